@@ -29,8 +29,9 @@ def test_a_stored_snapshot_opens_whole(db, stored):
     assert threadslice.status(db).complete
 
 
-def test_todays_format_is_stored():
-    assert (FORMATS / f"{REVISIONS[-1]}.sql.gz").exists()
+@pytest.mark.parametrize("revision", REVISIONS[REVISIONS.index("0005") : -1])
+def test_each_earlier_released_format_is_stored(revision):
+    assert (FORMATS / f"{revision}.sql.gz").exists()
 
 
 def store_todays_format(folder):
