@@ -4,14 +4,17 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 _ZSTD_WINDOW = 2**31  # Reddit's dumps declare this much.
 _CHUNK = 1 << 17
+_ESCAPED = "percent-encoded:"
 
 
 class Damaged(OSError):
@@ -54,9 +57,25 @@ def unpacked(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         yield plain, raw
 
 
+def path_text(path: str | Path) -> str:
+    """A path as text that any database can store. `path_from` gives it back, UTF-8 or not."""
+    text = path.as_posix() if isinstance(path, Path) else path
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return _ESCAPED + quote_from_bytes(os.fsencode(text))
+    return text
+
+
+def path_from(text: str) -> Path:
+    if text.startswith(_ESCAPED):
+        return Path(os.fsdecode(unquote_to_bytes(text.removeprefix(_ESCAPED))))
+    return Path(text)
+
+
 def fingerprint(path: Path) -> str:
     """Part of a task's key, so that a file that was replaced is read again."""
-    return f"{path}:{path.stat().st_size}"
+    return f"{path_text(str(path))}:{path.stat().st_size}"
 
 
 class _ZstdFrames(io.RawIOBase):

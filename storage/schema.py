@@ -121,7 +121,10 @@ warc_files = Table(
     metadata,
     *_key("file"),
     Column("length", BigInteger, nullable=False),
+    Column("owner", Json),
 )
+
+flags = Table("flags", metadata, *_key("name"))
 
 tasks = Table(
     "tasks",

@@ -1,8 +1,14 @@
 """What keeps a snapshot's data from being lost or leaked."""
 
+import sqlalchemy as sa
+from alembic import op
+
+from storage.columns import Json, Key
+
 revision = "0006"
 down_revision = "0005"
 
 
 def upgrade() -> None:
-    pass
+    op.add_column("warc_files", sa.Column("owner", Json))
+    op.create_table("flags", sa.Column("name", Key, primary_key=True))
