@@ -1,6 +1,8 @@
 """Column types that behave alike on SQLite and PostgreSQL."""
 
 import json
+import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,6 +14,10 @@ from slicecore.window import iso
 # Byte order on both databases, so that exports and prefix scans agree.
 Key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+_DEEPEST_JSON = 100
+_LONG_NUMBER = re.compile(r"[0-9]{19}")
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|NaN|-?Infinity|-?[0-9][0-9.eE+-]*')
 
 
 class Moment(sa.TypeDecorator[datetime]):
@@ -42,7 +48,7 @@ class _JsonText(sa.TypeDecorator[Any]):
         return None if value is None else to_json(value)
 
     def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
-        return None if value is None else orjson.loads(value)
+        return None if value is None else from_json(value)
 
 
 Json = sa.JSON(none_as_null=True).with_variant(_JsonText(), "sqlite")
@@ -59,7 +65,52 @@ def to_json(value: Any) -> str:
     try:
         dumped = orjson.dumps(value, option=orjson.OPT_SORT_KEYS | orjson.OPT_UTC_Z).decode()
     except orjson.JSONEncodeError:  # A lone surrogate, or a number past 64 bits.
-        dumped = storable(json.dumps(value, ensure_ascii=False, sort_keys=True, default=str))
+        lenient = json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+        dumped = _portable(storable(lenient))
     if r"\u0000" not in dumped:
         return dumped
     return r"\\".join(part.replace(r"\u0000", "\ufffd") for part in dumped.split(r"\\"))
+
+
+def from_json(stored: str | bytes) -> Any:
+    """Read stored JSON as a value that every export can write."""
+    text = stored if isinstance(stored, str) else stored.decode()
+    may_be_deep = text.count("[") + text.count("{") > _DEEPEST_JSON
+    if not may_be_deep and not _LONG_NUMBER.search(text):
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(text)
+    return orjson.loads(_portable(text))
+
+
+def _portable(text: str) -> str:
+    """Rewrite what JSON parsers refuse, without recursion.
+
+    NaN and infinity become null. An integer past 64 bits, and a value nested deeper than
+    `_DEEPEST_JSON`, become strings that hold their JSON.
+    """
+    parts, copied, depth, deep_start = [], 0, 0, 0
+    for token in _JSON_TOKEN.finditer(text):
+        start, replacement = token.start(), None
+        if token[0] in ("[", "{"):
+            deep_start = start if depth == _DEEPEST_JSON else deep_start
+            depth += 1
+        elif token[0] in ("]", "}"):
+            depth -= 1
+            if depth == _DEEPEST_JSON:
+                start = deep_start
+                replacement = orjson.dumps(text[start : token.end()]).decode()
+        elif depth <= _DEEPEST_JSON and token[0][0] != '"':
+            replacement = _portable_number(token[0])
+        if replacement:
+            parts += [text[copied:start], replacement]
+            copied = token.end()
+    return "".join([*parts, text[copied:]])
+
+
+def _portable_number(number: str) -> str:
+    if number.endswith(("NaN", "Infinity")):
+        return "null"
+    is_integer = number.lstrip("-").isdigit()
+    if is_integer and (len(number) > 20 or not -(2**63) <= int(number) < 2**64):
+        return f'"{number}"'
+    return number

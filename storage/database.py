@@ -9,20 +9,19 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import orjson
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
 from slicecore.errors import Stopped, ThreadsliceError, UsageError
 from storage import migrations
-from storage.columns import to_json
+from storage.columns import from_json, to_json
 from storage.faults import PassingFault, StorageFault, report_faults
 
 log = logging.getLogger("threadslice")
 T = TypeVar("T")
 # What a full disk or a lost server raises.
 STORAGE_FAULTS = (OSError, StorageFault)
-_JSON: dict[str, Any] = {"json_serializer": to_json, "json_deserializer": orjson.loads}
+_JSON: dict[str, Any] = {"json_serializer": to_json, "json_deserializer": from_json}
 _POOL: dict[str, Any] = {"pool_size": 4, "pool_use_lifo": True, "pool_timeout": None}
 # Without these, a server that vanishes is waited for during hours.
 _SERVER_DEFAULTS = {"connect_timeout": "10", "keepalives_idle": "30", "keepalives_interval": "5"}

@@ -14,6 +14,7 @@ from storage.archive_links import archive_links
 from storage.database import Database
 from storage.schema import forums, links, posts, threads
 from storage.scratch import SortedFile
+from storage.taken_down import opening_is_deleted
 
 _count, _post, _thread = sa.func.count(), posts.c, threads.c
 _link, _held = links.c, archive_links.c
@@ -65,14 +66,15 @@ def thread_sizes(database: Database) -> dict[int, int]:
     return dict(map(tuple, database.rows(query)))
 
 
-def post_counts(database: Database) -> PostCounts:
+def post_counts(database: Database, keep_deleted: bool) -> PostCounts:
     undated = _post.created_at.is_(None)
     parts = (~_post.in_window & ~undated, undated, _post.deleted)
     query = sa.select(_post.date_precision, _count, *(_count.filter(part) for part in parts))
     rows = database.rows(query.group_by(_post.date_precision))
     outside, without_date, deleted = (sum(row[at] for row in rows) for at in (2, 3, 4))
     who = sa.func.coalesce(_post.author_id, _post.author)
-    people = sa.select(_post.source, who).where(who.is_not(None)).distinct().subquery()
+    named = sa.select(_post.source, who).where(who.is_not(None))
+    people = (named if keep_deleted else named.where(~_post.deleted)).distinct().subquery()
     authors = database.rows(sa.select(_count).select_from(people))[0][0]
     precisions = dict(sorted((row[0], row[1]) for row in rows if row[0]))
     return PostCounts(outside, without_date, deleted, authors, precisions)
@@ -92,11 +94,12 @@ def top_forums(database: Database, most: int) -> list[Any]:
     )
 
 
-def link_counts(database: Database, most: int) -> LinkCounts:
+def link_counts(database: Database, most: int, keep_deleted: bool) -> LinkCounts:
     same = sa.and_(
         *(_link[name] == _held[name] for name in ("source", "thread_id", "post_id", "url"))
     )
-    query = sa.select(_link.url, sa.exists().where(same)).where(_is_in_slice())
+    is_shown = _is_in_slice(keep_deleted)
+    query = sa.select(_link.url, sa.exists().where(same)).where(is_shown)
     counts = LinkCounts(0, 0, 0, [], defaultdict(Counter), _threads_archived(database))
     with SortedFile() as by_domain:
         for url, is_archived in database.stream(query):
@@ -104,16 +107,19 @@ def link_counts(database: Database, most: int) -> LinkCounts:
             counts.archived += is_archived
             by_domain.add(f"{_domain(url)} {counts.links}", "found" * is_archived)
         _rank_domains(by_domain, counts, most)
-    matches = sa.select(_held.archive, _held.match, _count).join(links, same).where(_is_in_slice())
+    matches = sa.select(_held.archive, _held.match, _count).join(links, same).where(is_shown)
     for archive, match, count in database.rows(matches.group_by(_held.archive, _held.match)):
         counts.archives[archive][match] = count
     return counts
 
 
-def _is_in_slice() -> Any:
+def _is_in_slice(keep_deleted: bool) -> Any:
     """`links` also covers what was read only to be judged."""
     of_post = sa.exists().where(_post.source == _link.source, _post.id == _link.post_id)
     of_thread = sa.exists().where(_thread.source == _link.source, _thread.id == _link.thread_id)
+    if not keep_deleted:
+        of_post = of_post.where(~_post.deleted)
+        of_thread = of_thread.where(~opening_is_deleted(_thread.source, _thread.id))
     return of_post | ((_link.post_id == "") & of_thread)
 
 

@@ -14,6 +14,7 @@ from storage.database import Database
 from storage.reply_tree import in_tree_order
 from storage.schema import all_posts, forums, links, posts, threads
 from storage.stored import POSTS_AT_ONCE, Archived, LazyPosts, Link, StoredPost, StoredThread
+from storage.taken_down import opening_is_deleted, withheld
 
 _THREADS_AT_ONCE = 300
 _post = posts.c
@@ -26,12 +27,16 @@ Place = tuple[str, int, int]  # A post's id, position and depth.
 
 @dataclass(frozen=True)
 class Scope:
-    """A part of the slice. `forums` holds pairs of a source and a forum's id."""
+    """A part of the slice. `forums` holds pairs of a source and a forum's id.
+
+    `drop_deleted` leaves deleted posts out, and `withhold_deleted` keeps only their bare rows.
+    """
 
     sources: tuple[str, ...] = ()
     forums: frozenset[tuple[str, str]] = frozenset()
     dates: Window | None = None
     drop_deleted: bool = False
+    withhold_deleted: bool = False
 
     def keeps(self, post: Any) -> bool:
         is_dropped = self.drop_deleted and post.deleted
@@ -50,7 +55,9 @@ def read_threads(
     )
     for page in _pages(rows):
         read = _long_thread if page[0].size > POSTS_AT_ONCE else _short_threads
-        yield from (thread for thread in read(database, page, scope) if thread.posts)
+        for row, thread in zip(page, read(database, page, scope), strict=True):
+            if thread.posts:
+                yield withheld(thread, row.headless) if scope.withhold_deleted else thread
 
 
 def _thread_query(scope: Scope) -> sa.Executable:
@@ -60,6 +67,8 @@ def _thread_query(scope: Scope) -> sa.Executable:
     in_thread = (post.source == thread.source, post.thread_id == thread.id)
     size = sa.select(sa.func.count()).where(*in_thread).scalar_subquery().label("size")
     query = sa.select(threads, forum, size).outerjoin(forums, in_forum)
+    if scope.withhold_deleted:
+        query = query.add_columns(opening_is_deleted(thread.source, thread.id).label("headless"))
     if scope.sources:
         query = query.where(thread.source.in_(scope.sources))
     return query.order_by(thread.source, thread.id)

@@ -32,6 +32,7 @@ class Wanted(TypedDict, total=False):
     end: When | None
     match: Names
     drop_deleted: bool
+    keep_deleted: bool
     sample: int | str | None
     seed: int
 
@@ -48,7 +49,7 @@ class Filters:
 
     @property
     def takes_whole_sources(self) -> bool:
-        return not set(self.to_dict()) - {"source"}
+        return not set(self.to_dict()) - {"source", "keep_deleted"}
 
     def threads(self, database: Database) -> Iterator[StoredThread]:
         if self.sample is None:
@@ -67,6 +68,7 @@ class Filters:
             "to": dates.end != END and iso(dates.end),
             "match": list(self.match.match),
             "drop_deleted": self.scope.drop_deleted,
+            "keep_deleted": not self.scope.withhold_deleted,
             "sample": self.sample,
         }
         seed = {"seed": self.seed} if self.sample else {}
@@ -104,7 +106,10 @@ def checked_filters(database: Database, **wanted: Unpack[Wanted]) -> Filters:
         raise UsageError("--match: a term is empty: give a word or a phrase")
     dates = _dates(wanted.get("start"), wanted.get("end"))
     forum_ids = _forum_ids(database, sources, forums)
-    scope = Scope(sources, forum_ids, dates, wanted.get("drop_deleted", False))
+    drop, keep = wanted.get("drop_deleted", False), wanted.get("keep_deleted", False)
+    if drop and keep:
+        raise UsageError("--drop-deleted and --keep-deleted contradict each other: give one")
+    scope = Scope(sources, forum_ids, dates, drop_deleted=drop, withhold_deleted=not keep)
     sample = _sample(wanted.get("sample"))
     return Filters(scope, forums, Selection(match=terms), sample, wanted.get("seed", 0))
 

@@ -1,14 +1,15 @@
 """Writing a file or a folder whole or not at all, and never over something that is in use."""
 
 import gzip
+import os
 import shutil
 import sqlite3
+import stat
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
-from uuid import uuid4
 
 import sqlalchemy as sa
 
@@ -18,6 +19,8 @@ from storage.schema import warc_files
 from storage.sources import stored_settings
 from storage.warc import locate
 from threadslice.cli.terminal import printable
+from threadslice.drafts import draft_folder
+from threadslice.key_guard import refuse_key
 
 STANDARD_OUTPUT = "-"
 
@@ -34,13 +37,20 @@ def checked_path(database: Database, out: str | Path, also_used: Sequence[Path] 
         raise UsageError(f"--out: there is no folder {path.parent}. Make it first.")
     if path.is_file() and _is_database(path):
         raise UsageError(f"--out would overwrite the database {out}: choose another name")
+    refuse_key(path)
     return path
 
 
 @contextmanager
-def new_file(path: Path | None) -> Iterator[IO[bytes]]:
-    """None is standard output. A name that ends in `.gz` is compressed."""
+def new_file(path: Path | None, private: bool = False) -> Iterator[IO[bytes]]:
+    """None is standard output. A name that ends in `.gz` is compressed.
+
+    A `private` file can be read by its owner alone. Any other keeps the permissions of the file
+    that it replaces.
+    """
     if path is None:
+        if private:
+            _restrict_redirected_output()
         yield cast(IO[bytes], _Terminal()) if sys.stdout.isatty() else sys.stdout.buffer
         sys.stdout.flush()
     elif _is_device(path):
@@ -49,21 +59,25 @@ def new_file(path: Path | None) -> Iterator[IO[bytes]]:
     elif path.is_dir():
         raise UsageError(f"--out: {path} is a folder. Name a file.")
     else:
+        refuse_key(path)
         with _draft(path) as draft:
             with draft.open("wb") as file, _packed(file, path) as packed:
                 yield packed
+            _set_permissions(draft, path, private)
             draft.replace(path)
 
 
 @contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
+def new_folder(path: Path, private: bool = False) -> Iterator[Path]:
     """What was at `path` is removed, once the new folder is whole."""
-    with _draft(path) as draft, _draft(path) as old:
+    with _draft(path) as draft:
         draft.mkdir()
         yield draft
-        if path.exists():
-            path.rename(old)
+        _set_permissions(draft, path, private)
+        old = draft.with_name("old")
         try:
+            if path.exists():
+                path.rename(old)
             draft.rename(path)
         finally:
             if old.exists() and not path.exists():
@@ -86,19 +100,32 @@ def plain_errors(database: Database) -> Iterator[None]:
 
 @contextmanager
 def _draft(path: Path) -> Iterator[Path]:
-    draft = path.with_name(f"{path.name[:50]}.{uuid4().hex[:8]}.part")
     try:
-        yield draft
+        with draft_folder(path.parent, path.name) as folder:
+            yield folder / "new"
     except OSError as error:
         raise ThreadsliceError(
             f"Cannot write {path}: {error.strerror or error}. It was left as it was. "
             "Make room, or choose another --out."
         ) from None
-    finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        elif draft.exists():
-            draft.unlink()
+
+
+def _set_permissions(draft: Path, replaced: Path, private: bool) -> None:
+    if not private:
+        if replaced.exists():
+            with suppress(PermissionError):  # A FAT drive has no permissions to keep.
+                shutil.copymode(replaced, draft)
+        return
+    draft.chmod(0o700 if draft.is_dir() else 0o600)
+    for each in draft.rglob("*"):
+        each.chmod(0o700 if each.is_dir() else 0o600)
+
+
+def _restrict_redirected_output() -> None:
+    """After `> posts.jsonl`, the shell has made a file that everyone can read."""
+    with suppress(OSError):
+        if hasattr(os, "fchmod") and stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):
+            os.fchmod(sys.stdout.fileno(), 0o600)
 
 
 @contextmanager

@@ -37,7 +37,11 @@ class Snapshot:
         return stored_selection(self._database)
 
     def threads(self, **filters: Unpack[Wanted]) -> Iterator[StoredThread]:
-        """By source and id, each with its posts in order. The filters are those of `export`."""
+        """By source and id, each with its posts in order. The filters are those of `export`.
+
+        Deleted posts come as they are stored, unless `keep_deleted` is False.
+        """
+        filters.setdefault("keep_deleted", not filters.get("drop_deleted"))
         return checked_filters(self._database, **filters).threads(self._database)
 
     def posts(self, **filters: Unpack[Wanted]) -> Iterator[StoredPost]:

@@ -60,7 +60,7 @@ def post_records(
         opening=post["post_number"] == 1,
         url=f"{root}/t/{post.get('topic_slug') or '-'}/{topic_id}/{post['post_number']}",
         edited_at=datetime.fromisoformat(post["updated_at"]) if is_edited else None,
-        deleted=bool(post.get("user_deleted") or post.get("deleted_at")),
+        deleted=bool(post.get("user_deleted") or post.get("deleted_at") or post.get("hidden")),
         links=body.links,
         meta=_picked(post, _POST_FIELDS) | {"likes": likes},
     )

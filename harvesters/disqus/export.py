@@ -10,6 +10,7 @@ from harvesters.disqus.records import (
     Fields,
     created_at,
     forum_record,
+    is_taken_down,
     post_records,
     scrubbed,
     thread_record,
@@ -90,6 +91,8 @@ class Export(FileRoute[Entry]):
             forums.add(forum := fields.get("forum") or "")
             is_ours = self._forum in (None, forum.lower()) or not forum
             self.state.set(f"thread:{fields['id']}", is_ours)
+            if is_taken_down(fields):
+                self.state.set(f"taken down:{fields['id']}", True)
             if moment:
                 openings[fields["id"]] = moment
         self.spans.note(openings, posts)
@@ -110,6 +113,7 @@ class Export(FileRoute[Entry]):
             for kind, fields in (i.value for i in items)
         ]
         spans, known = self.spans.of(ids), self.state.get_many({f"thread:{each}" for each in ids})
+        taken_down = self.state.get_many({f"taken down:{each}" for each in ids})
         for item, thread_id in zip(items, ids, strict=True):
             (kind, fields), span = item.value, spans[thread_id]
             if f"thread:{thread_id}" not in known:
@@ -120,6 +124,8 @@ class Export(FileRoute[Entry]):
             elif kind == "thread":
                 yield thread_record(fields)
             elif self.spans.wants_post(span, created_at(fields)):
+                if f"taken down:{thread_id}" in taken_down:
+                    fields = fields | {"isDeleted": True}
                 try:
                     yield from post_records(fields)
                 except TooDeep as error:

@@ -43,6 +43,13 @@ def created_at(fields: Fields) -> datetime | None:
         return None
 
 
+def is_taken_down(fields: Fields) -> bool:
+    """Whether the site hides this comment or thread: it is deleted, spam, or not approved."""
+    return bool(
+        fields.get("isDeleted") or fields.get("isSpam") or fields.get("isApproved") is False
+    )
+
+
 def forum_record(name: str) -> Forum:
     return Forum(name, name, url=f"https://{name}.disqus.com/")
 
@@ -72,7 +79,7 @@ def post_records(fields: Fields) -> list[Record]:
         author.get("name") or author.get("username") or None,
         author.get("username") or None,
         id_of(fields.get("parent")),
-        deleted=bool(fields.get("isDeleted")),
+        deleted=is_taken_down(fields),
         date_text=fields.get("createdAt"),
         links=body.links,
         meta=_rest(fields, _OF_POST),

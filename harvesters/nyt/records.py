@@ -76,6 +76,7 @@ class Comment:
             name,
             user,
             self.parent_id,
+            deleted=(_given(fields, "status") or "approved").lower() != "approved",
             date_text=_given(fields, "createDate"),
             links=body.links,
             meta=_rest(fields, _OF_COMMENT),

@@ -175,6 +175,8 @@ def _was_removed(thing: Thing) -> bool:
     later = thing.get("_meta") if isinstance(thing.get("_meta"), dict) else None
     if later and later.get("was_initially_deleted"):
         return False
+    if thing.get("spam") is True or thing.get("removed") is True:  # As moderators see it.
+        return True
     return bool(thing.get("removed_by_category") or (later and later.get("was_deleted_later")))
 
 

@@ -1,15 +1,17 @@
 """`threadslice.browse`"""
 
 import logging
+import secrets
 import socket
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 
 from slicecore.errors import UsageError
 from storage.database import Database
 from threadslice.browsing.working_copy import write_working_copy
+from threadslice.drafts import draft_folder
 from threadslice.outputs import plain_errors
 
 log = logging.getLogger("threadslice")
@@ -20,23 +22,27 @@ def browse(
     db: str | Path = "snapshot.db",
     *,
     port: int | None = None,
+    keep_deleted: bool = False,
     on_ready: Callable[[str], object] = print,
 ) -> None:
     """Serve a searchable copy of the slice with Datasette on 127.0.0.1, until interrupted.
 
-    Without `port` it takes 8001, or any free one. `on_ready` is given the address.
+    Without `port` it takes 8001, or any free one. `on_ready` is given the address, whose
+    path is a secret token: nothing is served outside it. Deleted posts are shown without their
+    words and authors, unless `keep_deleted` is given.
     """
     if find_spec("datasette") is None:
         raise UsageError('Browsing needs an extra: pip install ".[browse]"')
     from threadslice.browsing.server import serve
 
-    with _listener(port) as listener, TemporaryDirectory(prefix="threadslice-") as folder:
-        copy = Path(folder, "snapshot.db")
+    with _listener(port) as listener, draft_folder(Path(gettempdir()), "browse") as folder:
+        copy = folder / "snapshot.db"
         with Database(db) as database, plain_errors(database):
             log.info("Indexing the snapshot for search...")
-            write_working_copy(database, copy)
-        address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/"
-        serve(copy, Path(database.label).name, listener, lambda: on_ready(address))
+            write_working_copy(database, copy, keep_deleted)
+        root = f"/{secrets.token_hex(16)}/"
+        address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}{root}"
+        serve(copy, Path(database.label).name, root, listener, lambda: on_ready(address))
 
 
 def _listener(port: int | None) -> socket.socket:

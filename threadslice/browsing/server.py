@@ -1,6 +1,7 @@
 """Datasette, with our pages, behind a guard."""
 
 import asyncio
+import secrets
 import socket
 from collections.abc import Callable
 from pathlib import Path
@@ -25,25 +26,34 @@ _HEADERS = [
 ]
 
 
-def serve(copy: Path, title: str, listener: socket.socket, on_ready: Callable[[], object]) -> None:
+def serve(
+    copy: Path, title: str, root: str, listener: socket.socket, on_ready: Callable[[], object]
+) -> None:
+    """Serve `copy` under the secret path `root`."""
     pm.register(pages)
     try:
-        asyncio.run(_serve(copy, title, listener, on_ready))
+        asyncio.run(_serve(copy, title, root, listener, on_ready))
     finally:
         pm.unregister(pages)
 
 
 async def _serve(
-    copy: Path, title: str, listener: socket.socket, on_ready: Callable[[], object]
+    copy: Path, title: str, root: str, listener: socket.socket, on_ready: Callable[[], object]
 ) -> None:
     datasette = Datasette(
         immutables=[str(copy)],
         cache_headers=False,
         metadata={"title": title, "databases": {copy.stem: {"tables": _TABLES}}},
-        settings=_SETTINGS,
+        settings=_SETTINGS | {"base_url": root},
         template_dir=str(Path(__file__).with_name("templates")),
     )
-    config = uvicorn.Config(_guarded(datasette.app()), log_config=None, lifespan="off", ws="none")
+    config = uvicorn.Config(
+        _guarded(datasette.app(), root),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        ws="none",
+    )
     try:
         await datasette.invoke_startup()
         on_ready()
@@ -52,8 +62,12 @@ async def _serve(
         datasette.get_database(copy.stem).close()  # Windows cannot delete an open file.
 
 
-def _guarded(app: Any) -> Any:
-    """A web page elsewhere could point its own host name at 127.0.0.1, and read the snapshot."""
+def _guarded(app: Any, root: str) -> Any:
+    """Answer only under `root`, and only to a loopback name.
+
+    The token is in the path because a browser would send a cookie to every port of 127.0.0.1,
+    other users' servers too. A web page elsewhere could point its own host name at 127.0.0.1.
+    """
 
     async def guarded(scope: Any, receive: Any, send: Any) -> None:
         async def send_with_headers(message: Any) -> None:
@@ -61,9 +75,12 @@ def _guarded(app: Any) -> Any:
                 message = message | {"headers": [*message.get("headers", ()), *_HEADERS]}
             await send(message)
 
-        if dict(scope["headers"]).get(b"host", b"").split(b":")[0] in (b"127.0.0.1", b"localhost"):
+        host = dict(scope["headers"]).get(b"host", b"").split(b":")[0]
+        has_token = secrets.compare_digest(scope["raw_path"][: len(root)], root.encode())
+        if has_token and host in (b"127.0.0.1", b"localhost"):
             await app(scope, receive, send_with_headers)
         else:
-            await Response.text("Open this page at 127.0.0.1.", status=403).asgi_send(send)
+            refusal = "Open the whole address that `threadslice browse` printed."
+            await Response.text(refusal, status=403).asgi_send(send)
 
     return guarded

@@ -50,15 +50,16 @@ INSERT INTO threads_fts (threads_fts) VALUES ('rebuild');
 Rows = Iterator[tuple[str, tuple[Any, ...]]]
 
 
-def write_working_copy(database: Database, path: Path) -> None:
+def write_working_copy(database: Database, path: Path, keep_deleted: bool) -> None:
+    path.touch(0o600)
     with closing(sqlite3.connect(path)) as copy:
         copy.executescript(_TABLES)
-        for table, row in _rows(database):
+        for table, row in _rows(database, Scope(withhold_deleted=not keep_deleted)):
             copy.execute(f"INSERT INTO {table} VALUES (?{',?' * (len(row) - 1)})", row)
         copy.executescript(_INDEXES)
 
 
-def _rows(database: Database) -> Rows:
+def _rows(database: Database, scope: Scope) -> Rows:
     selection = stored_selection(database)
     yield "about", (describe(selection) if selection else "Nothing has been harvested yet.",)
     for s in source_statuses(database, most_gaps=0):
@@ -67,7 +68,7 @@ def _rows(database: Database) -> Rows:
     for gap in database.stream(sa.select(schema.gaps)):
         yield "gaps", (gap.source, gap.reason, gap.url, gap.detail)
     first_post = 1
-    for number, thread in enumerate(read_threads(database, Scope()), 1):
+    for number, thread in enumerate(read_threads(database, scope), 1):
         yield from _thread_rows(number, thread, first_post)
         first_post += len(thread.posts)
 

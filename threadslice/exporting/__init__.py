@@ -16,6 +16,7 @@ from threadslice.exporting.formats import Format, format_named
 from threadslice.exporting.key_file import default_key_file, load_key
 from threadslice.exporting.pseudonyms import Pseudonymiser
 from threadslice.filters import Names, checked_filters
+from threadslice.key_guard import mark_as_key
 from threadslice.outputs import STANDARD_OUTPUT, checked_path, new_file, new_folder, plain_errors
 
 
@@ -39,6 +40,7 @@ def export(
     end: When | None = None,
     match: Names = (),
     drop_deleted: bool = False,
+    keep_deleted: bool = False,
     sample: int | str | None = None,
     seed: int = 0,
     pseudonymise: bool = False,
@@ -47,10 +49,11 @@ def export(
     """Write the slice, or a part of it, to a file, a folder, or standard output for `-`.
 
     The arguments are the command's flags; `start` and `end` are `--from` and `--to`. Without
-    `format`, the ending of `out` decides. If it fails, `out` is left as it was.
+    `format`, the ending of `out` decides. If it fails, `out` is left as it was. A deleted post
+    keeps its row, but its words and author are withheld unless `keep_deleted` is given.
     """
     chosen = format_named(format, out)
-    _check_privacy(chosen, drop_deleted, pseudonymise, key_file)
+    _check_privacy(chosen, pseudonymise, key_file)
     with Database(db) as database, plain_errors(database), ExitStack() as resources:
         filters = checked_filters(
             database,
@@ -60,6 +63,7 @@ def export(
             end=end,
             match=match,
             drop_deleted=drop_deleted,
+            keep_deleted=keep_deleted,
             sample=sample,
             seed=seed,
         )
@@ -68,6 +72,7 @@ def export(
         corpus = Corpus(database, filters, chosen.name)
         if pseudonymise:
             key = load_key(key_path, corpus.notes)
+            mark_as_key(key_path)
             corpus.pseudonymiser = resources.enter_context(Pseudonymiser(database, key))
         if path and is_folder:
             _write_folder(corpus, chosen, path)
@@ -76,20 +81,13 @@ def export(
         return Exported(corpus.thread_counts.total(), corpus.post_counts.total(), corpus.notes)
 
 
-def _check_privacy(
-    chosen: Format, drop_deleted: bool, pseudonymise: bool, key_file: str | Path | None
-) -> None:
+def _check_privacy(chosen: Format, pseudonymise: bool, key_file: str | Path | None) -> None:
     if key_file and not pseudonymise:
         raise UsageError("--key-file does nothing alone: add --pseudonymise")
     if pseudonymise and chosen.name in ("wacz", "urls"):
         raise UsageError(
             f"--format {chosen.name} leads straight to the original pages, so it cannot be "
             "pseudonymised. Choose another format."
-        )
-    if drop_deleted and chosen.name == "wacz":
-        raise UsageError(
-            "--format wacz holds whole pages, so it cannot leave out deleted posts. "
-            "Remove them and their pages with `threadslice forget`, then export."
         )
 
 
@@ -128,7 +126,18 @@ def _write_folder(corpus: Corpus, chosen: Format, path: Path) -> None:
 
 
 def _write_file(corpus: Corpus, chosen: Format, path: Path | None) -> None:
+    if path:
+        _check_beside(corpus, path)
     with new_file(path) as file:
         chosen.write(corpus, file)
     if path and path.is_file():
         manifest.write_beside(corpus, path)
+
+
+def _check_beside(corpus: Corpus, path: Path) -> None:
+    beside = Path(f"{path}.{manifest.NAME}")
+    if corpus.filters.to_dict() and os.path.lexists(beside) and not manifest._is_ours(beside):
+        raise UsageError(
+            f"The export's manifest would replace {beside}, which threadslice did not write. "
+            "Move that file, or choose another --out."
+        )

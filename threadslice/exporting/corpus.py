@@ -37,7 +37,8 @@ class Corpus:
             self.post_counts[thread.source] += len(thread.posts)
             yield self.pseudonymiser.thread(thread) if self.pseudonymiser else thread
         if not self.post_counts:
-            cause = "the filters leave none" if self.filters.to_dict() else "the snapshot has none"
+            is_filtered = self.filters.to_dict().keys() - {"keep_deleted"}
+            cause = "the filters leave none" if is_filtered else "the snapshot has none"
             self.notes.append(f"No post was exported: {cause}.")
 
     def posts(self) -> Iterator[tuple[StoredThread, StoredPost]]:

@@ -1,5 +1,6 @@
 """A folder export's files, and their checksums."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import file_digest
@@ -22,17 +23,23 @@ class Folder:
 
     @contextmanager
     def file(self, name: str) -> Iterator[IO[bytes]]:
-        path = self._path / name
+        path = self._path / _on_disk(name)
         path.parent.mkdir(exist_ok=True)
         self._names.add(name)
         with path.open("xb") as file:
             yield file
 
     def entries(self) -> Iterator[dict[str, Any]]:
-        return (entry(self._path, name) for name, _ in self._names)
+        return (entry(self._path, _on_disk(name)) for name, _ in self._names)
+
+
+def _on_disk(name: str) -> str:
+    """Files are named in UTF-8, whatever the locale."""
+    return os.fsdecode(name.encode())
 
 
 def entry(folder: Path, name: str) -> dict[str, Any]:
     with (folder / name).open("rb") as file:
         checksum = file_digest(file, "sha256").hexdigest()
-        return {"path": name, "bytes": file.tell(), "sha256": checksum}
+        listed = os.fsencode(name).decode(errors="replace")
+        return {"path": listed, "bytes": file.tell(), "sha256": checksum}

@@ -14,7 +14,7 @@ from slicecore.window import iso
 from storage.stored import StoredPost, StoredThread
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_BREAKS = re.compile(r"[ \t-\r\x1c-\x1e\x85\u2028\u2029]+")
 _PLAIN_ID = re.compile(r"[\w.~-]*", re.ASCII)
 
 
@@ -68,11 +68,7 @@ def author_node(post: StoredPost) -> str | None:
 
 
 def one_line(text: str | None) -> str:
-    return without_controls(" ".join((text or "").split()))
-
-
-def without_controls(text: str) -> str:
-    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
+    return _BREAKS.sub(" ", text or "").strip(" ")
 
 
 def write_table(file: IO[bytes], header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:

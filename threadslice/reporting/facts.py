@@ -14,7 +14,8 @@ _GAPS_LISTED = 3
 
 
 class Facts:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, keep_deleted: bool = False) -> None:
+        self._keep_deleted = keep_deleted
         self.database = database
         self.selection = stored_selection(database)
         self.sources = source_statuses(database, _GAPS_LISTED)
@@ -35,11 +36,11 @@ class Facts:
 
     @cached_property
     def post_counts(self) -> figures.PostCounts:
-        return figures.post_counts(self.database)
+        return figures.post_counts(self.database, self._keep_deleted)
 
     @cached_property
     def links(self) -> figures.LinkCounts:
-        return figures.link_counts(self.database, TOP)
+        return figures.link_counts(self.database, TOP, self._keep_deleted)
 
 
 def spoken(moment: datetime) -> str:

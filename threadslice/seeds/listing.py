@@ -16,6 +16,7 @@ from slicecore.typed_dates import When
 from storage.database import Database
 from storage.seeds import stored_seeds, thread_counts
 from threadslice.config import load_job
+from threadslice.outputs import new_file
 
 _HEADER = "# Written by `threadslice seeds list`.\n"
 _GONE = (Verdict.DEAD, Verdict.PARKED, Verdict.NO_FORUM)
@@ -84,7 +85,8 @@ def write_config(
     if path.is_file() and not path.read_bytes().startswith(_HEADER.strip().encode()):
         raise UsageError(f"{out} was not written by `seeds list`. Move it, or name another file.")
     text = yaml.safe_dump(top | {"sources": list(sources.values())}, sort_keys=False, width=4096)
-    path.write_text(_HEADER + text, encoding="utf-8")
+    with new_file(path.resolve() if path.is_file() else path) as file:
+        file.write((_HEADER + text).encode())
     return len(sources)
 
 

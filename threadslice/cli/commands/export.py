@@ -28,7 +28,10 @@ from threadslice.cli.terminal import say
 )
 @click.option("--sample", metavar="N|P%", help="A random sample of threads, such as 500 or 10%.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Decides the sample.")
-@click.option("--drop-deleted", is_flag=True, help="Leave out posts that have been deleted.")
+@click.option("--drop-deleted", is_flag=True, help="Leave out even the rows of deleted posts.")
+@click.option(
+    "--keep-deleted", is_flag=True, help="Include the words and authors of deleted posts."
+)
 @click.option(
     "--pseudonymise",
     "--pseudonymize",

@@ -12,8 +12,7 @@ _COLUMNS = (
     "depth opening created_at edited_at date_precision in_window deleted text links archived meta "
     "forum_id thread_started_at thread_links thread_links_archived thread_archived thread_meta"
 ).split()
-# Excel spills a longer cell into the rows below. One is kept for an apostrophe.
-_CELL_UNITS = 32_767 - 1
+_EXCEL_CELL = 32_767
 
 
 def write(corpus: Corpus, file: IO[bytes]) -> None:
@@ -21,7 +20,7 @@ def write(corpus: Corpus, file: IO[bytes]) -> None:
 
 
 def _rows(corpus: Corpus) -> Iterator[list[Any]]:
-    cut_rows = 0
+    long_rows = 0
     for thread, post in corpus.posts():
         row = post_row(thread, post)
         row["links"], row["archived"] = _urls_and_ids(post.links)
@@ -29,13 +28,12 @@ def _rows(corpus: Corpus) -> Iterator[list[Any]]:
         row["thread_archived"] = " ".join(capture.id for capture in thread.archived)
         row["meta"], row["thread_meta"] = json_text(post.meta), json_text(thread.meta)
         cells = [row[name] for name in _COLUMNS]
-        fitted = [_cut(c) if type(c) is str and len(c) > _CELL_UNITS // 2 else c for c in cells]
-        cut_rows += (is_cut := fitted != cells)
-        yield [*fitted, is_cut]
-    if cut_rows:
+        long_rows += any(map(_is_too_long_for_excel, cells))
+        yield [*cells, False]
+    if long_rows:
         corpus.notes.append(
-            f"Posts cut to the 32,767 characters of an Excel cell: {cut_rows:,}. The column "
-            "`truncated` marks them. JSON Lines and Parquet hold them whole."
+            f"Posts with a cell over Excel's {_EXCEL_CELL:,} characters: {long_rows:,}. The file "
+            "holds them whole, but Excel spills them into other rows: use R, pandas or LibreOffice."
         )
 
 
@@ -46,6 +44,8 @@ def _urls_and_ids(links: list[Link]) -> tuple[str, str]:
     return " ".join(link.url.replace(" ", "%20") for link in links), " ".join(ids)
 
 
-def _cut(text: str) -> str:
+def _is_too_long_for_excel(cell: Any) -> bool:
     """Excel counts in UTF-16, where an emoji is two."""
-    return text.encode("utf-16-le")[: 2 * _CELL_UNITS].decode("utf-16-le", "ignore")
+    if not isinstance(cell, str) or len(cell) < _EXCEL_CELL // 2:
+        return False
+    return len(cell.encode("utf-16-le")) // 2 >= _EXCEL_CELL

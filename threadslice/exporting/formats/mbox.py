@@ -69,5 +69,5 @@ def _digest(*parts: str) -> str:
 
 def _body(text: str) -> bytes:
     """A line that starts `From ` is encoded, which every reader undoes. `>From ` is not."""
-    lines = text.replace("\r\n", "\n").replace("\r", "\n") + "\n"
-    return _FROM_LINE.sub(b"=46=\nrom ", binascii.b2a_qp(lines.encode()))
+    lines = (binascii.b2a_qp(line, istext=False) + b"\n" for line in text.encode().split(b"\n"))
+    return _FROM_LINE.sub(b"=46=\nrom ", b"".join(lines))

@@ -9,7 +9,7 @@ from unicodedata import normalize
 from storage.stored import StoredPost, StoredThread
 from threadslice.exporting.corpus import Corpus
 from threadslice.exporting.folder import Folder
-from threadslice.exporting.rows import one_line, without_controls
+from threadslice.exporting.rows import one_line
 
 
 def write(corpus: Corpus, folder: Folder) -> None:
@@ -57,7 +57,7 @@ def _passages(thread: StoredThread) -> Iterator[str]:
         heading = " | ".join(_facts(post, numbers.get(post.parent_id)))
         unseen = [link.url for link in post.links if link.url not in post.text]
         links = "".join(f"Link: {one_line(url)}\n" for url in unseen)
-        yield f"\n{'-' * 72}\n{heading}\n\n{without_controls(post.text)}\n{links}"
+        yield f"\n{'-' * 72}\n{heading}\n\n{post.text}\n{links}"
 
 
 def _facts(post: StoredPost, parent_number: int | None) -> Iterator[str]:

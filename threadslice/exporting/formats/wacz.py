@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from hashlib import sha256
 from io import BytesIO
@@ -17,6 +17,7 @@ from slicecore.errors import ThreadsliceError
 from slicecore.window import iso
 from storage.capture_records import capture_records
 from storage.scratch import SortedFile
+from storage.taken_down import capture_check
 from threadslice.exporting.corpus import Corpus
 from threadslice.exporting.rows import global_id, json_text
 
@@ -30,7 +31,10 @@ def write(corpus: Corpus, file: IO[bytes]) -> None:
         titles, index, pages = (stack.enter_context(SortedFile()) for _ in range(3))
         _note_titles(corpus, titles)
         package = stack.enter_context(zipfile.ZipFile(file, "w"))
-        archive = _Archive(corpus, titles, index, pages)
+        is_clear = None
+        if corpus.filters.scope.withhold_deleted:
+            is_clear = stack.enter_context(capture_check(corpus.database))
+        archive = _Archive(corpus, titles, index, pages, is_clear)
         resources = [
             _add(package, f"archive/{_WARC}", archive.records()),
             _add(package, "indexes/index.cdx", _lines(line for line, _ in index)),
@@ -52,9 +56,15 @@ class _Archive:
     """Fills the index and the list of pages as its records are read."""
 
     def __init__(
-        self, corpus: Corpus, titles: SortedFile, index: SortedFile, pages: SortedFile
+        self,
+        corpus: Corpus,
+        titles: SortedFile,
+        index: SortedFile,
+        pages: SortedFile,
+        is_clear: Callable[[Any, bool], bool] | None,
     ) -> None:
         self._corpus, self._titles, self._index, self._pages = corpus, titles, index, pages
+        self._is_clear, self._withheld = is_clear, 0
         self.latest = ""
 
     def records(self) -> Iterator[bytes]:
@@ -67,6 +77,14 @@ class _Archive:
             self._note(capture, record, offset)
             offset += len(record)
             yield record
+        if self._withheld:
+            note = (
+                f"Captures left out, since they may show deleted posts: {self._withheld:,}. "
+                "`harvest --refresh` takes new ones, and --keep-deleted exports them all."
+            )
+            if not offset:
+                raise ThreadsliceError(f"There is no capture to export. {note}")
+            self._corpus.notes.append(note)
         if not offset:
             raise ThreadsliceError(
                 "There is no capture to export. Dumps and `harvest --no-warc` keep none, and WARC "
@@ -82,7 +100,13 @@ class _Archive:
         yield from (line for _, line in self._pages)
 
     def _is_wanted(self, capture: Any) -> bool:
-        return self._corpus.filters.takes_whole_sources or self._title(capture) is not None
+        has_post = self._title(capture) is not None
+        if not has_post and not self._corpus.filters.takes_whole_sources:
+            return False
+        if self._is_clear and not self._is_clear(capture, has_post):
+            self._withheld += 1
+            return False
+        return True
 
     def _title(self, capture: Any) -> str | None:
         return self._titles.get(global_id(capture.source, capture.id))
