@@ -157,7 +157,7 @@ def test_the_sample_export(tmp_path, shared, select, counts):
     assert (status.state, status.threads, status.posts) == ("complete", *counts)
     if select == "started":
         facts = [(p["deleted"], p["meta"]["isSpam"], bool(p["parent_id"])) for p in posts]
-        assert list(map(sum, zip(*facts, strict=True))) == [3, 5, 43]
+        assert list(map(sum, zip(*facts, strict=True))) == [8, 5, 43]
 
 
 _FIRST = f"post {busy.opening.id} &amp; more"

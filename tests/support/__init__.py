@@ -21,7 +21,7 @@ def cli(*arguments, **options):
 def exported(db):
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "posts.jsonl")
-        threadslice.export(db, format="jsonl", out=out)
+        threadslice.export(db, format="jsonl", out=out, keep_deleted=True)
         return [json.loads(line) for line in out.read_bytes().splitlines()]
 
 

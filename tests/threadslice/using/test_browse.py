@@ -63,8 +63,8 @@ def test_markup_stays_text(site, browser, path):
 
 
 def test_tables_can_be_searched_and_not_changed(site):
-    found = get(f"{site}snapshot/posts.json?_search=hens&_shape=array").json()
-    assert [post["text"] for post in found] == ["Vaccinated hens"]
+    found = get(f"{site}snapshot/posts.json?_search=early&_shape=array").json()
+    assert [post["text"] for post in found] == ["Is it too early?"]
     assert get(f"{site}snapshot.json", params={"sql": "DELETE FROM posts"}).status_code == 400
     assert get(f"{site}thread/99").status_code == 404
 

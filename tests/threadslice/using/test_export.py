@@ -124,7 +124,7 @@ def test_only_an_unchanged_export_is_replaced(snapshot, tmp_path):
         ({"sample": "0.1"}, "say 10%"),
         ({"match": "*"}, "empty"),
         ({"format": "wacz", "pseudonymise": True}, "cannot be pseudonymised"),
-        ({"format": "wacz", "drop_deleted": True}, "forget"),
+        ({"keep_deleted": True, "drop_deleted": True}, "contradict"),
         ({"key_file": "my.key"}, "add --pseudonymise"),
         ({"out": "out/", "pseudonymise": True, "key_file": "out/k"}, "must not be published"),
     ],

@@ -81,15 +81,15 @@ def test_csv_keeps_text_and_disarms_formulas(snapshot, tmp_path):
     assert (rows[3]["archived"], rows[0]["thread_links_archived"]) == ("doc-1", "doc-3")
 
 
-def test_csv_cuts_what_excel_cannot_hold_and_says_so(db, tmp_path):
+def test_csv_holds_a_long_post_whole(db, tmp_path):
     texts = ["😀" * 20_000, "a" * 32_000, "-1", "@x", " +1", "\t=1"]
     posts = [Post(str(at), "t", day(0), text) for at, text in enumerate(texts)]
     add_source(db, "s", [Thread("t", day(0)), *posts])
     [note] = threadslice.export(db, out=tmp_path / "p.csv").notes
     rows = table(tmp_path / "p.csv")
-    assert [row["text"] for row in rows] == ["😀" * 16_383, texts[1], *(f"'{t}" for t in texts[2:])]
-    assert [row["truncated"] for row in rows[:2]] == ["TRUE", "FALSE"]
-    assert "truncated" in note
+    assert [row["text"] for row in rows] == [*texts[:2], *(f"'{t}" for t in texts[2:])]
+    assert [row["truncated"] for row in rows[:2]] == ["FALSE", "FALSE"]
+    assert "characters: 1." in note
 
 
 def test_pyarrow_reads_parquet(snapshot, tmp_path):
@@ -180,7 +180,7 @@ def test_urls_list_pages_and_media(snapshot, tmp_path):
         (
             "reply-edges",
             ["from_author", "to_author", "basis"],
-            [["Ed", "Cy", "parent"], ["Zoë", "Ann", "opening"], ["Ann", "Ann", "opening"]],
+            [["Ed", "Cy", "parent"], ["Zoë", "Ann", "opening"]],
         ),
         (
             "link-edges",
