@@ -13,7 +13,8 @@ def _words(words: str) -> frozenset[str]:
 
 _LEADS_BACK = _words(
     "id ids uid uuid guid key url urls uri link permalink slug hash md5 no number num resto tim "
-    "asin sequence fullname ip lat lon latitude longitude joined registered avatar signature"
+    "asin sequence fullname ip lat lon latitude longitude joined registered avatar signature "
+    "thread topic parent root email mail phone website homepage"
 )
 _PEOPLE = _words(
     "author authors user users username name owner editor by reviewer poster sender moderator "
@@ -27,12 +28,13 @@ _WORDS_OF_THE_POST = _words(
 _SINGLES_OUT = re.compile(
     r"(author|owner|user|account) (creat|flair|title)|^(media|gallery|preview)\b"
 )
+_FIELD_NAME = re.compile(r"[a-z][a-zA-Z_]*")
 _DROPPED = object()
 
 
 def masked_meta(meta: dict[str, Any], masker: Masker) -> dict[str, Any]:
     return {
-        key: kept
+        key if _FIELD_NAME.fullmatch(key) else masker.text(key): kept
         for key, value in meta.items()
         if (kept := _masked(_kind(key), value, masker)) is not _DROPPED
     }

@@ -1,4 +1,4 @@
-"""Masks names, mail addresses and the site's own addresses in a thread's text."""
+"""Masks names, contact details and the site's own addresses in a thread's text."""
 
 import re
 from contextlib import suppress
@@ -7,8 +7,12 @@ from urllib.parse import unquote
 
 from slicecore.urls import site_of
 from storage.stored import StoredThread
+from threadslice.exporting.pseudonyms.addresses import AddressFinder
 from threadslice.exporting.pseudonyms.hashes import Hashes
-from threadslice.exporting.pseudonyms.names import NameFinder, Roster
+from threadslice.exporting.pseudonyms.names import NameFinder
+from threadslice.exporting.pseudonyms.phones import without_phones
+from threadslice.exporting.pseudonyms.roster import Roster, words_of
+from threadslice.exporting.pseudonyms.sites import PROFILE
 
 _HOMES = {
     "reddit": ("reddit.com", "redd.it"),
@@ -18,22 +22,24 @@ _HOMES = {
     "yahoogroups": ("groups.yahoo.com",),
 }
 _REST = r"[^\s<>\"\[\]]*[^\s<>\"\[\]().,;:!?'*]"
-_AT = r"(?:@|\ ?@\ (?=[\w.-]{1,63}\.[a-z]{2,20}\b)|\ ?[\[({]\ ?(?:at|@)\ ?[\])}]\ ?)"
-_DOT = r"(?:\.|\ ?[\[({]\ ?dot\ ?[\])}]\ ?|\ dot\ )"
 _NAME = r"[^\s>:][^\n:]{0,59}?"
 _WROTE = (
     "wrote|writes|said|schrieb|hat geschrieben|a écrit|escribió|ha scritto|schreef|писал\\(а\\)"
 )
 # Each group is named after what it finds. What a match holds outside its group is kept.
-_FOUND = re.compile(
+_LINK = re.compile(
     rf"""
-    (?P<url>(?:\b(?:https?|ftp)://|\bwww\.|(?<![\w@./-])(?:[a-z0-9-]{{1,63}}\.){{1,6}}[a-z]{{2,20}}/){_REST})
-    | (?P<path>(?<![\w/])/?r/\w+/comments/{_REST} | (?<=\]\()/{_REST} | \bnews:{_REST})
-    | (?P<mail>(?<![\w.+%=$!-])[\w.+%=$!'-]{{1,120}}
-        (?:{_AT}[\w-]{{1,63}}(?:{_DOT}[\w-]{{1,63}})+ | @(?:\.\.\.|[a-z][\w-]{{1,62}})
-           | \ at\ [\w-]{{1,63}}(?:\ dot\ [\w-]{{1,63}})+)
-        | (?<![\w.!-])[\w.-]{{1,63}}(?:![a-z][\w.-]{{0,62}}){{2,30}}(?<!\.))
-    | (?:(?<![\w@])@ | (?<![\w/])/?u(?:ser)?/) (?P<mention>\w(?:[\w.-]|\\_){{0,60}}(?<![.-]))
+    (?P<url>(?:\b(?:https?|ftp)://|(?<![@\w.])www\.
+              |(?<![\w@./-])(?:[a-z0-9-]{{1,63}}+\.){{1,6}}[a-z]{{2,20}}/){_REST})
+    | (?P<path>(?<![\w/])/?r/\w+/comments/{_REST} | (?<=\]\()/{_REST} | \bnews:{_REST}
+              | \b(?:viewtopic|showthread|showpost|memberlist|member|profile)\.php\?{_REST})
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_HOST = re.compile(r"(?<![\w-])(?:[\w-]{1,63}+\.){1,6}[a-z]{2,20}\b", re.IGNORECASE)
+_REFERENCE = re.compile(
+    rf"""
+    (?:(?<![\w@])@ | (?<![\w/])/?u(?:ser)?/) (?P<mention>\w(?:[\w.-]|\\_){{0,60}}(?<![.-]))
     | (?:>>\ ?|^>\ >\ ?) (?P<post>\d{{4,}})\b
     | \[quote=["']? (?P<tag>[^\]\n]{{1,200}}) (?=\])
     | ^[>\ ]* (?:originally\ posted\ by|quote\ from|zitat\ von):?\ (?P<credit>{_NAME})
@@ -41,44 +47,59 @@ _FOUND = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE | re.MULTILINE,
 )
-_MAY_HOLD = re.compile(
-    r"[@/]|!\w|www\.|>|\bdot\b|[\[({] ?at|quote|posted by|zitat|news:", re.IGNORECASE
-)
+_MAY_REFER = re.compile(r"[@/>]|quote|posted by|zitat", re.IGNORECASE)
 _ATTRIBUTION = re.compile(rf"^([> ]*)(\S.{{0,200}}?)( (?:{_WROTE}) ?:)", re.MULTILINE)
 _ENDS_IN_NAME = re.compile(
     r"(?:(?<![\w'’.-])\"?[^\W\d_a-z][\w'’.-]*,?\"? ?){1,4}(?= *[<(]?\[mail\]|\)?$)"
 )
 _ENDS_IN_NICKNAME = re.compile(r"(?:(?<=\d, )|(?<=\d [AP]M, ))[^\s,]+$")
 _NO_NAMES = frozenset("i he she it we they you who someone somebody op am pm in on".split())
-_MASK = re.compile(r"(\b(?:user|post)_[0-9a-f]{16}\b|\[mail\]|\[link\])")
+_PLACEHOLDER = re.compile(r"\[(?:mail|link|phone)\]")
+_MASK = re.compile(rf"((?:user|post)_[0-9a-f]{{16}}|{_PLACEHOLDER.pattern})")
 
 
 class Masker:
+    """Masks the text of one thread or, without one, what describes the whole export."""
+
     def __init__(
-        self, hashes: Hashes, roster: Roster, thread: StoredThread, settings: dict[str, Any]
+        self,
+        hashes: Hashes,
+        roster: Roster,
+        thread: StoredThread | None = None,
+        settings: dict[str, Any] | None = None,
     ) -> None:
+        settings = settings or {}
         self.hashes = hashes
-        self.source = thread.source
+        self.source = thread.source if thread else ""
+        self._roster = roster
         self._is_reddit = settings.get("type") == "reddit"
-        names, urls, has_opening = set(), {thread.url, settings.get("url")}, False
-        for post in thread.posts:
-            names.add(post.author or "")
+        people, urls, has_opening = set(), {thread and thread.url, settings.get("url")}, False
+        for post in thread.posts if thread else ():
+            people.add((post.author or "", post.author_id or ""))
             urls.add(post.url and "/".join(post.url.split("/", 3)[:3]))
             has_opening |= post.opening
-        if not has_opening:  # Comments are shown on the page that they are about.
+        if thread and not has_opening:  # Comments are shown on the page that they are about.
             urls |= {link.url for link in thread.links}
-        self._names = NameFinder(roster, names)
+        self._names = NameFinder(roster, people)
+        self._addresses = AddressFinder(roster.has)
         self._homes = {*map(_site, filter(None, urls)), *_HOMES.get(settings.get("type", ""), ())}
         self._homes.discard("")
 
     def text(self, text: str) -> str:
-        if _MAY_HOLD.search(text):
-            text = _FOUND.sub(self._masked, text)
+        text = self._addresses.masked(_LINK.sub(self._masked, text))
+        if _MAY_REFER.search(text):
+            text = _REFERENCE.sub(self._masked, text)
+        text = without_phones(_HOST.sub(self._host, text))
         text = "".join(
             piece if at % 2 else self._without_names(piece)
             for at, piece in enumerate(_MASK.split(text))
         )
         return _ATTRIBUTION.sub(self._attribution, text) if ":" in text else text
+
+    def label(self, kind: str, label: str) -> str:
+        """Mask a name that groups rows, such as a forum's. Two different ones stay different."""
+        masked = self.text(label)
+        return self.hashes.id(kind, "", label) if _PLACEHOLDER.search(masked) else masked
 
     def name(self, name: str) -> str | None:
         return self.hashes.name(self._names.known(name) or name)
@@ -87,16 +108,24 @@ class Masker:
         """On Reddit, the posts on somebody's profile are in the forum `u_NAME`."""
         if self._is_reddit and forum and forum.lower().startswith("u_"):
             return f"u_{self.name(forum[2:])}"
-        return forum
+        return forum and self.label("forum", forum)
 
     def gives_away(self, url: str) -> bool:
-        """Whether an address is on the source's own site, wraps one that is, or names somebody."""
+        """Whether an address leads to the source's site or an author's, or names somebody."""
         plain = unquote(url).lower().replace("\\", "")
         return (
             any(home in plain for home in self._homes)
-            or bool(re.search(r"@|[/=](?:u|users?|members?|profiles?|people)/|/~", plain))
+            or bool(PROFILE.search(plain))
+            or self._roster.sites.holds(plain)
+            or any(map(self._roster.is_handle, words_of(plain)))
             or any(self._names.find(plain))
+            or any(self._names.find(url))
+            or self._addresses.masked(url) != url
         )
+
+    def _host(self, found: re.Match[str]) -> str:
+        """A site that is written with no scheme or path."""
+        return "[link]" if self._roster.sites.holds(found[0].lower()) else found[0]
 
     def _masked(self, found: re.Match[str]) -> str:
         kind = str(found.lastgroup)
@@ -107,8 +136,8 @@ class Masker:
             return "[link]" if self.gives_away(value) else value
         if kind == "post":
             return self.hashes.id("post", self.source, value)
-        if kind in ("path", "mail"):
-            return "[mail]" if kind == "mail" else "[link]"
+        if kind == "path":
+            return "[link]"
         if kind == "tag":  # Such as `ann" post_id=7]`, `ann;7]` or `ann, post:3, topic:5"]`.
             return self.name(re.split(r"[\"';,]| \w+=", value)[0]) or ""
         return self.name(value.replace("\\", "")) or value
