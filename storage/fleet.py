@@ -45,6 +45,9 @@ jobs = sa.table(
 is_taken = jobs.c.status == sa.literal_column("'doing'")
 is_queued = jobs.c.status == sa.literal_column("'todo'")
 silence = sa.cast(sa.extract("epoch", sa.func.now() - heartbeats.c.last_heartbeat), sa.Double)
+_sessions = sa.table(
+    "pg_stat_activity", *map(sa.column, ("pid", "application_name", "usename", "xact_start"))
+)
 
 
 @dataclass
@@ -65,6 +68,20 @@ def has_fleet(database: Database) -> bool:
 def has_live_workers(database: Database) -> bool:
     alive = sa.select(heartbeats.c.id).where(silence < STALLED_SECONDS).limit(1)
     return has_fleet(database) and bool(database.rows(alive))
+
+
+def end_frozen_transactions(connection: sa.Connection) -> None:
+    """A worker that froze in the middle of a commit would keep its rows locked."""
+    session = _sessions.c
+    connection.execute(
+        sa.select(sa.func.pg_terminate_backend(session.pid)).where(
+            session.application_name == workers.c.session,
+            session.usename == sa.func.current_user(),
+            session.xact_start.is_not(None),
+            workers.c.id == heartbeats.c.id,
+            silence > STALLED_SECONDS,
+        )
+    )
 
 
 def worker_statuses(database: Database) -> list[WorkerStatus]:

@@ -162,6 +162,9 @@ notes = Table("notes", metadata, *_key("source", "key"), Column("text", Text, nu
 
 forgotten = Table("forgotten", metadata, *_key("kind", "source", "digest"))
 
+# A row for each purge of a PostgreSQL snapshot, by which a running harvest learns of new marks.
+purges = Table("purges", metadata, Column("id", Serial, primary_key=True))
+
 
 def _view(name: str, table: Table, hidden: set[str], *added: Column[Any]) -> Table:
     shown = [Column(column.name, column.type) for column in table.c if column.name not in hidden]

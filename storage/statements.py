@@ -17,6 +17,28 @@ def chunks(items: Iterable[T], size: int = _ROWS_PER_QUERY) -> Iterator[list[T]]
     return iter(lambda: list(islice(rest, size)), [])
 
 
+def pages_of(
+    connection: sa.Connection, key: sa.Column[Any], condition: sa.ColumnElement[bool]
+) -> Iterator[list[Any]]:
+    """A table's rows in the order of `key`. They may be changed or deleted between pages."""
+    query = sa.select(key.table).where(condition).order_by(key).limit(_ROWS_PER_QUERY)
+    page = list(connection.execute(query))
+    while page:
+        yield page
+        page = list(connection.execute(query.where(key > page[-1]._mapping[key])))
+
+
+def delete_rows(connection: sa.Connection, table: sa.Table, rows: Sequence[Any]) -> None:
+    names = [column.name for column in table.primary_key]
+    statement = table.delete().where(
+        *(table.c[name] == sa.bindparam(f"of_{name}") for name in names)
+    )
+    if rows:
+        connection.execute(
+            statement, [{f"of_{name}": getattr(row, name) for name in names} for row in rows]
+        )
+
+
 def upsert(database: Database, table: sa.Table, winner: Callable[[str, Any, Any], Any]) -> Any:
     """`winner(name, old, new)` gives a column's value where the row is there already."""
     insert = database.insert(table)

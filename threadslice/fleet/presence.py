@@ -14,9 +14,6 @@ from threadslice.fleet.jobs import Jobs
 _BEATS_PER_STALL = 8
 _REMEMBERED_SECONDS = 30 * 86400
 _worker, _beat = fleet.workers.c, fleet.heartbeats.c
-_sessions = sa.table(
-    "pg_stat_activity", *map(sa.column, ("pid", "application_name", "usename", "xact_start"))
-)
 
 
 def has_been_up(connection: sa.Connection) -> bool:
@@ -55,7 +52,8 @@ class Presence:
                 with self._database.engine.begin() as connection:
                     Jobs(connection).beat(self.id)
                 with self._database.engine.begin() as connection:
-                    _end_frozen_transactions(connection)
+                    if has_been_up(connection):
+                        fleet.end_frozen_transactions(connection)
 
 
 def _register(connection: sa.Connection, name: str, session: str) -> int:
@@ -63,19 +61,3 @@ def _register(connection: sa.Connection, name: str, session: str) -> int:
     connection.execute(fleet.workers.delete().where(_worker.id.not_in(sa.select(_beat.id))))
     connection.execute(fleet.workers.insert().values(id=worker_id, name=name, session=session))
     return worker_id
-
-
-def _end_frozen_transactions(connection: sa.Connection) -> None:
-    """A worker that froze in the middle of a commit would keep its rows locked."""
-    if not has_been_up(connection):
-        return
-    session = _sessions.c
-    connection.execute(
-        sa.select(sa.func.pg_terminate_backend(session.pid)).where(
-            session.application_name == _worker.session,
-            session.usename == sa.func.current_user(),
-            session.xact_start.is_not(None),
-            _worker.id == _beat.id,
-            fleet.silence > fleet.STALLED_SECONDS,
-        )
-    )
