@@ -22,6 +22,7 @@ import orjson
 from slicecore.adapter import Checkpoint
 from slicecore.errors import SourceError
 from slicecore.files import READ_ERRORS, unpacked
+from slicecore.limits import admit_json
 from slicecore.records import Gap, Reason
 
 T = TypeVar("T")
@@ -172,6 +173,7 @@ class LineReader:
 
 def json_object(line: bytes) -> dict[str, Any]:
     """Raises ValueError."""
+    admit_json(line)
     try:
         row = orjson.loads(line)
     except orjson.JSONDecodeError:

@@ -8,6 +8,8 @@ from indexwalk.page import Kind, Page
 from slicecore.markup import Element, parse_html
 from slicecore.urls import absolute, without_session
 
+_LONGEST_BASE = 500  # Every link of the page repeats it.
+
 
 @dataclass
 class Document:
@@ -27,7 +29,8 @@ class Document:
     def base(self) -> str:
         declared = self.root.find("head/base[@href]")
         own = self.url or "http://unknown.invalid/"
-        return (None if declared is None else absolute(own, declared.get("href"))) or own
+        base = None if declared is None else absolute(own, declared.get("href"))
+        return base if base and len(base) <= _LONGEST_BASE else own
 
     def link(self, href: str | None) -> str | None:
         """An address on the board, without session id or fragment."""

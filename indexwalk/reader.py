@@ -14,7 +14,7 @@ from indexwalk.page import Kind, Page
 from indexwalk.profile import load_profile, profile_names
 from indexwalk.profiled import ProfileEngine
 from indexwalk.reviews import read_reviews
-from slicecore.markup import TooDeep
+from slicecore.limits import TooLarge
 from slicecore.records import Reason
 
 _CLOSING_TAG = re.compile(r"</(html|body)\s*>", re.IGNORECASE)
@@ -48,7 +48,7 @@ class BoardReader:
         document = Document(text, url)
         try:
             page = self._recognise(document)
-        except TooDeep:
+        except TooLarge:
             return Page(url, problem=Reason.TOO_LARGE)
         if page.kind != Kind.OTHER:
             self._read_dates(document, page, now)

@@ -15,7 +15,8 @@ from seeds_mining.shapes import Place, locate, web_address
 from slicecore.adapter import Context, Output, Task
 from slicecore.archives.remote import WAYBACK, Wayback
 from slicecore.errors import Missed
-from slicecore.markup import Element, TooDeep, words_of
+from slicecore.limits import TooLarge
+from slicecore.markup import Element, words_of
 from slicecore.records import Gap, Reason
 from slicecore.settings import Choice, WebAddress
 from slicecore.urls import host_of, site_of, url_key
@@ -57,7 +58,7 @@ class DirectoryMiner(Miner[DirectorySettings]):
         document, found = Document(reply.text(), reply.url), Found()
         try:
             anchors = list(document.root.iter("a"))
-        except TooDeep as error:
+        except TooLarge as error:
             raise Missed(Reason.TOO_LARGE, reply.url, str(error)) from None
         links = [
             (a, url) for a in anchors if (url := web_address(document.link(a.get("href")) or ""))

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from lxml import etree
 
+from slicecore.limits import MOST_LINES, MOST_TEXT, TooLarge, admit_html, check
 from slicecore.urls import absolute, without_session
 
 Element = etree._Element
@@ -17,11 +18,11 @@ _BLOCKS = frozenset(
 _UNSEEN = frozenset(["script", "style", "template", "noscript", "button", "select", "svg", "head"])
 _SMILEY = re.compile(r"smil|emoji|emot|inlineimg", re.IGNORECASE)
 _SPACES = re.compile(r"[ \t\r\n\f\xa0]+")
+_TEXTS = etree.XPath("//text()[not(parent::script or parent::style)]", smart_strings=False)
 _MOST_QUOTE_MARKS = 32  # Deeper quotes share a depth, so that text grows no faster than its HTML.
 
 
-class TooDeep(ValueError):
-    """The parser gave up on the nesting, so the tree lacks the rest of the page."""
+TooDeep = TooLarge
 
 
 @dataclass(slots=True)
@@ -32,13 +33,18 @@ class Body:
 
 
 def parse_html(text: str) -> Element:
-    """The root of a page or fragment, however broken. Raises TooDeep."""
+    """The root of a page or fragment, however broken. Raises TooLarge."""
+    admit_html(text)
     # Without huge_tree, a few hundred unclosed tags silently cut a page short.
     parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True)
     root = etree.fromstring(text.replace("\0", "\ufffd").encode("utf-8", "replace"), parser)
     if any("depth" in error.message for error in cast(Any, parser.error_log).filter_from_fatals()):
-        raise TooDeep("its tags are nested more than 2,048 deep")
-    return etree.Element("html") if root is None else root
+        raise TooLarge("its tags are nested more than 2,048 deep")
+    if root is None:
+        return etree.Element("html")
+    if len(text) > MOST_TEXT:
+        check(sum(map(len, cast(Any, _TEXTS(root)))), MOST_TEXT, "characters of text")
+    return root
 
 
 def words_of(element: Element) -> str:
@@ -54,7 +60,7 @@ def remove(element: Element) -> None:
 
 
 def body_of_html(html: str, base_url: str = "") -> Body:
-    """The body of a post that an API or a dump gives as HTML. Raises TooDeep."""
+    """The body of a post that an API or a dump gives as HTML. Raises TooLarge."""
     writer = _TextWriter(base_url, ())
     writer.read(parse_html(f"<div>{html}"))
     return Body(html, writer.text(), list(writer.links))
@@ -65,9 +71,10 @@ def body_of(element: Element, base_url: str, quotes: Collection[Element] = ()) -
     etree.strip_tags(element, "removed")
     writer = _TextWriter(base_url, quotes)
     writer.read(element)
-    outer = etree.tostring(element, encoding="unicode", method="html", with_tail=False)
-    inner = outer[outer.find(">") + 1 : outer.rfind("<")]
-    return Body(inner.strip(), writer.text(), list(writer.links))
+    # Cut as bytes, since one emoji makes every copy of a string four times as large.
+    html = etree.tostring(element, encoding="utf-8", method="html", with_tail=False)
+    html = html[html.find(b">") + 1 : html.rfind(b"<")].strip()
+    return Body(html.decode().strip(), writer.text(), list(writer.links))
 
 
 class _TextWriter:
@@ -81,6 +88,7 @@ class _TextWriter:
         self._line: list[str] = []
         self._open_quotes: list[Element] = []
         self._preformatted = 0
+        self._size = 0
 
     def read(self, root: Element) -> None:
         walker: Any = etree.iterwalk(root, events=("start", "end"))
@@ -130,10 +138,12 @@ class _TextWriter:
     def _note_link(self, anchor: Element) -> None:
         href = anchor.get("href") or "#"
         if not href.startswith("#") and (url := absolute(self._base_url, href)):
+            self._count(url)
             self.links[without_session(url)] = None
 
     def _write(self, text: str | None) -> None:
         if text and self._preformatted:
+            check(len(self._lines) + text.count("\n"), MOST_LINES, "lines")
             *whole, text = text.replace("\r", "").split("\n")
             for line in whole:
                 self._line.append(line)
@@ -148,6 +158,12 @@ class _TextWriter:
         if line or even_if_empty:
             marks = "> " * min(len(self._open_quotes), _MOST_QUOTE_MARKS)
             self._lines.append((marks + line).rstrip())
+            self._count(self._lines[-1])
+
+    def _count(self, written: str) -> None:
+        """Quote marks and whole addresses make the result longer than its HTML."""
+        self._size += len(written)
+        check(self._size, MOST_TEXT, "characters of text")
 
 
 def _smiley(image: Element) -> str | None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from slicecore import memory
 from slicecore.errors import Missed
 from slicecore.files import READ_ERRORS
 from slicecore.http.messages import decode
@@ -19,7 +20,7 @@ MOST_URLS = 50_000
 MOST_BYTES = 50 * 2**20
 
 _ROOT = re.compile(r"<((?:\w{1,20}:)?)(urlset|sitemapindex)\b")
-_LINE = re.compile(r"^[ \t]*(https?://\S+)", re.IGNORECASE | re.MULTILINE)
+_LINE = re.compile(r"^[ \t]*(https?://\S{1,4096})", re.IGNORECASE | re.MULTILINE)
 _FURTHEST_ZONE = timedelta(hours=14)
 
 
@@ -63,6 +64,7 @@ def read_sitemap(body: bytes, url: str) -> Sitemap:
 
 def _unpacked(body: bytes, url: str) -> bytes:
     if body.startswith(b"\x1f\x8b"):
+        memory.reserve(MOST_BYTES)
         try:
             body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MOST_BYTES + 1)
         except READ_ERRORS:

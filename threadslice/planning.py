@@ -8,10 +8,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from slicecore import memory
 from slicecore.adapter import LOCAL, Adapter, Context, Estimate
 from slicecore.errors import ThreadsliceError
 from slicecore.files import READ_ERRORS
 from slicecore.http.client import Client, Web
+from slicecore.limits import TooLarge
 from slicecore.state import State
 from threadslice.config import load_job
 from threadslice.harvesting import adapters_of
@@ -71,8 +73,9 @@ def plan(
 def _estimate(adapter: Adapter[Any], web: Web) -> SourcePlan:
     http, began = Client(adapter.settings, web), time.monotonic()
     try:
-        found = SourcePlan(**asdict(adapter.estimate(Context(http, State()))))
-    except (ThreadsliceError, *READ_ERRORS) as error:
+        with memory.task():
+            found = SourcePlan(**asdict(adapter.estimate(Context(http, State()))))
+    except (ThreadsliceError, TooLarge, *READ_ERRORS) as error:
         found = SourcePlan(error=str(error))
     finally:
         adapter.close()

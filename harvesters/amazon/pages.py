@@ -18,7 +18,7 @@ from slicecore.archives.capture import Tally
 from slicecore.archives.files import records
 from slicecore.archives.records import Record
 from slicecore.http.messages import Reply, decode
-from slicecore.markup import TooDeep
+from slicecore.limits import TooLarge
 from slicecore.records import Post, Reason, Thread
 
 Found = Iterator[Item[Any] | Flaw]  # The items hold a PageReview.
@@ -111,7 +111,7 @@ def _reviews(raw: Item[bytes], document: Document, capture: Reply | None, most_b
         return
     try:
         page = read_amazon(document)
-    except TooDeep as error:
+    except TooLarge as error:
         yield raw.flaw(str(error), Reason.TOO_LARGE)
         return
     if page and page.id:

@@ -11,7 +11,7 @@ from harvesters.disqus.settings import DisqusSettings
 from harvesters.quota import server_time, spent, until_reset
 from slicecore.errors import Missed, SourceError, Unavailable
 from slicecore.http.client import Client
-from slicecore.http.messages import Reply, Request
+from slicecore.http.messages import Reply, Request, admit_json_reply
 from slicecore.records import Reason
 
 PAGE = 100
@@ -56,6 +56,7 @@ def call(http: Client, settings: DisqusSettings, resource: str, params: dict[str
 def _captured_without_addresses(http: Client, reply: Reply) -> Fields:
     """A reply that cannot be parsed cannot be cleaned either, so it is not captured."""
     http.replies.remove(reply)
+    admit_json_reply(reply)
     try:
         data = scrubbed(orjson.loads(reply.body))
         reply.body = orjson.dumps(data)

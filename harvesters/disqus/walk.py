@@ -18,7 +18,7 @@ from harvesters.disqus.settings import DisqusSettings
 from harvesters.twopass.route import batches
 from slicecore.adapter import Context, Output, Task
 from slicecore.errors import Missed, SourceError
-from slicecore.markup import TooDeep
+from slicecore.limits import TooLarge
 from slicecore.records import Gap, Reason
 from slicecore.urls import host_of
 from slicecore.window import END, Select, Selection
@@ -162,7 +162,7 @@ class Walk:
                 yield _undated(page, post)
             try:
                 yield from post_records(post)
-            except (TooDeep, KeyError, TypeError, AttributeError) as error:
+            except (TooLarge, KeyError, TypeError, AttributeError) as error:
                 yield Gap(Reason.NOT_UNDERSTOOD, page.url, f"comment {key}: {error!r}", retry=False)
 
     def _held(self, thread_id: str) -> int:

@@ -31,7 +31,7 @@ _ADVICE: dict[str | None, str] = {
     None: "see what `threadslice inspect` makes of it",
     Reason.LOGIN: "guests may not read it, or it is gone; a member can set cookies",
     Reason.ERROR_PAGE: "the board answered with an error message",
-    Reason.TOO_LARGE: "its tags are nested too deep",
+    Reason.TOO_LARGE: "it has too many tags or attributes, too much text, or too deep a nesting",
     PARKED: "the board is gone, and --via wayback may find it",
     ARCHIVE_ERROR: "it is an archive's own message, and no page of the board",
 }

@@ -15,7 +15,7 @@ from harvesters.twopass.route import Flaw, Item
 from harvesters.twopass.spans import Span
 from slicecore.adapter import Context, Output
 from slicecore.http.messages import Reply
-from slicecore.markup import TooDeep
+from slicecore.limits import TooLarge
 from slicecore.records import Note, Post, Reason, Thread
 from slicecore.window import Selection
 
@@ -114,7 +114,7 @@ class SavedReplies(ReplyRoute[Entry]):
                         if isinstance(record, Post)
                         else record
                     )
-            except TooDeep as error:
+            except TooLarge as error:
                 yield item.flaw(str(error), Reason.TOO_LARGE)
 
     def finish(self) -> Iterator[Output]:

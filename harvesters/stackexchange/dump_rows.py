@@ -14,6 +14,7 @@ from lxml import etree
 
 from harvesters.dump_lines import LineReader
 from harvesters.stackexchange.items import Item
+from slicecore.limits import check
 
 T = TypeVar("T")
 QUESTION, ANSWER = 1, 2
@@ -26,6 +27,7 @@ _CONTROLS = re.compile(
 _CLOSING = re.compile(rb"/(posts|comments|users)\s*>|(posts|comments|users)\s*/>", re.IGNORECASE)
 _NUMBERS = re.compile(r"Id$|Count$|Votes$|^Score$|^Reputation$|^Views$")
 _RENAMED = {"views": "view_count", "up_votes": "up_vote_count", "down_votes": "down_vote_count"}
+_MOST_ATTRIBUTES = 10_000
 _DROPPED = ("post_type_id", "email_hash")
 
 
@@ -44,6 +46,8 @@ class Row:
         return _epoch(self._value("CreationDate"))
 
     def fields(self) -> dict[str, str]:
+        quotes = self.tag.count(b'"') + self.tag.count(b"'")
+        check(quotes // 2, _MOST_ATTRIBUTES, "attributes")
         parser = etree.XMLParser(resolve_entities=False, no_network=True, huge_tree=True)
         element = b"<" + self.tag.rstrip()
         element += b"" if element.endswith(b"/>") else b"</row>"

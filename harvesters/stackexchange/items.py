@@ -6,7 +6,8 @@ from typing import Any
 
 from harvesters.markdown import links_in
 from harvesters.stackexchange.sites import url_of
-from slicecore.markup import Body, TooDeep, body_of_html
+from slicecore.limits import TooLarge
+from slicecore.markup import Body, body_of_html
 from slicecore.records import Author, Forum, Gap, Post, Reason, Record, Thread
 from slicecore.window import Selection, from_epoch
 
@@ -48,7 +49,7 @@ class Recorder:
             return
         try:
             post = self._post(item, question, self._body(item))
-        except TooDeep as fault:
+        except TooLarge as fault:
             post = self._post(item, question, Body(item["body"], "", []))
             yield Gap(Reason.TOO_LARGE, post.url or post.id, f"no text: {fault}", retry=False)
         yield post

@@ -16,6 +16,7 @@ from slicecore.adapter import Checkpoint, Context, Output
 from slicecore.archives.capture import Tally
 from slicecore.archives.files import HOLD_PAGES, format_of, records
 from slicecore.http.messages import Reply, decode
+from slicecore.limits import TooLarge, admit_json
 from slicecore.records import Post, Reason
 from slicecore.settings import SourceSettings
 from slicecore.window import Selection
@@ -37,6 +38,7 @@ class Saved:
 
 def parse_json(body: bytes) -> Any:
     """Pages asked for their JSON wrapped in a call, which is cut off and never run."""
+    admit_json(body)
     text = decode(body, "utf-8")
     if call := _CALLBACK.match(text):
         text = text[call.end() : text.rfind(")")]
@@ -113,6 +115,9 @@ class ReplyRoute(FileRoute[T]):
             return
         try:
             data = parse_json(raw.value)
+        except TooLarge as error:
+            yield raw.flaw(str(error), Reason.TOO_LARGE)
+            return
         except (ValueError, RecursionError) as error:
             yield raw.flaw(f"cut off, or no JSON ({error}). Known layouts: {self.layouts}")
             return

@@ -89,7 +89,7 @@ class Mailboxes(FileRoute[bytes]):
         try:
             records = recorder.records(message, group)
         except Unreadable as error:
-            yield item.flaw(f"{message.id}: {error}")
+            yield item.flaw(f"{message.id}: {error}", error.reason)
             return
         for record in records:
             if isinstance(record, Post):

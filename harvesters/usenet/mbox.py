@@ -8,6 +8,7 @@ from itertools import chain, pairwise
 from harvesters.twopass.members import Member
 from harvesters.twopass.route import Flaw, Item
 from harvesters.usenet.message import FIELD
+from harvesters.usenet.mime import Unreadable, check_size
 from slicecore.records import Reason
 
 # The Internet Archive's files leave "From " lines in bodies unescaped, so only a number splits.
@@ -69,7 +70,12 @@ def _finished(message: _Gathered, member: Member, most_bytes: int) -> Iterator[I
     if len(text) > most_bytes:
         why = "a message passes max_reply_mb: raise that, if the file is an mbox"
         yield Flaw(member.name, place, why, Reason.TOO_LARGE)
-    elif text.strip():
+    elif text and not text.isspace():
+        try:
+            check_size(text)
+        except Unreadable as error:
+            yield Flaw(member.name, place, str(error), error.reason)
+            return
         envelope = _ENVELOPE.match(message.envelope)
         if envelope and b">From " in text and not _NUMBERED.match(message.envelope):
             text = _ESCAPED.sub(rb"\1", text)
@@ -81,5 +87,6 @@ def _finished(message: _Gathered, member: Member, most_bytes: int) -> Iterator[I
 def _is_cut_off(text: bytearray) -> bool:
     head, blank, body = text.replace(b"\r\n", b"\n").partition(b"\n\n")
     if promised := re.search(rb"^Lines: (\d{1,9})$", head, re.MULTILINE | re.IGNORECASE):
-        return not text.endswith(b"\n\n") and len(body.splitlines()) < int(promised[1])
+        lines = body.count(b"\n") + (body[-1:] not in (b"", b"\n"))
+        return not text.endswith(b"\n\n") and lines < int(promised[1])
     return not blank or not text.endswith(b"\n")

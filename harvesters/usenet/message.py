@@ -8,7 +8,8 @@ from contextlib import suppress
 from functools import cached_property
 
 from harvesters.usenet.dates import Dated, date_of
-from harvesters.usenet.mime import Content, content_of, decoded
+from harvesters.usenet.mime import LONGEST_HEAD, LONGEST_HEADER, Content, content_of, decoded
+from slicecore import memory
 from slicecore.records import Meta, Post
 
 FIELD = re.compile(rb"[^\s:]{1,100}[ \t]?:")
@@ -20,7 +21,6 @@ _SIGNATURE = re.compile(r"^-- $", re.MULTILINE)
 _QUOTE_MARKS = re.compile(r"^>(?: ?>)* ?", re.MULTILINE)
 _URL = re.compile(r"""(?:https?://|(?<![\w./@-])www\.(?=\w))[^\s<>"`\[\]]{2,2000}""", re.IGNORECASE)
 _REPLY_MARKS = re.compile(r"^(?:(?:re|aw|sv)(?:\^?\d|\[\d+\])?: ?)+", re.IGNORECASE)
-_LONGEST_HEADER = 2000
 _LONGEST_ID = 250
 # A list of what to keep, because many headers carry the address of the poster's machine.
 _KEPT = (
@@ -40,7 +40,7 @@ class Message:
         self._raw = _modernised(raw.replace(b"\r\n", b"\n"))
         head, _, self._body = self._raw.partition(b"\n\n")
         # Latin-1 keeps the bytes until the charset is known. The first of two fields wins.
-        fields = reversed(_FIELDS.findall(head.decode("latin-1")))
+        fields = reversed(_FIELDS.findall(head[:LONGEST_HEAD].decode("latin-1")))
         self.fields: dict[str, str] = {
             name.lower(): value.replace("\n", "").strip(" \t\r") for name, value in fields
         }
@@ -104,7 +104,7 @@ class Message:
         return bool(_OPT_OUT.match(self.content.text))
 
     def header(self, name: str) -> str:
-        value = self.fields.get(name, "")[:_LONGEST_HEADER]
+        value = self.fields.get(name, "")[:LONGEST_HEADER]
         if not value.isascii():
             declared = re.search(r'charset="?([\w-]+)', self.fields.get("content-type", ""), re.I)
             value = decoded(
@@ -118,8 +118,9 @@ class Message:
     @cached_property
     def content(self) -> Content:
         """Raises Unreadable."""
+        memory.reserve(len(self._body))
         names = self.fields.keys() & {"content-type", "content-transfer-encoding"}
-        head = "".join(f"{name}: {self.fields[name][:_LONGEST_HEADER]}\n" for name in names)
+        head = "".join(f"{name}: {self.fields[name][:LONGEST_HEADER]}\n" for name in names)
         head = head.encode("ascii", "replace").decode().replace("\r", " ")
         return content_of(head, self._body, self._encoding)
 

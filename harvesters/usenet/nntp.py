@@ -21,11 +21,12 @@ class Broken(ConnectionError):
 
 
 class Answer(NamedTuple):
-    """`block` is None if it passed the size limit."""
+    """`block` is None if it passed the size limit, or was dropped for lack of room."""
 
     code: int
     text: str
     block: bytes | None = b""
+    is_dropped: bool = False
 
     def __str__(self) -> str:
         return f"{self.code} {self.text}"
@@ -61,12 +62,18 @@ class Connection:
     def ask(self, command: str) -> Answer:
         return self.ask_all([command])[0]
 
-    def ask_all(self, commands: list[str]) -> list[Answer]:
+    def ask_all(self, commands: list[str], room: int = 32 << 20) -> list[Answer]:
+        """Once the blocks kept pass `room` bytes, the later ones are dropped."""
         answers = []
         for at in range(0, len(commands), _PIPELINED):
             sent = commands[at : at + _PIPELINED]
             self._send(*sent)
-            answers += [self._permitted(self._answer()) for _ in sent]
+            for _ in sent:
+                answer = self._permitted(self._answer())
+                if room < 0 and answer.block:
+                    answer = answer._replace(block=None, is_dropped=True)
+                room -= len(answer.block or b"")
+                answers.append(answer)
         return answers
 
     def lines(self, command: str) -> tuple[Answer, Iterator[bytes]]:

@@ -13,6 +13,7 @@ from slicecore.records import Reason
 
 _NO_SUCH_GROUP = 411
 _EMPTY_RANGE = (420, 423)
+_MOST_BYTES = 50 << 20
 _MOST_GROUPS = 500_000
 # Number, Subject, From, Date, Message-ID, References and size.
 _ROW = re.compile(rb"(\d{1,18})\t[^\t]*\t[^\t]*\t([^\t]*)\t([^\t]+)\t([^\t]*)\t?(\d{0,18})")
@@ -67,7 +68,13 @@ def read_rows(
     answer, lines = nntp.overview(numbers[0], numbers[-1])
     if answer.code != 224 and answer.code not in _EMPTY_RANGE:
         raise Missed(Reason.REFUSED, group.url, f"it gives no overview: {answer}", retry=False)
-    rows = [_row(line) for line in islice(lines, most + 1)]
+    rows, size = [], 0
+    for line in islice(lines, most + 1):
+        rows.append(_row(line))
+        if (size := size + len(line)) > _MOST_BYTES:
+            nntp.close()
+            why = f"the overview of {len(rows):,} articles passes {_MOST_BYTES >> 20} MB"
+            raise Missed(Reason.TOO_LARGE, group.url, why)
     if len(rows) > len(numbers):
         nntp.close()
         raise Missed(Reason.NOT_UNDERSTOOD, group.url, "its overview repeats itself", retry=False)

@@ -13,7 +13,7 @@ from harvesters.twopass.coverage import Coverage
 from harvesters.twopass.route import Flaw, batches
 from harvesters.twopass.spans import Spans
 from harvesters.usenet.message import Message
-from harvesters.usenet.mime import Unreadable
+from harvesters.usenet.mime import Unreadable, check_size
 from harvesters.usenet.nntp import Answer, Connection, Pool
 from harvesters.usenet.overview import Group, Row, list_groups, read_rows, select_group
 from harvesters.usenet.records import Recorder, news_url
@@ -27,6 +27,7 @@ from slicecore.window import Selection
 
 ROWS_PER_REQUEST = 5000
 ARTICLES_PER_REQUEST = 100
+_HELD_BYTES = 8 << 20
 _GONE = (423, 430)
 _POSTING_MACHINE = re.compile(
     rb"^(?:(?:X-)?(?:Original-)?(?:NNTP-Posting-Host|Trace|Received)|Injection-Info|"
@@ -133,17 +134,24 @@ class Server:
                 yield Checkpoint(None)
 
     def _articles(self, articles: list[list[Any]]) -> Iterator[Output]:
-        answers = []
+        answers: list[Answer] = []
         with self.turn(articles[0][0]) as nntp:
             for name, listed in groupby(articles, lambda article: article[0]):
                 select_group(nntp, name, self._url(name), retry=True)
-                answers += nntp.ask_all([f"ARTICLE {article[1]}" for article in listed])
+                room = _HELD_BYTES - sum(len(answer.block or b"") for answer in answers)
+                answers += nntp.ask_all([f"ARTICLE {article[1]}" for article in listed], room)
         recorder = Recorder(self._state, self._threads.place(article[3] for article in articles))
-        for (group, _, _, message_id), answer in zip(articles, answers, strict=True):
+        for article, answer in zip(articles, answers, strict=True):
+            group, _, _, message_id = article
+            if answer.is_dropped:  # The overview understated the sizes of this batch.
+                yield Task(
+                    f"articles {message_id} alone", self._settings.host, {"articles": [article]}
+                )
+                continue
             try:
                 yield from self._article(recorder, group, message_id, answer)
             except Unreadable as error:
-                yield Gap(Reason.BAD_INPUT, news_url(message_id), str(error), retry=False)
+                yield Gap(error.reason, news_url(message_id), str(error), retry=False)
         yield from recorder.notes()
 
     def _article(
@@ -151,7 +159,8 @@ class Server:
     ) -> Iterator[Output]:
         url, is_gone = news_url(message_id), answer.code in _GONE
         if answer.block is None:
-            raise Unreadable("it passes max_reply_mb")
+            raise Unreadable("it passes max_reply_mb", Reason.TOO_LARGE)
+        check_size(answer.block)
         message = Message(answer.block, self._settings.encoding)
         if answer.code != 220:
             yield Gap(

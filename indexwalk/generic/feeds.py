@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
+from itertools import islice
 
 from indexwalk.dates.stamp import SECONDS, Stamp, as_utc
 from indexwalk.dates.zones import zone_named, zone_of_clock
@@ -54,7 +55,8 @@ def _zones_that_fit(stamp: Stamp, moments: set[datetime]) -> Iterator[str]:
 
 def _moments(feed: str) -> Iterator[datetime]:
     """Feeds are often not well-formed, so they are not parsed as XML."""
-    for tag, written in _WRITTEN.findall(feed)[: _MOST_DATES * 4]:
+    for found in islice(_WRITTEN.finditer(feed), _MOST_DATES * 4):
+        tag, written = found.groups()
         with suppress(ValueError, OverflowError):
             parse = parsedate_to_datetime if tag == "pubDate" else datetime.fromisoformat
             if (moment := parse(written)).tzinfo:

@@ -11,6 +11,7 @@ from typing import Any
 from indexwalk.dates.stamp import Stamp
 from indexwalk.engine import Document
 from indexwalk.page import Kind, Page, PagePost
+from slicecore.limits import admit_json
 from slicecore.markup import Body, Element, body_of, body_of_html, words_of
 
 Thing = dict[str, Any]
@@ -85,6 +86,7 @@ def _json_ld(root: Element) -> Iterator[Thing]:
     for script in root.iter("script"):
         if "ld+json" in script.get("type", "").lower():
             text = script.text or ""
+            admit_json(text.encode())
             start = re.search(r"\{|\[\s*\{", text)  # Some wrap it in a comment or in CDATA.
             with suppress(ValueError, RecursionError):
                 decoder = json.JSONDecoder(strict=False)  # Raw line breaks in strings are common.

@@ -20,7 +20,7 @@ from slicecore.archives import files as archive
 from slicecore.errors import UsageError
 from slicecore.files import READ_ERRORS, fingerprint, unpacked
 from slicecore.http.messages import decode
-from slicecore.markup import TooDeep
+from slicecore.limits import TooLarge
 from slicecore.state import State
 from slicecore.urls import site_of
 
@@ -167,7 +167,7 @@ def _in_archive(path: Path) -> Iterator[Backlink]:
             document = Document(reply.text(), url)
             try:
                 title = " ".join((document.root.findtext("head/title") or "").split())[:100]
-            except TooDeep:
+            except TooLarge:
                 continue
             yield from (Backlink(url, title, link.url) for link, _ in links_in(document))
 

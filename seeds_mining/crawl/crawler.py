@@ -16,7 +16,7 @@ from seeds_mining.crawl.traps import Traps
 from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Output, Task
 from slicecore.errors import Missed
 from slicecore.http.live import PRIVATE
-from slicecore.markup import TooDeep
+from slicecore.limits import TooLarge
 from slicecore.records import Gap, Note, Reason
 from slicecore.state import State
 from slicecore.urls import host_of, site_of
@@ -149,7 +149,7 @@ class Crawler(Adapter[CrawlSettings]):
             link.tries = link.tries or int(ctx.http.requests > 0)  # It gets more next time.
             Frontier(ctx.state).put(link)
             return
-        except TooDeep as error:
+        except TooLarge as error:
             visit, gap = Visit(), Gap(Reason.TOO_LARGE, link.url, str(error), retry=False)
         except Missed as missed:
             visit, gap = Visit(), missed.gap

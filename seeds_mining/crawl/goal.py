@@ -97,7 +97,7 @@ def fetch_page(link: Link, ctx: Context) -> Reply:
 
 
 def links_in(document: Document, blocks: list[Block] | None = None) -> Iterator[tuple[Link, Block]]:
-    """The links that may lead to a page, each with its block. Raises TooDeep."""
+    """The links that may lead to a page, each with its block. Raises TooLarge."""
     blocks = runs(document.root) if blocks is None else blocks
     pairs = ((anchor, block) for block in blocks for anchor in block.anchors)
     own = ((anchor, block) for anchor, block in pairs if anchor.href[:1] not in ("", "#"))

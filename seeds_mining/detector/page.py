@@ -10,7 +10,7 @@ from seeds_mining.detector.classifier import THRESHOLD, shipped_model
 from seeds_mining.detector.features import features
 from seeds_mining.detector.fingerprints import is_parked, marked_engine
 from seeds_mining.shapes import locate
-from slicecore.markup import TooDeep
+from slicecore.limits import TooLarge
 
 GENERIC = "generic"
 _MOST_CHARACTERS = 2 << 20
@@ -45,7 +45,7 @@ def classify(document: Document) -> Judgement:
     """With fingerprints off. The document must be one that no reader has taken posts from."""
     try:
         root = document.root
-    except TooDeep:
+    except TooLarge:
         return Judgement(0.0)
     shown = cast(Any, root).xpath(".//text()[not(parent::script or parent::style)]")
     if is_parked(document.text, " ".join(" ".join(shown).split())):

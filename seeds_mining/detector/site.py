@@ -24,7 +24,7 @@ from slicecore.errors import Missed
 from slicecore.http.client import Client
 from slicecore.http.live import PRIVATE
 from slicecore.http.messages import Reply, Request
-from slicecore.markup import TooDeep
+from slicecore.limits import TooLarge
 from slicecore.records import Reason, Seed
 from slicecore.urls import absolute, host_of, url_key
 
@@ -216,7 +216,7 @@ def _verdict_of(reason: str, detail: str) -> Verdict:
 def _leads(html: str, url: str) -> dict[str, int]:
     try:
         return leads(Document(html, url))
-    except TooDeep:
+    except TooLarge:
         return {}
 
 

@@ -15,7 +15,8 @@ from slicecore.archives.capture import Capture, Tally, to_stamp
 from slicecore.archives.indexes import capture_of, read_cdx
 from slicecore.errors import Missed, Unavailable
 from slicecore.http.client import Client
-from slicecore.http.messages import Reply, Request
+from slicecore.http.messages import Reply, Request, admit_json_reply
+from slicecore.limits import MOST_LINES
 from slicecore.records import Reason
 from slicecore.urls import host_of
 
@@ -153,6 +154,9 @@ def _refuse_if_excluded(reply: Reply, url: str) -> None:
 
 def _index_page(reply: Reply) -> IndexPage | None:
     """None for what is no whole index, such as the page that the Archive shows while it is down."""
+    admit_json_reply(reply)
+    if reply.body.count(b"\n") > MOST_LINES:
+        raise Missed(Reason.TOO_LARGE, reply.url, f"it has more than {MOST_LINES:,} lines")
     text = reply.body.decode(errors="replace").replace("\r\n", "\n").strip()
     if text.startswith("["):
         with suppress(orjson.JSONDecodeError, TypeError, ValueError):

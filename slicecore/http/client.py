@@ -13,10 +13,11 @@ from urllib.parse import urlencode
 
 from tenacity import Retrying, retry_if_exception, stop_after_attempt
 
+from slicecore import memory
 from slicecore.errors import Later, Missed, Stopped, Unavailable
 from slicecore.http.connections import Connections
 from slicecore.http.live import Dropped, LiveWeb
-from slicecore.http.messages import Reply, Request, Transport
+from slicecore.http.messages import Reply, Request
 from slicecore.http.pace import PATIENCE, Pace
 from slicecore.http.robots import AGENT, Robots
 from slicecore.records import Reason
@@ -80,7 +81,7 @@ class Client:
         self,
         settings: SourceSettings,
         web: Web | None = None,
-        live: Transport | None = None,
+        live: LiveWeb | None = None,
         turn: Turn | None = None,
     ) -> None:
         self.settings = settings
@@ -186,8 +187,9 @@ class Client:
                 return self._keep(earlier)
         with self.turn_at(host):
             began = time.monotonic()
-            reply = self._live.send(request)
-            self.web.paces[host].observe(reply.status, time.monotonic() - began)
+            download = self._live.send(request)
+            self.web.paces[host].observe(download.head.status, time.monotonic() - began)
+        reply = download.load()
         self.bytes += len(reply.body)
         return self._keep(reply)
 
@@ -237,6 +239,11 @@ class Client:
 
     @contextmanager
     def _unlocked(self) -> Iterator[None]:
+        """Let other tasks work meanwhile, unless this one still holds a large reply."""
+        if self._turn and any(len(reply.body) > memory.LARGE_BYTES for reply in self.replies):
+            yield
+            return
+        memory.release()
         if self._turn:
             self._turn.lock.release()
         try:

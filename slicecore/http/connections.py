@@ -14,6 +14,7 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.exceptions import ConnectTimeoutError
 
 from slicecore.http.guard import Guard
+from slicecore.threads import start_thread
 
 _KEPT_HOSTS = 64
 _KEPT_PER_HOST = 16
@@ -52,12 +53,14 @@ class _Watchdog:
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
 
+    def start(self) -> None:
+        with self._lock:
+            if not (self._thread and self._thread.is_alive()):
+                self._thread = start_thread(self._watch)
+
     def add(self, deadline: Deadline) -> None:
         with self._lock:
             self._deadlines.add(deadline)
-            if not (self._thread and self._thread.is_alive()):
-                self._thread = threading.Thread(target=self._watch, daemon=True)
-                self._thread.start()
 
     def remove(self, deadline: Deadline) -> None:
         with self._lock:
@@ -135,6 +138,7 @@ class Connections(HTTPAdapter):
     def __init__(self) -> None:
         super().__init__(pool_connections=_KEPT_HOSTS, pool_maxsize=_KEPT_PER_HOST)
         self.poolmanager.pool_classes_by_scheme = _POOLS
+        _watchdog.start()  # Now, before the threads of a run can use up the system's allowance.
 
     def proxy_manager_for(self, proxy: str, **options: Any) -> Any:
         manager = super().proxy_manager_for(proxy, **options)

@@ -2,10 +2,13 @@
 
 import re
 import socket
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from http.cookiejar import LoadError, MozillaCookieJar
 from pathlib import Path
-from typing import Any
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 from urllib.parse import quote, urlsplit
 
 import requests
@@ -13,7 +16,7 @@ import urllib3
 from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
 from requests.utils import select_proxy
 
-from slicecore import __version__
+from slicecore import __version__, memory
 from slicecore.errors import Missed, Unavailable, UsageError
 from slicecore.http.connections import Connections, Deadline, guarded_by
 from slicecore.http.guard import Guard, PrivateAddress
@@ -28,6 +31,7 @@ _NOT_KEPT = {"set-cookie", "set-cookie2", "content-encoding", "transfer-encoding
 _TOKEN = re.compile(r"(?=.*\d)[\w%+/=,.-]{12,}", re.ASCII)
 _SHORTEST_SECRET = 8
 _KEPT_JARS = 512
+_BODY_IN_MEMORY = 256 << 10
 _RESOLVING_PROXIES = ("socks5h:", "socks4a:")  # Chosen so that no name is looked up here.
 PRIVATE = "private address"
 UNRESOLVED = "the host name does not resolve"
@@ -35,6 +39,27 @@ UNRESOLVED = "the host name does not resolve"
 
 class Dropped(Unavailable):
     """The server closed the connection unanswered, as it may any that was kept alive."""
+
+
+@dataclass(slots=True)
+class Download:
+    """A reply that has arrived. A long body waits in a temporary file until it can be parsed."""
+
+    head: Reply
+    body: IO[bytes]
+    secrets: list[str]
+
+    def load(self) -> Reply:
+        with self.body:
+            memory.reserve(self.body.tell())
+            self.body.seek(0)
+            body, headers = self.body.read(), self.head.headers
+        # Boards repeat the session cookie in their links, and APIs a key in their errors.
+        for secret in self.secrets:
+            blank = "0" * len(secret)
+            body = body.replace(secret.encode(), blank.encode())
+            headers = [(name, value.replace(secret, blank)) for name, value in headers]
+        return replace(self.head, headers=headers, body=body)
 
 
 class LiveWeb:
@@ -51,11 +76,19 @@ class LiveWeb:
             "Accept-Encoding": "gzip, deflate",
         }
 
-    def send(self, request: Request) -> Reply:
+    def send(self, request: Request) -> Download:
+        """Answer one request, without following redirects."""
+        with ExitStack() as on_failure:
+            body = on_failure.enter_context(SpooledTemporaryFile(_BODY_IN_MEMORY))
+            download = self._in_time(request, body)
+            on_failure.pop_all()
+        return download
+
+    def _in_time(self, request: Request, body: IO[bytes]) -> Download:
         late = f"no whole reply within {self._settings.timeout:g} s"
         with Deadline(self._settings.timeout) as deadline:
             try:
-                reply = self._exchange(request)
+                download = self._exchange(request, body)
             except PrivateAddress as refused:
                 raise Missed(PRIVATE, request.url, refused.advice()) from None
             except UnicodeError:  # The resolver's word for an empty or overlong label.
@@ -66,9 +99,9 @@ class LiveWeb:
                 raise fault or _explain(request.url, error) from None
         if deadline.expired:
             raise Unavailable(request.url, late)
-        return reply
+        return download
 
-    def _exchange(self, request: Request) -> Reply:
+    def _exchange(self, request: Request, body: IO[bytes]) -> Download:
         cookies = self._jar_of(_family(host_of(request.url)))
         prepared = self._prepare(request, cookies)
         options = _environment("://".join(urlsplit(request.url)[:2]))
@@ -76,14 +109,10 @@ class LiveWeb:
             options = options | {"proxies": {"all": self._settings.proxy.get_secret_value()}}
         with self._open(prepared, options) as answer:
             extract_cookies_to_jar(cookies, prepared, answer.raw)  # type: ignore[no-untyped-call]
-            body = self._read(answer, request.url)
+            self._read(answer, request.url, body)
         headers = [pair for pair in answer.raw.headers.items() if pair[0].lower() not in _NOT_KEPT]
-        # Boards repeat the session cookie in their links, and APIs a key in their errors.
-        for secret in self._secrets(cookies):
-            blank = "0" * len(secret)
-            body = body.replace(secret.encode(), blank.encode())
-            headers = [(name, value.replace(secret, blank)) for name, value in headers]
-        return Reply(request.url, answer.status_code, headers, body)
+        head = Reply(request.url, answer.status_code, headers, b"")
+        return Download(head, body, self._secrets(cookies))
 
     def _open(self, request: requests.PreparedRequest, options: Any) -> requests.Response:
         url = request.url or ""
@@ -109,14 +138,12 @@ class LiveWeb:
             raise _malformed(request.url) from None
         return prepared
 
-    def _read(self, answer: requests.Response, url: str) -> bytes:
-        body = bytearray()
+    def _read(self, answer: requests.Response, url: str, body: IO[bytes]) -> None:
         for chunk in answer.raw.stream(1 << 16, decode_content=True):
-            body += chunk
-            if len(body) > self._settings.max_reply_mb * 2**20:
+            body.write(chunk)
+            if body.tell() > self._settings.max_reply_mb * 2**20:
                 limit = f"the reply passes max_reply_mb, {self._settings.max_reply_mb:g}"
                 raise Missed(Reason.TOO_LARGE, url, limit)
-        return bytes(body)
 
     def _new_jar(self, family: str) -> RequestsCookieJar:
         jar = RequestsCookieJar()

@@ -1,15 +1,16 @@
-"""Requests, replies, and what carries them."""
+"""Requests and replies."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any, Protocol
+from typing import Any
 from uuid import uuid4
 
 import orjson
 from w3lib.encoding import html_to_unicode
 
+from slicecore import limits, memory
 from slicecore.errors import Missed, Unavailable
 from slicecore.records import Reason
 
@@ -53,6 +54,7 @@ class Reply:
         return decode(self.body, encoding, self.header("Content-Type"))
 
     def json(self) -> Any:
+        admit_json_reply(self)
         try:
             return orjson.loads(self.body)
         except orjson.JSONDecodeError:
@@ -73,12 +75,15 @@ class Reply:
         return max((until - now).total_seconds(), 0) if until else 0
 
 
+def admit_json_reply(reply: Reply) -> None:
+    """Wait for the memory to parse the body as JSON. Raises `Missed` if it is past a limit."""
+    try:
+        limits.admit_json(reply.body)
+    except limits.TooLarge as error:
+        raise Missed(Reason.TOO_LARGE, reply.url, str(error)) from None
+
+
 def decode(body: bytes, encoding: str | None = None, content_type: str | None = None) -> str:
+    memory.reserve(len(body))
     header = f"text/html; charset={encoding}" if encoding else content_type
     return html_to_unicode(header, body)[1]
-
-
-class Transport(Protocol):
-    """Answers one request, without following redirects."""
-
-    def send(self, request: Request) -> Reply: ...

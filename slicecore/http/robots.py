@@ -4,6 +4,7 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from protego import Protego
@@ -14,29 +15,46 @@ AGENT = "threadslice"
 _KEPT_SECONDS = 86400
 _KEPT_SITES = 2000
 _MOST_BYTES = 512 * 1024
+_KEPT_BYTES = 32 << 20
+# Parsed rules take many times the room of their text, so few of the long ones stay parsed.
+_SHORT_BYTES = 16 << 10
+
+
+def _parse(content: bytes) -> Protego:
+    return Protego.parse(content.decode("utf-8-sig", "replace"))
+
+
+_parse_short, _parse_long = lru_cache(128)(_parse), lru_cache(2)(_parse)
 
 
 class Robots:
     """The rules of the sites seen lately."""
 
     def __init__(self) -> None:
-        self._known: OrderedDict[str, tuple[float, Protego]] = OrderedDict()
+        self._known: OrderedDict[str, tuple[float, bytes]] = OrderedDict()
+        self._bytes = 0
         self._lock = threading.Lock()
 
     def rules(self, url: str, fetch: Callable[[str], Reply]) -> Protego:
         """`fetch` raises on a 5xx, so a site whose rules are out of reach is not entered."""
         parts = urlsplit(url)
-        address = f"{parts.scheme}://{parts.netloc}/robots.txt"
+        content = self._content(f"{parts.scheme}://{parts.netloc}/robots.txt", fetch)
         with self._lock:
-            expires, rules = self._known.get(address, (0.0, None))
-            if rules is not None and time.monotonic() < expires:
+            return (_parse_short if len(content) <= _SHORT_BYTES else _parse_long)(content)
+
+    def _content(self, address: str, fetch: Callable[[str], Reply]) -> bytes:
+        with self._lock:
+            expires, content = self._known.get(address, (0.0, b""))
+            if time.monotonic() < expires:
                 self._known.move_to_end(address)
-                return rules
+                return content
         reply = fetch(address)
-        text = reply.body[:_MOST_BYTES].decode("utf-8-sig", "replace")
-        rules = Protego.parse(text if reply.status < 300 else "")
+        content = reply.body[:_MOST_BYTES] if reply.status < 300 else b""
         with self._lock:
-            self._known[address] = (time.monotonic() + _KEPT_SECONDS, rules)
-            if len(self._known) > _KEPT_SITES:
-                self._known.popitem(last=False)
-        return rules
+            _, replaced = self._known.pop(address, (0.0, b""))
+            self._known[address] = (time.monotonic() + _KEPT_SECONDS, content)
+            self._bytes += len(content) - len(replaced)
+            while len(self._known) > _KEPT_SITES or self._bytes > _KEPT_BYTES:
+                _, (_, oldest) = self._known.popitem(last=False)
+                self._bytes -= len(oldest)
+        return content

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slicecore.markup import TooDeep, body_of_html
+from slicecore.limits import TooLarge
+from slicecore.markup import body_of_html
 from slicecore.urls import url_key, with_params, without_session
 
 
@@ -21,7 +22,7 @@ def test_links_are_absolute_and_of_the_web():
 
 def test_deep_nesting_is_read_or_refused_but_never_cut():
     assert body_of_html("<b>" * 1500 + "deep").text == "deep"
-    with pytest.raises(TooDeep):
+    with pytest.raises(TooLarge):
         body_of_html("<div>" * 100_000 + "deep")
 
 

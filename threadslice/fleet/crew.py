@@ -2,8 +2,10 @@
 
 import threading
 import time
+from functools import partial
 
 from slicecore.errors import Stopped, ThreadsliceError
+from slicecore.threads import start_spare_thread, start_thread
 from threadslice.fleet.shift import Shift, Station
 
 SHIFT_SECONDS = 300.0
@@ -83,11 +85,19 @@ class Crew:
         lease = station.leases.take(
             station.backlog.ready_lanes(station.catalog.declined(), skipped)
         )
-        if lease:
-            shift = Shift(station, lease)
-            self._shifts[shift] = threading.Thread(target=self._work, args=[shift], daemon=True)
-            self._shifts[shift].start()
-        return lease is not None
+        if not lease:
+            return False
+        shift = Shift(station, lease)
+        start = start_spare_thread if self._shifts else start_thread
+        thread = None
+        try:
+            thread = start(partial(self._work, shift))
+        finally:
+            if thread:
+                self._shifts[shift] = thread
+            else:
+                station.leases.release(lease)
+        return thread is not None
 
     def _work(self, shift: Shift) -> None:
         try:

@@ -7,10 +7,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from slicecore import memory
 from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Task
 from slicecore.errors import Later, Missed, SourceError, Unavailable, UsageError
 from slicecore.http.client import Client, Turn, Web
-from slicecore.http.messages import Transport
+from slicecore.http.live import LiveWeb
+from slicecore.limits import TooLarge
 from slicecore.records import Gap, Post, Reason
 from slicecore.state import State
 from slicecore.window import from_epoch, iso
@@ -31,7 +33,7 @@ class Source:
     """`lock` lets one task at a time run adapter code and commit, which keeps state coherent."""
 
     adapter: Adapter[Any]
-    live: Transport
+    live: LiveWeb
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -63,7 +65,7 @@ class Attempt:
         self._batch = Batch(clears_gaps=queued.is_retried and queued.checkpoint is None)
 
     def run(self) -> None:
-        with self._source.lock:
+        with self._source.lock, memory.task():
             try:
                 self._run_to_its_end()
             except Overtaken:
@@ -82,6 +84,9 @@ class Attempt:
         except Missed as missed:
             self._add(missed.gap)
             self._finish()
+        except TooLarge as error:
+            self._add(Gap(Reason.TOO_LARGE, self._address(), str(error)))
+            self._finish()
         except Later as later:
             self._postpone(later.seconds, later.why)
         except Unavailable as fault:
@@ -96,6 +101,7 @@ class Attempt:
         for output in self._source.adapter.run(self._queued.task, context):
             if isinstance(output, Checkpoint):
                 self._commit(checkpoint=output.value, failures=0)
+                memory.release()
                 self._on_checkpoint(self._queued, output)
             elif isinstance(output, Task):
                 self._batch.tasks.append(output)

@@ -85,7 +85,8 @@ class Runner:
 
     def run(self, on_progress: OnProgress | None = None) -> None:
         try:
-            self._scheduler.start()
+            if not self._scheduler.start():
+                self._work()
             self._watch(on_progress)
         finally:
             self._scheduler.close()

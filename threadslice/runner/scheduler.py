@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 
 from slicecore.adapter import LOCAL
 from slicecore.http.client import Web
+from slicecore.threads import start_spare_thread
 from storage.task_queue import QueuedTask, TaskQueue
 
 _THREADS = 64
@@ -47,11 +48,13 @@ class Scheduler:
         self._not_awaited: set[str] = set()
         self._threads = self._waiting = 0
 
-    def start(self) -> None:
+    def start(self) -> bool:
+        """Returns whether a thread could start. If not, the caller must run `work` itself."""
         with self._changed:
             for host in self._queue.hosts():
                 self._offer(host)
             self._wake_another()
+            return self._threads > 0
 
     def take(self) -> QueuedTask | None:
         """Block until there is a task. None means that the run is over."""
@@ -103,10 +106,8 @@ class Scheduler:
         """Some thread must keep watch over the hosts that fall due."""
         if self._waiting:
             self._changed.notify()
-        elif self._threads < _THREADS:
+        elif self._threads < _THREADS and start_spare_thread(self._work):
             self._threads += 1
-            # A daemon, so that Ctrl-C need not wait for a slow reply.
-            threading.Thread(target=self._work, daemon=True).start()
 
     def _pop(self) -> QueuedTask | None:
         due, host = heapq.heappop(self._heap)
