@@ -59,7 +59,7 @@ def unpacked(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
 
 def path_text(path: str | Path) -> str:
     """A path as text that any database can store. `path_from` gives it back, UTF-8 or not."""
-    text = path.as_posix() if isinstance(path, Path) else path
+    text = str(path)
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -75,7 +75,7 @@ def path_from(text: str) -> Path:
 
 def fingerprint(path: Path) -> str:
     """Part of a task's key, so that a file that was replaced is read again."""
-    return f"{path_text(str(path))}:{path.stat().st_size}"
+    return f"{path_text(path)}:{path.stat().st_size}"
 
 
 class _ZstdFrames(io.RawIOBase):

@@ -1,15 +1,17 @@
 """Reads captures back, from the snapshot's own WARC files and from the user's."""
 
-import gzip
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from slicecore.archives.holdings import Holdings
 from slicecore.errors import Missed
-from slicecore.files import READ_ERRORS
+from slicecore.files import READ_ERRORS, path_from
 from slicecore.http.messages import Reply
 from slicecore.http.saved import OpenFiles, SavedFiles
 from slicecore.state import State
@@ -17,11 +19,13 @@ from storage.database import Database
 from storage.schema import captures
 from storage.state import StoredState
 from storage.warc import packed
-from storage.warc_copy import record_bytes
+from storage.warc_copy import DamagedWarc, record_bytes
 
+log = logging.getLogger("threadslice")
 # These describe the bytes on the wire or a visitor's session, and a stored body is unpacked.
 _STALE_HEADERS = ("content-length", "content-encoding", "transfer-encoding", "set-cookie")
 _MOST_BYTES = 1 << 28
+_FOLDERS_UP = 2  # A snapshot may lie in a subfolder of its study.
 
 
 def capture_records(
@@ -31,21 +35,24 @@ def capture_records(
     capture = captures.c
     query = sa.select(captures).order_by(capture.source, capture.captured_at, capture.id)
     query = query.where(capture.source.in_(sources)) if sources else query
-    with closing(OpenFiles()) as files:
+    damaged: set[Path] = set()
+    with closing(OpenFiles(partial(_find_input, database))) as files:
         for row in filter(is_wanted, database.stream(query)):
             record = None
-            with suppress(Missed, *READ_ERRORS):
-                record = _own(database, row) if row.length else _saved(database, files, row)
+            try:
+                with suppress(Missed, *READ_ERRORS):
+                    record = _record_of(database, files, row)
+            except DamagedWarc as damage:
+                if damage.path not in damaged:
+                    log.warning("%s", damage)
+                damaged.add(damage.path)
             yield row, record
 
 
-def _own(database: Database, row: Any) -> bytes | None:
-    member = record_bytes(database, row._mapping)
-    return member if member and gzip.decompress(member).startswith(b"WARC/") else None
-
-
-def _saved(database: Database, files: OpenFiles, row: Any) -> bytes | None:
-    """The source's index of the user's files knows how to read each kind of them."""
+def _record_of(database: Database, files: OpenFiles, row: Any) -> bytes | None:
+    if row.length:
+        return record_bytes(database, row._mapping)
+    # The source's index of the user's files knows how to read each kind of them.
     state = State(StoredState(database, row.source))
     for held in Holdings(state).of(row.url) if row.file else ():
         if held.where and abs(held.time - row.captured_at.timestamp()) < 1:
@@ -53,3 +60,19 @@ def _saved(database: Database, files: OpenFiles, row: Any) -> bytes | None:
             headers = [each for each in reply.headers if each[0].lower() not in _STALE_HEADERS]
             return packed(Reply(row.url, row.status, headers, reply.body, row.captured_at, row.id))
     return None
+
+
+def _find_input(database: Database, file: str) -> Path:
+    """An input file that is gone from its place is looked for around the snapshot.
+
+    The longest end of its old path that exists there wins. Whoever reads it checks its content.
+    """
+    path = path_from(file)
+    if path.exists():
+        return path
+    home = database.path.parent if database.path else Path.cwd()
+    for start in range(1, len(path.parts)):
+        for folder in (home, *home.parents[:_FOLDERS_UP]):
+            if (moved := folder.joinpath(*path.parts[start:])).is_file():
+                return moved
+    return path

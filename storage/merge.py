@@ -1,24 +1,27 @@
 """Joins snapshots in one transaction."""
 
+import logging
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from pathlib import Path
 
 import sqlalchemy as sa
 
 from slicecore.errors import UsageError
 from slicecore.window import Selection
-from storage import schema, warc
+from storage import schema, warc_files
 from storage.archive_links import archive_links
 from storage.database import Database
-from storage.merge_progress import merge_progress, survey
-from storage.merge_rows import RowCopier, by_column, closer_match, key_of, later_check
+from storage.merge_progress import merge_progress, report_missing_captures, survey
+from storage.merge_rows import Row, RowCopier, by_column, closer_match, key_of, later_check
+from storage.privacy import make_private
 from storage.reply_tree import arrange_threads, disarrange_shared_places
 from storage.seeds import seed_threads, seeds
 from storage.selection import describe, store_selection, stored_selection
 from storage.statements import chunks
-from storage.warc_copy import NewWarc, record_bytes
+from storage.warc_copy import DamagedWarc, NewWarc, record_bytes
+from storage.warc_files import is_private
 
-_PLAIN = (schema.forums, schema.all_threads, schema.authors, schema.forgotten, seed_threads)
+log = logging.getLogger("threadslice")
 
 
 def common_selection(databases: Sequence[Database]) -> Selection | None:
@@ -35,50 +38,63 @@ def common_selection(databases: Sequence[Database]) -> Selection | None:
 
 def merge_into(
     target: Database, inputs: Sequence[Database], identity: Callable[[str], Sequence[str]]
-) -> int:
-    """Returns how many captures were left behind, because their WARC files are not here."""
+) -> None:
+    """Captures that cannot be read are left behind, and their source gets a gap."""
     selection = common_selection([target, *inputs])
     progress = survey([target, *inputs], identity)
-    new_warc = NewWarc(target, warc.default_folder(target), "merged")
-    left_behind = 0
-    with ExitStack() as on_failure:
-        on_failure.callback(new_warc.discard)
-        with target.transaction() as connection:
-            for database in inputs:
-                copier = RowCopier(database, target, connection)
-                for table in _PLAIN:
-                    copier.copy(table, by_column)
-                copier.copy_posts()
-                copier.copy(seeds, later_check)
-                copier.copy(archive_links, closer_match)
-                left_behind += _copy_captures(database, copier, new_warc)
-            _settle(connection, selection)
-            for found in progress:
-                merge_progress(target, connection, found)
-            new_warc.finish(connection)
-        on_failure.pop_all()
+    warc_files.recover(target)
+    if any(is_private(database) for database in inputs):
+        make_private(target)
+    new_warc = NewWarc(target, warc_files.default_folder(target), "merged")
+    with new_warc, target.transaction() as connection:
+        for database in inputs:
+            copier = RowCopier(database, target, connection)
+            for table in (schema.forums, schema.all_threads, schema.authors):
+                copier.copy_latest(table)
+            for table in (schema.forgotten, seed_threads):
+                copier.copy(table, by_column)
+            copier.copy_posts()
+            copier.copy(seeds, later_check)
+            copier.copy(archive_links, closer_match)
+            _copy_captures(database, copier, new_warc)
+        _settle(connection, selection)
+        for found in progress:
+            merge_progress(target, connection, found)
+        report_missing_captures(connection)
+        new_warc.finish(connection)
     for found in progress:
         arrange_threads(target, found[0].row.name)
-    return left_behind
 
 
-def _copy_captures(database: Database, copier: RowCopier, new_warc: NewWarc) -> int:
-    """Those in the user's own files stay where they are."""
-    table, left_behind = schema.captures, 0
+def _copy_captures(database: Database, copier: RowCopier, new_warc: NewWarc) -> None:
+    """Those in the user's own files stay where they are. A missing one keeps only its offset."""
+    table = schema.captures
+    unreadable: dict[Path, str] = {}
     for rows in chunks(copier.read(table)):
         known, new = copier.existing(table, rows), []
         for row in rows:
             old = known.get(key_of(table, row))
             if old and (old["length"] or not row["length"]):
                 continue
-            if row["length"] and (packed := record_bytes(database, row)):
-                row |= new_warc.append(packed)
-            elif row["length"]:
-                row |= {"file": None, "file_offset": None, "length": None}
-                left_behind += 1
+            if row["length"]:
+                packed = _record_or_reason(database, row, unreadable)
+                row |= new_warc.append(packed) if packed else {"file": None, "length": None}
             new.append(row)
         copier.write(table, new)
-    return left_behind
+    for reason in unreadable.values():
+        log.warning("%s", reason)
+
+
+def _record_or_reason(database: Database, row: Row, unreadable: dict[Path, str]) -> bytes | None:
+    try:
+        packed = record_bytes(database, row)
+    except DamagedWarc as damage:
+        unreadable.setdefault(damage.path, str(damage))
+        return None
+    if packed is None:
+        path = warc_files.locate(database, row["file"])
+        unreadable[path] = f"{path}, a WARC file of {database.label}, is not there."
+    return packed
 
 
 def _settle(connection: sa.Connection, selection: Selection | None) -> None:

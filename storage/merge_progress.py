@@ -19,6 +19,7 @@ from storage.statements import chunks
 from storage.summary import SourceStatus, source_statuses
 
 _OTHER_SETTINGS = "merged:"
+MISSING_CAPTURES = "captures missing"
 
 
 class Progress(NamedTuple):
@@ -32,10 +33,10 @@ class Progress(NamedTuple):
         is_finished = status.state != "unfinished"
         return (
             is_finished,
-            -status.gaps,
+            status.gaps_by_reason.get(MISSING_CAPTURES, 0) - status.gaps,
             self.row.requests,
             self.settings_key,
-            to_json(status.gap_list),
+            to_json([gap for gap in status.gap_list if gap["reason"] != MISSING_CAPTURES]),
         )
 
     @property
@@ -75,6 +76,24 @@ def merge_progress(target: Database, connection: sa.Connection, found: list[Prog
         seen.add(other.settings_key)
         for rows in chunks(gaps):
             connection.execute(keep, rows)
+
+
+def report_missing_captures(connection: sa.Connection) -> None:
+    """Gives a gap to each source whose captures were left behind, by this merge or an earlier."""
+    capture = schema.captures.c
+    connection.execute(schema.gaps.delete().where(schema.gaps.c.reason == MISSING_CAPTURES))
+    missing = (
+        sa.select(capture.source, sa.func.count())
+        .where(capture.file.is_(None), capture.file_offset.is_not(None))
+        .group_by(capture.source)
+    )
+    for source, count in connection.execute(missing).all():
+        detail = (
+            f"{count:,} were in WARC files that are absent or damaged: "
+            "put each snapshot's .warcs folder beside it, and merge again"
+        )
+        gap = {"task": "merge", "reason": MISSING_CAPTURES, "url": source, "detail": detail}
+        connection.execute(schema.gaps.insert().values(source=source, retry=False, **gap))
 
 
 def _take_over(connection: sa.Connection, best: Progress) -> None:

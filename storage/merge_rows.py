@@ -1,19 +1,23 @@
 """Copies one snapshot's rows into another. Every rule here gives the same result in any order."""
 
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 
-from slicecore.window import BEGINNING
+from slicecore.window import BEGINNING, iso
 from storage import schema
 from storage.database import Database
 from storage.post_writer import unlink
+from storage.scratch import SortedFile
 from storage.statements import chunks, upsert
 
 Row = dict[str, Any]
 Combine = Callable[[Row, Row], Row]
+_CHANGEABLE = ("title", "name", "forum_id", "parent_id", "url", "meta")
 
 
 def by_column(one: Row, other: Row) -> Row:
@@ -26,6 +30,15 @@ def by_column(one: Row, other: Row) -> Row:
         return max(known, key=_rank, default=None)
 
     return {name: pick(one[name], other[name]) for name in one}
+
+
+def by_later_look(one: Row, one_seen: str, other: Row, other_seen: str) -> Row:
+    """What the site said last wins, such as a new title. The rest is as in `by_column`."""
+    merged = by_column(one, other)
+    if one_seen == other_seen:
+        return merged
+    later = one if one_seen > other_seen else other
+    return merged | {name: later[name] for name in _CHANGEABLE if later.get(name) is not None}
 
 
 def closer_match(one: Row, other: Row) -> Row:
@@ -60,6 +73,25 @@ class RowCopier:
             self.write(
                 table, [combine(row, old) if old else row for row, old in pairs if row != old]
             )
+
+    def copy_latest(self, table: sa.Table) -> None:
+        """For forums, threads and authors. Their posts date them, so copy those afterwards."""
+        with ExitStack() as stack:
+
+            @cache
+            def looks() -> tuple[SortedFile, SortedFile]:
+                query = _last_looks(table)
+                theirs, ours = (stack.enter_context(SortedFile()) for _ in range(2))
+                _note_looks(theirs, self._source.stream(query))
+                _note_looks(ours, self._connection.execute(query.execution_options(yield_per=1000)))
+                return theirs, ours
+
+            def later(row: Row, old: Row) -> Row:
+                key = repr(key_of(table, row))
+                row_seen, old_seen = (side.get(key) or "" for side in looks())
+                return by_later_look(row, row_seen, old, old_seen)
+
+            self.copy(table, later)
 
     def copy_posts(self) -> None:
         table = schema.all_posts
@@ -114,6 +146,23 @@ class RowCopier:
 
 def key_of(table: sa.Table, row: Row) -> tuple[Any, ...]:
     return tuple(row[column.name] for column in table.primary_key)
+
+
+def _last_looks(table: sa.Table) -> sa.Select[Any]:
+    """When a post of each forum, thread or author was last seen."""
+    post, thread = schema.all_posts.c, schema.all_threads.c
+    key = {"forums": thread.forum_id, "all_threads": post.thread_id, "authors": post.author_id}
+    seen = sa.func.max(sa.func.coalesce(post.last_seen_at, post.captured_at))
+    query = sa.select(post.source, key[table.name], seen).group_by(post.source, key[table.name])
+    if table is schema.forums:
+        return query.where(thread.source == post.source, thread.id == post.thread_id)
+    return query
+
+
+def _note_looks(looks: SortedFile, rows: Iterable[Any]) -> None:
+    for source, key, seen in rows:
+        if seen:
+            looks.add(repr((source, key)), iso(seen))
 
 
 def _merged_post(row: Row, old: Row | None) -> Row:

@@ -1,5 +1,6 @@
 """Answers a widened harvest's requests from the snapshot's own captures, where that is safe."""
 
+import logging
 import time
 from collections.abc import Collection
 from datetime import datetime
@@ -9,7 +10,9 @@ import sqlalchemy as sa
 from slicecore.http.messages import Reply, Request
 from storage.database import Database
 from storage.schema import captures
-from storage.warc_copy import record_bytes, reply_in
+from storage.warc_copy import DamagedWarc, record_bytes, reply_in
+
+log = logging.getLogger("threadslice")
 
 # Rows slip between an old page of a listing and a new one, so only recent pages may be mixed.
 _RECENT_SECONDS = 6 * 3600
@@ -36,5 +39,9 @@ class Recall:
         oldest = time.time() - _RECENT_SECONDS if since is None else since
         if row is None or row["captured_at"].timestamp() < oldest:
             return None
-        packed = record_bytes(self._database, row)
+        try:
+            packed = record_bytes(self._database, row)
+        except DamagedWarc as damage:
+            log.warning("%s The page is fetched again.", damage)
+            return None
         return reply_in(packed, row) if packed else None

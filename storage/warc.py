@@ -1,30 +1,38 @@
-"""The snapshot's own WARC files. Each one's committed length is in the database."""
+"""Writes a harvest's replies to WARC files. Each file's committed length is in the database."""
 
-import os
 import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from http.client import responses
 from io import BytesIO
 from pathlib import Path
-from typing import IO, Any, NamedTuple
-from uuid import uuid4
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
-from filelock import BaseFileLock, FileLock, Timeout
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import BufferWARCWriter, WARCWriter
 
 from slicecore import __version__
 from slicecore.errors import Stopped
+from slicecore.files import path_text
 from slicecore.http.messages import Reply
 from slicecore.window import iso
 from storage.database import Database
 from storage.faults import StorageFault
-from storage.schema import captures, warc_files
+from storage.schema import captures
+from storage.warc_files import OpenWarc, committed_length, default_folder, locate, recover
 from storage.writer import filling_upsert
+
+__all__ = [
+    "FILE_BYTES",
+    "Capture",
+    "CaptureWriter",
+    "default_folder",
+    "locate",
+    "packed",
+    "recover",
+]
 
 FILE_BYTES = 1 << 30
 _GZIP_LEVEL = 4  # warcio's own 9 takes several times as long, for a few percent.
@@ -35,61 +43,6 @@ class Capture(NamedTuple):
 
     reply: Reply
     member: bytes | None
-
-
-def default_folder(database: Database) -> Path:
-    return database.path.with_suffix(".warcs") if database.path else Path("snapshot.warcs")
-
-
-def locate(database: Database, file: str) -> Path:
-    """Where a file named in `captures` lies. Paths are relative to a SQLite snapshot.
-
-    One that was gathered from another machine is found in the default folder.
-    """
-    path = (database.path.parent if database.path else Path()) / file
-    gathered = default_folder(database) / re.split(r"[/\\]", file)[-1]
-    return gathered if not path.exists() and gathered.exists() else path
-
-
-def recover(database: Database) -> None:
-    """Cut off whatever a killed run wrote after its last commit.
-
-    A process holds a lock on the file that it writes, even while frozen, and that one is spared.
-    """
-    for row in database.rows(sa.select(warc_files)):
-        path = locate(database, row.file)
-        lock = _lock_of(path)
-        if Path(lock.lock_file).exists() or (path.exists() and path.stat().st_size > row.length):
-            with suppress(Timeout, PermissionError):
-                lock.acquire()
-                _cut(database, row.file)
-                _unlock(lock)
-
-
-def _cut(database: Database, file: str) -> None:
-    path, named = locate(database, file), warc_files.c.file == file
-    with database.transaction() as connection:
-        length = _committed_length(connection, file)
-        if not length:
-            path.unlink(missing_ok=True)
-            connection.execute(warc_files.delete().where(named))
-        elif path.exists() and path.stat().st_size > length:
-            os.truncate(path, length)
-
-
-def _committed_length(connection: sa.Connection, file: str) -> int:
-    """It waits for a commit that the server is still working on."""
-    query = sa.select(warc_files.c.length).where(warc_files.c.file == file).with_for_update()
-    return connection.scalar(query) or 0
-
-
-def _lock_of(path: Path) -> BaseFileLock:
-    return FileLock(path.with_name(f".{path.name}.lock"), timeout=0, thread_local=False)
-
-
-def _unlock(lock: BaseFileLock) -> None:
-    lock.release()
-    Path(lock.lock_file).unlink(missing_ok=True)
 
 
 def packed(reply: Reply) -> bytes:
@@ -129,15 +82,13 @@ class CaptureWriter:
         self._folder = folder
         self._label = re.sub(r"[^\w.-]+", "_", label, flags=re.ASCII)
         self._file_bytes = file_bytes
-        self._file: IO[bytes] | None = None
-        self._lock: BaseFileLock | None = None
-        self._name = ""
+        self._warc: OpenWarc | None = None
         self._appended: set[str] = set()  # By a transaction whose outcome is not yet known.
         self._stored: set[str] = set()  # By one that succeeded without our hearing of it.
         self._length_before = 0
         self._is_closed = False
+        self._purge = 0
         self._insert = filling_upsert(database, captures)
-        self._set_length = filling_upsert(database, warc_files)
 
     def pack(self, replies: list[Reply]) -> list[Capture]:
         return [Capture(r, packed(r) if self._folder and not r.saved_in else None) for r in replies]
@@ -150,10 +101,11 @@ class CaptureWriter:
                 raise Stopped
             try:
                 self._settle()
-                is_full = self._file is None or self._file.tell() >= self._file_bytes
+                is_full = self._warc is None or self._warc.file.tell() >= self._file_bytes
                 if self._folder and is_full and any(capture.member for capture in new):
-                    self._begin_file(self._folder)
-                self._length_before = self._file.tell() if self._file else 0
+                    self._end_file()
+                    self._warc = OpenWarc(self._database, self._folder, self._label)
+                self._length_before = self._warc.file.tell() if self._warc else 0
                 yield
             except OSError as error:
                 raise StorageFault(self._folder, error) from error
@@ -163,9 +115,16 @@ class CaptureWriter:
         fresh = (capture for capture in new if capture.reply.id not in self._stored)
         if rows := [self._append(*capture) | {"source": source} for capture in fresh]:
             connection.execute(self._insert, rows)
-        if self._file and self._appended:
-            os.fsync(self._file.fileno())
-            connection.execute(self._set_length, {"file": self._name, "length": self._file.tell()})
+        if self._warc and self._appended:
+            self._warc.commit(connection)
+
+    def follow_purge(self, number: int) -> None:
+        """After a `forget`, which may have replaced the current file, go on in a new one."""
+        with self._database.writing:
+            if number > self._purge:
+                self._settle()
+                self._end_file()
+                self._purge = number
 
     def close(self) -> None:
         """Waits for a commit under way. Later ones raise `Stopped`."""
@@ -177,24 +136,25 @@ class CaptureWriter:
 
     def _settle(self) -> None:
         """After a commit that failed, go back to the length that the database has."""
-        if not self._file or not self._appended:
+        if not self._warc or not self._appended:
             return
         with self._database.engine.connect() as connection:
-            length = _committed_length(connection, self._name)
+            length = committed_length(connection, self._warc.name)
         if length > self._length_before:
             self._stored |= self._appended
-        self._file.truncate(length)
-        self._file.seek(length)
+        self._warc.file.truncate(length)
+        self._warc.file.seek(length)
         self._appended.clear()
 
     def _append(self, reply: Reply, member: bytes | None) -> dict[str, Any]:
         file, offset = reply.saved_in or (None, None)
-        if self._file and member:
+        file = file and path_text(file)
+        if self._warc and member:
             self._appended.add(reply.id)
-            if not self._file.tell():
-                _write_all(self._file, _warcinfo(self._name))
-            file, offset = self._name, self._file.tell()
-            _write_all(self._file, member)
+            if not self._warc.file.tell():
+                self._warc.write(_warcinfo(self._warc.name))
+            file, offset = self._warc.name, self._warc.file.tell()
+            self._warc.write(member)
         return {
             "id": reply.id,
             "url": reply.url,
@@ -205,29 +165,10 @@ class CaptureWriter:
             "length": member and len(member),
         }
 
-    def _begin_file(self, folder: Path) -> None:
-        self._end_file()
-        stamp = f"{datetime.now(UTC):%Y%m%d%H%M%S}"
-        path = folder.resolve() / f"{self._label}-{stamp}-{uuid4().hex[:6]}.warc.gz"
-        home = locate(self._database, ".").resolve()
-        beside = self._database.path and path.is_relative_to(home)
-        self._name = (path.relative_to(home) if beside else path).as_posix()
-        folder.mkdir(parents=True, exist_ok=True)
-        self._lock = _lock_of(path)
-        self._lock.acquire()
-        with self._database.transaction() as connection:
-            connection.execute(self._set_length, {"file": self._name, "length": 0})
-        self._file = path.open("wb", buffering=0)
-
     def _end_file(self) -> None:
-        if self._file:
-            is_empty = not self._file.tell()
-            self._file.close()
-            if is_empty:
-                Path(self._file.name).unlink(missing_ok=True)
-        if self._lock:
-            _unlock(self._lock)
-        self._file = self._lock = None
+        if self._warc:
+            self._warc.close()
+        self._warc = None
 
 
 def _warcinfo(file: str) -> bytes:
@@ -235,9 +176,3 @@ def _warcinfo(file: str) -> bytes:
     info = {"software": f"threadslice/{__version__}", "format": "WARC File Format 1.0"}
     writer.write_record(writer.create_warcinfo_record(Path(file).name, info))
     return bytes(writer.get_contents())
-
-
-def _write_all(file: IO[bytes], data: bytes) -> None:
-    """The file has no buffer, which a full disk would leave holding half a record."""
-    while data:
-        data = data[file.write(data) :]

@@ -1,30 +1,51 @@
 """Copies records from a snapshot's WARC files to a new one, for `merge` and `forget`."""
 
+import gzip
 import os
+import zlib
+from contextlib import suppress
 from datetime import UTC, datetime
 from io import BytesIO
 from pathlib import Path
-from typing import IO, Any
+from stat import S_IMODE
+from typing import IO, Any, Self
 from uuid import uuid4
 
 import sqlalchemy as sa
 from warcio.archiveiterator import ArchiveIterator
 
+from slicecore.errors import ThreadsliceError
 from slicecore.http.messages import Reply
-from storage import warc
-from storage.database import Database
+from storage.database import STORAGE_FAULTS, Database
 from storage.schema import warc_files
+from storage.warc_files import OpenWarc, committed_length, locate
+
+
+class DamagedWarc(ThreadsliceError):
+    def __init__(self, path: Path, offset: int) -> None:
+        super().__init__(
+            f"{path} is damaged or cut short: the capture at byte {offset:,} cannot be read. "
+            "Restore the file from a copy."
+        )
+        self.path = path
 
 
 def record_bytes(database: Database, capture: Any) -> bytes | None:
-    """A capture's gzip member, or None if its file is not on this machine."""
+    """A capture's gzip member, or None if its file is not on this machine.
+
+    Raises `DamagedWarc` unless the member is whole.
+    """
+    path = locate(database, capture["file"])
     try:
-        with warc.locate(database, capture["file"]).open("rb") as file:
+        with path.open("rb") as file:
             file.seek(capture["file_offset"])
             packed = file.read(capture["length"])
     except FileNotFoundError:
         return None
-    return packed if len(packed) == capture["length"] else None
+    with suppress(gzip.BadGzipFile, EOFError, zlib.error):
+        if len(packed) == capture["length"] and gzip.decompress(packed).startswith(b"WARC/"):
+            return packed
+    raise DamagedWarc(path, capture["file_offset"])
 
 
 def reply_in(packed: bytes, capture: Any) -> Reply:
@@ -42,13 +63,13 @@ def reply_in(packed: bytes, capture: Any) -> Reply:
     )
 
 
-class NewWarc:
+class _Unrecorded:
     """Used inside the transaction that points at it. If that fails, call `discard`."""
 
     def __init__(self, database: Database, folder: Path, label: str) -> None:
         stamp = f"{datetime.now(UTC):%Y%m%d%H%M%S}"
         self._path = folder.resolve() / f"{label}-{stamp}-{uuid4().hex[:6]}.warc.gz"
-        home = warc.locate(database, ".").resolve()
+        home = locate(database, ".").resolve()
         is_beside = database.path and self._path.is_relative_to(home)
         self._name = (self._path.relative_to(home) if is_beside else self._path).as_posix()
         self._file: IO[bytes] | None = None
@@ -74,3 +95,47 @@ class NewWarc:
                 self._file.close()
             finally:
                 self._path.unlink()
+
+
+class NewWarc:
+    """A file to copy records to. Enter it before the transaction that points at it.
+
+    Unless `finish` is committed, it is deleted: on leaving, or after a kill by the next recovery.
+    """
+
+    def __new__(cls, database: Database, folder: Path, label: str, mode: int | None = None) -> Any:
+        if label == "rewritten" and mode is None:
+            return _Unrecorded(database, folder, label)
+        return super().__new__(cls)
+
+    def __init__(
+        self, database: Database, folder: Path, label: str, mode: int | None = None
+    ) -> None:
+        self._database, self._folder, self._label, self._mode = database, folder, label, mode
+
+    def __enter__(self) -> Self:
+        self._made_folder = not self._folder.exists()
+        self._warc = OpenWarc(self._database, self._folder, self._label)
+        if self._mode is not None:
+            self._warc.path.chmod(S_IMODE(self._mode))
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        name = self._warc.name
+        with suppress(*STORAGE_FAULTS), self._database.transaction() as connection:
+            if not committed_length(connection, name):
+                self._warc.path.unlink(missing_ok=True)
+                connection.execute(warc_files.delete().where(warc_files.c.file == name))
+        self._warc.close()
+        if self._made_folder:
+            with suppress(OSError):  # It is not empty.
+                self._folder.rmdir()
+
+    def append(self, packed: bytes) -> dict[str, Any]:
+        """Returns the record's place, as `captures` has it."""
+        offset = self._warc.file.tell()
+        self._warc.write(packed)
+        return {"file": self._warc.name, "file_offset": offset, "length": len(packed)}
+
+    def finish(self, connection: sa.Connection) -> None:
+        self._warc.commit(connection)

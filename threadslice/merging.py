@@ -1,6 +1,5 @@
 """`threadslice.merge`"""
 
-import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,11 +13,12 @@ from storage.purge import Purge
 from threadslice.adapters import adapter_class
 from threadslice.standing import Status, status
 
-log = logging.getLogger("threadslice")
-
 
 def merge(*snapshots: str | Path, db: str | Path) -> Status:
-    """Join snapshots of one window into `db`, which is made if absent. The inputs are only read."""
+    """Join snapshots of one window into `db`, which is made if absent. The inputs are only read.
+
+    A source whose captures could not be read has a gap with the reason "captures missing".
+    """
     if not snapshots:
         raise UsageError("Name the snapshots to merge.")
     with ExitStack() as opened, ExitStack() as on_failure:
@@ -32,12 +32,7 @@ def merge(*snapshots: str | Path, db: str | Path) -> Status:
                 for each in inputs
                 if (each.path or each.label) != (target.path or target.label)
             ]
-            if left_behind := merge_into(target, others, _identity):
-                log.warning(
-                    "%d captures are in WARC files that are not here. Copy each snapshot's "
-                    ".warcs folder beside it, and merge again.",
-                    left_behind,
-                )
+            merge_into(target, others, _identity)
             if Forgotten.load(target).marks:
                 Purge(target, set()).run()
         on_failure.pop_all()

@@ -22,7 +22,7 @@ from harvesters.reddit.things import (
 )
 from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Estimate, Output, Task
 from slicecore.errors import Missed, SourceError
-from slicecore.files import zstd_window
+from slicecore.files import path_from, path_text, zstd_window
 from slicecore.records import Gap, Note, Reason, Record
 from slicecore.state import State
 from slicecore.window import Select, Window, from_epoch, iso
@@ -72,15 +72,15 @@ class Dumps(Adapter[RedditSettings]):
         if COMMENTS in kinds and self.selection.mode != Select.STARTED:
             passes.append("activity")
         if span:
-            state.set(f"span:{kinds[0]}:{path}", [*span, span[1] - 1])
+            state.set(f"span:{kinds[0]}:{path_text(path)}", [*span, span[1] - 1])
         if span and is_large:
             passes = [name for name in passes if self._needs(name, span)]
         if passes and is_large and (window := zstd_window(path)) >= _LARGE_WINDOW:
             advice = "%s needs up to %d MiB of memory to unpack. If that is too much: %s"
             log.warning(advice, path, window >> 20, SMALLER_WINDOW)
         for name in passes:
-            args = {"pass": name, "path": str(path), "kinds": kinds, "is_dated": bool(span)}
-            yield Task(f"{name} {path}", LOCAL, args, phase=_PHASES[name])
+            args = {"pass": name, "path": path_text(path), "kinds": kinds, "is_dated": bool(span)}
+            yield Task(f"{name} {path_text(path)}", LOCAL, args, phase=_PHASES[name])
 
     def _needs(self, name: str, span: Span) -> bool:
         window, mode = self.selection.window, self.selection.mode
@@ -93,7 +93,7 @@ class Dumps(Adapter[RedditSettings]):
         name, kinds = task.args["pass"], task.args["kinds"]
         kind = SUBMISSIONS if name == SUBMISSIONS else COMMENTS
         handle = {"activity": self._activity, SUBMISSIONS: self._threads, COMMENTS: self._replies}
-        reader = LineReader(Dump.of(Path(task.args["path"])), ctx.checkpoint)
+        reader = LineReader(Dump.of(path_from(task.args["path"])), ctx.checkpoint)
         reach = Reach(*ctx.state.get(f"reach:{task.key}", ()))
         for batch in self._batches(reader, kinds):
             things = [thing for thing in batch if kind_of(thing) == kind]

@@ -6,7 +6,6 @@ state until the last pass has found their authors' names.
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 
 from harvesters.dump_lines import LineReader
 from harvesters.file_estimates import estimate_of_files
@@ -18,6 +17,7 @@ from harvesters.stackexchange.settings import ALL, StackExchangeSettings
 from harvesters.twopass.coverage import Coverage
 from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Estimate, Output, Task
 from slicecore.errors import Missed, SourceError
+from slicecore.files import path_from, path_text
 from slicecore.records import Gap, Note, Reason, Record
 from slicecore.state import State
 from slicecore.window import Select
@@ -43,7 +43,7 @@ class DataDump(Adapter[StackExchangeSettings]):
         tables, faults = [], []
         for path in self.settings.paths():
             try:
-                tables += [(table, str(path), member) for table, member in tables_in(path)]
+                tables += [(table, path_text(path), member) for table, member in tables_in(path)]
             except Missed as missed:
                 faults.append(missed.gap)
         present, first = {table for table, _, _ in tables}, str(self.settings.files[0])
@@ -77,7 +77,7 @@ class DataDump(Adapter[StackExchangeSettings]):
 
     def _read(self, task: Task, ctx: Context) -> Iterator[Output]:
         step = PASSES[task.args["pass"]]
-        dump = dump_of(Path(task.args["path"]), task.args["member"])
+        dump = dump_of(path_from(task.args["path"]), task.args["member"])
         reader = LineReader(dump, ctx.checkpoint, separator=b"<")
         join = Join(self.settings, self.selection, ctx.state)
         for batch in dump_rows.rows(reader, step.pick):

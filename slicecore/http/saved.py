@@ -1,7 +1,7 @@
 """The user's archive files and saved folders. They are indexed once, and read in place."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +16,7 @@ from slicecore.archives.frames import Place, Plain
 from slicecore.archives.holdings import Held, Holdings, held_of
 from slicecore.archives.records import Record, read_records
 from slicecore.errors import Missed
+from slicecore.files import path_from, path_text
 from slicecore.http.messages import Reply
 from slicecore.records import Gap, Note, Reason
 from slicecore.state import State
@@ -36,7 +37,8 @@ _CHANGED = "the file has changed or moved since it was indexed: run again with -
 class OpenFiles:
     """One packed as a whole cannot seek, and is unpacked to a temporary file for the run."""
 
-    def __init__(self) -> None:
+    def __init__(self, find: Callable[[str], Path] = path_from) -> None:
+        self.find = find  # Gives the place of a file that the index names.
         self._open: dict[tuple[str, str, bool], tuple[IO[bytes], ExitStack]] = {}
 
     def plain(self, file: str, part: str, place: Place) -> Plain:
@@ -54,7 +56,7 @@ class OpenFiles:
 
     def _opened(self, file: str, part: str, unpack: bool) -> tuple[IO[bytes], ExitStack]:
         with ExitStack() as stack:
-            raw = stack.enter_context(files.open_part(Path(file), part))
+            raw = stack.enter_context(files.open_part(self.find(file), part))
             if unpack:
                 plain, raw = Plain(raw), stack.enter_context(tempfile.TemporaryFile())
                 raw.writelines(plain.chunks())
@@ -123,7 +125,7 @@ class SavedFiles:
     def _held(self, record: Record, path: Path) -> Held | None:
         if not record.is_page or not self._is_ours(record.url):
             return None
-        where = [str(path), record.part, *record.place]
+        where = [path_text(path), record.part, *record.place]
         capture = record.capture()
         held = held_of(
             capture._replace(status=None) if record.kind == "revisit" else capture, where
@@ -138,23 +140,27 @@ class SavedFiles:
         page = saved_page(path, folder, self._site_url)
         if page is None or not self._is_ours(page.url):
             return None
-        self._state.set(_BY_FILE + str(path), page.url)
-        stat, where = path.stat(), [str(path), page.time is None]
+        self._state.set(_BY_FILE + path_text(path), page.url)
+        stat, where = path.stat(), [path_text(path), page.time is None]
         return Held(page.url, page.time or stat.st_mtime, 200, stat.st_size, None, where)
 
     def _read_page(self, held: Held) -> Reply:
         file, is_undated = held.where or ("", False)
-        with Path(file).open("rb") as saved:
+        path, indexed = self._files.find(file), path_from(file)
+        if path != indexed and path.stat().st_size != held.size:
+            raise Missed(Reason.BAD_INPUT, file, _CHANGED)
+        with path.open("rb") as saved:
             body = saved.read(self._most_bytes + 1)
         if len(body) <= self._most_bytes:
-            body = with_original_links(body, Path(file), self._urls_of)
+            body = with_original_links(body, indexed, self._urls_of)
         headers = [("Content-Type", "text/html"), *[UNDATED] * is_undated]
         reply_id = str(uuid5(NAMESPACE_URL, f"{held.url} {held.time}"))
         return Reply(held.url, 200, headers, body, from_epoch(held.time), reply_id, (file, 0))
 
     def _urls_of(self, paths: list[str]) -> list[str | None]:
-        known = self._state.get_many(_BY_FILE + path for path in paths)
-        return [known.get(_BY_FILE + path) for path in paths]
+        keys = [_BY_FILE + path_text(path) for path in paths]
+        known = self._state.get_many(keys)
+        return [known.get(key) for key in keys]
 
     def _read_record(self, held: Held) -> Reply:
         where = held.where or []

@@ -16,6 +16,7 @@ from storage.claims import claimed
 from storage.database import Database
 from storage.fleet import submissions
 from storage.ledger import Ledger
+from storage.privacy import make_private
 from storage.refresh import begin_refresh, is_refreshing
 from storage.seeds import seeds as seed_table
 from storage.selection import widens
@@ -57,6 +58,8 @@ def submit(
         database = stack.enter_context(Database(job.db, write=True))
         stack.enter_context(claimed(database, names))
         install(database)
+        if any(adapter.settings.cookies for adapter, _ in new):
+            make_private(database)
         _queue(database, job, new, refresh)
     return status(job.db, source=names)
 

@@ -15,6 +15,8 @@ from slicecore.http.client import Web
 from storage import warc
 from storage.database import Database
 from storage.fleet import submissions
+from storage.privacy import make_private
+from storage.warc_files import is_private
 from threadslice.fleet.backlog import Backlog
 from threadslice.fleet.catalog import Catalog
 from threadslice.fleet.crew import Crew
@@ -81,6 +83,7 @@ class _Captures:
     ) -> None:
         self._database = database
         self._folder = folder
+        self._is_private = False
         self._writer_in = cache(
             lambda path: stack.enter_context(
                 closing(warc.CaptureWriter(database, path, name, size))
@@ -90,6 +93,12 @@ class _Captures:
     def writer_for(self, submission: sa.Row[tuple[object, ...]]) -> warc.CaptureWriter:
         folder = self._folder or submission.warc_dir or warc.default_folder(self._database)
         with self._database.writing:
+            # Cookies may be submitted while this worker has a file open.
+            if not self._is_private and (
+                submission.entry.get("cookies") or is_private(self._database)
+            ):
+                make_private(self._database)
+                self._is_private = True
             return self._writer_in(Path(folder).expanduser() if submission.warc else None)
 
 

@@ -20,7 +20,7 @@ from slicecore.archives.folders import saved_page
 from slicecore.archives.holdings import held_of
 from slicecore.archives.remote import Wayback
 from slicecore.errors import Missed
-from slicecore.files import fingerprint
+from slicecore.files import fingerprint, path_from, path_text
 from slicecore.http.saved import SavedFiles
 from slicecore.records import Gap, Reason
 from slicecore.urls import site_of
@@ -39,14 +39,14 @@ def file_tasks(given: list[Path]) -> Iterator[Task]:
     for path in given:
         inside = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
         for file in filter(_is_archive, inside) if path.is_dir() else inside:
-            yield Task(f"file:{fingerprint(file)}", LOCAL, {"path": str(file)})
+            yield Task(f"file:{fingerprint(file)}", LOCAL, {"path": path_text(file)})
         if path.is_dir() and (pages := sum(not _is_archive(file) for file in inside)):
-            yield Task(f"file:{path}:{pages}", LOCAL, {"path": str(path)})
+            yield Task(f"file:{path_text(path)}:{pages}", LOCAL, {"path": path_text(path)})
 
 
 def run(board: Board, task: Task, resume_at: object) -> Iterator[Output]:
     if task.key.startswith("file:"):
-        return _index_files(board, Path(task.args["path"]), resume_at)
+        return _index_files(board, path_from(task.args["path"]), resume_at)
     return _index_wayback(board, task) if task.key.startswith("index:") else _start(board)
 
 

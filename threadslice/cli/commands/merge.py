@@ -1,6 +1,9 @@
+import sys
+
 import click
 
 import threadslice
+from threadslice.cli import GAPS
 from threadslice.cli.terminal import say
 
 
@@ -11,13 +14,17 @@ def command(snapshots: tuple[str, ...], db: str) -> None:
     """Join snapshots of the same window.
 
     Their captures, gaps, archive links and seeds come along. The order does not matter, and
-    merging one twice changes nothing.
+    merging one twice changes nothing. If captures are missing, the exit status is 3.
 
     \b
     Example:
       threadslice merge forums.db reddit.db --db study.db
     """
+    from storage.merge_progress import MISSING_CAPTURES
     from threadslice.cli.summary import summary
 
-    for line in summary(threadslice.merge(*snapshots, db=db), gaps_per_reason=3):
+    merged = threadslice.merge(*snapshots, db=db)
+    for line in summary(merged, gaps_per_reason=3):
         say(line)
+    if any(MISSING_CAPTURES in source.gaps_by_reason for source in merged.sources):
+        sys.exit(GAPS)

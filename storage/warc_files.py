@@ -1,0 +1,249 @@
+"""Where a snapshot's WARC files lie, and which of them it may change.
+
+A copy of a database names the same files as the original. So each file's row records the database
+that wrote it, and only that one, or what it was moved to, cuts or deletes the file.
+"""
+
+import os
+import re
+import sqlite3
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import IO, Any
+from uuid import uuid4
+
+import sqlalchemy as sa
+from filelock import BaseFileLock, FileLock, Timeout
+
+from slicecore.files import path_from, path_text
+from storage.database import Database
+from storage.schema import flags, warc_files
+from storage.sqlite_file import connect_read_only, is_owners_alone
+
+Owner = dict[str, str]
+_SQLITE_PAGE = 512  # The size of every SQLite file is a multiple of this.
+# A restored dump has new oids or another system identifier. A clone beside it has another port.
+_SERVER_IDENTITY = sa.text(
+    "SELECT concat_ws(':', system_identifier, current_setting('port'), oid, "
+    "CAST(CAST('warc_files' AS regclass) AS oid)) "
+    "FROM pg_control_system(), pg_database WHERE datname = current_database()"
+)
+
+
+def default_folder(database: Database) -> Path:
+    return _folder_of(database.path) if database.path else Path("snapshot.warcs")
+
+
+def locate(database: Database, file: str) -> Path:
+    """Where a file named in `captures` lies. Paths are relative to a SQLite snapshot.
+
+    One that was renamed with its snapshot, or gathered from another machine, is found in the
+    default folder.
+    """
+    if database.path:
+        return _locate_from(database.path, file)
+    path, gathered = path_from(file), default_folder(database) / _last_part(file)
+    return gathered if not path.exists() and gathered.exists() else path
+
+
+def owns(database: Database, file: str) -> bool:
+    """Whether this snapshot may cut or delete a file. In doubt it may not."""
+    rows = database.rows(sa.select(warc_files.c.owner).where(warc_files.c.file == file))
+    if not rows:
+        return False
+    owner = rows[0].owner or {}
+    if owner.get("id") == _identity(database)["id"]:
+        return True
+    return database.path is not None and _inherits(database.path, file, owner)
+
+
+def strays(database: Database) -> list[Path]:
+    """What a killed `merge` or `forget` of format 0005 may have left: it recorded files last."""
+    known = {_last_part(row.file) for row in database.rows(sa.select(warc_files.c.file))}
+    folder = default_folder(database)
+    found = [*folder.glob("merged-*.warc.gz"), *folder.glob("rewritten-*.warc.gz")]
+    return sorted(path for path in found if path.name not in known)
+
+
+def recover(database: Database) -> None:
+    """Cut off whatever a killed run wrote after its last commit, and delete replaced files.
+
+    A process holds a lock on the file that it writes, even while frozen, and that one is spared.
+    """
+    identity = _identity(database)
+    for row in database.rows(sa.select(warc_files)):
+        path, named = locate(database, row.file), warc_files.c.file == row.file
+        if not path.exists() and not _lock_path(path).exists():
+            continue
+        if row.owner != identity:
+            is_owned = owns(database, row.file)
+            with database.transaction() as connection:
+                if is_owned:  # Moved or renamed: from now on, copies are told from this one.
+                    connection.execute(warc_files.update().where(named).values(owner=identity))
+                else:
+                    connection.execute(warc_files.delete().where(named, warc_files.c.length == 0))
+            if not is_owned:
+                continue
+        if _lock_path(path).exists() or not row.length or path.stat().st_size > row.length:
+            lock = _lock_of(path, is_private(database))
+            with suppress(Timeout, PermissionError):
+                lock.acquire()
+                _cut(database, row.file)
+                _unlock(lock)
+
+
+def committed_length(connection: sa.Connection, file: str) -> int:
+    """It waits for a commit that the server is still working on."""
+    query = sa.select(warc_files.c.length).where(warc_files.c.file == file).with_for_update()
+    return connection.scalar(query) or 0
+
+
+def hide_from_others(database: Database) -> None:
+    """Let only their owner read the WARC files, apart from those known to be another snapshot's."""
+    for row in database.rows(sa.select(warc_files)):
+        path = locate(database, row.file)
+        if path.exists() and (not row.owner or owns(database, row.file)):
+            restrict(path)
+            restrict(_lock_path(path))
+
+
+def restrict(path: Path) -> None:
+    with suppress(FileNotFoundError):
+        if (mode := path.stat().st_mode) & 0o077:
+            path.chmod(mode & 0o700)
+
+
+class OpenWarc:
+    """A new file, locked, and on record before it holds a byte. Make it outside any transaction."""
+
+    def __init__(self, database: Database, folder: Path, label: str) -> None:
+        stamp = f"{datetime.now(UTC):%Y%m%d%H%M%S}"
+        self.path = folder.resolve() / f"{label}-{stamp}-{uuid4().hex[:6]}.warc.gz"
+        named = self.path
+        if database.path and self.path.is_relative_to(database.path.parent):
+            named = self.path.relative_to(database.path.parent)
+        self.name = path_text(named.as_posix())
+        private = is_private(database)
+        folder.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
+        self._lock = _lock_of(self.path, private)
+        row: dict[str, Any] = {"file": self.name, "length": 0, "owner": _identity(database)}
+        self._lock.acquire()
+        try:
+            with database.transaction() as connection:
+                connection.execute(warc_files.insert(), row)
+            self.path.touch(0o600 if private else 0o666)
+            # No buffer, which a full disk would leave holding half a record.
+            self.file: IO[bytes] = self.path.open("wb", buffering=0)
+        except BaseException:
+            _unlock(self._lock)
+            raise
+
+    def write(self, data: bytes) -> None:
+        while data:
+            data = data[self.file.write(data) :]
+
+    def commit(self, connection: sa.Connection) -> None:
+        """What has been written counts once this transaction does."""
+        os.fsync(self.file.fileno())
+        named = warc_files.update().where(warc_files.c.file == self.name)
+        connection.execute(named.values(length=self.file.tell()))
+
+    def close(self) -> None:
+        is_empty = not self.file.tell()
+        self.file.close()
+        if is_empty:
+            self.path.unlink(missing_ok=True)
+        _unlock(self._lock)
+
+
+def _identity(database: Database) -> Owner:
+    if database.path:
+        return {"id": _file_id(database.path), "path": path_text(database.path)}
+    return {"id": database.rows(_SERVER_IDENTITY)[0][0]}
+
+
+def _file_id(path: Path) -> str:
+    """It stays the same when a file is renamed or moved within its disk."""
+    stat = path.stat()
+    return f"{stat.st_dev}:{stat.st_ino}"
+
+
+def _inherits(db: Path, file: str, owner: Owner) -> bool:
+    """For a database that did not write the file, or of format 0005, which did not record that."""
+    path = _locate_from(db, file)
+    written_by = path_from(owner["path"]) if owner else None
+    if db != written_by and not _came_along(db, file):
+        return False
+    rivals = [each for each in db.parent.iterdir() if each != db and _uses(each, file, path)]
+    if not rivals:
+        return True
+    if any(_file_id(rival) == owner.get("id") for rival in rivals):
+        return False
+    if written_by:
+        return db.name == written_by.name
+    namesakes = [rival for rival in rivals if _folder_of(rival) == path.parent]
+    return _folder_of(db) == path.parent and (not namesakes or db.suffix == ".db")
+
+
+def _came_along(db: Path, file: str) -> bool:
+    """Whether the file moved, or was copied, with the database. A link leads to the original's."""
+    path = _locate_from(db, file)
+    if path == path_from(file) or not path.exists():
+        return False
+    return path.resolve() == path and path.stat().st_nlink == 1
+
+
+def _uses(other: Path, file: str, path: Path) -> bool:
+    """Whether `other` is a snapshot that finds the file at the same path."""
+    with suppress(sqlite3.Error, OSError):
+        if other.is_symlink() or not other.is_file() or other.stat().st_size % _SQLITE_PAGE:
+            return False
+        with closing(connect_read_only(other)) as connection:
+            query = connection.execute("SELECT 1 FROM warc_files WHERE file = ?", [file])
+            return query.fetchone() is not None and _locate_from(other, file) == path
+    return False
+
+
+def _folder_of(db: Path) -> Path:
+    return db.with_suffix(".warcs")
+
+
+def _locate_from(db: Path, file: str) -> Path:
+    own = _folder_of(db) / _last_part(file)
+    return own if own.exists() else db.parent / path_from(file)
+
+
+def _last_part(file: str) -> str:
+    return re.split(r"[/\\]", str(path_from(file)))[-1]
+
+
+def _cut(database: Database, file: str) -> None:
+    path = locate(database, file)
+    with database.transaction() as connection:
+        length = committed_length(connection, file)
+        if not length:
+            path.unlink(missing_ok=True)
+            connection.execute(warc_files.delete().where(warc_files.c.file == file))
+        elif path.exists() and path.stat().st_size > length:
+            os.truncate(path, length)
+
+
+def _lock_path(path: Path) -> Path:
+    return path.with_name(f".{path.name}.lock")
+
+
+def _lock_of(path: Path, is_private: bool) -> BaseFileLock:
+    mode = 0o600 if is_private else 0o644
+    return FileLock(_lock_path(path), timeout=0, mode=mode, thread_local=False)
+
+
+def _unlock(lock: BaseFileLock) -> None:
+    lock.release()
+    Path(lock.lock_file).unlink(missing_ok=True)
+
+
+def is_private(database: Database) -> bool:
+    if database.path and is_owners_alone(database.path):
+        return True
+    return bool(database.rows(sa.select(flags).where(flags.c.name == "private")))
