@@ -19,6 +19,8 @@ from pydantic import (
     model_validator,
 )
 
+from slicecore.records import Forum, Meta
+
 T = TypeVar("T")
 
 
@@ -121,6 +123,10 @@ class SourceSettings(NetworkSettings):
 
     # The settings that name the site. Two sites' ids collide, so these cannot change.
     identity: ClassVar[tuple[str, ...]] = ()
+    # The settings that choose among the site's threads, as `wants` applies them.
+    scope: ClassVar[tuple[str, ...]] = ()
+    # Whether the site has all that its files have, so that a source may turn from them to it.
+    site_replaces_files: ClassVar[bool] = True
 
     @model_validator(mode="after")
     def _reason_given(self) -> Self:
@@ -137,6 +143,22 @@ class SourceSettings(NetworkSettings):
         """`files`, with each folder replaced by the files under it."""
         groups = (sorted(path.rglob("*")) if path.is_dir() else [path] for path in self.files)
         return [path for group in groups for path in group if path.is_file()]
+
+    def wants(self, forums: list[Forum], meta: Meta) -> bool:
+        """Whether `scope` takes in a thread, given its forum and those above it, and its meta."""
+        return True
+
+    def narrowed_from(self, old: dict[str, Any]) -> str | None:
+        """How these settings ask for less than `old`, apart from `scope` and `files`.
+
+        Any other list is taken to name what is wanted, and an empty one to want everything.
+        """
+        new = self.stored()
+        for key in sorted(type(self).model_fields.keys() - {"files", *self.scope}):
+            before, now = old.get(key), new.get(key)
+            if isinstance(now, list) and (not before or any(each not in now for each in before)):
+                return f"{key} was {before or 'not set'}"
+        return None
 
     def secrets(self) -> list[str]:
         return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]

@@ -1,5 +1,6 @@
 """The `sources` table: which sources a snapshot has, and with what settings."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import sqlalchemy as sa
@@ -8,6 +9,7 @@ from slicecore.errors import UsageError
 from slicecore.settings import SourceSettings
 from storage import schema
 from storage.database import Database
+from storage.narrowing import FILE_COUNT, file_count, refuse_narrowing
 
 _source = schema.sources.c
 _spend = (
@@ -34,23 +36,40 @@ def with_posts(database: Database) -> list[str]:
     ]
 
 
+def check_changes(database: Database, sources: Iterable[SourceSettings]) -> None:
+    """Raise what `register` would, before a run has written anything."""
+    known = stored_settings(database)
+    with database.engine.connect() as connection:
+        for settings in sources:
+            if settings.name in known:
+                _check_change(connection, settings, known[settings.name])
+
+
 def register(connection: sa.Connection, settings: SourceSettings) -> None:
     """Add a source, or take it up again. If its settings changed, its work starts over."""
     named, new = _source.name == settings.name, settings.stored()
+    kept = new | file_count(settings)
     old = connection.scalar(sa.select(_source.settings).where(named))
     if old is None:
-        row = {"name": settings.name, "type": settings.type, "settings": new}
+        row = {"name": settings.name, "type": settings.type, "settings": kept}
         connection.execute(schema.sources.insert(), row)
         return
+    _check_change(connection, settings, old)
+    connection.execute(schema.sources.update().where(named).values(settings=kept, error=None))
+    old.pop(FILE_COUNT, None)
+    if old != new:
+        start_over(connection, settings.name)
+
+
+def _check_change(connection: sa.Connection, settings: SourceSettings, old: dict[str, Any]) -> None:
+    new = settings.stored()
     for key in ("type", *settings.identity):
         if old.get(key) != new.get(key):
             raise UsageError(
                 f"The snapshot's source {settings.name!r} has {key}: {old.get(key)}, not "
                 f"{new.get(key)}. Give this one another name, or use another --db."
             )
-    connection.execute(schema.sources.update().where(named).values(settings=new, error=None))
-    if old != new:
-        start_over(connection, settings.name)
+    refuse_narrowing(connection, settings, old)
 
 
 def start_over(connection: sa.Connection, source: str) -> None:

@@ -16,7 +16,7 @@ from storage.purge_bookkeeping import clear_after_harvest
 from storage.recall import Recall
 from storage.refresh import begin_refresh, end_refresh, is_refreshing
 from storage.selection import widens
-from storage.sources import stored_settings
+from storage.sources import check_changes, stored_settings
 from threadslice.adapters import adapter_class
 from threadslice.config import Job, load_job
 from threadslice.runner.run import OnProgress, run_sources
@@ -109,6 +109,7 @@ def _prepare(job: Job, sources: list[SourceSettings], web: Web, refresh: bool) -
     if not is_url(job.db) and not Path(job.db).expanduser().exists():
         return
     with opened_alone(job.db) if refresh else Database(job.db, write=True) as database:
+        check_changes(database, sources)
         is_wider = widens(database, job.selection)
         if is_wider and refresh:
             raise UsageError("Widen the window first, and then run again with --refresh.")

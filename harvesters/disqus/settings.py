@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, SecretStr, model_validator
 
 from harvesters.twopass.members import FileSettings
+from slicecore.records import Forum, Meta
 from slicecore.settings import WebAddress
 
 
@@ -22,6 +23,11 @@ class DisqusSettings(FileSettings):
     forum: Annotated[str, AfterValidator(_short_name)] | None = None
     api_key: SecretStr | None = None
     base_url: WebAddress = "https://disqus.com/"
+
+    scope = ("forum",)
+
+    def wants(self, forums: list[Forum], meta: Meta) -> bool:
+        return not self.forum or any(each.id.lower() == self.forum.lower() for each in forums)
 
     @model_validator(mode="after")
     def _has_route(self) -> Self:

@@ -42,8 +42,7 @@ def is_named(names: list[str], forums: list[ForumLink]) -> bool:
 
 def is_included(board: Board, lineage: list[ForumLink]) -> bool:
     """`lineage` is a forum and those above it. Including or excluding one covers its sub-forums."""
-    included, excluded = board.settings.include_forums, board.settings.exclude_forums
-    return (not included or is_named(included, lineage)) and not is_named(excluded, lineage)
+    return board.settings.includes([word for forum in lineage for word in (forum.id, forum.name)])
 
 
 def start_at(board: Board, page: Page) -> Iterator[Output]:

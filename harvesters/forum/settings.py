@@ -8,6 +8,7 @@ from w3lib.encoding import resolve_encoding
 from indexwalk.dates.reader import DateHabits
 from indexwalk.profile import checked_overrides
 from indexwalk.reader import BoardReader, engine_names
+from slicecore.records import Forum, Meta
 from slicecore.settings import Choice, Many, SourceSettings, WebAddress, ZoneName
 from slicecore.urls import without_session
 
@@ -41,6 +42,17 @@ class ForumSettings(SourceSettings):
     exclude_forums: Many[str] = []
 
     identity = ("url",)
+    scope = ("include_forums", "exclude_forums")
+
+    def wants(self, forums: list[Forum], meta: Meta) -> bool:
+        return self.includes([word for forum in forums for word in (forum.id, forum.name or "")])
+
+    def includes(self, lineage: list[str]) -> bool:
+        """`lineage` has the ids and names of a forum and of those above it."""
+        known = {word.casefold() for word in lineage}
+        is_included = any(name.casefold() in known for name in self.include_forums)
+        is_excluded = any(name.casefold() in known for name in self.exclude_forums)
+        return (is_included or not self.include_forums) and not is_excluded
 
     @classmethod
     def from_target(cls, target: str) -> dict[str, Any]:

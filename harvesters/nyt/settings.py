@@ -19,6 +19,8 @@ class NytSettings(FileSettings):
     # A month of articles is about 20 MB.
     max_reply_mb: float = Field(default=60.0, gt=0, allow_inf_nan=False)
 
+    site_replaces_files = False  # The API has no comments.
+
     @classmethod
     def from_target(cls, target: str) -> dict[str, Any]:
         if target.partition(":")[2].lower() not in ("", "all"):

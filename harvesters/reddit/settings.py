@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
+from slicecore.records import Forum, Meta
 from slicecore.settings import Choice, Names, SourceSettings, WebAddress
 
 WHERE_KEYS_ARE = (
@@ -21,6 +22,8 @@ class RedditSettings(SourceSettings):
     client_secret: SecretStr | None = None
     user_agent: str | None = Field(default=None, min_length=7)
     max_id_requests: int = Field(default=20_000, ge=0)
+
+    scope = ("subreddits",)
 
     @field_validator("subreddits")
     @classmethod
@@ -50,6 +53,9 @@ class RedditSettings(SourceSettings):
     def from_target(cls, target: str) -> dict[str, Any]:
         names = re.split("[,+]", target.partition(":")[2])
         return {"subreddits": [_subreddit(name) for name in names]}
+
+    def wants(self, forums: list[Forum], meta: Meta) -> bool:
+        return not self.subreddits or any(forum.id.lower() in self.subreddits for forum in forums)
 
     def stored(self) -> dict[str, Any]:
         """With the files' sizes, since the whole join is stale once one file is replaced."""

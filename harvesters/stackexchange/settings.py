@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import SecretStr, field_validator, model_validator
 
 from harvesters.stackexchange.sites import site_in
+from slicecore.records import Forum, Meta
 from slicecore.settings import Names, SourceSettings, WebAddress
 
 ALL = "all"
@@ -18,6 +19,7 @@ class StackExchangeSettings(SourceSettings):
     base_url: WebAddress = "https://api.stackexchange.com/2.3"
 
     identity = ("site",)
+    scope = ("tags",)
 
     @field_validator("site")
     @classmethod
@@ -48,3 +50,6 @@ class StackExchangeSettings(SourceSettings):
 
     def wants_tags(self, tags: list[str]) -> bool:
         return not self.tags or any(tag in self.tags for tag in tags)
+
+    def wants(self, forums: list[Forum], meta: Meta) -> bool:
+        return self.wants_tags(meta.get("tags", []))

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_va
 from w3lib.encoding import resolve_encoding
 
 from harvesters.twopass.members import FileSettings
+from slicecore.records import Forum, Meta
 from slicecore.settings import Choice, LocalPath, Names
 
 _SECURE_SCHEMES = ("snews", "nntps")
@@ -82,6 +83,8 @@ class UsenetSettings(FileSettings):
     ca_file: Annotated[LocalPath, AfterValidator(_certificates)] | None = None
     encoding: Annotated[str, AfterValidator(_encoding)] = "cp1252"
 
+    scope = ("groups",)
+
     @model_validator(mode="after")
     def _one_route(self) -> Self:
         if bool(self.files) == bool(self.server):
@@ -135,3 +138,7 @@ class UsenetSettings(FileSettings):
             if fnmatchcase(group, pattern.removeprefix("!")):
                 return not pattern.startswith("!")
         return not self.patterns
+
+    def wants(self, forums: list[Forum], meta: Meta) -> bool:
+        """Mail that names no group is filed under the source's name, whatever `groups` says."""
+        return any(forum.id == self.name or self.wants_group(forum.id) for forum in forums)

@@ -16,7 +16,7 @@ from harvesters.usenet.mime import Unreadable
 from harvesters.yahoogroups.mail import Mail
 from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, Task
 from slicecore.errors import SourceError
-from slicecore.records import Author, Forum, Note, Reason, Thread
+from slicecore.records import Author, Forum, Meta, Note, Reason, Thread
 from slicecore.window import Selection
 
 # Archivers save these beside the messages: listings, and facts about the group.
@@ -32,6 +32,11 @@ _MESSAGE_FOLDERS = ("email", "topics")
 
 class YahooGroupsSettings(FileSettings):
     group: Annotated[str, AfterValidator(lambda name: name.strip().lower())] | None = None
+
+    scope = ("group",)
+
+    def wants(self, forums: list[Forum], meta: Meta) -> bool:
+        return not self.group or any(forum.id == self.group for forum in forums)
 
     @model_validator(mode="after")
     def _has_files(self) -> Self:

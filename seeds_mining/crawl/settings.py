@@ -1,5 +1,6 @@
 """What a crawl is asked to do."""
 
+import math
 from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -55,3 +56,10 @@ class CrawlSettings(MinerSettings):
     def stored(self) -> dict[str, Any]:
         """A larger budget goes on with the same crawl."""
         return {key: value for key, value in super().stored().items() if key != "budget"}
+
+    def narrowed_from(self, old: dict[str, Any]) -> str | None:
+        if self.max_depth is not None and self.max_depth < old.get("max_depth", math.inf):
+            return f"max_depth was {old.get('max_depth', 'not set')}"
+        if self.same_site and not old.get("same_site"):
+            return "same_site was not set"
+        return super().narrowed_from(old)

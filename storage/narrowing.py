@@ -1,0 +1,93 @@
+"""Refuses settings under which a source's export would hold more than the settings ask for."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+import sqlalchemy as sa
+
+from slicecore.errors import UsageError
+from slicecore.records import Forum
+from slicecore.settings import SourceSettings
+from storage import schema
+
+FILE_COUNT = "file_count"
+_PACKING = re.compile(r"\.(gz|bz2|xz|zst|zip|7z)$", re.IGNORECASE)
+
+
+def file_count(settings: SourceSettings) -> dict[str, int]:
+    """Kept beside the settings, since a folder can lose files while `files` stays the same."""
+    if not any(path.is_dir() for path in settings.files):
+        return {}
+    return {FILE_COUNT: sum(not path.name.startswith(".") for path in settings.paths())}
+
+
+def refuse_narrowing(
+    connection: sa.Connection, settings: SourceSettings, old: dict[str, Any]
+) -> None:
+    """`old` is how the source was set. One that has stored no thread can change freely."""
+    stored = sa.select(schema.threads.c.id).where(schema.threads.c.source == settings.name)
+    if connection.scalar(stored.limit(1)) is None:
+        return
+    change = (
+        _dropped_files(settings, old)
+        or settings.narrowed_from(old)
+        or _dropped_threads(connection, settings, old)
+    )
+    if change:
+        raise UsageError(
+            f"The source {settings.name!r} cannot be narrowed, since exports would still hold "
+            f"what it has stored: {change}. Undo the change, and choose with `export --forum`; "
+            "or harvest the narrower source into another --db."
+        )
+
+
+def _dropped_files(settings: SourceSettings, old: dict[str, Any]) -> str | None:
+    """Files are compared by name, so that they can be moved, packed or mended."""
+    if not settings.files and settings.site_replaces_files:
+        return None
+    paths = settings.paths()
+    names = {_bare_name(path) for path in {*settings.files, *paths, *(p.parent for p in paths)}}
+    before = old.get("files", [])
+    for path in before:
+        if _bare_name(PurePath(path)) not in names:
+            return f"files no longer has {path}"
+    if len(paths) < (count := old.get(FILE_COUNT, len(before))):
+        return f"its files number {len(paths):,}, and were {count:,}"
+    return None
+
+
+def _bare_name(path: PurePath) -> str:
+    return _PACKING.sub("", path.name)
+
+
+def _dropped_threads(
+    connection: sa.Connection, settings: SourceSettings, old: dict[str, Any]
+) -> str | None:
+    fields = type(settings).model_fields
+    before = {key: old.get(key, fields[key].default) for key in settings.scope}
+    changed = [key for key, value in before.items() if value != getattr(settings, key)]
+    if not changed:
+        return None
+    earlier = settings.model_copy(update=before)
+    rows = connection.execute(schema.forums.select().where(schema.forums.c.source == settings.name))
+    forums = {row.id: Forum(row.id, row.name, parent_id=row.parent_id) for row in rows}
+    thread = schema.threads.c
+    query = sa.select(thread.id, thread.forum_id, thread.meta).where(thread.source == settings.name)
+    with connection.execute(query.execution_options(yield_per=1000)) as threads:
+        for thread_id, forum_id, meta in threads:
+            lineage = list(_lineage(forums, forum_id))
+            if earlier.wants(lineage, meta or {}) and not settings.wants(lineage, meta or {}):
+                where = f" in {lineage[0].name or forum_id}" if lineage else ""
+                return f"{' and '.join(changed)} now leaves out the thread {thread_id}{where}"
+    return None
+
+
+def _lineage(forums: dict[str, Forum], forum_id: str | None) -> Iterator[Forum]:
+    seen = set()
+    while forum_id is not None and forum_id not in seen:
+        seen.add(forum_id)
+        forum = forums.get(forum_id) or Forum(forum_id, forum_id)
+        yield forum
+        forum_id = forum.parent_id
