@@ -16,7 +16,7 @@ _TABLES = (
     "archive_links seeds"
 ).split()
 _VARYING = {"captured_at", "last_seen_at", "checked_at", "requests", "bytes"}
-_TIME = re.compile(rb"20[2-9]\d-\d\d-\d\d[T ][\d:.]+")
+_TIME = re.compile(r"20[2-9]\d-\d\d-\d\d[T ][\d:.]+")
 _DATABASE_FILE = re.compile(r"\.db(\.lock|-wal|-shm)?$")
 
 
@@ -28,7 +28,8 @@ def outcome(db, folder):
         found = Counter(_rows(database, {row.id: row.url for row in captures}))
     bodies = _bodies(folder)
     places = {(row.id, stored[row.id].resolve(), row.file_offset) for row in captures if row.length}
-    assert places == set(bodies), f"captures and WARC records differ: {places ^ set(bodies)}"
+    odd = {path.name for _, path, _ in places ^ set(bodies)}
+    assert not odd, f"the captures table and {', '.join(odd)} disagree"
     # A resumed run asks again for robots.txt, so a page counts once.
     found.update({f"capture {each}" for each in bodies.values()})
     found.update(_files(folder, {path.resolve() for path in stored.values()}))
@@ -41,7 +42,7 @@ def _rows(database, urls):
             kept = {key: value for key, value in row._mapping.items() if key not in _VARYING}
             if capture := kept.get("capture_id"):
                 kept["capture_id"] = urls.get(capture, "missing")
-            yield f"{name} {kept}"
+            yield _TIME.sub("", f"{name} {kept}")
 
 
 def _bodies(folder):
@@ -64,8 +65,8 @@ def _files(folder, warcs):
     for path in _in(folder):
         if path.resolve() in warcs or _DATABASE_FILE.search(path.name):
             continue
-        content = _digest(_TIME.sub(b"", path.read_bytes())) if path.is_file() else "folder"
-        yield f"file {path.relative_to(folder)} {content}"
+        text = path.read_text(encoding="latin-1") if path.is_file() else ""
+        yield f"file {path.relative_to(folder)} {_digest(_TIME.sub('', text).encode())}"
 
 
 def _in(folder):

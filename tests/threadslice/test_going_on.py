@@ -10,6 +10,8 @@ from warcio.archiveiterator import ArchiveIterator
 
 import threadslice
 from slicecore.records import Post, Thread
+from storage import schema
+from storage.database import Database
 from tests.support import cli, exported, write_config
 from tests.support.board import END, START, WINDOW, SimBoard, SimThread, generate
 from tests.support.server import Answer, serve
@@ -89,8 +91,10 @@ def test_refresh_spares_a_forum_that_is_no_longer_asked_for(db):
     with serve(SimBoard([SimThread(1, 2, DAYS[:2]), SimThread(2, 3, DAYS[:2])])) as server:
         harvest(server, db)
         config = write_config(db.parent, {"name": "b", "url": server.url, "include_forums": "2"})
-        for _ in range(2):
-            threadslice.harvest(config=config, db=db, refresh=True, **WINDOW)
+        with Database(db, write=True) as database:  # The first release allowed such a change.
+            narrowed = {"name": "b", "type": "forum", "url": server.url, "include_forums": ["2"]}
+            database.write(lambda c: c.execute(schema.sources.update().values(settings=narrowed)))
+        threadslice.harvest(config=config, db=db, refresh=True, **WINDOW)
     assert [post["deleted"] for post in exported(db)] == [False] * 4
     assert "not marked deleted" in cli("status", "--db", db).stdout
 

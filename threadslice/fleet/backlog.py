@@ -22,12 +22,13 @@ from threadslice.fleet.jobs import FILES_OF, Jobs, Lane
 from threadslice.runner.resting import RESTS_AWAITED
 
 log = logging.getLogger("threadslice")
-_task, _job, _host = tasks.c, fleet.jobs.c, hosts.c
+_task, _job, _host, _submission = tasks.c, fleet.jobs.c, hosts.c, fleet.submissions.c
 _lane = sa.case((_task.host == LOCAL, FILES_OF + _task.source), else_=_task.host)
 _in_hand = sa.and_(
     _task.state == TaskState.PENDING.value,
     sa.exists().where(fleet.submissions.c.source == _task.source).correlate(tasks),
 )
+_is_unfinished = _task.state.in_([TaskState.PENDING.value, TaskState.WAITING.value])
 _QUEUE_LOCK = 0x7468726561647332
 _CANDIDATES = 20
 _SOURCES_PER_SHIFT = 100
@@ -57,6 +58,7 @@ class Backlog:
 
     def __init__(self, database: Database, pinned: Collection[str]) -> None:
         self._database = database
+        self._pinned = pinned
         self._ours = _in_hand & _task.source.in_(pinned) if pinned else _in_hand
 
     def ready_lanes(self, declined: Collection[str], skipped: Collection[str]) -> list[Lane]:
@@ -99,10 +101,9 @@ class Backlog:
 
     def is_finished(self, source: str) -> bool:
         """Not one that failed, nor one with no task at all, which is being started over."""
-        unfinished = _task.state.in_([TaskState.PENDING.value, TaskState.WAITING.value])
         has_task = sa.exists().where(_task.source == source)
         is_well = (sources.c.name == source, sources.c.error.is_(None))
-        return self._exists(*is_well, has_task, ~has_task.where(unfinished))
+        return self._exists(*is_well, has_task, ~has_task.where(_is_unfinished))
 
     def conclude(self, source: str) -> None:
         """What `harvest` does once a source's walk has ended. Doing it twice is safe."""
@@ -112,7 +113,28 @@ class Backlog:
             if was_refreshing:
                 end_refresh(self._database, source)
             clear_after_harvest(self._database, [source])
+            at_rest = fleet.submissions.update().where(_submission.source == source)
+            at_rest = at_rest.values(requests_per_minute=None)
+            self._database.write(lambda connection: connection.execute(at_rest))
             log.info("%s has no task left", source)
+
+    def conclude_abandoned(self, *, spare_held: bool) -> None:
+        """Conclude the sources whose worker died after their last task.
+
+        Each commit gives its source a rate, and only `conclude` clears that. With `spare_held`,
+        a source is left to a worker that still holds one of its lanes.
+        """
+        has_task = sa.exists().where(_task.source == _submission.source)
+        query = sa.select(_submission.source).where(
+            _submission.requests_per_minute.is_not(None), ~has_task.where(_is_unfinished)
+        )
+        if self._pinned:
+            query = query.where(_submission.source.in_(self._pinned))
+        if spare_held:
+            held = sa.select(_job.lock).where(fleet.is_taken)
+            query = query.where(~has_task.where(_lane.in_(held)))
+        for row in self._database.rows(query):
+            self.conclude(row.source)
 
     def _due(self, declined: Collection[str]) -> sa.ColumnElement[bool]:
         is_due = _task.not_before <= time.time() + _NEARLY_DUE

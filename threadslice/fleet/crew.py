@@ -35,6 +35,7 @@ class Crew:
             self._tend_shifts()
             self._fill()
             if until_idle and not self._shifts and self._is_idle():
+                self._station.backlog.conclude_abandoned(spare_held=False)
                 return
             # A large queue is slow to search, and must not take the server's time.
             self._changed.wait(min(max(_POLL_SECONDS, 5 * (time.monotonic() - began)), 10))
@@ -75,6 +76,7 @@ class Crew:
         if began - self._swept_at < max(every, min(10 * self._sweep_took, 20)):
             return False
         self._station.leases.sweep()
+        self._station.backlog.conclude_abandoned(spare_held=True)
         self._swept_at = time.monotonic()
         self._sweep_took = self._swept_at - began
         return True
