@@ -1,21 +1,23 @@
 """Opening a snapshot. All that differs between SQLite and PostgreSQL is here and in `columns`."""
 
 import logging
-import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar
 
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
 from slicecore.errors import Stopped, ThreadsliceError, UsageError
-from storage import migrations
+from storage import migrations, sqlite_file
 from storage.columns import from_json, to_json
 from storage.faults import PassingFault, StorageFault, report_faults
+from storage.schema import flags
 
 log = logging.getLogger("threadslice")
 T = TypeVar("T")
@@ -56,9 +58,12 @@ class Database:
         with ExitStack() as resources:
             if self.path:
                 self._claim_file(self.path, write, resources)
-            self.engine = _file_engine(self.path) if self.path else _server_engine(str(db), session)
-            report_faults(self.engine, self.label)
-            resources.callback(self.engine.dispose)
+            if self.path and sqlite_file.is_read_only(self.path):
+                self._open_read_only(self.path, resources)
+            elif self.path:
+                self._use(_file_engine(partial(sqlite_file.connect, self.path)), resources)
+            else:
+                self._use(_server_engine(str(db), session), resources)
             self._migrate(write)
             self._resources = resources.pop_all()
         self._patience = _OUTAGE_SECONDS if write else 0
@@ -68,6 +73,13 @@ class Database:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+    @property
+    def is_private(self) -> bool:
+        """Whether its files and exports are for their owner alone, as cookies make them."""
+        if self.path and sqlite_file.is_owners_alone(self.path):
+            return True
+        return bool(self.rows(sa.select(flags).where(flags.c.name == "private")))
 
     def close(self) -> None:
         with self.writing:
@@ -146,14 +158,37 @@ class Database:
             raise UsageError(f"{self.label} is a folder. Give --db the name of a file.")
         if not write and not path.exists():
             raise UsageError(f"There is no snapshot at {self.label}. Name one with --db.")
+        if write and sqlite_file.is_read_only(path):
+            raise ThreadsliceError(
+                f"Cannot write to {self.label}: it, or its folder, is read-only. "
+                "Make it writable, or work on a copy."
+            )
         if write:
+            mode = 0o600 if sqlite_file.is_owners_alone(path) else 0o644
+            lock = FileLock(f"{path}.lock", timeout=0, mode=mode, thread_local=False)
             try:
-                resources.enter_context(FileLock(f"{path}.lock", timeout=0, thread_local=False))
+                resources.enter_context(lock)
             except Timeout:
                 raise ThreadsliceError(
                     f"{self.label} is in use by another threadslice process. "
                     "Wait for it to end, or name another snapshot with --db."
                 ) from None
+
+    def _use(self, engine: sa.Engine, resources: ExitStack) -> None:
+        self.engine = engine
+        report_faults(engine, self.label)
+        resources.callback(engine.dispose)
+
+    def _open_read_only(self, path: Path, resources: ExitStack) -> None:
+        """A file that must be migrated or recovered before it can be read is copied for that."""
+        if not sqlite_file.needs_recovery(path):
+            self._use(_file_engine(partial(sqlite_file.connect_read_only, path)), resources)
+            with suppress(StorageFault, sa.exc.DBAPIError), self.engine.connect() as connection:
+                if migrations.check(connection, self.label, may_be_empty=False):
+                    return
+        folder = resources.enter_context(TemporaryDirectory(prefix="threadslice-"))
+        copy = sqlite_file.copy_into(Path(folder), path)
+        self._use(_file_engine(partial(sqlite_file.connect, copy)), resources)
 
     def _migrate(self, write: bool) -> None:
         try:
@@ -175,12 +210,7 @@ class Database:
             raise ThreadsliceError(f"Cannot open {self.label}: {error.orig}") from None
 
 
-def _file_engine(path: Path) -> sa.Engine:
-    def connect() -> sqlite3.Connection:
-        connection = sqlite3.connect(path, timeout=60, check_same_thread=False)
-        connection.execute("PRAGMA synchronous = NORMAL")
-        return connection
-
+def _file_engine(connect: Callable[[], Any]) -> sa.Engine:
     return sa.create_engine(
         "sqlite://", creator=connect, poolclass=sa.QueuePool, max_overflow=16, **_POOL, **_JSON
     )

@@ -19,7 +19,6 @@ from storage.seeds import seed_threads, seeds
 from storage.selection import describe, store_selection, stored_selection
 from storage.statements import chunks
 from storage.warc_copy import DamagedWarc, NewWarc, record_bytes
-from storage.warc_files import is_private
 
 log = logging.getLogger("threadslice")
 
@@ -43,7 +42,7 @@ def merge_into(
     selection = common_selection([target, *inputs])
     progress = survey([target, *inputs], identity)
     warc_files.recover(target)
-    if any(is_private(database) for database in inputs):
+    if any(database.is_private for database in inputs):
         make_private(target)
     new_warc = NewWarc(target, warc_files.default_folder(target), "merged")
     with new_warc, target.transaction() as connection:

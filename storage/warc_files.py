@@ -18,8 +18,8 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from slicecore.files import path_from, path_text
 from storage.database import Database
-from storage.schema import flags, warc_files
-from storage.sqlite_file import connect_read_only, is_owners_alone
+from storage.schema import warc_files
+from storage.sqlite_file import connect_read_only
 
 Owner = dict[str, str]
 _SQLITE_PAGE = 512  # The size of every SQLite file is a multiple of this.
@@ -86,7 +86,7 @@ def recover(database: Database) -> None:
             if not is_owned:
                 continue
         if _lock_path(path).exists() or not row.length or path.stat().st_size > row.length:
-            lock = _lock_of(path, is_private(database))
+            lock = _lock_of(path, database.is_private)
             with suppress(Timeout, PermissionError):
                 lock.acquire()
                 _cut(database, row.file)
@@ -124,7 +124,7 @@ class OpenWarc:
         if database.path and self.path.is_relative_to(database.path.parent):
             named = self.path.relative_to(database.path.parent)
         self.name = path_text(named.as_posix())
-        private = is_private(database)
+        private = database.is_private
         folder.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
         self._lock = _lock_of(self.path, private)
         row: dict[str, Any] = {"file": self.name, "length": 0, "owner": _identity(database)}
@@ -241,9 +241,3 @@ def _lock_of(path: Path, is_private: bool) -> BaseFileLock:
 def _unlock(lock: BaseFileLock) -> None:
     lock.release()
     Path(lock.lock_file).unlink(missing_ok=True)
-
-
-def is_private(database: Database) -> bool:
-    if database.path and is_owners_alone(database.path):
-        return True
-    return bool(database.rows(sa.select(flags).where(flags.c.name == "private")))

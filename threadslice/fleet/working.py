@@ -16,7 +16,6 @@ from storage import warc
 from storage.database import Database
 from storage.fleet import submissions
 from storage.privacy import make_private
-from storage.warc_files import is_private
 from threadslice.fleet.backlog import Backlog
 from threadslice.fleet.catalog import Catalog
 from threadslice.fleet.crew import Crew
@@ -95,7 +94,7 @@ class _Captures:
         with self._database.writing:
             # Cookies may be submitted while this worker has a file open.
             if not self._is_private and (
-                submission.entry.get("cookies") or is_private(self._database)
+                submission.entry.get("cookies") or self._database.is_private
             ):
                 make_private(self._database)
                 self._is_private = True

@@ -16,6 +16,7 @@ from storage import warc
 from storage.claims import claimed, withdraw
 from storage.database import Database
 from storage.ledger import Ledger
+from storage.privacy import make_private
 from storage.reply_tree import arrange_threads
 from storage.sources import stored_settings
 from storage.task_queue import QueuedTask, TaskQueue
@@ -48,6 +49,8 @@ def run_sources(
         stack.enter_context(claimed(database, sources))
         withdraw(database, sources)
         warc.recover(database)
+        if any(adapter.settings.cookies for adapter in adapters):
+            make_private(database)
         folder = (warc_dir or warc.default_folder(database)) if capture else None
         captures = stack.enter_context(closing(warc.CaptureWriter(database, folder)))
         ledger = Ledger(database, selection, lambda _: captures)
