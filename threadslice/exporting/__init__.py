@@ -121,6 +121,8 @@ def _write_folder(corpus: Corpus, chosen: Format, path: Path) -> None:
                 chosen.write(corpus, file)
         else:
             chosen.write(corpus, folder)
+        if corpus.pseudonymiser:
+            corpus.pseudonymiser.check.search_folder(draft)
         with (draft / manifest.NAME).open("wb") as file:
             manifest.write(corpus, folder.entries(), file)
 
@@ -129,14 +131,19 @@ def _write_file(corpus: Corpus, chosen: Format, path: Path | None) -> None:
     if path:
         _check_beside(corpus, path)
     with new_file(path) as file:
-        chosen.write(corpus, file)
+        if corpus.pseudonymiser:
+            with corpus.pseudonymiser.check.holding_back(str(chosen.file_name), file) as draft:
+                chosen.write(corpus, draft)
+                corpus.description()  # A leak in the manifest must also stop the file.
+        else:
+            chosen.write(corpus, file)
     if path and path.is_file():
         manifest.write_beside(corpus, path)
 
 
 def _check_beside(corpus: Corpus, path: Path) -> None:
     beside = Path(f"{path}.{manifest.NAME}")
-    if corpus.filters.to_dict() and os.path.lexists(beside) and not manifest._is_ours(beside):
+    if corpus.filters.to_dict() and os.path.lexists(beside) and not manifest.is_ours(beside):
         raise UsageError(
             f"The export's manifest would replace {beside}, which threadslice did not write. "
             "Move that file, or choose another --out."

@@ -47,7 +47,7 @@ class Corpus:
     def description(self) -> dict[str, Any]:
         """For a manifest, once the threads are read. It holds no time of day and no local path."""
         terms = licences(self.database)
-        return {
+        described = {
             "software": f"threadslice {__version__}",
             "format": self.format,
             **self._selection(),
@@ -57,6 +57,7 @@ class Corpus:
             "counts": {"threads": self.thread_counts.total(), "posts": self.post_counts.total()},
             "sources": [self._source(each, terms[each.name]) for each in self._sources],
         }
+        return self.pseudonymiser.description(described) if self.pseudonymiser else described
 
     def _selection(self) -> dict[str, Any]:
         chosen = stored_selection(self.database)

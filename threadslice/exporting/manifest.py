@@ -28,7 +28,7 @@ def write(corpus: Corpus, entries: Iterable[dict[str, Any]], file: IO[bytes]) ->
 def write_beside(corpus: Corpus, path: Path) -> None:
     """Record how a lone file was chosen, if by filters. An earlier record is never left stale."""
     beside = Path(f"{path}.{NAME}")
-    if corpus.filters.to_dict() or _is_ours(beside):
+    if corpus.filters.to_dict() or is_ours(beside):
         with new_file(beside) as file:
             write(corpus, [entry(path.parent, path.name)], file)
 
@@ -39,12 +39,12 @@ def is_replaceable(folder: Path) -> bool:
         return True
     if not folder.is_dir() or folder == Path.cwd():
         return False
-    if not _is_ours(folder / NAME):
+    if not is_ours(folder / NAME):
         return not any(_files_under(folder))
     return sum(_unchanged(folder)) + 1 == sum(1 for _ in _files_under(folder))
 
 
-def _is_ours(path: Path) -> bool:
+def is_ours(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -54,7 +54,8 @@ def _is_ours(path: Path) -> bool:
 def _unchanged(folder: Path) -> Iterator[bool]:
     with (folder / NAME).open("rb") as file:
         for line in (line.rstrip(b",\r\n") for line in file if line.startswith(_ENTRY)):
-            name = line[len(_ENTRY) :].split(b'"')[1].decode(errors="replace")
+            listed = line[len(_ENTRY) :].split(b'"')[1]
+            name = os.fsdecode(listed)
             yield (folder / name).is_file() and orjson.dumps(entry(folder, name)) == line.strip()
 
 

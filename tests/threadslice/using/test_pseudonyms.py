@@ -1,4 +1,5 @@
 import json
+import random
 import re
 import stat
 
@@ -7,6 +8,8 @@ import pytest
 import threadslice
 from slicecore.records import Author, Post, Thread
 from tests.support.snapshots import add_source, day
+from threadslice.exporting.pseudonyms.hashes import Hashes
+from threadslice.exporting.pseudonyms.text import Masker
 
 SECRETS = (
     r"(?i)ann\b|lee\b|bob|zoë|gardener|stranger|田中|board\.example|mail\.example|7700\d|8800\d"
@@ -126,3 +129,134 @@ def test_the_key_decides_the_pseudonyms(board, tmp_path):
     key.write_text("short")
     with pytest.raises(threadslice.UsageError, match="is no key"):
         masked(board, tmp_path, key_file=key)
+
+
+def masked_texts(db, folder, texts, people=(), **choices):
+    records = [Thread("1", day(0)), *people]
+    records += [Post(f"{at:03}", "1", day(0), text) for at, text in enumerate(texts)]
+    posts = masked(add_source(db, "s", records), folder, **choices)
+    return [re.sub(r"user_[0-9a-f]{16}", "USER", post["text"]) for post in posts]
+
+
+def test_every_spelling_of_an_address_is_masked(db, tmp_path):
+    words = "at|AT|a|a bildua|ĉe|em|en|la|na|op|tại|w|عند|στο|ב|на|＠|(a)|[at]|<at>".split("|")
+    joints = [*(f" {word} " for word in words), *"(a) ＠ 在 於 در _at_ %40 &#64;".split()]
+    addresses = [f"j.doe7{joint}post.example.org" for joint in [*joints, " at\n> "]]
+    addresses += ["jdoe at host.de", "jdoe () host ! org", "j dot doe at host dot org"]
+    addresses += ["jd...@gmail.com", "jdoe en gmail.com"]
+    addresses += ["ida kilns.example", "ida atkilns.example", "ida -bei- kilns.example"]
+    texts = [f"Ask {address}, please" for address in addresses]
+    people = [Author("ida@kilns.example", "I. M.")]
+    assert masked_texts(db, tmp_path, texts, people) == ["Ask [mail], please"] * len(texts)
+
+
+def test_phone_numbers_are_masked(db, tmp_path):
+    numbers = (
+        "+1 202 555 0143|+44 (0)20 7946 0958|+4930901820|(202) 555-0143|202-555-0143|202.555.0143|"
+        "1.202.555.0143|1-800-555-0143|202 555 0143|020 7946 0958|07700 900123|030/90182012|"
+        "01 99 00 12 34|06.39.98.12.34|0044 20 7946 0958|(11) 91234-5678|8 (912) 345-67-89|"
+        "612 34 56 78|03-1234-5678|(02) 5550 1234"
+    ).split("|")
+    texts = [f"Try {number}." for number in numbers]
+    texts += ["Tel: 555-0143", "call 2025550143 now", "Salem 97301 503-555-0143"]
+    assert masked_texts(db, tmp_path, texts) == [
+        *["Try [phone]."] * len(numbers),
+        "Tel: [phone]",
+        "call [phone] now",
+        "Salem 97301 [phone]",
+    ]
+
+
+def test_what_only_looks_like_contact_details_stays(db, tmp_path):
+    texts = (
+        "2012-03-01 10:30:00 +0100|01.03.2012|call on 03/01/2012|01-03-12 1030|from 1999-2004|"
+        "version 2.6.32.1234|10.0.19041.1|192.168.100.200|$1,250,000.50|1 250 000 €|"
+        "612 345 678 people|3.14159265358|ISBN 0-306-40615-2|978-0-306-40615-7|at 1330596000|"
+        "1 2 3 4 5 6 7 8 9 10|+34492 0 0.1141|bug 0123456789|look at python.org|f(a).b|"
+        "it is a python.org page|error at setup.py|\tat java.lang.Thread.run(Thread.java:7)|"
+        "hosted at code.example/ash"
+    ).split("|")
+    assert masked_texts(db, tmp_path, texts) == texts
+
+
+def test_authors_own_sites_and_other_spellings_are_masked(db, tmp_path):
+    people = [
+        Author("im77@kilns.example", "Marlow, Ida"),
+        Author("2", "İlker Oz", "http://pages.example/p/7", {"signature": "www.slip.example"}),
+        *(Author(f"u{n}x@college.example", f"Student {n}") for n in range(5)),
+    ]
+    texts = {
+        "http://shop.kilns.example/a or kilns.example": "[link] or [link]",
+        "http://idamarlowpots.example http://social.example/IdaMarlow": "[link] [link]",
+        "http://pages.example/p/7/cv http://slip.example/": "[link] [link]",
+        "https://twitter.com/potter https://github.com/potter": "[link] [link]",
+        "Ida\n> Marlow, or im77, or İlker Oz": "USER, or USER, or USER",
+    }
+    kept = "http://pages.example/p/8 http://college.example/a https://github.com/glaze/ash"
+    assert masked_texts(db, tmp_path, [*texts, kept], people) == [*texts.values(), kept]
+
+
+@pytest.mark.parametrize("source", ["http://board.example/t/77001", "topic 77001", "ann-lee"])
+def test_labels_and_the_manifest_name_nobody(db, tmp_path, source):
+    post = Post("1", "77001", day(0), "Lee's leeks", author="Ann Lee")
+    post.meta = {"licence": "Ask Ann Lee", "topic": 77001}
+    add_source(db, source, [Thread("77001", day(0), forum_id="Ann Lee's shed"), post])
+    (key := tmp_path / "key").write_text("a fixed key, so that no hash spells an id")
+    choices = {"source": source, "forum": "Ann Lee's shed", "match": ["leeks", "lee"]}
+    threadslice.export(db, out=f"{tmp_path}/out/", pseudonymise=True, key_file=key, **choices)
+    row = json.loads((tmp_path / "out/posts.jsonl").read_text())
+    manifest = json.loads((tmp_path / "out/manifest.json").read_text())
+    assert re.findall(SECRETS, json.dumps([row, manifest])) == []
+    assert manifest["filters"]["source"] == [manifest["sources"][0]["name"]] == [row["source"]]
+    assert "leeks" in manifest["filters"]["match"]
+
+
+FORMATS = "jsonl csv parquet text mbox convokit trec reply-edges link-edges".split()
+
+
+@pytest.mark.parametrize("format", FORMATS[:-2])
+@pytest.mark.parametrize("leak", ["Zoë", "ann\n> LEE", "田中さん", "im77 (bei) kilns.example"])
+def test_a_fault_in_the_masking_leaves_no_output(db, tmp_path, monkeypatch, capfd, format, leak):
+    people = [Author("im77@kilns.example", "Zoë"), Author("2", "Ann Lee"), Author("3", "田中")]
+    text = f"{'long ' * 14}{leak}"
+    add_source(db, "s", [Thread("1", day(0)), Post("1", "1", day(0), text), *people])
+    monkeypatch.setattr(Masker, "text", lambda self, text: text)
+    (folder := tmp_path / "outputs").mkdir()
+    outs = [f"{folder}/out/"] + ([] if format in ("text", "convokit") else [folder / "one", "-"])
+    for out in outs:
+        with pytest.raises(threadslice.ThreadsliceError, match="still readable"):
+            threadslice.export(db, format=format, out=out, pseudonymise=True)
+    assert list(folder.iterdir()) == []
+    assert capfd.readouterr().out == ""
+
+
+@pytest.mark.parametrize("format", ["jsonl", "convokit", "reply-edges"])
+def test_an_unhashed_author_id_is_found(db, tmp_path, monkeypatch, format):
+    posts = [Post(key, "1", day(0), "", author_id="7", opening=key == "1") for key in "12"]
+    add_source(db, "s", [Thread("1", day(0)), *posts])
+    monkeypatch.setattr(Hashes, "id", lambda self, kind, source, key: key)
+    with pytest.raises(threadslice.ThreadsliceError, match="still readable"):
+        threadslice.export(db, format=format, out=f"{tmp_path}/out/", pseudonymise=True)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_sound_exports_pass_whatever_members_are_called(db, tmp_path, format):
+    names = (
+        "text Source thread post user mail link phone unknown title deleted second exact opening "
+        "class str TRUE null UTC Mar undated threadslice sha256 reply-to MAILER-DAEMON forum"
+    ).split()
+    names += ["Lee, Ann", "Lee Ann", "J. R. Oz", "-=Zoë=-", "田中", "a田", "ΟΔΟΣ", "no title"]
+    pieces = [*names, *map(str.upper, names), "a@b.example", "202-555-0143", "http://x.example/"]
+    chance = random.Random(1)
+
+    def text():
+        joints = [" ", "", "\n> ", ", ", "_", "/", "@", " at ", " wrote:\n"]
+        return "".join(chance.choice(pieces) + chance.choice(joints) for _ in range(12))
+
+    records = [Thread("1", day(0)), Thread("2", day(0), text())]
+    for at, name in enumerate(names * 3):
+        thread = chance.choice("12")
+        records.append(Post(str(at), thread, day(0), text(), author=name, opening=at == 0))
+    add_source(db, "s", records)
+    done = threadslice.export(db, format=format, out=f"{tmp_path}/out/", pseudonymise=True)
+    assert done.posts == len(names) * 3

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 # What Pipermail writes for "@", from the message catalogues of Mailman 2.1. These are also common
 # words of their languages. Portuguese has a bare space, and Estonian " at" with no space after it.
-_LATIN_AT = "a bildua|a|ĉe|em|en|la|na|op|tại|w"
+_LATIN_AT = "a[ ]bildua|a|ĉe|em|en|la|na|op|tại|w"
 _OTHER_AT = "عند|στο|در|ב|на|在|於"
 MAIL_PROVIDERS = re.compile(
     r"(gmail|googlemail|yahoo|ymail|hotmail|outlook|live|msn|aol|icloud|me|mac|gmx|web|mail|"
@@ -41,7 +41,8 @@ _WORDED = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _SENDER = re.compile(
-    rf"([^\s@]+?)(?:@| (at|{_LATIN_AT}) | ?(?:{_OTHER_AT}|＠) ?|\(a\)| )([a-z0-9][a-z0-9.-]*)"
+    rf"([^\s@]+?)(?:@| ({_LATIN_AT}|[^\W\d]{{1,3}}) | ?(?:{_OTHER_AT}|＠) ?|\(a\)| )"
+    r"([a-z0-9][a-z0-9.-]*)"
 )
 _PLAIN_HOST = re.compile(r"(?<![a-z0-9-])[a-z0-9-]{1,63}+(?:\.[a-z0-9-]{1,63}+){1,8}", re.I | re.A)
 _LOCAL = re.compile(r"[A-Za-z0-9]+")

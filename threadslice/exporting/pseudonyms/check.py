@@ -4,9 +4,10 @@ It reads the authors from the snapshot and the text from the written files, and 
 with the masking, so that a fault there shows here. It is told only which words are ordinary.
 """
 
+import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
@@ -17,26 +18,28 @@ from typing import IO, Any, NoReturn
 import sqlalchemy as sa
 
 from slicecore.errors import ThreadsliceError
+from slicecore.records import Reason
 from storage.database import Database
 from storage.schema import all_posts, authors
 from storage.scratch import SortedFile
 from threadslice.exporting.pseudonyms.hashes import is_somebody
-from threadslice.exporting.pseudonyms.read_back import Fields, fields_of, fields_of_file
+from threadslice.exporting.pseudonyms.read_back import fields_of, fields_of_file
 
 _TOKEN = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W_\u0e00-\u0eff\u3040-\u9fff]+")
 _ASCII_TOKEN = re.compile(r"[a-z0-9]+")
 _DOMAIN = re.compile(r"(?<![a-z0-9-])[a-z0-9-]++(?:\.[a-z0-9-]++)+")
-_STORED_ADDRESS = re.compile(r"([!-?A-~]+)(?:@| \S{1,3} )([a-z0-9-]+(?:\.[a-z0-9-]+){1,8})")
+_STORED_ADDRESS = re.compile(r"([!-?A-~]+)(?:@| [^\W\d]{1,3} )([a-z0-9-]+(?:\.[a-z0-9-]+){1,8})")
 _WRITTEN_BY_US = re.compile(
     r"(?:user|author|post|thread|source|forum|term|archive|reason)[_-][0-9a-f]{16}"
-    r"|\[(?:mail|link|phone)\]|^[\d-]{10}T[\d:.]{8,15}Z$"
+    r"|\[(?:mail|link|phone)\]|^[\d-]{10}T[\d:.]{8,15}Z$|^<class '\w+'>$"
 )
 # Other fields hold our own words, such as "exact", and a member may be called that too.
 _PEOPLES_WORDS = frozenset(
     "text title thread_title author from_author to_author name forum forum_id source site url "
     "links thread_links meta thread_meta".split()
 )
-_AUTHOR_FIELDS = frozenset("author author_id from_author to_author speaker Source Target".split())
+_AUTHOR_FIELDS = frozenset("author author_id from_author to_author".split())
+_AUTHOR_NODES = ("speaker", "Source", "Target")  # Such as `board:123`.
 _SLOTS = 1 << 24
 _LONGEST_NAME, _LONGEST_ACCOUNT, _LONGEST_GAP = 12, 8, 12
 
@@ -65,11 +68,12 @@ class LeakCheck:
             draft.seek(0)
             shutil.copyfileobj(draft, out)
 
-    def search_file(self, folder: Path, name: str) -> None:
-        # A file's name is cut from a title, perhaps within its last word, and ends in a digest.
-        self._search(iter([("file name", re.sub(r"[^\W_]*-[0-9a-f]{12}\.txt$", "", name))]))
-        with (folder / name).open("rb") as file:
-            self._search(fields_of_file(name, file))
+    def search_folder(self, folder: Path) -> None:
+        for name in _names_under(folder):
+            # A file's name is cut from a title, perhaps within a word, and ends in a digest.
+            self._search([("file name", re.sub(r"[^\W_]*-[0-9a-f]{12}\.txt$", "", name))])
+            with (folder / name).open("rb") as file:
+                self._search(fields_of_file(name, file))
 
     def search_manifest(self, described: dict[str, Any]) -> None:
         self._search(fields_of(described))
@@ -96,13 +100,15 @@ class LeakCheck:
             for length in range(1, len(words) + 1):
                 self._may_be_known[hash("".join(words[:length])) % _SLOTS] = 1
 
-    def _search(self, fields: Fields) -> None:
+    def _search(self, fields: Iterable[tuple[str, str]]) -> None:
         last: dict[str, str] = {}
         for field, value in fields:
-            if not value or last.get(field) == value:
+            if not value or last.get(field) == value or _is_fixed(field, value):
                 continue
             last[field] = value
-            if field in _AUTHOR_FIELDS and self._lookup(f"id {value.split(':')[-1]}") is not None:
+            key = value.partition(":")[2] if field in _AUTHOR_NODES else value
+            is_id_field = field in _AUTHOR_FIELDS or field in _AUTHOR_NODES
+            if key and is_id_field and self._lookup(f"id {key}") is not None:
                 _fail(value, field)
             text = _WRITTEN_BY_US.sub("\0", value)
             for address in self._addresses(text.lower()):
@@ -139,6 +145,25 @@ class LeakCheck:
                     for length in range(1, _LONGEST_ACCOUNT + 1):
                         if address := self._lookup(f"{'.'.join(words[-length:])}@{domain[0]}"):
                             yield address
+
+
+def _names_under(folder: Path) -> Iterator[str]:
+    """Unlike `rglob`, this holds no list of a folder's files."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir():
+                yield from (f"{entry.name}/{name}" for name in _names_under(Path(entry)))
+            else:
+                yield entry.name
+
+
+def _is_fixed(field: str, value: str) -> bool:
+    """Whether every export of this kind holds the value, whoever its authors are."""
+    return (
+        field in ("software", "format", "type")
+        or (field == "key" and value in list(Reason))
+        or (field == "licences" and value.startswith("None stated"))
+    )
 
 
 def _squeezed(name: str) -> str:

@@ -82,7 +82,7 @@ class NameFinder:
 
     def _is_meant(self, key: str, spelled: str, name: str) -> bool:
         """A member called `fast` must not take that word out of every post."""
-        if spelled.isdecimal() or len(spelled) < (2 if _HAS_UNSPACED.match(spelled) else 3):
+        if spelled.isdecimal() or len(spelled) < (2 if _HAS_UNSPACED.search(spelled) else 3):
             return False
         if not self._roster.ordinary.issuperset(key.split()):
             return True

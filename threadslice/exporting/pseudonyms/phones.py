@@ -35,8 +35,8 @@ _NO_PHONE = re.compile(
     | [0-3]?\d ([./ -]) [0-3]?\d \2 (?:19|20)\d\d (?!\d|\2) .*
     | [0-3]?\d ([./-]) [0-3]?\d \3 \d\d (?:\ .*)?
     | (?:19|20)\d\d \ ?[–-]\ ? (?:19|20)\d\d
-    | \d{1,3} (?:\.\d{1,3}){3} | \d (?:\.\d+)+                 # IP addresses and versions
-    | \+?\d+\.\d+ (?:\ .*)?                                    # Decimals
+    | \d{1,3} (?:\.\d{1,3}){3} | \d (?:\.\d{1,3})+             # IP addresses and versions
+    | \d+\.\d+ (?:\ .*)? | \+\d+\.\d{1,8} (?:\ .*)? | .*\ 0\.\d.*  # Decimals
     """,
     re.VERBOSE,
 )
@@ -61,8 +61,6 @@ def _masked(found: re.Match[str]) -> str:
 @lru_cache(10_000)
 def _masked_run(run: str, is_announced: bool) -> str:
     """A run of digits may also hold a postcode, opening hours or a second number."""
-    if _NO_PHONE.fullmatch(run):
-        return run
     if _is_phone(run, is_announced):
         return "[phone]"
     for space in reversed(list(re.finditer(r" [/-] | ", run))):

@@ -19,7 +19,8 @@ _MAIL_HEADERS = {"From": "author", "Subject": "title", "X-Threadslice-Forum": "f
 _OWN_WORDS = re.compile(r"^(?:Re: )?\(no title\)$|^Re: |^unknown <|<?\w+@author\.invalid>")
 _TEXT_LABEL = re.compile(
     r"^\ufeff?(?:Title|Source|Forum|Thread|Started|Address|About|Link): "
-    r"|^#\d+ (?:\(unknown author\))?| \| .* \| post .*|[\d-]{10} \d\d:\d\d UTC"
+    r"|^#\d+ (?:\(unknown author\))?| \| (?:undated|[\d: -]{16} UTC) \| post .*"
+    r"|[\d-]{10} \d\d:\d\d UTC$"
 )
 
 
