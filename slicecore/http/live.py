@@ -21,6 +21,7 @@ from slicecore.errors import Missed, Unavailable, UsageError
 from slicecore.http.connections import Connections, Deadline, guarded_by
 from slicecore.http.guard import Guard, PrivateAddress
 from slicecore.http.messages import Reply, Request
+from slicecore.http.redaction import Redactor
 from slicecore.http.robots import AGENT
 from slicecore.records import Reason
 from slicecore.settings import SourceSettings
@@ -28,8 +29,6 @@ from slicecore.urls import host_of
 
 # The body is stored unpacked, so the headers that describe its packing would be false.
 _NOT_KEPT = {"set-cookie", "set-cookie2", "content-encoding", "transfer-encoding", "content-length"}
-_TOKEN = re.compile(r"(?=.*\d)[\w%+/=,.-]{12,}", re.ASCII)
-_SHORTEST_SECRET = 8
 _KEPT_JARS = 512
 _BODY_IN_MEMORY = 256 << 10
 _RESOLVING_PROXIES = ("socks5h:", "socks4a:")  # Chosen so that no name is looked up here.
@@ -47,18 +46,14 @@ class Download:
 
     head: Reply
     body: IO[bytes]
-    secrets: list[str]
+    redactor: Redactor
 
     def load(self) -> Reply:
         with self.body:
             memory.reserve(self.body.tell())
             self.body.seek(0)
-            body, headers = self.body.read(), self.head.headers
-        # Boards repeat the session cookie in their links, and APIs a key in their errors.
-        for secret in self.secrets:
-            blank = "0" * len(secret)
-            body = body.replace(secret.encode(), blank.encode())
-            headers = [(name, value.replace(secret, blank)) for name, value in headers]
+            body = self.redactor.body(self.body.read())
+        headers = [(name, self.redactor.header(value)) for name, value in self.head.headers]
         return replace(self.head, headers=headers, body=body)
 
 
@@ -103,6 +98,7 @@ class LiveWeb:
 
     def _exchange(self, request: Request, body: IO[bytes]) -> Download:
         cookies = self._jar_of(_family(host_of(request.url)))
+        sent = _pairs(cookies)  # A reply may replace a cookie, and still repeat the old one.
         prepared = self._prepare(request, cookies)
         options = _environment("://".join(urlsplit(request.url)[:2]))
         if self._settings.proxy:
@@ -112,7 +108,7 @@ class LiveWeb:
             self._read(answer, request.url, body)
         headers = [pair for pair in answer.raw.headers.items() if pair[0].lower() not in _NOT_KEPT]
         head = Reply(request.url, answer.status_code, headers, b"")
-        return Download(head, body, self._secrets(cookies))
+        return Download(head, body, Redactor(self._settings.secrets(), sent | _pairs(cookies)))
 
     def _open(self, request: requests.PreparedRequest, options: Any) -> requests.Response:
         url = request.url or ""
@@ -152,11 +148,6 @@ class LiveWeb:
                 jar.set_cookie(cookie)
         return jar
 
-    def _secrets(self, cookies: RequestsCookieJar) -> list[str]:
-        keys = [key for key in self._settings.secrets() if len(key) >= _SHORTEST_SECRET]
-        values = (cookie.value or "" for cookie in cookies)
-        return keys + [value for value in values if _TOKEN.fullmatch(value)]
-
 
 def user_agent(contact: str | None) -> str:
     reach = quote(" ".join((contact or "").split()), safe=" @:/+,;?=&#")
@@ -173,6 +164,10 @@ def _environment(origin: str) -> dict[str, Any]:
 def _family(host: str) -> str:
     """The same for all hosts that can share a cookie. A jar adds `.local` to a dotless name."""
     return ".".join(re.sub(r"(\.local|\.)?(:\d+)?$", "", host.lower()).strip(".").split(".")[-2:])
+
+
+def _pairs(cookies: RequestsCookieJar) -> set[tuple[str, str]]:
+    return {(cookie.name, cookie.value or "") for cookie in cookies}
 
 
 def _cookie_jar(path: Path | None) -> RequestsCookieJar:

@@ -19,8 +19,11 @@ _PERSON_NAME = re.compile(r"name|nick|author", re.IGNORECASE)
 _PLAIN_VALUE = re.compile(r"[A-Za-z][a-z]{,10}|[\d.]{,14}|(https?:/)?/[a-z_-]*([/.?].*)?")
 _HEXADECIMAL = re.compile(r"(?=.*[a-f])[\da-f-]+", re.IGNORECASE)
 _SYLLABLES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
-# No post is read from these.
-_UNSHOWN_MARKUP = re.compile(rb"<script\b.*?(?:</script|\Z)|<input\b[^>]*", re.I | re.DOTALL)
+# No post is read from these. Some are read from JSON, in a script or on its own.
+_UNSHOWN_MARKUP = re.compile(
+    rb"<script\b(?![^<>]*json).*?(?:</script|\Z)|<input\b[^>]*", re.IGNORECASE | re.DOTALL
+)
+_JSON = re.compile(rb"\s*[\[{]")
 
 
 class Redactor:
@@ -39,6 +42,8 @@ class Redactor:
 
     def body(self, body: bytes) -> bytes:
         body = _overwritten(body, self._credentials)
+        if _JSON.match(body):
+            return body
         if repeated := [value for value in self._others if value in body]:
             return _UNSHOWN_MARKUP.sub(lambda markup: _overwritten(markup[0], repeated), body)
         return body

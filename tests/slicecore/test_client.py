@@ -92,3 +92,12 @@ def test_cookies_and_keys_go_on_the_wire_and_nowhere_else():
     assert server.asked[1].query == {"page": "2", "key": "hush-hush"}
     assert session not in repr(http.replies)
     assert "hush" not in repr(http.replies)
+
+
+def test_a_replaced_session_is_overwritten_and_a_members_name_is_not():
+    old, new, name = "kqzwmbtrxyplnvhs", "wpfjdnqzxkvbhtrm", "gardener_1975"
+    cookies = iter([f"username={name}", f"sid={old}", f"sid={new}"])
+    with serve(lambda _: Answer(f"{old} {new} {name}", 200, {"Set-Cookie": next(cookies)})) as site:
+        http = client()
+        last = [http.api(site.url) for _ in range(3)][-1]
+    assert last.body.decode().split() == ["0" * 16, "0" * 16, name]

@@ -54,3 +54,14 @@ def test_random_tokens_are_told_without_a_name():
 def test_a_key_goes_from_an_address_too():
     key = "U4DMV*8nvpm3EOpvf69Rxw(("
     assert b"U4DMV" not in Redactor([key], []).body(f"bad ?key={quote(key)}".encode())
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b'<script type="application/ld+json">{"author": "gardener_1975"}</script>',
+        b'[{"text": "Use a <script> tag"}, {"author": "gardener_1975"}]',
+    ],
+)
+def test_a_name_stays_in_json(body):
+    assert Redactor([], [("username", "gardener_1975")]).body(body) == body
