@@ -15,6 +15,7 @@ from seeds_mining.shapes import locate, web_address
 from slicecore.adapter import LOCAL, Checkpoint, Context, Output, Task
 from slicecore.errors import UsageError
 from slicecore.http.messages import decode
+from slicecore.files import path_text
 from slicecore.records import Gap, Reason, Seed
 
 IMPORT = "import"
@@ -78,8 +79,8 @@ class ListMiner(Miner[ListSettings]):
     def _seed(self, url: str) -> Seed:
         if place := locate(url):
             threads = [place.thread] if place.thread else []
-            return Seed(place.board, IMPORT, str(self._path), place.engine, threads=threads)
-        return Seed(url, IMPORT, str(self._path))
+            return Seed(place.board, IMPORT, path_text(self._path), place.engine, threads=threads)
+        return Seed(url, IMPORT, path_text(self._path))
 
 
 def read_list(path: Path) -> Iterator[Line]:

@@ -21,7 +21,7 @@ from slicecore.archives.capture import Tally
 from slicecore.archives.frames import Place, Plain
 from slicecore.archives.indexes import lines_of
 from slicecore.errors import Missed
-from slicecore.files import READ_ERRORS, fingerprint, unpacked
+from slicecore.files import READ_ERRORS, fingerprint, path_text, unpacked
 from slicecore.http.messages import decode
 from slicecore.records import Gap, Reason, Seed
 from slicecore.urls import site_of
@@ -145,7 +145,7 @@ class _Pass:
                 self._named_by[f"http://{site}/"].add(place)
 
     def _seeds(self, saved: bool = False) -> Iterator[Seed]:
-        file = str(self._path)
+        file = path_text(self._path)
         yield from self._own.take_seeds(CORPUS, file, {"saved": True} if saved else None)
         for site, found in self._named_by.items():
             yield from found.take_seeds(CORPUS, site, {"file": file})

@@ -9,6 +9,7 @@ from typing import Any
 
 from seeds_mining.corpus import miner as corpora
 from slicecore.errors import UsageError
+from slicecore.files import path_text
 from storage.database import Database, is_url
 from storage.seeds import count_links, link_pages
 from storage.sources import stored_settings
@@ -34,13 +35,14 @@ def corpus_inputs(file: str | Path) -> Iterator[tuple[str, Path | corpora.Snapsh
             is_snapshot = raw.read(16) == b"SQLite format 3\0"
         if not is_snapshot and Path(file).is_file() and not corpora.reader_of(path):
             raise UsageError(f"{file}: {corpora.UNKNOWN_FORMAT}.")
-        yield _snapshot(path) if is_snapshot else (str(path), path)
+        yield _snapshot(path) if is_snapshot else (path_text(path), path)
 
 
 def _snapshot(db: str | Path) -> tuple[str, corpora.Snapshot]:
     with Database(db) as database:
         size = count_links(database)
-        return database.label, corpora.Snapshot(database.label, size, partial(_links_of, db))
+        label = path_text(database.label)
+        return label, corpora.Snapshot(label, size, partial(_links_of, db))
 
 
 def _links_of(db: str | Path, after: Any) -> Iterator[tuple[dict[str, list[str]], Any]]:

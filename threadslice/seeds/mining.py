@@ -20,6 +20,7 @@ from seeds_mining.miner import Miner, MinerSettings, SiteSettings
 from seeds_mining.shapes import board_key, web_address
 from seeds_mining.sitemap import SITEMAP, SitemapMiner
 from slicecore.errors import UsageError
+from slicecore.files import path_text
 from slicecore.records import Seed
 from slicecore.settings import NetworkSettings
 from slicecore.sitemaps import MOST_BYTES
@@ -125,10 +126,11 @@ def import_list(
     *files: str | Path, db: str | Path = _DB, on_progress: OnProgress | None = None
 ) -> Mined:
     """Add the sites in people's lists: text, CSV, search results or backlink reports."""
-    paths = {str(path): path for file in files for path in paths_of(file)}
+    paths = {path_text(path): path for file in files for path in paths_of(file)}
+    settings = partial(miner_settings, ListSettings)
     miners = [
-        ListMiner(miner_settings(ListSettings, f"{IMPORT} {path}", {}, changed_at=changed), path)
-        for path, changed in ((path, path.stat().st_mtime) for path in paths.values())
+        ListMiner(settings(f"{IMPORT} {label}", {}, changed_at=path.stat().st_mtime), path)
+        for label, path in paths.items()
     ]
     return _mine(db, miners, on_progress, lambda r: r.found_by == IMPORT and r.found_on in paths)
 
