@@ -14,8 +14,8 @@ from seeds_mining.miner import Miner, MinerSettings
 from seeds_mining.shapes import locate, web_address
 from slicecore.adapter import LOCAL, Checkpoint, Context, Output, Task
 from slicecore.errors import UsageError
-from slicecore.http.messages import decode
 from slicecore.files import path_text
+from slicecore.http.messages import decode
 from slicecore.records import Gap, Reason, Seed
 
 IMPORT = "import"
