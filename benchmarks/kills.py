@@ -36,6 +36,8 @@ from tests.support.postgres import running_postgres
 from tests.support.server import serve
 from threadslice.fleet import crew
 
+# Under a new oid the database would count as a copy, which owns no WARC file. Needs PostgreSQL 15.
+TRIAL_OID = 1_000_000_000
 HARVEST = "harvest --config ../config.yaml"
 # Each command line follows those that set the scene for it.
 SCENES = [
@@ -97,9 +99,9 @@ class Scene:
             self.clean = self._run()
             self.expected = outcome(self.db, ".")
 
-    def kill(self, rng):
+    def kill(self, rng, timed_share):
         """Start afresh until a kill has hit the running command. Returns its moment."""
-        is_timed = rng.random() < 0.5
+        is_timed = rng.random() < timed_share
         while True:
             share = rng.random()
             seconds, step = share * self.clean.seconds, int(share * self.clean.steps)
@@ -141,7 +143,7 @@ class Scene:
         Path(tempfile.gettempdir()).mkdir(parents=True, exist_ok=True)
         if self.server:
             drop = "DROP DATABASE IF EXISTS trial WITH (FORCE)"
-            create = f"CREATE DATABASE trial TEMPLATE {saved or 'template1'}"
+            create = f"CREATE DATABASE trial TEMPLATE {saved or 'template1'} OID {TRIAL_OID}"
             _sql(self.server + "postgres", drop, create)
 
     def _has_tables(self):
@@ -220,14 +222,14 @@ def scenes_in_turn(words, server, commands):
         yield next(scenes)
 
 
-def run_trials(trials, seed):
+def run_trials(trials, seed, timed_share):
     """Prints each failure, and returns them counted by command and database."""
     failures = Counter()
     for scene, count in trials:
         scene.prepare()
         rng = random.Random(f"{seed} {scene.name}")
         for _ in range(count):
-            moment = scene.kill(rng)
+            moment = scene.kill(rng, timed_share)
             try:
                 scene.check()
             except (AssertionError, ThreadsliceError) as fault:
@@ -237,7 +239,7 @@ def run_trials(trials, seed):
     return failures
 
 
-def main(kills=1000, seed=0, *commands):
+def main(kills=1000, seed=0, *commands, timed_share=0.5):
     kills, seed, began = int(kills), int(seed), time.monotonic()
     board = SimBoard(small_threads(), posts_per_page=2)
     storage.fleet.STALLED_SECONDS, crew._POLL_SECONDS = 5, 0.05
@@ -252,7 +254,7 @@ def main(kills=1000, seed=0, *commands):
         server = postgres.new_database().rpartition("/")[0] + "/"
         scenes = scenes_in_turn(write_inputs(board, url, seed), server, commands)
         trials = Counter(islice(scenes, kills))
-        failures = run_trials(trials.items(), seed)
+        failures = run_trials(trials.items(), seed, timed_share)
     totals = Counter((scene.command, scene.backend) for scene in trials.elements())
     for (command, backend), count in sorted(totals.items()):
         print(f"{command:8} {backend:11} {count:4} kills, {failures[command, backend]} failed")
