@@ -36,7 +36,7 @@ def capture_records(
     query = sa.select(captures).order_by(capture.source, capture.captured_at, capture.id)
     query = query.where(capture.source.in_(sources)) if sources else query
     damaged: set[Path] = set()
-    with closing(OpenFiles(partial(_find_input, database))) as files:
+    with closing(OpenFiles()) as files:
         for row in filter(is_wanted, database.stream(query)):
             record = None
             try:
@@ -52,9 +52,13 @@ def capture_records(
 def _record_of(database: Database, files: OpenFiles, row: Any) -> bytes | None:
     if row.length:
         return record_bytes(database, row._mapping)
+    if not row.file:
+        return None
+    # A merge records in the row where it found a file that had moved.
+    files.find = partial(find_input, database, also_in=[path_from(row.file).parent])
     # The source's index of the user's files knows how to read each kind of them.
     state = State(StoredState(database, row.source))
-    for held in Holdings(state).of(row.url) if row.file else ():
+    for held in Holdings(state).of(row.url):
         if held.where and abs(held.time - row.captured_at.timestamp()) < 1:
             reply = SavedFiles(files, state, row.url, _MOST_BYTES).read(held)
             headers = [each for each in reply.headers if each[0].lower() not in _STALE_HEADERS]
@@ -62,7 +66,7 @@ def _record_of(database: Database, files: OpenFiles, row: Any) -> bytes | None:
     return None
 
 
-def _find_input(database: Database, file: str) -> Path:
+def find_input(database: Database, file: str, also_in: Sequence[Path] = ()) -> Path:
     """An input file that is gone from its place is looked for around the snapshot.
 
     The longest end of its old path that exists there wins. Whoever reads it checks its content.
@@ -72,7 +76,7 @@ def _find_input(database: Database, file: str) -> Path:
         return path
     home = database.path.parent if database.path else Path.cwd()
     for start in range(1, len(path.parts)):
-        for folder in (home, *home.parents[:_FOLDERS_UP]):
+        for folder in (*also_in, home, *home.parents[:_FOLDERS_UP]):
             if (moved := folder.joinpath(*path.parts[start:])).is_file():
                 return moved
     return path

@@ -2,14 +2,17 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from slicecore.errors import UsageError
+from slicecore.files import path_text
 from slicecore.window import Selection
 from storage import schema, warc_files
 from storage.archive_links import archive_links
+from storage.capture_records import find_input
 from storage.database import Database
 from storage.merge_progress import merge_progress, report_missing_captures, survey
 from storage.merge_rows import Row, RowCopier, by_column, closer_match, key_of, later_check
@@ -69,6 +72,7 @@ def _copy_captures(database: Database, copier: RowCopier, new_warc: NewWarc) -> 
     """Those in the user's own files stay where they are. A missing one keeps only its offset."""
     table = schema.captures
     unreadable: dict[Path, str] = {}
+    place_of = lru_cache(partial(find_input, database))
     for rows in chunks(copier.read(table)):
         known, new = copier.existing(table, rows), []
         for row in rows:
@@ -78,6 +82,8 @@ def _copy_captures(database: Database, copier: RowCopier, new_warc: NewWarc) -> 
             if row["length"]:
                 packed = _record_or_reason(database, row, unreadable)
                 row |= new_warc.append(packed) if packed else {"file": None, "length": None}
+            elif row["file"]:
+                row["file"] = path_text(place_of(row["file"]))
             new.append(row)
         copier.write(table, new)
     for reason in unreadable.values():

@@ -87,8 +87,8 @@ class _Archive:
             self._corpus.notes.append(note)
         if not offset:
             raise ThreadsliceError(
-                "There is no capture to export. Dumps and `harvest --no-warc` keep none, and WARC "
-                "files must stay where they were written. Choose another format."
+                "There is no capture to export. Dumps and `harvest --no-warc` keep none. "
+                "Choose another format."
             )
         if lost:
             self._corpus.notes.append(
