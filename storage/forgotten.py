@@ -1,134 +1,186 @@
 """What a snapshot must not hold again. It keeps only digests, not the names or the words."""
 
-import html
 import re
-from collections import defaultdict
-from collections.abc import Iterable
-from hashlib import blake2b
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
 from slicecore.http.messages import Reply
 from slicecore.records import Author, Post, Record, Thread
 from storage.database import Database
-from storage.schema import forgotten
+from storage.marks import Mark, Page, mark, name_marks, own_lines, phrase_marks
+from storage.schema import forgotten, purges
+from storage.statements import chunks
 
-_PHRASE_WORDS = 8
-_TAG = re.compile(r"</?[a-zA-Z][^<>@]*>")
+_FILTER_BYTES = 1 << 20
 _OF_A_PERSON = re.compile(r"author|user|name|owner|editor|poster|starter|profile|by$", re.I)
-_JSON_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
-
-
-class Mark(NamedTuple):
-    """`kind` is post, thread, title (by its thread's id), author, author_id, or `words:N` for a
-    phrase of N words."""
-
-    kind: str
-    source: str
-    digest: str
-
-
-def mark(kind: str, source: str, value: str) -> Mark:
-    return Mark(kind, source, _digest(value.casefold() if kind == "author" else value))
-
-
-def phrase_mark(source: str, text: str, fewest_words: int) -> Mark | None:
-    """By the first words of the text's longest line, leaving out quotes of others."""
-    lines = (_words(line) for line in text.splitlines() if not line.startswith(">"))
-    words = max(lines, key=len, default=[])[:_PHRASE_WORDS]
-    return (
-        mark(f"words:{len(words)}", source, " ".join(words)) if len(words) >= fewest_words else None
-    )
+_row = forgotten.c
+_among = (
+    _row.source == sa.bindparam("of_source"),
+    _row.kind.in_(sa.bindparam("kinds", expanding=True)),
+    _row.digest.in_(sa.bindparam("digests", expanding=True)),
+)
+_lookup = sa.select(_row.kind, _row.digest).where(*_among)
+# Its value changes with each purge. On PostgreSQL it waits for one that is under way.
+last_purge = sa.select(sa.func.coalesce(sa.func.max(purges.c.id), 0))
 
 
 class Forgotten:
-    def __init__(self, marks: Iterable[Mark] = ()) -> None:
-        self.marks = set(marks)
-        self._phrases: dict[str, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
-        for kind, source, digest in self.marks:
-            if kind.startswith("words:"):
-                self._phrases[source][int(kind.partition(":")[2])].add(digest)
-        self.sources = {each.source for each in self.marks}
+    """One source's marks. They stay in the database, behind a Bloom filter of a fixed size.
 
-    @classmethod
-    def load(cls, database: Database) -> Self:
-        return cls(Mark(*row) for row in database.stream(sa.select(forgotten)))
+    To add or drop marks, give the `connection` of a transaction.
+    """
 
-    def has(self, kind: str, source: str, value: str | None) -> bool:
-        return value is not None and mark(kind, source, value) in self.marks
+    def __init__(
+        self, database: Database, source: str, connection: sa.Connection | None = None
+    ) -> None:
+        self.source = source
+        self._database = database
+        self._connection = connection
+        self._kinds: set[str] = set()
+        self._filter = bytearray()
+        stored = sa.select(_row.kind, _row.digest).where(_row.source == source)
+        for row in database.stream(stored):
+            self._note(Mark(*row))
 
-    def has_post(self, source: str, post: Any) -> bool:
-        keys = {
+    def __bool__(self) -> bool:
+        return bool(self._kinds)
+
+    @property
+    def has_people(self) -> bool:
+        return not self._kinds.isdisjoint(["author", "author_id"])
+
+    @property
+    def phrase_sizes(self) -> list[int]:
+        return [int(kind.removeprefix("words:")) for kind in self._kinds if "words:" in kind]
+
+    def add(self, marks: Iterable[Mark]) -> None:
+        assert self._connection
+        insert = self._database.insert(forgotten).on_conflict_do_nothing()
+        for batch in chunks(marks):
+            self._connection.execute(insert, [m._asdict() | {"source": self.source} for m in batch])
+            for each in batch:
+                self._note(each)
+
+    def drop(self, marks: Iterable[Mark]) -> None:
+        assert self._connection
+        for each in marks:
+            self._connection.execute(forgotten.delete().where(*_among), self._parameters([each]))
+
+    def among(self, marks: Iterable[Mark]) -> set[Mark]:
+        """Those of the marks that are forgotten."""
+        found: set[Mark] = set()
+        for batch in chunks(filter(self._may_have, marks)):
+            parameters = self._parameters(batch)
+            if self._connection:
+                rows = self._connection.execute(_lookup, parameters).all()
+            else:
+                rows = self._database.rows(_lookup, parameters)
+            found |= {Mark(*row) for row in rows}.intersection(batch)
+        return found
+
+    def has(self, kind: str, value: str) -> bool:
+        return kind in self._kinds and bool(self.among([mark(kind, value)]))
+
+    def barred(self, posts: Sequence[Any]) -> list[Any]:
+        """Those of the posts that are forgotten, or are of a forgotten thread or author."""
+        marks = [list(self._marks_of(post)) for post in posts]
+        found = self.among(each for own in marks for each in own)
+        return [post for post, own in zip(posts, marks, strict=True) if found.intersection(own)]
+
+    def has_author(self, author: Any) -> bool:
+        return self.has("author_id", author.id) or self.has("author", author.name or "")
+
+    def meta_left(self, meta: dict[str, Any]) -> dict[str, Any]:
+        """Without the fields that hold a forgotten author, such as a post's last editor."""
+        return {key: value for key, value in meta.items() if not self._names(key, value)}
+
+    def shown_in(self, reply: Reply) -> set[Mark]:
+        page = Page()
+        page.read(reply.text())
+        return self.among(page.marks(self.phrase_sizes))
+
+    def held_in(self, value: Any) -> bool:
+        """For a task's arguments or an adapter's state, where any whole string may be a name."""
+        page = Page()
+        page.read_json(value)
+        page.names.update(page.texts)
+        return bool(self.among(page.marks(self.phrase_sizes)))
+
+    def phrases_in(self, text: str) -> set[Mark]:
+        """The forgotten phrases that this text has among its own words, quotations aside."""
+        return self.among(phrase_marks(own_lines(text), self.phrase_sizes))
+
+    def screen(
+        self, records: list[Record], replies: list[Reply]
+    ) -> tuple[list[Record], list[Reply]]:
+        """A task's records and captures, less what was forgotten."""
+        if not self:
+            return records, replies
+        barred = self.barred([record for record in records if isinstance(record, Post)])
+        barred_ids = {post.id for post in barred}
+        kept = [record for record in records if not self._bars(record, barred_ids)]
+        posts = [record for record in kept if isinstance(record, Post)]
+        said_by_others = {each for post in posts for each in self.phrases_in(post.text)}
+        showing = {post.capture_id for post in barred}
+        showing |= {reply.id for reply in replies if self.shown_in(reply) - said_by_others}
+        for record in kept:
+            if isinstance(record, Post) and record.capture_id in showing:
+                record.capture_id = None
+            if isinstance(record, Thread) and self.has("title", record.id):
+                record.title, record.url, record.links, record.meta = None, None, [], {}
+            if isinstance(record, Post | Thread) and record.meta:
+                record.meta = self.meta_left(record.meta)
+        return kept, [reply for reply in replies if reply.id not in showing]
+
+    def _bars(self, record: Record, barred_ids: set[str]) -> bool:
+        if isinstance(record, Post):
+            return record.id in barred_ids
+        if isinstance(record, Author):
+            return self.has_author(record)
+        return isinstance(record, Thread) and self.has("thread", record.id)
+
+    def _marks_of(self, post: Any) -> Iterator[Mark]:
+        values = {
             "post": post.id,
             "thread": post.thread_id,
             "author": post.author,
             "author_id": post.author_id,
+            "alias": None if post.author_id else post.author,  # A namesake has another id.
         }
-        return any(self.has(kind, source, value) for kind, value in keys.items())
-
-    def has_author(self, source: str, author: Any) -> bool:
-        return self.has("author_id", source, author.id) or self.has("author", source, author.name)
-
-    def meta_left(self, source: str, meta: dict[str, Any]) -> dict[str, Any]:
-        """Without the fields that hold a forgotten author, such as a post's last editor."""
-        return {key: value for key, value in meta.items() if not self._names(source, key, value)}
-
-    def shown_in(self, source: str, text: str) -> bool:
-        """Whether a page, an API reply or a message has a forgotten name, title or passage."""
-        if source not in self._phrases:
-            return False
-        text = _JSON_ESCAPE.sub(lambda found: chr(int(found[1] or "20", 16)), text)
-        # With the tags too, since a name can stand in an attribute.
-        words = _words(html.unescape(_TAG.sub(" ", text) + " ".join(_TAG.findall(text))))
-        return any(
-            _digest(" ".join(words[at : at + size])) in digests
-            for size, digests in self._phrases[source].items()
-            for at in range(len(words) - size + 1)
+        return (
+            mark(kind, value) for kind, value in values.items() if value and kind in self._kinds
         )
 
-    def screen(
-        self, source: str, records: list[Record], replies: list[Reply]
-    ) -> tuple[list[Record], list[Reply]]:
-        """A task's records and captures, less what was forgotten."""
-        if source not in self.sources:
-            return records, replies
-        barred = [record for record in records if self._bars(source, record)]
-        showing = {record.capture_id for record in barred if isinstance(record, Post)}
-        showing |= {reply.id for reply in replies if self.shown_in(source, reply.text())}
-        kept = [record for record in records if not self._bars(source, record)]
-        for record in kept:
-            if isinstance(record, Post) and record.capture_id in showing:
-                record.capture_id = None
-            if isinstance(record, Thread) and self.has("title", source, record.id):
-                record.title, record.url, record.links, record.meta = None, None, [], {}
-            if isinstance(record, Post | Thread) and record.meta:
-                record.meta = self.meta_left(source, record.meta)
-        return kept, [reply for reply in replies if reply.id not in showing]
-
-    def _names(self, source: str, key: str, value: Any) -> bool:
+    def _names(self, key: str, value: Any) -> bool:
         if isinstance(value, dict):
-            return any(self._names(source, *each) for each in value.items())
+            return any(self._names(*each) for each in value.items())
         if isinstance(value, list):
-            return any(self._names(source, key, each) for each in value)
+            return any(self._names(key, each) for each in value)
         if not _OF_A_PERSON.search(key) or not isinstance(value, str | int):
             return False
-        is_id = not str(value).isdecimal() or key.lower().endswith("id")
-        return self.has("author", source, str(value)) or (
-            is_id and self.has("author_id", source, str(value))
-        )
+        is_id = key.lower().endswith("id") and self.has("author_id", str(value))
+        return is_id or bool(self.among(name_marks(str(value))))
 
-    def _bars(self, source: str, record: Record) -> bool:
-        if isinstance(record, Post):
-            return self.has_post(source, record)
-        if isinstance(record, Author):
-            return self.has_author(source, record)
-        return isinstance(record, Thread) and self.has("thread", source, record.id)
+    def _note(self, new: Mark) -> None:
+        self._kinds.add(new.kind)
+        self._filter = self._filter or bytearray(_FILTER_BYTES)
+        byte, bits = _place_in_filter(new)
+        self._filter[byte] |= bits
+
+    def _may_have(self, wanted: Mark) -> bool:
+        if wanted.kind not in self._kinds:
+            return False
+        byte, bits = _place_in_filter(wanted)
+        return self._filter[byte] & bits == bits
+
+    def _parameters(self, marks: list[Mark]) -> dict[str, Any]:
+        kinds, digests = zip(*marks, strict=True)
+        return {"of_source": self.source, "kinds": list(set(kinds)), "digests": list(digests)}
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.casefold())
-
-
-def _digest(text: str) -> str:
-    return blake2b(text.encode("utf-8", "replace"), digest_size=12).hexdigest()
+def _place_in_filter(of: Mark) -> tuple[int, int]:
+    """A byte of the filter, and two of its bits."""
+    byte, bits = divmod(int(of.digest[:10], 16), 64)
+    return byte % _FILTER_BYTES, 1 << bits // 8 | 1 << bits % 8

@@ -12,12 +12,12 @@ from slicecore.records import Note, Reason, Record, Seed
 from slicecore.window import Selection
 from storage import hosts, schema, sources
 from storage.database import Database
-from storage.forgotten import Forgotten
+from storage.forgotten import Forgotten, last_purge
 from storage.seeds import write_seeds
 from storage.selection import store_selection, stored_selection, widens
 from storage.state import RecentState, StateWriter, StoredState
 from storage.task_queue import QueuedTask, TaskWriter
-from storage.warc import Capture, CaptureWriter
+from storage.warc import CaptureWriter
 from storage.watched_state import WatchedState
 from storage.writer import RecordWriter
 
@@ -43,8 +43,13 @@ class Batch:
     watched: WatchedState | None = None
 
 
-# Runs first in each of a worker's commits. It locks the source, or raises if the work is stale.
+# Runs before the writes in each of a worker's commits.
+# It locks the source, or raises if the work is stale.
 Fence = Callable[[sa.Connection, str, Batch], None]
+
+
+class _Purged(Exception):
+    """`forget` has run since the batch was screened, such as while this process was frozen."""
 
 
 class Ledger:
@@ -64,7 +69,8 @@ class Ledger:
         self._records = RecordWriter(database, selection or Selection())
         self._state = StateWriter(database)
         self._tasks = TaskWriter(database)
-        self._forgotten = Forgotten.load(database)
+        self._purge: int = database.rows(last_purge)[0][0]
+        self._forgotten: dict[tuple[str, int], Forgotten] = {}
         self._recent: dict[str, RecentState] = {}
 
     def state_of(self, source: str) -> StoredState:
@@ -85,12 +91,13 @@ class Ledger:
     def commit(self, queued: QueuedTask, batch: Batch) -> set[str]:
         """Returns the hosts that may have new work."""
         source = queued.source
-        batch.records, batch.replies = self._forgotten.screen(source, batch.records, batch.replies)
         if source in self._recent:
             self._recent[source].forget(batch.state)
-        writer = self._captures_of(source)
-        captures = writer.pack(batch.replies)
-        return self.database.patiently(lambda: self._commit(queued, batch, writer, captures))
+        while True:
+            try:
+                return self.database.patiently(lambda: self._screen_and_commit(queued, batch))
+            except _Purged as purged:
+                self._purge = purged.args[0]
 
     def host_recovered(self, source: str, host: str, outages: Collection[str]) -> None:
         """Queue again the tasks that ended with one of these reasons, and drop the host's gap."""
@@ -102,11 +109,19 @@ class Ledger:
 
         self.database.write(write)
 
-    def _commit(
-        self, queued: QueuedTask, batch: Batch, writer: CaptureWriter, captures: list[Capture]
-    ) -> set[str]:
-        source = queued.source
+    def _screen_and_commit(self, queued: QueuedTask, batch: Batch) -> set[str]:
+        source, purge = queued.source, self._purge
+        if (source, purge) not in self._forgotten:
+            self._forgotten[source, purge] = Forgotten(self.database, source)
+        forgotten = self._forgotten[source, purge]
+        batch.records, batch.replies = forgotten.screen(batch.records, batch.replies)
+        writer = self._captures_of(source)
+        writer.follow_purge(purge)
+        captures = writer.pack(batch.replies)
         with writer.appending(captures), self.database.transaction() as connection:
+            # A SQLite snapshot is locked for the whole of a harvest.
+            if not self.database.path and (latest := connection.scalar(last_purge)) != purge:
+                raise _Purged(latest)
             if self.fence:
                 self.fence(connection, source, batch)
             if batch.watched:

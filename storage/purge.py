@@ -1,7 +1,11 @@
-"""Removes from a snapshot everything that its `forgotten` table names."""
+"""Removes from a snapshot everything that its `forgotten` table names.
 
-from collections.abc import Iterator
-from contextlib import ExitStack
+One transaction removes the rows and marks the WARC files that held their captures. The files are
+rewritten afterwards, so any later purge finishes what this one could not.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,235 +13,207 @@ import sqlalchemy as sa
 
 from storage import schema, warc
 from storage.archive_links import archive_links
-from storage.columns import to_json
 from storage.database import Database
-from storage.forgotten import Forgotten, Mark, mark, phrase_mark
-from storage.purge_bookkeeping import clear_bookkeeping, delete_rows, overwrite_freed_space
+from storage.fleet import end_frozen_transactions, has_fleet
+from storage.forgotten import Forgotten
+from storage.marks import PASSAGE_WORDS, Mark, link_mark, mark, name_marks, phrase_marks, text_marks
+from storage.purge_bookkeeping import clear_bookkeeping, overwrite_freed_space
+from storage.purge_captures import CapturePurge, WarcRewriter
+from storage.scratch import SortedFile
 from storage.selection import judge_threads, stored_selection
-from storage.statements import chunks
-from storage.warc_copy import NewWarc, record_bytes, reply_in
+from storage.statements import delete_rows, pages_of
 
-# Fewer words than this could be anybody's.
-_FEWEST_WORDS_OF_A_POST = 4
-_FEWEST_WORDS_OF_A_TITLE = 2
-_post, _thread, _capture = schema.all_posts.c, schema.all_threads.c, schema.captures.c
-Key = tuple[str, str]  # A source and an id.
+_MOST_LISTED = 20
+_MOST_WORDS_OF_A_NAME = 3
+_QUOTING = "posts by others that quote or name it"
+_TITLES = "titles of threads that others posted in"
+_GAPS = "gaps that name it"
+_post = schema.all_posts.c
 
 
 @dataclass
 class Removal:
-    """What `forget` removed, and a sentence for each thing that it could not reach."""
+    """What `forget` removed, and a sentence for each thing that it could not reach.
+
+    `finished` is False if running it again, once the cause is mended, would remove more.
+    """
 
     posts: int = 0
     threads: int = 0
     captures: int = 0
     out_of_reach: list[str] = field(default_factory=list)
+    finished: bool = True
 
 
-class Purge:
-    """One transaction, so that a failure leaves the snapshot and its WARC files as they were."""
-
-    def __init__(self, database: Database, marks: set[Mark]) -> None:
-        self._database = database
-        self._forgotten = Forgotten(Forgotten.load(database).marks | marks)
-        self._sources = sorted({each.source for each in marks} or self._forgotten.sources)
-        self._removal = Removal()
-        self._showing: set[Key] = set()
-        self._opened: set[Key] = set()
-        self._urls: set[str] = set()
-
-    def run(self) -> Removal:
-        posts = self._find_posts()
-        answered = self._answered({(source, key) for source, _, key, _ in posts})
-        emptied = {mark("title", *key) for key in self._opened - answered}
-        self._forgotten = Forgotten(self._forgotten.marks | emptied)
-        threads = self._find_threads()
-        self._forgotten = Forgotten(self._forgotten.marks | set(self._traces(posts, threads)))
-        doomed = self._find_captures()
-        with ExitStack() as on_failure, self._database.transaction() as connection:
-            self._delete_rows(connection, posts, threads)
-            self._clear_fields(connection)
-            self._clear_bookkeeping(connection)
-            self._rewrite_warcs(connection, doomed, on_failure)
-            on_failure.pop_all()
-        warc.recover(self._database)
-        overwrite_freed_space(self._database)
-        self._name_what_stays(answered)
-        self._removal.posts = len(posts)
-        return self._removal
-
-    def _ours(self, table: sa.Table, *columns: Any) -> Iterator[Any]:
-        query = sa.select(*(columns or table.c)).where(table.c.source.in_(self._sources))
-        return self._database.stream(query)
-
-    def _find_posts(self) -> list[tuple[str, str, str, Mark | None]]:
-        found = []
-        for post in self._ours(schema.all_posts):
-            if self._forgotten.has_post(post.source, post):
-                words = phrase_mark(post.source, post.text, _FEWEST_WORDS_OF_A_POST)
-                found.append((post.source, post.thread_id, post.id, words))
-                self._showing.add((post.source, post.capture_id))
-                if post.opening:
-                    self._opened.add((post.source, post.thread_id))
-        return found
-
-    def _answered(self, doomed: set[Key]) -> set[Key]:
-        """The threads that lose their opening post, and keep others."""
-        posts = self._ours(schema.all_posts, _post.source, _post.thread_id, _post.id)
-        return {
-            (source, thread)
-            for source, thread, key in posts
-            if (source, thread) in self._opened and (source, key) not in doomed
-        }
-
-    def _find_threads(self) -> list[Any]:
-        """Those that go, and those that lose their title."""
-        return [
-            each
-            for each in self._ours(schema.all_threads)
-            if any(self._forgotten.has(kind, each.source, each.id) for kind in ("thread", "title"))
-        ]
-
-    def _traces(self, posts: list[Any], threads: list[Any]) -> Iterator[Mark]:
-        """What gives them away on other pages, such as in a quote or a listing."""
-        for source, _, post_id, words in posts:
-            yield mark("post", source, post_id)
-            yield from filter(None, [words])
-        for thread in threads:
-            self._urls.add(thread.url)
-            yield from filter(
-                None, [phrase_mark(thread.source, thread.title or "", _FEWEST_WORDS_OF_A_TITLE)]
-            )
-
-    def _find_captures(self) -> list[Any]:
-        # Other captures of the same page show the same post, however short it is.
-        for row in self._ours(schema.captures, _capture.source, _capture.id, _capture.url):
-            if (row.source, row.id) in self._showing:
-                self._urls.add(row.url)
-        doomed, theirs, absent = [], set(), set()
-        for row in self._ours(schema.captures):
-            shows = row.url in self._urls
-            if row.length and (packed := record_bytes(self._database, row._mapping)):
-                shows = shows or self._forgotten.shown_in(
-                    row.source, reply_in(packed, row._mapping).text()
-                )
-            elif row.length:
-                absent.add(row.file)
-                continue
-            elif row.file:
-                theirs.add(row.file)
-            if shows:
-                doomed.append(row)
-        reach = self._removal.out_of_reach
-        reach += [
-            f"{file} is not on this machine: run this again where it is" for file in sorted(absent)
-        ]
-        reach += [
-            f"{file} is your own input file, and was not changed"
-            for file in self._input_files(theirs)
-        ]
-        return doomed
-
-    def _input_files(self, theirs: set[str]) -> list[str]:
-        named = schema.sources.c.name.in_(self._sources)
-        for source in self._database.rows(sa.select(schema.sources).where(named)):
-            theirs.update(source.settings.get("files", []))
-        return sorted(theirs)
-
-    def _delete_rows(self, connection: sa.Connection, posts: list[Any], threads: list[Any]) -> None:
-        owners = [post[:3] for post in posts] + [(each.source, each.id, "") for each in threads]
-        keys = [{"of_source": s, "of_thread": t, "of_post": p} for s, t, p in owners]
-        source, thread, post = (
-            sa.bindparam(name, type_=sa.Text) for name in ("of_source", "of_thread", "of_post")
-        )
-        statements = [
-            table.delete().where(
-                table.c.source == source, table.c.thread_id == thread, table.c.post_id == post
-            )
-            for table in (schema.links, archive_links)
-        ]
-        statements.append(schema.all_posts.delete().where(_post.source == source, _post.id == post))
-        for statement in statements if keys else ():
-            connection.execute(statement, keys)
-        gone = [each for each in threads if self._forgotten.has("thread", each.source, each.id)]
-        delete_rows(connection, schema.all_threads, gone)
-        self._removal.threads = len(gone)
-        authors = self._ours(schema.authors)
-        delete_rows(
-            connection,
-            schema.authors,
-            [a for a in authors if self._forgotten.has_author(a.source, a)],
-        )
-        keep = self._database.insert(schema.forgotten).on_conflict_do_nothing()
-        for marks in chunks(self._forgotten.marks):
-            connection.execute(keep, [each._asdict() for each in marks])
-        if selection := stored_selection(self._database):
+def purge(database: Database, new_marks: Mapping[str, Iterable[Mark]] | None = None) -> Removal:
+    """Add these sources' marks and purge them. Without any, purge each source that has marks."""
+    marked = {row.source for row in database.rows(sa.select(schema.forgotten.c.source).distinct())}
+    new_marks = new_marks or dict.fromkeys(marked.difference([WarcRewriter.NO_SOURCE]), ())
+    removal = Removal()
+    if not new_marks:
+        return removal
+    warc.recover(database)
+    rewriter = WarcRewriter(database)
+    with database.transaction() as connection:
+        _fence_out_writers(database, connection)
+        for source, marks in sorted(new_marks.items()):
+            forgotten = Forgotten(database, source, connection)
+            forgotten.add(marks)
+            if forgotten:
+                _SourcePurge(database, connection, forgotten, removal).run(rewriter)
+        rewriter.mark_files(connection)
+        if selection := stored_selection(database):
             connection.execute(judge_threads(selection))
+    overwrite_freed_space(database)
+    rewriter.rewrite_marked_files()
+    removal.out_of_reach += rewriter.notices()
+    removal.finished &= not rewriter.unreached
+    return removal
 
-    def _clear_fields(self, connection: sa.Connection) -> None:
-        """The titles of emptied threads, and authors in the `meta` of what stays."""
-        for table in (schema.all_threads, schema.all_posts):
-            changes = []
-            for row in self._ours(table, table.c.source, table.c.id, table.c.meta):
-                if table is schema.all_threads and self._forgotten.has("title", *row[:2]):
-                    changes.append((*row[:2], {"title": None, "url": None, "meta": None}))
-                elif (
-                    row.meta
-                    and (kept := self._forgotten.meta_left(row.source, row.meta)) != row.meta
-                ):
-                    changes.append((*row[:2], {"meta": kept or None}))
-            for source, key, values in changes:
-                this = (table.c.source == source, table.c.id == key)
-                connection.execute(table.update().where(*this).values(values))
 
-    def _clear_bookkeeping(self, connection: sa.Connection) -> None:
-        for source in self._sources:
-            if not clear_bookkeeping(self._database, connection, self._forgotten, source):
-                self._removal.out_of_reach.append(
-                    f"{source} has work left, which still shows it: finish it and run this again"
-                )
+def _fence_out_writers(database: Database, connection: sa.Connection) -> None:
+    """Every commit of a harvest reads `purges` first, and screens its batch again if that grew."""
+    if has_fleet(database):
+        end_frozen_transactions(connection)
+    if not database.path:
+        connection.exec_driver_sql("LOCK TABLE purges")
+        connection.execute(schema.purges.insert())
 
-    def _rewrite_warcs(
-        self, connection: sa.Connection, doomed: list[Any], on_failure: ExitStack
+
+class _SourcePurge:
+    def __init__(
+        self, database: Database, connection: sa.Connection, forgotten: Forgotten, removal: Removal
     ) -> None:
-        """A replaced file gets the length 0, so that recovery deletes it, even after a kill."""
-        delete_rows(connection, schema.captures, doomed)
-        for ids in chunks(row.id for row in doomed):
-            connection.execute(
-                schema.all_posts.update().where(_post.capture_id.in_(ids)).values(capture_id=None)
-            )
-        self._removal.captures = sum(bool(row.length) for row in doomed)
-        for file in sorted({row.file for row in doomed if row.length}):
-            new_warc = NewWarc(
-                self._database, warc.locate(self._database, file).parent, "rewritten"
-            )
-            on_failure.callback(new_warc.discard)
-            kept = sa.select(schema.captures).where(
-                _capture.file == file, _capture.length.is_not(None)
-            )
-            for row in connection.execute(kept.order_by(_capture.file_offset)).all():
-                place = new_warc.append(record_bytes(self._database, row._mapping) or b"")
-                this = (_capture.source == row.source, _capture.id == row.id)
-                connection.execute(schema.captures.update().where(*this).values(place))
-            new_warc.finish(connection)
-            replaced = schema.warc_files.update().where(schema.warc_files.c.file == file)
-            connection.execute(replaced.values(length=0))
+        self._database = database
+        self._connection = connection
+        self._forgotten = forgotten
+        self._source = forgotten.source
+        self._removal = removal
+        self._staying: dict[str, list[str]] = {_QUOTING: [], _TITLES: [], _GAPS: []}
+        self._counts = dict.fromkeys(self._staying, 0)
 
-    def _name_what_stays(self, answered: set[Key]) -> None:
-        def showing(table: sa.Table, *names: str) -> set[Key]:
-            rows = self._ours(table, table.c.source, *(table.c[name] for name in names))
-            shown = self._forgotten.shown_in
-            return {(row[0], row[1]) for row in rows if shown(row[0], to_json(list(row[2:])))}
+    def run(self, rewriter: WarcRewriter) -> None:
+        with SortedFile() as opened, SortedFile() as origins, SortedFile() as urls:
+            captures = CapturePurge(
+                self._database, self._connection, self._forgotten, origins, urls
+            )
+            self._delete_posts(opened, captures)
+            self._delete_threads(opened, captures)
+            for authors in self._pages(schema.authors):
+                gone = list(filter(self._forgotten.has_author, authors))
+                delete_rows(self._connection, schema.authors, gone)
+            self._look_through_what_stays(opened)
+            self._removal.captures += captures.run(rewriter)
+        if not clear_bookkeeping(self._connection, self._forgotten):
+            self._removal.finished = False
+            self._removal.out_of_reach.append(
+                f"{self._source} has work left, which still shows it: finish it and run this again"
+            )
+        self._report()
 
-        kept = {
-            "posts by others that quote or name it": showing(
-                schema.all_posts, "id", "text", "html", "meta"
-            ),
-            "titles of threads that others posted in": answered
-            | showing(schema.all_threads, "id", "title"),
-            "gaps that name it": showing(schema.gaps, "task", "url", "detail"),
-        }
-        for what, keys in kept.items():
-            if keys:
-                listed = ", ".join(map(" ".join, sorted(keys)[:20])) + ", ..." * (len(keys) > 20)
-                self._removal.out_of_reach.append(f"{what} ({len(keys):,}): {listed}")
+    def _pages(self, table: sa.Table) -> Iterator[list[Any]]:
+        return pages_of(self._connection, table.c.id, table.c.source == self._source)
+
+    def _rows(self, table: sa.Table) -> Iterator[Any]:
+        return (row for page in self._pages(table) for row in page)
+
+    def _delete_posts(self, opened: SortedFile, captures: CapturePurge) -> None:
+        """`opened` gets the threads that lose their opening post."""
+        for page in self._pages(schema.all_posts):
+            posts = self._forgotten.barred(page)
+            self._forgotten.add(m for p in posts for m in (mark("post", p.id), *text_marks(p.text)))
+            for post in posts:
+                captures.add_origin(post.capture_id)
+                if post.opening:
+                    opened.add(post.thread_id)
+            self._delete_links([(post.thread_id, post.id) for post in posts])
+            delete_rows(self._connection, schema.all_posts, posts)
+            self._removal.posts += len(posts)
+
+    def _delete_threads(self, opened: SortedFile, captures: CapturePurge) -> None:
+        """A thread that is left without its opening post or any other loses its title."""
+        forgotten = self._forgotten
+        for thread in self._rows(schema.all_threads):
+            is_gone = forgotten.has("thread", thread.id)
+            is_emptied = opened.get(thread.id) is not None and not self._has_posts(thread.id)
+            if not (is_gone or is_emptied or forgotten.has("title", thread.id)):
+                continue
+            forgotten.add([mark("title", thread.id)])
+            if thread.title:
+                forgotten.add([link_mark(thread.title, thread.id), *text_marks(thread.title)])
+            captures.add_url(thread.url)
+            self._delete_links([(thread.id, "")])
+            if is_gone:
+                delete_rows(self._connection, schema.all_threads, [thread])
+                self._removal.threads += 1
+            else:
+                self._update(schema.all_threads, thread, title=None, url=None, meta=None)
+
+    def _has_posts(self, thread_id: str) -> bool:
+        posts = sa.exists().where(_post.source == self._source, _post.thread_id == thread_id)
+        return bool(self._connection.scalar(sa.select(posts)))
+
+    def _delete_links(self, owners: list[tuple[str, str]]) -> None:
+        keys = [{"of_thread": thread_id, "of_post": post_id} for thread_id, post_id in owners]
+        for table in (schema.links, archive_links) if keys else ():
+            statement = table.delete().where(
+                table.c.source == self._source,
+                table.c.thread_id == sa.bindparam("of_thread"),
+                table.c.post_id == sa.bindparam("of_post"),
+            )
+            self._connection.execute(statement, keys)
+
+    def _look_through_what_stays(self, opened: SortedFile) -> None:
+        """Clear `meta`, and note what mentions the forgotten. A phrase that others have used too
+        identifies nobody, so its mark is dropped."""
+        forgotten = self._forgotten
+        for forum in self._rows(schema.forums):
+            forgotten.drop(forgotten.phrases_in(forum.name or ""))
+        for thread in self._rows(schema.all_threads):
+            self._clear_meta(schema.all_threads, thread)
+            if thread.title and (opened.get(thread.id) is not None or self._mentions(thread.title)):
+                self._note(_TITLES, thread.id)
+            forgotten.drop(forgotten.phrases_in(thread.title or ""))
+        for post in self._rows(schema.all_posts):
+            self._clear_meta(schema.all_posts, post)
+            if self._mentions(re.sub(r"<[^<>]*>", " ", post.html) if post.html else post.text):
+                self._note(_QUOTING, post.id)
+            forgotten.drop(forgotten.phrases_in(post.text))
+        gaps = sa.select(schema.gaps).where(schema.gaps.c.source == self._source)
+        for gap in self._database.stream(gaps):
+            if self._mentions(f"{gap.task} {gap.url} {gap.detail}"):
+                self._note(_GAPS, gap.task)
+
+    def _clear_meta(self, table: sa.Table, row: Any) -> None:
+        if row.meta and (kept := self._forgotten.meta_left(row.meta)) != row.meta:
+            self._update(table, row, meta=kept or None)
+
+    def _update(self, table: sa.Table, row: Any, **values: Any) -> None:
+        this = (table.c.source == self._source, table.c.id == row.id)
+        self._connection.execute(table.update().where(*this).values(values))
+
+    def _mentions(self, text: str) -> bool:
+        """A guess by words, which is only reported: nothing is removed because of it."""
+        forgotten = self._forgotten
+        sizes = [size for size in forgotten.phrase_sizes if size >= PASSAGE_WORDS]
+        words = re.findall(r"\w(?:[\w.@+'-]*\w)?", text) if forgotten.has_people else []
+        names = (
+            " ".join(words[at : at + size + 1])
+            for at in range(len(words))
+            for size in range(_MOST_WORDS_OF_A_NAME)
+        )
+        return bool(
+            forgotten.among(phrase_marks([text], sizes))
+            or forgotten.among(each for name in names for each in name_marks(name))
+        )
+
+    def _note(self, what: str, key: str) -> None:
+        self._counts[what] += 1
+        if self._counts[what] <= _MOST_LISTED:
+            self._staying[what].append(f"{self._source} {key}")
+
+    def _report(self) -> None:
+        for what, keys in self._staying.items():
+            if count := self._counts[what]:
+                listed = ", ".join(keys) + (", ..." if count > len(keys) else "")
+                self._removal.out_of_reach.append(f"{what} ({count:,}): {listed}")

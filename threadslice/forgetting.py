@@ -1,20 +1,24 @@
 """`threadslice.forget`"""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from slicecore.errors import UsageError
-from storage import schema, warc
+from storage import schema
 from storage.database import Database
 from storage.exclusive import opened_alone
-from storage.forgotten import Forgotten, Mark, mark, phrase_mark
-from storage.purge import Purge, Removal
+from storage.forgotten import Forgotten
+from storage.marks import Mark, link_mark, mark
+from storage.purge import Removal, purge
 from storage.sources import stored_settings
 from threadslice.filters import Names, listed
 
+_MOST_LISTED = 50
 _post = schema.all_posts.c
 
 
@@ -31,6 +35,7 @@ def forget(
 
     They go from the database and from every capture of the snapshot's own that shows them, and
     later harvests and merges leave them out. `source` is needed where several have the name or id.
+    A name that several people share is refused.
     """
     if not (author or thread or post or deleted):
         raise UsageError("Say what to forget: --author, --thread, --post or --deleted.")
@@ -42,46 +47,67 @@ def forget(
                 f"--source: there is no {source!r}. The sources are {', '.join(names)}."
             )
         finder = _Finder(database, [source] if source else names)
-        marks = {each for name in listed(author) for each in finder.author(name)}
-        marks |= {finder.by_id("thread", schema.all_threads, each) for each in listed(thread)}
-        marks |= {finder.by_id("post", schema.all_posts, each) for each in listed(post)}
-        marks |= set(finder.deleted()) if deleted else set()
-        if database.path:
-            warc.recover(database)
-        return Purge(database, marks).run()
+        for wanted in listed(author):
+            finder.add_author(wanted)
+        for wanted in listed(thread):
+            finder.add_by_id("thread", schema.all_threads, wanted)
+        for wanted in listed(post):
+            finder.add_by_id("post", schema.all_posts, wanted)
+        if deleted:
+            finder.add_deleted()
+        return purge(database, {name: chain(*parts) for name, parts in finder.marks.items()})
 
 
 class _Finder:
+    """Turns what the user named into each source's marks."""
+
     def __init__(self, database: Database, sources: list[str]) -> None:
+        self.marks: dict[str, list[Iterable[Mark]]] = defaultdict(list)
         self._database = database
         self._sources = sources
-        self._forgotten = Forgotten.load(database)
 
-    def by_id(self, kind: str, table: sa.Table, wanted: str) -> Mark:
+    def add_by_id(self, kind: str, table: sa.Table, wanted: str) -> None:
         rows = self._rows(sa.select(table.c.source).where(table.c.id == wanted), table)
-        return mark(kind, self._only_source({row.source for row in rows}, wanted, kind), wanted)
+        new = [mark(kind, wanted)]
+        self.marks[self._only_source({row.source for row in rows}, kind, wanted, new)].append(new)
 
-    def author(self, wanted: str) -> Iterator[Mark]:
-        """Everybody of that name. Only if there is nobody, the one with that id."""
+    def add_deleted(self) -> None:
+        for source in self._sources:
+            query = sa.select(_post.id).where(_post.source == source, _post.deleted)
+            self.marks[source].append(mark("post", row.id) for row in self._database.stream(query))
+
+    def add_author(self, wanted: str) -> None:
+        """The one person with that name or id. The prefix `id:` rules out names."""
         name = wanted.casefold()
-        found = {row for row in self._people() if (row.name or "").casefold() == name}
-        is_name = bool(found)
-        found = found or {row for row in self._people() if row.id == wanted}
-        source = self._only_source({row.source for row in found}, wanted, "author", "author_id")
-        ids = {row.id for row in found if row.id}
-        names = {row.name for row in self._people(source) if row.id in ids and row.name}
-        others = (row for row in self._people(source) if row.name and row.id and row.id not in ids)
-        shared = set(map(str.casefold, names)).intersection(row.name.casefold() for row in others)
-        if is_name or self._forgotten.has("author", source, name):
-            names.add(name)
-        yield from (mark("author_id", source, each) for each in ids)
-        yield from (mark("author", source, each) for each in names if each.casefold() not in shared)
-        for each in names | {key for key in ids if not key.lstrip("-").isdecimal()}:
-            yield from filter(None, [phrase_mark(source, each, 1)])
+        key = wanted.removeprefix("id:")
+        key = key.lower() if "@" in key else key
+        found = {
+            row for row in self._people() if (row.name and _name_of(row) == name) or row.id == key
+        }
+        earlier = [mark("author", name), mark("alias", name), mark("author_id", key)]
+        source = self._only_source({row.source for row in found}, "author", wanted, earlier)
+        ids = sorted({row.id for row in found if row.id})
+        if len(ids) > 1:
+            shown = ", ".join(f"id:{each}" for each in ids[:_MOST_LISTED])
+            raise UsageError(
+                f"--author: {len(ids):,} people in {source} go by {wanted!r}. Nothing was removed. "
+                f"Give --author the id of each one to forget: {shown}"
+                + (", ..." if len(ids) > _MOST_LISTED else "")
+            )
+        if ids:
+            self.marks[source].append(self._account_marks(source, ids[0]))
+        else:
+            self.marks[source].append([mark("author", name)] if found else [])
 
-    def deleted(self) -> Iterator[Mark]:
-        query = sa.select(_post.source, _post.id).where(_post.deleted)
-        return (mark("post", *row) for row in self._rows(query, schema.all_posts))
+    def _account_marks(self, source: str, key: str) -> list[Mark]:
+        """Its id, and each name that it has had. A name that others have counts only with the id."""
+        names = {_name_of(row) for row in self._people(source) if row.id == key and row.name}
+        others = (row for row in self._people(source) if row.id and row.id != key)
+        return [
+            mark("author_id", key),
+            *(link_mark(name, key) for name in names),
+            *(mark("alias", name) for name in names.difference(map(_name_of, others))),
+        ]
 
     def _people(self, source: str | None = None) -> Iterator[Any]:
         in_posts = sa.select(_post.source, _post.author.label("name"), _post.author_id.label("id"))
@@ -92,16 +118,19 @@ class _Finder:
     def _rows(self, query: Any, table: sa.Table) -> Iterator[Any]:
         return self._database.stream(query.where(table.c.source.in_(self._sources)))
 
-    def _only_source(self, found: set[str], wanted: str, *kinds: str) -> str:
-        """What is forgotten already can be named again, to reach what was out of reach."""
-        kind, has = kinds[0], self._forgotten.has
-        found = found or {name for name in self._sources for k in kinds if has(k, name, wanted)}
+    def _only_source(self, found: set[str], option: str, wanted: str, earlier: list[Mark]) -> str:
+        """What is forgotten already, by the `earlier` marks, can be named again to finish it."""
+        found = found or {s for s in self._sources if Forgotten(self._database, s).among(earlier)}
         if not found:
             raise UsageError(
-                f"--{kind}: the snapshot has no {wanted!r}. An export shows names and ids."
+                f"--{option}: the snapshot has no {wanted!r}. An export shows names and ids."
             )
         if len(found) > 1:
             raise UsageError(
-                f"--{kind}: {', '.join(sorted(found))} each have a {wanted!r}. Add --source."
+                f"--{option}: {', '.join(sorted(found))} each have a {wanted!r}. Add --source."
             )
         return found.pop()
+
+
+def _name_of(person: Any) -> str:
+    return str(person.name or "").casefold()

@@ -7,9 +7,8 @@ from pathlib import Path
 from slicecore.errors import UsageError
 from storage.database import Database, is_url
 from storage.exclusive import opened_alone
-from storage.forgotten import Forgotten
 from storage.merge import common_selection, merge_into
-from storage.purge import Purge
+from storage.purge import purge
 from threadslice.adapters import adapter_class
 from threadslice.standing import Status, status
 
@@ -33,8 +32,7 @@ def merge(*snapshots: str | Path, db: str | Path) -> Status:
                 if (each.path or each.label) != (target.path or target.label)
             ]
             merge_into(target, others, _identity)
-            if Forgotten.load(target).marks:
-                Purge(target, set()).run()
+            purge(target)
         on_failure.pop_all()
     return status(db)
 

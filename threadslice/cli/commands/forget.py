@@ -1,8 +1,10 @@
+import sys
 from typing import Any
 
 import click
 
 import threadslice
+from threadslice.cli import GAPS
 from threadslice.cli.options import db_option
 from threadslice.cli.terminal import counted, say
 
@@ -18,7 +20,8 @@ def command(db: str, **what: Any) -> None:
     """Remove an author, a thread or a post for good.
 
     It goes from the database and from every capture that shows it, and later harvests and merges
-    leave it out. Your own input files are never changed.
+    leave it out. Your own input files are never changed. A name that several people share is
+    refused. The exit status is 3 if it has to be run again, such as where a WARC file is absent.
 
     \b
     Example:
@@ -30,3 +33,4 @@ def command(db: str, **what: Any) -> None:
     for words in removal.out_of_reach:
         say(f"Not reached: {words}")
     say("Exports, reports and copies made earlier still hold it: make them again.")
+    sys.exit(0 if removal.finished else GAPS)
