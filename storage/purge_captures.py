@@ -97,10 +97,10 @@ class WarcRewriter:
         if length:
             folder = path.parent if is_owned else warc.default_folder(self._database)
             self._copy_what_stays(file, path.stat(), folder)
+        if path.exists() and (path.is_symlink() or not is_owned):
+            self._not_owned.append(path.resolve())
         if is_owned:
             path.unlink(missing_ok=True)  # Recovery would spare a file that a frozen worker holds.
-        elif path.exists():
-            self._not_owned.append(path)
 
     def _copy_what_stays(self, file: str, old: os.stat_result, folder: Path) -> None:
         database = self._database

@@ -55,7 +55,9 @@ def forget(
             finder.add_by_id("post", schema.all_posts, wanted)
         if deleted:
             finder.add_deleted()
-        return purge(database, {name: chain(*parts) for name, parts in finder.marks.items()})
+        removal = purge(database, {name: chain(*parts) for name, parts in finder.marks.items()})
+    removal.out_of_reach += finder.notices
+    return removal
 
 
 class _Finder:
@@ -63,6 +65,7 @@ class _Finder:
 
     def __init__(self, database: Database, sources: list[str]) -> None:
         self.marks: dict[str, list[Iterable[Mark]]] = defaultdict(list)
+        self.notices: list[str] = []
         self._database = database
         self._sources = sources
 
@@ -87,26 +90,30 @@ class _Finder:
         earlier = [mark("author", name), mark("alias", name), mark("author_id", key)]
         source = self._only_source({row.source for row in found}, "author", wanted, earlier)
         ids = sorted({row.id for row in found if row.id})
-        if len(ids) > 1:
-            shown = ", ".join(f"id:{each}" for each in ids[:_MOST_LISTED])
-            raise UsageError(
-                f"--author: {len(ids):,} people in {source} go by {wanted!r}. Nothing was removed. "
-                f"Give --author the id of each one to forget: {shown}"
-                + (", ..." if len(ids) > _MOST_LISTED else "")
-            )
+        has_guests = any(not row.id for row in found)
+        if len(ids) + has_guests > 1:
+            raise _shared_name(wanted, source, ids, has_guests)
         if ids:
-            self.marks[source].append(self._account_marks(source, ids[0]))
+            self._add_account(source, ids[0])
         else:
             self.marks[source].append([mark("author", name)] if found else [])
 
-    def _account_marks(self, source: str, key: str) -> list[Mark]:
-        """Its id, and each name that it has had. A name that others have counts only with the id."""
+    def _add_account(self, source: str, key: str) -> None:
+        """Its id, and each name that it has had. A shared name counts only beside the id."""
         names = {_name_of(row) for row in self._people(source) if row.id == key and row.name}
-        others = (row for row in self._people(source) if row.id and row.id != key)
-        return [
-            mark("author_id", key),
-            *(link_mark(name, key) for name in names),
-            *(mark("alias", name) for name in names.difference(map(_name_of, others))),
+        namesakes = [
+            row for row in self._people(source) if row.id != key and _name_of(row) in names
+        ]
+        own_names = names.difference(map(_name_of, namesakes))
+        self.marks[source] += [
+            [mark("author_id", key)],
+            [link_mark(name, key) for name in names],
+            [mark("alias", name) for name in own_names],
+        ]
+        self.notices += [
+            f"posts in {source} by {row.name!r} without an account, who may be somebody else"
+            for row in namesakes
+            if not row.id
         ]
 
     def _people(self, source: str | None = None) -> Iterator[Any]:
@@ -130,6 +137,18 @@ class _Finder:
                 f"--{option}: {', '.join(sorted(found))} each have a {wanted!r}. Add --source."
             )
         return found.pop()
+
+
+def _shared_name(wanted: str, source: str, ids: list[str], has_guests: bool) -> UsageError:
+    shown = ", ".join(f"id:{each}" for each in ids[:_MOST_LISTED])
+    if len(ids) > _MOST_LISTED:
+        shown += f" and {len(ids) - _MOST_LISTED:,} more"
+    if has_guests:
+        shown += ". Some posts under that name have no account: name those with --post"
+    return UsageError(
+        f"--author: several people in {source} go by {wanted!r}. Nothing was removed. "
+        f"Give --author the id of each one to forget: {shown}."
+    )
 
 
 def _name_of(person: Any) -> str:

@@ -1,5 +1,6 @@
 """`threadslice.merge`"""
 
+import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,6 +12,8 @@ from storage.merge import common_selection, merge_into
 from storage.purge import purge
 from threadslice.adapters import adapter_class
 from threadslice.standing import Status, status
+
+log = logging.getLogger("threadslice")
 
 
 def merge(*snapshots: str | Path, db: str | Path) -> Status:
@@ -32,7 +35,9 @@ def merge(*snapshots: str | Path, db: str | Path) -> Status:
                 if (each.path or each.label) != (target.path or target.label)
             ]
             merge_into(target, others, _identity)
-            purge(target)
+            removal = purge(target)
+            if not removal.finished:
+                log.warning("Not yet forgotten: %s", "; ".join(removal.out_of_reach))
         on_failure.pop_all()
     return status(db)
 

@@ -177,6 +177,16 @@ def test_a_shared_name_is_refused_with_the_ids(db):
     assert [post["id"] for post in exported(db)] == ["0", "2"]
 
 
+def test_a_guest_with_a_members_name_is_somebody_else(db):
+    namesakes(db, ("Sam", "7"), ("Sam", None))
+    with pytest.raises(threadslice.ThreadsliceError, match=r"id:7\. Some posts"):
+        threadslice.forget(db, author="Sam")
+    removal = threadslice.forget(db, author="id:7")
+    assert [post["id"] for post in exported(db)] == ["1"]
+    assert "'Sam' without an account" in removal.out_of_reach[-1]
+    assert threadslice.forget(db, author="Sam").posts == 1
+
+
 def test_a_namesake_who_comes_later_is_kept(db, tmp_path):
     threadslice.forget(namesakes(db, ("Sam", "7")), author="Sam")
     threadslice.merge(namesakes(tmp_path / "later.db", ("Sam", "7"), ("Sam", "8")), db=db)
@@ -215,6 +225,14 @@ def test_a_rewritten_file_keeps_its_permissions(harvested):
     threadslice.forget(harvested, post="1001")
     [new] = warcs(harvested).iterdir()
     assert (new != old, new.stat().st_mode & 0o777) == (True, 0o640)
+
+
+def test_the_target_of_a_linked_file_is_named(harvested, tmp_path):
+    [link] = warcs(harvested).iterdir()
+    target = link.rename(tmp_path / "elsewhere.warc.gz")
+    link.symlink_to(target)
+    assert str(target) in threadslice.forget(harvested, post="1001").out_of_reach[0]
+    assert b"post 1001" not in captured(warcs(harvested))
 
 
 def test_a_copy_of_the_database_leaves_the_originals_files_alone(harvested, tmp_path):
