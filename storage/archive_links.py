@@ -64,6 +64,10 @@ def mentions(database: Database) -> Iterator[Mention]:
             yield Mention(source, thread_id, post_id, url, time, is_thread_url)
 
 
+def stored_matches(database: Database, archive: str) -> Iterator[sa.Row[Any]]:
+    return database.stream(archive_links.select().where(archive_links.c.archive == archive))
+
+
 def store_links(database: Database, rows: Iterable[dict[str, Any]]) -> None:
     """All of an archive's matches or none. Each replaces the link's earlier one there."""
     insert, remaining = database.insert(archive_links), iter(rows)

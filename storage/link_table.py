@@ -20,12 +20,18 @@ CREATE TABLE wanted (key, source, thread_id, post_id, url, target, time, is_thre
     PRIMARY KEY (key, source, thread_id, post_id, url, is_thread_url)) WITHOUT ROWID;
 CREATE TABLE found (key, is_redirect, time, url, id, status,
     PRIMARY KEY (key, is_redirect, time, url)) WITHOUT ROWID;
+CREATE TABLE earlier (source, thread_id, post_id, url, time, id, match,
+    PRIMARY KEY (source, thread_id, post_id, url)) WITHOUT ROWID;
 """
 _NEAR = """SELECT time, url, id, status FROM found WHERE key = ? AND is_redirect = ? AND time {} ?
     ORDER BY time {} LIMIT 8"""
 _BESIDE = " UNION ALL ".join(
     f"SELECT * FROM ({_NEAR.format(*side)})" for side in (("<", "DESC"), (">=", "ASC"))
 )
+# A capture that this run has read again is judged afresh, since only then is its status known.
+_EARLIER = """SELECT time, id, match FROM earlier
+    WHERE (source, thread_id, post_id, url) = (?, ?, ?, ?) AND NOT EXISTS (SELECT 1 FROM found
+        WHERE key = ? AND is_redirect IN (0, 1) AND time = earlier.time AND id = earlier.id)"""
 
 
 class Page(NamedTuple):
@@ -102,18 +108,31 @@ class LinkTable:
             row = (storable(key), (capture.status or 200) >= 300, time, *named)
             self._db.execute("INSERT OR IGNORE INTO found VALUES (?, ?, ?, ?, ?, ?)", row)
 
+    def add_earlier(self, stored: Iterable[Any]) -> None:
+        """Take the rows of `archive_links` that earlier runs stored under this archive's name."""
+        for row in stored:
+            time = row.captured_at.timestamp() if row.captured_at else 0
+            values = (row.source, row.thread_id, row.post_id, row.url, time, row.id, row.match)
+            self._db.execute("INSERT INTO earlier VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+
     def clear(self) -> None:
         self._db.execute("DELETE FROM found")
+        self._db.execute("DELETE FROM earlier")
         self.unparsable_in_archive = 0
 
     def matches(self) -> Iterator[tuple[dict[str, Any], bool]]:
         """Each link's row for `archive_links`, and whether it is a thread's own address."""
         query = "SELECT * FROM wanted WHERE key IN (SELECT key FROM found)"
         for key, source, thread_id, post_id, url, target, time, is_own in self._db.execute(query):
-            captured, held_url, capture_id, _ = self._best(key, target, time)
+            captured, held_url, capture_id, status = self._best(key, target, time)
+            match = "exact" if held_url == target else "normalised"
+            earlier = self._db.execute(_EARLIER, (source, thread_id, post_id, url, key)).fetchone()
+            rank = (distance(captured, status, time), match != "exact")
+            if earlier and (distance(earlier[0], None, time), earlier[2] != "exact") < rank:
+                captured, capture_id, match = earlier
             row = {"source": source, "thread_id": thread_id, "post_id": post_id, "url": url}
             row |= {"id": capture_id, "captured_at": from_epoch(captured) if captured else None}
-            yield row | {"match": "exact" if held_url == target else "normalised"}, bool(is_own)
+            yield row | {"match": match}, bool(is_own)
 
     def _best(
         self, key: str, target: str, time: float | None

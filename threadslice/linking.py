@@ -17,7 +17,7 @@ from slicecore.archives.matching import link_key
 from slicecore.errors import UsageError
 from slicecore.http.client import Client
 from slicecore.settings import NetworkSettings, SourceSettings
-from storage.archive_links import mentions, store_links
+from storage.archive_links import mentions, store_links, stored_matches
 from storage.database import Database
 from storage.link_table import LinkTable
 from threadslice.config import DEFAULT_CONFIG, DEFAULT_DB, source_settings
@@ -182,6 +182,7 @@ def _store(database: Database, table: LinkTable, found: ArchiveLinks) -> Archive
             found.normalised += row["match"] != "exact"
             yield row | {"archive": found.name}
 
+    table.add_earlier(stored_matches(database, found.name))
     store_links(database, rows())
     table.clear()
     return found

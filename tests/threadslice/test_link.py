@@ -125,6 +125,17 @@ def test_a_page_with_comments_counts_as_a_link_and_as_a_thread(any_db, tmp_path)
     assert (archive.links_found, archive.thread_urls_found) == (1, 1)
 
 
+@pytest.mark.parametrize("years", [(2011, 2017), (2017, 2011)])
+def test_indexes_of_one_name_keep_the_nearest_capture(any_db, tmp_path, years):
+    snapshot(any_db)
+    for number in years:
+        index = tmp_path / str(number) / "index.cdx"
+        index.parent.mkdir()
+        index.write_text(f"example,a)/page {number}0301000000 {PAGE} text/html 200 AAAA 900\n")
+        threadslice.link(index, db=any_db)
+    assert stored(any_db) == {PAGE: (2011, "exact"), WRAPPED: (2017, "exact")}
+
+
 def test_a_folder_is_one_archive(db, tmp_path):
     (tmp_path / "crawl").mkdir()
     (tmp_path / "crawl/README").write_text("Notes")
