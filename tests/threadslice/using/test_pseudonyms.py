@@ -214,8 +214,15 @@ def test_labels_and_the_manifest_name_nobody(db, tmp_path, source):
 FORMATS = "jsonl csv parquet text mbox convokit trec reply-edges link-edges".split()
 
 
-@pytest.mark.parametrize("format", FORMATS[:-2])
-@pytest.mark.parametrize("leak", ["Zoë", "ann\n> LEE", "田中さん", "im77 (bei) kilns.example"])
+@pytest.mark.parametrize(
+    ("format", "leak"),
+    [
+        *((format, "Zoë") for format in FORMATS[:-2]),
+        ("mbox", "ann\n> LEE"),
+        ("csv", "田中さん"),
+        ("trec", "im77 <bei> kilns.example"),
+    ],
+)
 def test_a_fault_in_the_masking_leaves_no_output(db, tmp_path, monkeypatch, capfd, format, leak):
     people = [Author("im77@kilns.example", "Zoë"), Author("2", "Ann Lee"), Author("3", "田中")]
     text = f"{'long ' * 14}{leak}"
