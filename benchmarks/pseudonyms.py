@@ -17,16 +17,19 @@ import orjson
 
 import threadslice
 
-SENDER = re.compile(r"^From: (\S+)(?:@| \w{1,3} )(\S+\.\w+) \((.*)\)$", re.MULTILINE)
+ADDRESS = r"(?P<account>\S+)(?:@| \w{1,3} )(?P<host>\S+\.\w+)"
+SENDERS = (rf"^From: {ADDRESS} \((?P<name>.*)\)$", rf'^From: "?(?P<name>.*?)"? <{ADDRESS}>$')
 
 
 def senders(archive: Path) -> set[tuple[str, str, str]]:
     """The account, host and name of each sender."""
     found = set()
     for path in archive.iterdir() if archive.is_dir() else [archive]:
-        for account, host, name in SENDER.findall(path.read_text("latin-1")):
+        mail = path.read_text("latin-1")
+        for sender in (each for form in SENDERS for each in re.finditer(form, mail, re.MULTILINE)):
+            account, host, name = sender.group("account", "host", "name")
             with suppress(ValueError, LookupError):
-                name = str(make_header(decode_header(name)))  # noqa: PLW2901
+                name = str(make_header(decode_header(name)))
             found.add((account.lower(), host.lower(), name.lower()))
     return found
 

@@ -174,7 +174,7 @@ def test_what_only_looks_like_contact_details_stays(db, tmp_path):
         "612 345 678 people|3.14159265358|ISBN 0-306-40615-2|978-0-306-40615-7|at 1330596000|"
         "1 2 3 4 5 6 7 8 9 10|+34492 0 0.1141|bug 0123456789|look at python.org|f(a).b|"
         "it is a python.org page|error at setup.py|\tat java.lang.Thread.run(Thread.java:7)|"
-        "hosted at code.example/ash"
+        "hosted at code.example/ash|0123456789abcdef"
     ).split("|")
     assert masked_texts(db, tmp_path, texts) == texts
 
