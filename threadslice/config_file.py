@@ -1,7 +1,9 @@
 """Reads a YAML config into plain data."""
 
 import re
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +11,11 @@ import yaml
 
 from slicecore.errors import UsageError
 
-_MOST_BYTES = 64 << 20
-_MOST_NODES = 5_000_000
+_MOST_BYTES = 16 << 20
+_MOST_NODES = 1_000_000
 _MOST_DEPTH = 20
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NULLS = ("", "~", "null", "Null", "NULL")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -20,8 +24,7 @@ def read_config(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise UsageError(f"{path}: a config may have {_MOST_BYTES >> 20} MB at most")
-        root = yaml.compose(path.read_bytes(), yaml.SafeLoader)
-        data = _Reader().plain(root, 0) if root else {}
+        data = _Reader(path.read_bytes()).document()
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}. Name a config, or a board's URL.") from None
     except yaml.MarkedYAMLError as error:
@@ -32,8 +35,6 @@ def read_config(path: Path) -> dict[str, Any]:
         ) from None
     except yaml.YAMLError:
         raise UsageError(f"{path}: this is not UTF-8 text. Save it as UTF-8.") from None
-    except RecursionError:
-        raise UsageError(f"{path}: nested more than {_MOST_DEPTH} levels deep") from None
     if not isinstance(data, dict):
         raise UsageError(f"{path}: a config is a set of keys, such as window: and sources:")
     return data
@@ -51,34 +52,79 @@ def with_variables(value: Any, variables: Mapping[str, str]) -> Any:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    """Builds the data from the parser's events. A tree of nodes would take ten times the memory."""
+
+    def __init__(self, text: bytes) -> None:
+        self._events = yaml.parse(text, _LOADER)
+        self._anchors: dict[str, Any] = {}
         self._nodes = 0
 
-    def plain(self, node: yaml.Node, depth: int) -> Any:
-        self._nodes += 1
-        if depth > _MOST_DEPTH or self._nodes > _MOST_NODES:
-            raise _problem("too deep or too large, once its aliases are followed", node)
-        if isinstance(node, yaml.SequenceNode):
-            items = (self.plain(item, depth + 1) for item in node.value)
-            return [item for item in items if item is not None]
-        if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, depth + 1)
-        return None if node.tag.endswith(":null") else node.value.strip()
+    def document(self) -> Any:
+        data: Any = {}
+        starts = (event for event in self._events if isinstance(event, yaml.DocumentStartEvent))
+        if next(starts, None):
+            data = self._value(next(self._events), 0)
+        if second := next(starts, None):
+            raise _problem("a second document starts here", second)
+        return data
 
-    def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
+    def _value(self, event: Any, depth: int) -> Any:
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise _problem(f"found undefined alias {event.anchor!r}", event)
+            return self._copy(self._anchors[event.anchor], event, depth)
+        self._count(event, depth)
+        value: Any
+        if isinstance(event, yaml.SequenceStartEvent):
+            items = (self._value(child, depth + 1) for child in self._children())
+            value = [item for item in items if item is not None]
+        elif isinstance(event, yaml.MappingStartEvent):
+            value = self._mapping(depth + 1)
+        else:
+            value = None if _is_null(event) else event.value.strip()
+        if event.anchor:
+            self._anchors[event.anchor] = value
+        return value
+
+    def _children(self) -> Iterator[Any]:
+        return takewhile(lambda event: not isinstance(event, yaml.CollectionEndEvent), self._events)
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
         own: dict[str, Any] = {}
         merged: dict[str, Any] = {}
-        for key_node, value_node in node.value:
-            key = re.sub(r"[- ]", "_", str(key_node.value).strip().lower())
-            value = self.plain(value_node, depth)
+        for key_event in self._children():
+            key = re.sub(r"[- ]", "_", str(self._value(key_event, depth)).lower())
+            value = self._value(next(self._events), depth)
             if key in own:
-                raise _problem(f"the key {key} is given twice", key_node)
+                raise _problem(f"the key {key} is given twice", key_event)
             if key == "<<" and isinstance(value, dict):
                 merged |= value
             else:
-                own[key] = value
+                own[sys.intern(key)] = value
         return merged | {key: value for key, value in own.items() if value is not None}
 
+    def _copy(self, value: Any, alias: Any, depth: int) -> Any:
+        self._count(alias, depth)
+        if isinstance(value, list):
+            return [self._copy(item, alias, depth + 1) for item in value]
+        if isinstance(value, dict):
+            return {key: self._copy(item, alias, depth + 1) for key, item in value.items()}
+        return value
 
-def _problem(problem: str, node: yaml.Node) -> yaml.MarkedYAMLError:
-    return yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
+    def _count(self, event: Any, depth: int) -> None:
+        self._nodes += 1
+        if depth > _MOST_DEPTH or self._nodes > _MOST_NODES:
+            raise _problem(
+                f"too deep or too large, once its aliases are followed: a config may have "
+                f"{_MOST_DEPTH} levels, and {_MOST_NODES:,} keys and values",
+                event,
+            )
+
+
+def _is_null(scalar: Any) -> bool:
+    is_unquoted = scalar.implicit[0]
+    return (is_unquoted and scalar.value in _NULLS) or str(scalar.tag).endswith(":null")
+
+
+def _problem(problem: str, event: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
