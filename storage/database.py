@@ -138,10 +138,10 @@ class Database:
         if not self.path:
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
 
-    def stream(self, query: sa.Executable) -> Iterator[Any]:
+    def stream(self, query: sa.Executable, at_once: int = 1000) -> Iterator[Any]:
         """Rows in flat memory, however many there are."""
         with self.engine.connect() as connection:
-            yield from connection.execution_options(yield_per=1000).execute(query)
+            yield from connection.execution_options(yield_per=at_once).execute(query)
 
     def insert(self, table: sa.Table) -> Any:
         """An INSERT that takes `on_conflict_do_update` and `on_conflict_do_nothing`."""

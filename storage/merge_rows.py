@@ -1,6 +1,6 @@
 """Copies one snapshot's rows into another. Every rule here gives the same result in any order."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from datetime import datetime
 from functools import cache
@@ -13,7 +13,7 @@ from storage import schema
 from storage.database import Database
 from storage.post_writer import unlink
 from storage.scratch import SortedFile
-from storage.statements import chunks, upsert
+from storage.statements import CHARACTERS_AT_ONCE, chunks, post_length, upsert
 
 Row = dict[str, Any]
 Combine = Callable[[Row, Row], Row]
@@ -95,7 +95,7 @@ class RowCopier:
 
     def copy_posts(self) -> None:
         table = schema.all_posts
-        for rows in chunks(self.read(table)):
+        for rows in self._chunks_of_posts():
             known = self.existing(table, rows)
             pairs = [(row, known.get(key_of(table, row))) for row in rows]
             winners = [
@@ -125,6 +125,16 @@ class RowCopier:
             self._connection.execute(
                 upsert(self._target, table, lambda name, _, new: new[name]), rows
             )
+
+    def _chunks_of_posts(self) -> Iterator[list[Row]]:
+        """Long posts come a few at a time."""
+        table, length = schema.all_posts, post_length(schema.all_posts)
+        [(longest,)] = self._source.rows(sa.select(sa.func.max(length)))
+        at_once = min(CHARACTERS_AT_ONCE // (longest or 1) + 1, 1000)
+        query = sa.select(table, length).order_by(*table.primary_key)
+        names = table.columns.keys()
+        for rows in chunks(self._source.stream(query, at_once), length_of=lambda row: row[-1]):
+            yield [dict(zip(names, row[:-1], strict=True)) for row in rows]
 
     def _replace_links(self, winners: list[tuple[Row, Row | None]]) -> None:
         replaced = [

@@ -13,7 +13,8 @@ from storage.archive_links import archive_links
 from storage.database import Database
 from storage.reply_tree import in_tree_order
 from storage.schema import all_posts, forums, links, posts, threads
-from storage.stored import POSTS_AT_ONCE, Archived, LazyPosts, Link, StoredPost, StoredThread
+from storage.statements import CHARACTERS_AT_ONCE, post_length
+from storage.stored import POSTS_AT_ONCE, Archived, LazyPosts, Link, Place, StoredPost, StoredThread
 from storage.taken_down import opening_is_deleted, withheld
 
 _THREADS_AT_ONCE = 300
@@ -22,7 +23,6 @@ _POST_COLUMNS = [_post[field.name] for field in fields(StoredPost) if field.name
 _PLACE_COLUMNS = [
     _post[name] for name in "id parent_id position depth opening created_at deleted".split()
 ]
-Place = tuple[str, int, int]  # A post's id, position and depth.
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def read_threads(
         and (is_wanted is None or is_wanted(row.source, row.id))
     )
     for page in _pages(rows):
-        read = _long_thread if page[0].size > POSTS_AT_ONCE else _short_threads
+        read = _long_thread if _is_too_much(page[0].size, page[0].length) else _short_threads
         for row, thread in zip(page, read(database, page, scope), strict=True):
             if thread.posts:
                 yield withheld(thread, row.headless) if scope.withhold_deleted else thread
@@ -66,7 +66,9 @@ def _thread_query(scope: Scope) -> sa.Executable:
     forum = sa.func.coalesce(forums.c.name, thread.forum_id).label("forum")
     in_thread = (post.source == thread.source, post.thread_id == thread.id)
     size = sa.select(sa.func.count()).where(*in_thread).scalar_subquery().label("size")
-    query = sa.select(threads, forum, size).outerjoin(forums, in_forum)
+    total = sa.func.coalesce(sa.func.sum(post_length(all_posts)), 0)
+    length = sa.select(total).where(*in_thread).scalar_subquery().label("length")
+    query = sa.select(threads, forum, size, length).outerjoin(forums, in_forum)
     if scope.withhold_deleted:
         query = query.add_columns(opening_is_deleted(thread.source, thread.id).label("headless"))
     if scope.sources:
@@ -74,17 +76,24 @@ def _thread_query(scope: Scope) -> sa.Executable:
     return query.order_by(thread.source, thread.id)
 
 
+def _is_too_much(post_count: int, length: int) -> bool:
+    return post_count > POSTS_AT_ONCE or length > CHARACTERS_AT_ONCE
+
+
 def _pages(rows: Iterator[Any]) -> Iterator[list[Any]]:
     """Runs of threads to read together. A long thread is a page of its own."""
     page: list[Any] = []
-    size = 0
+    size = length = 0
     for row in rows:
-        is_full = len(page) == _THREADS_AT_ONCE or size + row.size > POSTS_AT_ONCE
+        is_full = len(page) == _THREADS_AT_ONCE or _is_too_much(
+            size + row.size, length + row.length
+        )
         if page and (is_full or page[0].source != row.source):
             yield page
-            page, size = [], 0
+            page, size, length = [], 0, 0
         page.append(row)
         size += row.size
+        length += row.length
     if page:
         yield page
 
@@ -102,17 +111,19 @@ def _short_threads(database: Database, page: list[Any], scope: Scope) -> Iterato
 
 def _long_thread(database: Database, page: list[Any], scope: Scope) -> Iterator[StoredThread]:
     [row] = page
-    query = sa.select(*_PLACE_COLUMNS).where(_post.source == row.source, _post.thread_id == row.id)
-    places = [(post.id, at, depth) for post, at, depth in _placed(database.rows(query), scope)]
+    query = sa.select(*_PLACE_COLUMNS, post_length(posts).label("length"))
+    query = query.where(_post.source == row.source, _post.thread_id == row.id)
+    placed = _placed(database.rows(query), scope)
+    places = [Place(post.id, at, depth, post.length) for post, at, depth in placed]
     lazy = LazyPosts(places, partial(_load, database, row.source, row.id))
     yield _thread(row, _Links(database, row.source, [row.id], [""]), lazy)
 
 
 def _load(database: Database, source: str, thread_id: str, places: list[Place]) -> list[StoredPost]:
-    ids = [place[0] for place in places]
+    ids = [place.id for place in places]
     linked = _Links(database, source, [thread_id], ids)
     found = {post.id: post for post in _posts(database, source, _post.id.in_(ids), linked)}
-    return [_at(found[key], at, depth) for key, at, depth in places if key in found]
+    return [_at(found[key], at, depth) for key, at, depth, _ in places if key in found]
 
 
 def _posts(database: Database, source: str, which: Any, linked: "_Links") -> Iterator[StoredPost]:

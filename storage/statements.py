@@ -1,7 +1,6 @@
 """Statements that write many rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -10,11 +9,29 @@ from storage.database import Database
 
 T = TypeVar("T")
 _ROWS_PER_QUERY = 500
+CHARACTERS_AT_ONCE = 4_000_000
 
 
-def chunks(items: Iterable[T], size: int = _ROWS_PER_QUERY) -> Iterator[list[T]]:
-    rest = iter(items)
-    return iter(lambda: list(islice(rest, size)), [])
+def chunks(
+    items: Iterable[T], size: int = _ROWS_PER_QUERY, length_of: Callable[[T], int] = lambda _: 0
+) -> Iterator[list[T]]:
+    """Lists of `size` items, or of fewer where their lengths reach `CHARACTERS_AT_ONCE`."""
+    chunk, length = [], 0
+    for item in items:
+        chunk.append(item)
+        length += length_of(item)
+        if len(chunk) == size or length >= CHARACTERS_AT_ONCE:
+            yield chunk
+            chunk, length = [], 0
+    if chunk:
+        yield chunk
+
+
+def post_length(posts: sa.FromClause) -> sa.ColumnElement[int]:
+    """The characters in a post's text, HTML and `meta`."""
+    parts = (posts.c.text, posts.c.html, sa.cast(posts.c.meta, sa.Text))
+    text, html, meta = (sa.func.coalesce(sa.func.length(part), 0) for part in parts)
+    return text + html + meta
 
 
 def pages_of(

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
+
+from storage.statements import chunks
 
 POSTS_AT_ONCE = 2000
 
@@ -67,10 +69,21 @@ class StoredThread:
     posts: Sequence[StoredPost]
 
 
+class Place(NamedTuple):
+    """Where a post stands in its thread, and how many characters it has."""
+
+    id: str
+    position: int
+    depth: int
+    length: int
+
+
 class LazyPosts(Sequence[StoredPost]):
     """The posts of a long thread. Only their places are held, and `load` reads them on demand."""
 
-    def __init__(self, places: list[Any], load: Callable[[list[Any]], list[StoredPost]]) -> None:
+    def __init__(
+        self, places: list[Place], load: Callable[[list[Place]], list[StoredPost]]
+    ) -> None:
         self.places = places
         self.load = load
 
@@ -78,8 +91,8 @@ class LazyPosts(Sequence[StoredPost]):
         return len(self.places)
 
     def __iter__(self) -> Iterator[StoredPost]:
-        for at in range(0, len(self), POSTS_AT_ONCE):
-            yield from self.load(self.places[at : at + POSTS_AT_ONCE])
+        for places in chunks(self.places, POSTS_AT_ONCE, lambda place: place.length):
+            yield from self.load(places)
 
     @overload
     def __getitem__(self, at: int) -> StoredPost: ...
