@@ -14,6 +14,7 @@ OTHERS = [
     "planning",
     "big_board",
     "flat_memory",
+    "largest_inputs",
     "kills",
     "workers",
     "mailboxes",

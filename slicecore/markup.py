@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from lxml import etree
 
-from slicecore.limits import MOST_LINES, MOST_TEXT, TooLarge, admit_html, check
+from slicecore.limits import MOST_LINES, MOST_POST_BYTES, MOST_TEXT, TooLarge, admit_html, check
 from slicecore.urls import absolute, without_session
 
 Element = etree._Element
@@ -20,9 +20,6 @@ _SMILEY = re.compile(r"smil|emoji|emot|inlineimg", re.IGNORECASE)
 _SPACES = re.compile(r"[ \t\r\n\f\xa0]+")
 _TEXTS = etree.XPath("//text()[not(parent::script or parent::style)]", smart_strings=False)
 _MOST_QUOTE_MARKS = 32  # Deeper quotes share a depth, so that text grows no faster than its HTML.
-
-
-TooDeep = TooLarge
 
 
 @dataclass(slots=True)
@@ -73,6 +70,7 @@ def body_of(element: Element, base_url: str, quotes: Collection[Element] = ()) -
     writer.read(element)
     # Cut as bytes, since one emoji makes every copy of a string four times as large.
     html = etree.tostring(element, encoding="utf-8", method="html", with_tail=False)
+    check(len(html), MOST_POST_BYTES, "bytes in one post")
     html = html[html.find(b">") + 1 : html.rfind(b"<")].strip()
     return Body(html.decode().strip(), writer.text(), list(writer.links))
 

@@ -21,7 +21,7 @@ from harvesters.twopass.members import Member
 from harvesters.twopass.route import FileRoute, Flaw, Item
 from slicecore.adapter import Context, Output
 from slicecore.errors import SourceError
-from slicecore.markup import TooDeep
+from slicecore.limits import MOST_TAGS, TooLarge
 from slicecore.records import Reason
 from slicecore.window import Selection
 
@@ -45,12 +45,14 @@ class Export(FileRoute[Entry]):
     def split(self, member: Member) -> Iterator[Item[Entry] | Flaw]:
         """After malformed XML, a new parser takes over at the next thread or post."""
         parser, has_root, line, size = _parser(), False, 1, 0
+        nodes = 0  # The record's tags and attributes so far, counted generously.
         for piece in _pieces(member):
             if parser is None and _RECORD_START.match(piece):
                 parser = _parser(_ROOT)
             place, line, size = f"line {line}", line + piece.count(b"\n"), size + len(piece)
             if parser is None:
                 continue
+            nodes += piece.count(b"<") + piece.count(b"=")
             error = _feed(parser, piece)
             for event, element in parser.read_events():
                 if element.getparent() is None:
@@ -61,13 +63,17 @@ class Export(FileRoute[Entry]):
                         return
                 elif has_root and event == "end" and element.getparent().getparent() is None:
                     yield _item(element, member.name, place, size)
-                    size = 0
+                    size = nodes = 0
             if not has_root and (error or size > _CHUNK):
                 break
             if error or size > self.most_bytes:
                 what = f"malformed XML ({error})" if error else "a record passes max_reply_mb"
                 yield Flaw(member.name, place, what)
-                parser, size = None, 0
+                parser, size, nodes = None, 0, 0
+            elif nodes > MOST_TAGS:
+                why = f"a record has more than {MOST_TAGS:,} tags and attributes"
+                yield Flaw(member.name, place, why, Reason.TOO_LARGE)
+                parser, size, nodes = None, 0, 0
         if not has_root:
             yield Flaw(member.name, "line 1", _NO_EXPORT)
         elif parser and _feed(parser, None):
@@ -128,7 +134,7 @@ class Export(FileRoute[Entry]):
                     fields = fields | {"isDeleted": True}
                 try:
                     yield from post_records(fields)
-                except TooDeep as error:
+                except TooLarge as error:
                     yield item.flaw(f"comment {fields['id']}: {error}", Reason.TOO_LARGE)
 
 

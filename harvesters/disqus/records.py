@@ -68,7 +68,7 @@ def thread_record(fields: Fields) -> Thread:
 
 
 def post_records(fields: Fields) -> list[Record]:
-    """Raises TooDeep."""
+    """Raises TooLarge."""
     body, author = body_of_html(fields.get("message") or ""), fields.get("author") or {}
     post = Post(
         str(fields["id"]),

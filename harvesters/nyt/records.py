@@ -63,7 +63,7 @@ class Comment:
     fields: Fields
 
     def records(self) -> Iterator[Record]:
-        """Raises TooDeep."""
+        """Raises TooLarge."""
         fields = self.fields
         body = body_of_html(str(fields.get("commentBody") or ""))
         name, user = _given(fields, "userDisplayName"), _given(fields, "userID")

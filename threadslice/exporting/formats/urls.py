@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 import sqlalchemy as sa
 
-from slicecore.markup import TooDeep, parse_html
+from slicecore.limits import TooLarge
+from slicecore.markup import parse_html
 from slicecore.urls import absolute, without_session
 from storage.schema import captures, sources
 from storage.scratch import SortedFile
@@ -53,7 +54,7 @@ def _addresses(corpus: Corpus) -> Iterator[str | None]:
 
 def _embedded(post: StoredPost, base: str) -> Iterator[str | None]:
     if post.html and _HAS_MEDIA.search(post.html):
-        with suppress(TooDeep):
+        with suppress(TooLarge):
             for element in parse_html(post.html).iter(*_MEDIA_TAGS):
                 for name in ("src", "data-src", "data-url", "poster", "data"):
                     yield absolute(base, element.get(name))
