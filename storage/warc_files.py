@@ -22,6 +22,7 @@ from storage.schema import warc_files
 from storage.sqlite_file import connect_read_only
 
 Owner = dict[str, str]
+_LOCK_WAIT_SECONDS = 10  # Another process may be trying whether a new lock is idle.
 _SQLITE_PAGE = 512  # The size of every SQLite file is a multiple of this.
 # A restored dump has new oids or another system identifier. A clone beside it has another port.
 _SERVER_IDENTITY = sa.text(
@@ -91,6 +92,16 @@ def recover(database: Database) -> None:
                 lock.acquire()
                 _cut(database, row.file)
                 _unlock(lock)
+    _remove_idle_locks(database)
+
+
+def _remove_idle_locks(database: Database) -> None:
+    """A run that is killed before it records a new file leaves only that file's lock."""
+    for lock_path in default_folder(database).glob(".*.warc.gz.lock"):
+        path = lock_path.with_name(lock_path.stem.removeprefix("."))
+        if not path.exists():
+            with suppress(OSError), _lock_of(path, database.is_private):
+                lock_path.unlink()
 
 
 def committed_length(connection: sa.Connection, file: str) -> int:
@@ -128,7 +139,7 @@ class OpenWarc:
         folder.mkdir(0o700 if private else 0o777, parents=True, exist_ok=True)
         self._lock = _lock_of(self.path, private)
         row: dict[str, Any] = {"file": self.name, "length": 0, "owner": _identity(database)}
-        self._lock.acquire()
+        self._lock.acquire(_LOCK_WAIT_SECONDS)
         try:
             with database.transaction() as connection:
                 connection.execute(warc_files.insert(), row)

@@ -5,7 +5,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
+from storage import warc_files
+from storage.database import Database
 from tests.support.postgres import programs
 
 WRITING_COMMANDS = {"harvest", "worker", "merge", "forget", "link", "export", "seeds"}
@@ -21,3 +24,13 @@ def test_a_killed_command_ends_as_a_clean_run_does():
     lines = run.stdout.splitlines()
     passed = {line.split()[0] for line in lines if line.endswith(" 1 kills, 0 failed")}
     assert passed == WRITING_COMMANDS, run.stdout
+
+
+def test_a_lock_without_a_file_is_removed_unless_it_is_held(db):
+    with Database(db, write=True) as database:
+        folder = warc_files.default_folder(database)
+        folder.mkdir()
+        (folder / ".killed.warc.gz.lock").touch()
+        with FileLock(folder / ".starting.warc.gz.lock"):
+            warc_files.recover(database)
+            assert [path.name for path in folder.iterdir()] == [".starting.warc.gz.lock"]
