@@ -11,7 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from storage import schema, warc
+from storage import schema, warc_files
 from storage.archive_links import archive_links
 from storage.database import Database
 from storage.fleet import end_frozen_transactions, has_fleet
@@ -52,7 +52,7 @@ def purge(database: Database, new_marks: Mapping[str, Iterable[Mark]] | None = N
     removal = Removal()
     if not new_marks:
         return removal
-    warc.recover(database)
+    warc_files.recover(database)
     rewriter = WarcRewriter(database)
     with database.transaction() as connection:
         _fence_out_writers(database, connection)

@@ -21,18 +21,8 @@ from slicecore.window import iso
 from storage.database import Database
 from storage.faults import StorageFault
 from storage.schema import captures
-from storage.warc_files import OpenWarc, committed_length, default_folder, locate, recover
+from storage.warc_files import OpenWarc, committed_length
 from storage.writer import filling_upsert
-
-__all__ = [
-    "FILE_BYTES",
-    "Capture",
-    "CaptureWriter",
-    "default_folder",
-    "locate",
-    "packed",
-    "recover",
-]
 
 FILE_BYTES = 1 << 30
 _GZIP_LEVEL = 4  # warcio's own 9 takes several times as long, for a few percent.

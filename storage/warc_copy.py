@@ -1,15 +1,12 @@
 """Copies records from a snapshot's WARC files to a new one, for `merge` and `forget`."""
 
 import gzip
-import os
 import zlib
 from contextlib import suppress
-from datetime import UTC, datetime
 from io import BytesIO
 from pathlib import Path
 from stat import S_IMODE
-from typing import IO, Any, Self
-from uuid import uuid4
+from typing import Any, Self
 
 import sqlalchemy as sa
 from warcio.archiveiterator import ArchiveIterator
@@ -63,50 +60,11 @@ def reply_in(packed: bytes, capture: Any) -> Reply:
     )
 
 
-class _Unrecorded:
-    """Used inside the transaction that points at it. If that fails, call `discard`."""
-
-    def __init__(self, database: Database, folder: Path, label: str) -> None:
-        stamp = f"{datetime.now(UTC):%Y%m%d%H%M%S}"
-        self._path = folder.resolve() / f"{label}-{stamp}-{uuid4().hex[:6]}.warc.gz"
-        home = locate(database, ".").resolve()
-        is_beside = database.path and self._path.is_relative_to(home)
-        self._name = (self._path.relative_to(home) if is_beside else self._path).as_posix()
-        self._file: IO[bytes] | None = None
-
-    def append(self, packed: bytes) -> dict[str, Any]:
-        """Returns the record's place, as `captures` has it."""
-        if self._file is None:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._file = self._path.open("wb")
-        offset = self._file.tell()
-        return {"file": self._name, "file_offset": offset, "length": self._file.write(packed)}
-
-    def finish(self, connection: sa.Connection) -> None:
-        if self._file:
-            with self._file as file:
-                file.flush()
-                os.fsync(file.fileno())
-                connection.execute(warc_files.insert().values(file=self._name, length=file.tell()))
-
-    def discard(self) -> None:
-        if self._file:
-            try:
-                self._file.close()
-            finally:
-                self._path.unlink()
-
-
 class NewWarc:
     """A file to copy records to. Enter it before the transaction that points at it.
 
     Unless `finish` is committed, it is deleted: on leaving, or after a kill by the next recovery.
     """
-
-    def __new__(cls, database: Database, folder: Path, label: str, mode: int | None = None) -> Any:
-        if label == "rewritten" and mode is None:
-            return _Unrecorded(database, folder, label)
-        return super().__new__(cls)
 
     def __init__(
         self, database: Database, folder: Path, label: str, mode: int | None = None

@@ -17,7 +17,7 @@ from slicecore.errors import ThreadsliceError, UsageError
 from storage.database import Database
 from storage.schema import warc_files
 from storage.sources import stored_settings
-from storage.warc import locate
+from storage.warc_files import locate
 from threadslice.cli.terminal import printable
 from threadslice.drafts import draft_folder
 from threadslice.key_guard import refuse_key

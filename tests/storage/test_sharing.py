@@ -6,7 +6,7 @@ import pytest
 
 from slicecore.errors import ThreadsliceError
 from slicecore.http.messages import Reply
-from storage import warc
+from storage import warc, warc_files
 from storage.claims import claimed
 from storage.database import Database
 from storage.faults import PassingFault
@@ -52,10 +52,10 @@ def test_recovery_spares_a_file_that_is_being_written(postgres_url, tmp_path):
         [path] = (tmp_path / "warcs").glob("my_worker-*.warc.gz")
         committed = path.read_bytes()
         path.write_bytes(committed + b"half a record")
-        warc.recover(database)
+        warc_files.recover(database)
         assert path.read_bytes() != committed
         writer.close()
-        warc.recover(database)
+        warc_files.recover(database)
         assert path.read_bytes() == committed
 
 

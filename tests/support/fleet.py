@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from warcio.archiveiterator import ArchiveIterator
 
-from storage import warc
+from storage import warc_files
 from storage.database import Database
 from storage.schema import captures
 
@@ -70,9 +70,9 @@ class Overlaps:
 def checked_warcs(db):
     """Asserts that the files hold exactly the captures, whole and once. Returns their paths."""
     with Database(db, write=True) as database:
-        warc.recover(database)
+        warc_files.recover(database)
         rows = database.rows(captures.select().where(captures.c.length.is_not(None)))
-        paths = {warc.locate(database, row.file) for row in rows}
+        paths = {warc_files.locate(database, row.file) for row in rows}
     held = []
     for path in (path for folder in {p.parent for p in paths} for path in folder.iterdir()):
         with path.open("rb") as file:

@@ -8,7 +8,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from warcio.archiveiterator import ArchiveIterator
 
-from storage import schema, warc
+from storage import schema, warc_files
 from storage.database import Database
 
 _TABLES = (
@@ -24,7 +24,7 @@ def outcome(db, folder):
     """Rows, captures and files, as a bag. It repairs nothing, and asserts that WARCs are whole."""
     with Database(db) as database:
         captures = database.rows(schema.captures.select())
-        stored = {row.id: warc.locate(database, row.file) for row in captures if row.length}
+        stored = {row.id: warc_files.locate(database, row.file) for row in captures if row.length}
         found = Counter(_rows(database, {row.id: row.url for row in captures}))
     bodies = _bodies(folder)
     places = {(row.id, stored[row.id].resolve(), row.file_offset) for row in captures if row.length}

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from slicecore.errors import UsageError
 from slicecore.http.client import Web
-from storage import warc
+from storage import warc, warc_files
 from storage.database import Database
 from storage.fleet import submissions
 from storage.privacy import make_private
@@ -55,7 +55,7 @@ def worker(
     with Database(db, write=True, session=session) as database, ExitStack() as stack:
         install(database)
         _check_pins(database, pinned, until_idle)
-        warc.recover(database)
+        warc_files.recover(database)
         presence = stack.enter_context(Presence(database, name, session))
         captures = _Captures(database, stack, name, warc_dir, int(warc_mb * 2**20))
         web = Web()
@@ -90,7 +90,7 @@ class _Captures:
         )
 
     def writer_for(self, submission: sa.Row[tuple[object, ...]]) -> warc.CaptureWriter:
-        folder = self._folder or submission.warc_dir or warc.default_folder(self._database)
+        folder = self._folder or submission.warc_dir or warc_files.default_folder(self._database)
         with self._database.writing:
             # Cookies may be submitted while this worker has a file open.
             if not self._is_private and (

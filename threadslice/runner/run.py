@@ -12,7 +12,7 @@ from slicecore.errors import Stopped
 from slicecore.http.client import Web
 from slicecore.http.live import LiveWeb
 from slicecore.window import Selection
-from storage import warc
+from storage import warc, warc_files
 from storage.claims import claimed, withdraw
 from storage.database import Database
 from storage.ledger import Ledger
@@ -48,10 +48,10 @@ def run_sources(
         database = stack.enter_context(Database(db, write=True))
         stack.enter_context(claimed(database, sources))
         withdraw(database, sources)
-        warc.recover(database)
+        warc_files.recover(database)
         if any(adapter.settings.cookies for adapter in adapters):
             make_private(database)
-        folder = (warc_dir or warc.default_folder(database)) if capture else None
+        folder = (warc_dir or warc_files.default_folder(database)) if capture else None
         captures = stack.enter_context(closing(warc.CaptureWriter(database, folder)))
         ledger = Ledger(database, selection, lambda _: captures)
         database.write(lambda connection: ledger.begin(connection, adapters))

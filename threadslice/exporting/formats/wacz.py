@@ -85,6 +85,12 @@ class _Archive:
             if not offset:
                 raise ThreadsliceError(f"There is no capture to export. {note}")
             self._corpus.notes.append(note)
+        if lost and not offset:
+            raise ThreadsliceError(
+                "There is no capture to export: their files were not kept, or are absent or "
+                "damaged. Put the .warcs folder and the input files beside the snapshot, or "
+                "choose another format."
+            )
         if not offset:
             raise ThreadsliceError(
                 "There is no capture to export. Dumps and `harvest --no-warc` keep none. "
