@@ -8,14 +8,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from slicecore.urls import url_key
-from storage import schema, warc
+from storage import schema
 from storage.database import Database
 from storage.forgotten import Forgotten
 from storage.marks import Mark, mark
 from storage.scratch import SortedFile
 from storage.statements import delete_rows, pages_of
 from storage.warc_copy import DamagedWarc, NewWarc, record_bytes, reply_in
-from storage.warc_files import owns, strays
+from storage.warc_files import default_folder, locate, owns, recover, strays
 
 _capture, _file = schema.captures.c, schema.warc_files.c
 _ABSENT = "is not on this machine: run this again where it is"
@@ -40,7 +40,7 @@ class WarcRewriter:
 
     def mark_files(self, connection: sa.Connection) -> None:
         for row in connection.execute(sa.select(schema.warc_files)).all():
-            path = warc.locate(self._database, row.file)
+            path = locate(self._database, row.file)
             # Recovery spares what a frozen process has written and not committed.
             if (
                 path.exists()
@@ -62,7 +62,7 @@ class WarcRewriter:
                     self.unreached[row.file] = _DAMAGED
                 except OSError as error:
                     self.unreached[row.file] = f"could not be replaced ({error}): run this again"
-        warc.recover(database)
+        recover(database)
         row = schema.forgotten.c
         left = [mark("file", file).digest for file in self.unreached]
         with database.transaction() as connection:
@@ -86,7 +86,7 @@ class WarcRewriter:
 
     def _replace(self, file: str, length: int) -> None:
         """A length of 0 means that nothing in the file is in use."""
-        path = warc.locate(self._database, file)
+        path = locate(self._database, file)
         if length and not path.exists():
             self.unreached[file] = _ABSENT
             return
@@ -95,7 +95,7 @@ class WarcRewriter:
             return
         is_owned = owns(self._database, file)
         if length:
-            folder = path.parent if is_owned else warc.default_folder(self._database)
+            folder = path.parent if is_owned else default_folder(self._database)
             self._copy_what_stays(file, path.stat(), folder)
         if path.exists() and (path.is_symlink() or not is_owned):
             self._not_owned.append(path.resolve())
@@ -118,7 +118,7 @@ class WarcRewriter:
                 this = (_capture.source == row.source, _capture.id == row.id)
                 connection.execute(schema.captures.update().where(*this).values(place))
             if place:
-                _keep_owner(warc.locate(database, place["file"]), old)
+                _keep_owner(locate(database, place["file"]), old)
             new_warc.finish(connection)
             connection.execute(
                 schema.warc_files.update().where(_file.file == file).values(length=0)
