@@ -32,7 +32,7 @@ def withheld(thread: StoredThread, is_opening_deleted: bool) -> StoredThread:
     """
     if not is_opening_deleted:
         return replace(thread, posts=changed(thread.posts, _without_words))
-    posts = changed(thread.posts, lambda post: _without_address(_without_words(post)))
+    posts = changed(thread.posts, lambda post: _without_title(_without_words(post), thread))
     return replace(thread, title=None, url=None, meta={}, links=[], archived=[], posts=posts)
 
 
@@ -44,8 +44,11 @@ def _without_words(post: StoredPost) -> StoredPost:
     )
 
 
-def _without_address(post: StoredPost) -> StoredPost:
-    return replace(post, url=None, capture_id=None)
+def _without_title(post: StoredPost, thread: StoredThread) -> StoredPost:
+    """Some sites repeat a thread's title and address in each reply's `meta`."""
+    repeated = [each for each in (thread.title, thread.url) if each]
+    meta = {key: value for key, value in post.meta.items() if value not in repeated}
+    return replace(post, url=None, capture_id=None, meta=meta)
 
 
 @contextmanager

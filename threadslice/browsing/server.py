@@ -78,7 +78,9 @@ def _guarded(app: Any, root: str) -> Any:
         host = dict(scope["headers"]).get(b"host", b"").split(b":")[0]
         has_token = secrets.compare_digest(scope["raw_path"][: len(root)], root.encode())
         if has_token and host in (b"127.0.0.1", b"localhost"):
-            await app(scope, receive, send_with_headers)
+            # Datasette adds `root` to the path that it is given, so it must not get it twice.
+            paths = {key: scope[key][len(root) - 1 :] for key in ("path", "raw_path")}
+            await app(scope | paths, receive, send_with_headers)
         else:
             refusal = "Open the whole address that `threadslice browse` printed."
             await Response.text(refusal, status=403).asgi_send(send)

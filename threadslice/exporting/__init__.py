@@ -115,7 +115,7 @@ def _destination(
 
 
 def _write_folder(corpus: Corpus, chosen: Format, path: Path) -> None:
-    with new_folder(path) as draft, Folder(draft) as folder:
+    with new_folder(path, corpus.database.is_private) as draft, Folder(draft) as folder:
         if chosen.file_name:
             with folder.file(chosen.file_name) as file:
                 chosen.write(corpus, file)
@@ -130,7 +130,7 @@ def _write_folder(corpus: Corpus, chosen: Format, path: Path) -> None:
 def _write_file(corpus: Corpus, chosen: Format, path: Path | None) -> None:
     if path:
         _check_beside(corpus, path)
-    with new_file(path) as file:
+    with new_file(path, corpus.database.is_private) as file:
         if corpus.pseudonymiser:
             with corpus.pseudonymiser.check.holding_back(str(chosen.file_name), file) as draft:
                 chosen.write(corpus, draft)

@@ -8,8 +8,7 @@ from pathlib import Path
 from slicecore.errors import UsageError
 from slicecore.http.messages import decode
 from storage.database import Database
-
-_SHORTEST, _LONGEST = 16, 4096
+from threadslice.key_guard import LONGEST_KEY, SHORTEST_KEY
 
 
 def default_key_file(database: Database) -> Path:
@@ -25,16 +24,16 @@ def load_key(path: Path, notes: list[str]) -> bytes:
                 f"Made a new key, {path}. Keep it for the same pseudonyms; never share it."
             )
         with path.open("rb") as file:
-            content = file.read(_LONGEST + 1)
+            content = file.read(LONGEST_KEY + 1)
     except OSError as error:
         raise UsageError(
             f"--key-file: cannot use {path}: {error.strerror}. Name another."
         ) from None
     secret = "".join(decode(content).split())
-    if len(secret) < _SHORTEST or len(content) > _LONGEST:
+    if len(secret) < SHORTEST_KEY or len(content) > LONGEST_KEY:
         raise UsageError(
-            f"--key-file: {path} is no key: a key has {_SHORTEST} to {_LONGEST:,} characters. "
-            "Name a file that does not exist, and one is made."
+            f"--key-file: {path} is no key: a key has {SHORTEST_KEY} to {LONGEST_KEY:,} "
+            "characters. Name a file that does not exist, and one is made."
         )
     return sha256(secret.encode()).digest()
 

@@ -29,7 +29,7 @@ def write_beside(corpus: Corpus, path: Path) -> None:
     """Record how a lone file was chosen, if by filters. An earlier record is never left stale."""
     beside = Path(f"{path}.{NAME}")
     if corpus.filters.to_dict() or is_ours(beside):
-        with new_file(beside) as file:
+        with new_file(beside, corpus.database.is_private) as file:
             write(corpus, [entry(path.parent, path.name)], file)
 
 

@@ -36,7 +36,7 @@ def report(
             )
         page = f"<!DOCTYPE html>\n{_page(Facts(database, keep_deleted), title)}\n"
         content = page.encode(errors="replace")
-        with new_file(path) as file:
+        with new_file(path, database.is_private) as file:
             file.write(content + _stamp(content))
 
 

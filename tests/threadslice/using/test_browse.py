@@ -1,8 +1,10 @@
 import os
+import re
 import socket
 import sqlite3
 import subprocess
 from contextlib import closing, contextmanager
+from urllib.parse import urljoin
 
 import pytest
 import requests
@@ -17,8 +19,8 @@ from threadslice.browsing.pages import search_terms
 
 
 @contextmanager
-def browsing(db, scratch):
-    command = [*COMMAND, "browse", "--db", str(db), "--port", "0"]
+def browsing(db, scratch, *flags):
+    command = [*COMMAND, "browse", "--db", str(db), "--port", "0", *flags]
     environment = os.environ | {"TMPDIR": str(scratch)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
         try:
@@ -72,6 +74,29 @@ def test_tables_can_be_searched_and_not_changed(site):
 def test_it_answers_only_to_loopback_names(site):
     assert site.startswith("http://127.0.0.1:")
     assert get(site, headers={"Host": "elsewhere.example"}).status_code == 403
+
+
+@pytest.mark.parametrize(
+    "path", ["", "thread/1", "snapshot/posts.json", "snapshot.db", "-/settings", "-/static/app.css"]
+)
+def test_nothing_is_served_without_the_token(site, path):
+    for root in (urljoin(site, "/"), site[:-2] + "/"):
+        assert get(root + path).status_code == 403
+
+
+@pytest.mark.parametrize("path", ["", "thread/2", "snapshot", "snapshot/posts?_size=2"])
+def test_every_link_keeps_the_token(site, path):
+    links = re.findall(r'(?:href|src|action)="(/[^"]*|http://127[^"]*)"', get(site + path).text)
+    assert links
+    for link in set(links):
+        assert get(urljoin(site, link.replace("&amp;", "&"))).status_code == 200, link
+
+
+def test_deleted_posts_are_withheld_unless_asked_for(site, snapshot, tmp_path):
+    assert "Vaccinated" not in get(f"{site}snapshot/posts.json").text
+    with browsing(snapshot, tmp_path, "--keep-deleted") as address:
+        assert "Vaccinated" in get(f"{address}snapshot/posts.json").text
+        assert [copy.stat().st_mode & 0o077 for copy in tmp_path.glob("*/snapshot.db")] == [0]
 
 
 def test_a_long_thread_on_postgresql_has_pages(postgres_url, browser, tmp_path):
