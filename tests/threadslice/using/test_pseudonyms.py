@@ -182,6 +182,7 @@ def test_what_only_looks_like_contact_details_stays(db, tmp_path):
 def test_authors_own_sites_and_other_spellings_are_masked(db, tmp_path):
     people = [
         Author("im77@kilns.example", "Marlow, Ida"),
+        Author("3", "Jörg Bahr"),
         Author("2", "İlker Oz", "http://pages.example/p/7", {"signature": "www.slip.example"}),
         *(Author(f"u{n}x@college.example", f"Student {n}") for n in range(5)),
     ]
@@ -191,6 +192,9 @@ def test_authors_own_sites_and_other_spellings_are_masked(db, tmp_path):
         "http://pages.example/p/7/cv http://slip.example/": "[link] [link]",
         "https://twitter.com/potter https://github.com/potter": "[link] [link]",
         "Ida\n> Marlow, or im77, or İlker Oz": "USER, or USER, or USER",
+        "Bahr, Jörg is J?rg Bahr": "USER is USER",
+        '> To: "Roe, Sam" <s@a.example>, kim <k@a.example>': "> To: USER <[mail]>, USER <[mail]>",
+        "Von: Dr Ida Marlow [mailto:im77@kilns.example]": "Von: USER [mailto:[mail]]",
     }
     kept = "http://pages.example/p/8 http://college.example/a https://github.com/glaze/ash"
     assert masked_texts(db, tmp_path, [*texts, kept], people) == [*texts.values(), kept]

@@ -27,6 +27,7 @@ _ROLES = frozenset(
     "webmaster www".split()
 )
 _SHORTEST_JOINED = 7
+_MOST_LOST = 3
 _POSTS_SAMPLED, _LEAST_THREADS, _LEAST_SHARE = 10_000, 5, 0.002
 
 
@@ -151,6 +152,10 @@ def _aliases(name: str, key: str | None) -> Iterator[str]:
         if all(word[0].isupper() for word in words):
             yield f"{words[0]} {words[-1]}"
             yield words[0] + words[-1]
+            yield f"{words[-1]}, {words[0]}"
+        # Pipermail's text files have "?" for each letter outside ASCII.
+        if 0 < (in_ascii := plain.encode("ascii", "replace").decode()).count("?") <= _MOST_LOST:
+            yield in_ascii
 
 
 def _authors(database: Database) -> Iterator[tuple[str | None, str | None]]:

@@ -53,6 +53,10 @@ _ENDS_IN_NAME = re.compile(
     r"(?:(?<![\w'’.-])\"?[^\W\d_a-z][\w'’.-]*,?\"? ?){1,4}(?= *[<(]?\[mail\]|\)?$)"
 )
 _ENDS_IN_NICKNAME = re.compile(r"(?:(?<=\d, )|(?<=\d [AP]M, ))[^\s,]+$")
+_QUOTED_HEADER = re.compile(
+    r"^([> *]*(?:From|To|Cc|CC|Von|An|De|Da|Van|Aan|Para) ?:\*? )(.{0,300}\[mail\])", re.MULTILINE
+)
+_DISPLAY_NAME = re.compile(r"(?<![^ ])[^\s<>\[\];,][^<>\[\];]*(?=<\[mail\]|\[mailto:)")
 _NO_NAMES = frozenset("i he she it we they you who someone somebody op am pm in on".split())
 _PLACEHOLDER = re.compile(r"\[(?:mail|link|phone)\]")
 _MASK = re.compile(rf"((?:user|post)_[0-9a-f]{{16}}|{_PLACEHOLDER.pattern})")
@@ -94,6 +98,7 @@ class Masker:
             piece if at % 2 else self._without_names(piece)
             for at, piece in enumerate(_MASK.split(text))
         )
+        text = _QUOTED_HEADER.sub(self._quoted_header, text)
         return _ATTRIBUTION.sub(self._attribution, text) if ":" in text else text
 
     def label(self, kind: str, label: str) -> str:
@@ -157,6 +162,15 @@ class Masker:
         if (nickname := _ENDS_IN_NICKNAME.search(before)) and not _MASK.search(nickname[0]):
             return marks + before[: nickname.start()] + self._stranger(nickname[0]) + verb
         return marks + _ENDS_IN_NAME.sub(lambda name: self._stranger(name[0]), before) + verb
+
+    def _quoted_header(self, found: re.Match[str]) -> str:
+        """`From: Ann Lee <[mail]>` in a forwarded message, whether or not she is an author."""
+
+        def masked(name: re.Match[str]) -> str:
+            known = _MASK.search(name[0])
+            return f"{known[0]} " if known else self._stranger(name[0])
+
+        return found[1] + _DISPLAY_NAME.sub(masked, found[2])
 
     def _stranger(self, spelled: str) -> str:
         before, name = "", spelled.strip(' ",')
