@@ -112,11 +112,11 @@ def test_wacz_leaves_out_pages_that_show_a_deleted_post(db, tmp_path):
             all_posts.update().where(all_posts.c.id == gone["id"]), {"deleted": True}
         )
     shown, [note] = pages()
-    assert standing["text"] in shown
-    assert gone["text"] not in shown
+    assert f"Words of post {standing['id']}." in shown
+    assert (words := f"Words of post {gone['id']}.") not in shown
     assert gone["thread_title"] + "<" not in shown
     assert "--keep-deleted" in note
-    assert gone["text"] in pages(keep_deleted=True)[0]
+    assert words in pages(keep_deleted=True)[0]
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_wacz_leaves_out_pages_that_show_a_deleted_post(db, tmp_path):
     ],
 )
 def test_comments_that_disqus_hides_are_deleted(tmp_path, of_thread, of_post, is_deleted):
-    date = "<createdAt>2012-03-01T00:00:00Z</createdAt>"
+    date = "<createdAt>2012-02-10T00:00:00Z</createdAt>"
     (tmp_path / "e.xml").write_text(
         '<disqus xmlns="http://disqus.com" xmlns:dsq="http://disqus.com/disqus-internals">'
         f'<thread dsq:id="1">{date}{of_thread}</thread><post dsq:id="2">{date}{of_post}'
@@ -141,7 +141,7 @@ def test_comments_that_disqus_hides_are_deleted(tmp_path, of_thread, of_post, is
 
 @pytest.mark.parametrize("mark", ["spam", "removed"])
 def test_what_reddit_moderators_removed_is_deleted(tmp_path, mark):
-    row = {"id": "a", "subreddit": "s", "created_utc": 1330560000, "title": "T", mark: True}
+    row = {"id": "a", "subreddit": "s", "created_utc": 1329000000, "title": "T", mark: True}
     (tmp_path / "RS.ndjson").write_text(json.dumps(row))
     _, [post] = harvested(tmp_path, {"type": "reddit", "files": [tmp_path / "RS.ndjson"]})
     assert post["deleted"]
