@@ -4,8 +4,6 @@ import gzip
 import json
 import shutil
 import signal
-import subprocess
-import sys
 from datetime import timedelta
 from pathlib import Path
 
@@ -22,23 +20,11 @@ from storage.marks import mark
 from tests.support import cli, exported, write_config
 from tests.support.board import START, WINDOW, SimBoard, SimThread
 from tests.support.fleet import checked_warcs, wait_until, workers
+from tests.support.killing import run_forked
 from tests.support.server import serve
 from tests.support.snapshots import add_source, day
 
 DAYS = [START + timedelta(days=13 + n) for n in range(30)]
-# Dies at the start of its nth commit or deletion of a file.
-KILLED_FORGET = """
-import os, sys, pathlib, sqlalchemy, threadslice
-left = int(sys.argv[2])
-def step(*_):
-    global left
-    left -= 1
-    if not left:
-        os._exit(9)
-sqlalchemy.event.listen(sqlalchemy.Engine, "commit", step)
-sys.addaudithook(lambda event, _: event == "os.remove" and step())
-threadslice.forget(sys.argv[1], author="member2")
-"""
 
 
 def two_threads():
@@ -205,6 +191,27 @@ def test_a_second_run_reaches_a_file_that_was_away(db, tmp_path):
     assert b"post 1001" in captured(warcs(db))
 
 
+def test_a_second_run_finishes_on_postgresql(postgres_url):
+    with serve(reworded(two_threads(), {"Words of post 2001": "5550142"})) as server:
+        threadslice.harvest(server.url, db=postgres_url, delay=0, **WINDOW)
+    folder = Path("snapshot.warcs")
+    [old] = folder.iterdir()
+    old.chmod(0o640)
+    away = folder.rename("away")
+    assert not threadslice.forget(postgres_url, post="2001").finished
+    away.rename(folder)
+    assert threadslice.forget(postgres_url, post="2001").finished
+    assert b"5550142" not in captured(folder)
+    assert [file.stat().st_mode & 0o777 for file in checked_warcs(postgres_url)] == [0o640]
+
+
+def test_a_file_that_is_on_no_record_is_named_and_kept(harvested):
+    [file] = warcs(harvested).iterdir()
+    stray = Path(shutil.copy(file, file.with_name("merged-20260101000000-abcdef.warc.gz")))
+    assert stray.name in threadslice.forget(harvested, post="1001").out_of_reach[0]
+    assert stray.exists()
+
+
 @pytest.mark.parametrize("harm", [lambda b: b[:-9], lambda b: b[:900] + b"x" * 40 + b[940:]])
 def test_a_damaged_file_waits_until_it_is_restored(harvested, harm):
     [file] = warcs(harvested).iterdir()
@@ -245,18 +252,20 @@ def test_a_copy_of_the_database_leaves_the_originals_files_alone(harvested, tmp_
 
 def test_a_killed_forget_is_finished_by_the_next(harvested, tmp_path):
     results = []
-    for step in range(1, 30):
+    for step in range(0, 100, 3):
         folder = tmp_path / str(step)
         shutil.copytree(warcs(harvested), folder / warcs(harvested).name)
         db = Path(shutil.copy(harvested, folder))
-        killed = subprocess.run([sys.executable, "-c", KILLED_FORGET, db, str(step)], check=False)
+        killed = run_forked(
+            ["forget", "--db", db, "--author", "member2"], folder / "log", step=step
+        )
         assert threadslice.forget(db, author="member2").finished
         assert b"member2" not in db.read_bytes() + captured(warcs(db))
         assert len(list(warcs(db).glob("*.gz"))) == 1
         results.append((exported(db), pages(db)))
-        if not killed.returncode:
+        if not killed.status:
             break
-    assert (killed.returncode, len(results) > 4) == (0, True)
+    assert (killed.status, len(results) > 4) == (0, True)
     assert all(result == results[-1] for result in results)
 
 
