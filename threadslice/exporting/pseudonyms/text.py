@@ -77,7 +77,8 @@ class Masker:
         self.source = thread.source if thread else ""
         self._roster = roster
         self._is_reddit = settings.get("type") == "reddit"
-        people, urls, has_opening = set(), {thread and thread.url, settings.get("url")}, False
+        people, has_opening = set(), False
+        urls = {thread.url if thread else None, settings.get("url")}
         for post in thread.posts if thread else ():
             people.add((post.author or "", post.author_id or ""))
             urls.add(post.url and "/".join(post.url.split("/", 3)[:3]))
