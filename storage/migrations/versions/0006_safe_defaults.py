@@ -28,8 +28,13 @@ def upgrade() -> None:
 def _mark_hidden_posts_deleted() -> None:
     """Format 0005 stored spam and unapproved comments as standing posts."""
     sources = sa.table("sources", sa.column("name"), sa.column("type"))
-    columns = (sa.column("source"), sa.column("id"), sa.column("deleted", sa.Boolean))
-    posts = sa.table("all_posts", *columns, sa.column("meta", Json))
+    posts = sa.table(
+        "all_posts",
+        sa.column("source"),
+        sa.column("id"),
+        sa.column("deleted", sa.Boolean),
+        sa.column("meta", Json),
+    )
     post, connection = posts.c, op.get_bind()
     for source_type, field, value in _HIDDEN_BY:
         of_type = post.source.in_(sa.select(sources.c.name).where(sources.c.type == source_type))

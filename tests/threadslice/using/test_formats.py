@@ -95,6 +95,7 @@ def test_csv_holds_a_long_post_whole(db, tmp_path):
 def test_pyarrow_reads_parquet(snapshot, tmp_path):
     path = export(snapshot, "parquet", tmp_path)
     rows, lines = pyarrow.parquet.read_table(path).to_pylist(), exported(snapshot)
+    lines = [line | {"text": ""} if line["deleted"] else line for line in lines]
     assert [row["text"] for row in rows] == [line["text"] for line in lines]
     assert rows[0].keys() == lines[0].keys()
     assert (rows[4]["created_at"], json.loads(rows[4]["meta"])) == (day(1), {"score": 3})
