@@ -16,6 +16,7 @@ OTHERS = [
     "flat_memory",
     "largest_inputs",
     "kills",
+    "faults",
     "workers",
     "mailboxes",
     "linking",

@@ -157,9 +157,11 @@ def cases(stack, folder):
         return harvest_of_file(folder, "usenet", "list.mbox", message)
 
     def reddit(**fields):
-        return harvest_of_file(
-            folder, "reddit", "RS_2012-03", reddit_line(**fields), subreddits=["a"]
-        )
+        comment = {"id": "c1", "link_id": "t3_a1", "parent_id": "t3_a1", "body": "Hi"}
+        comment |= {"subreddit": "a", "created_utc": 1330596000}
+        (folder / "RC_2012-03").write_text(json.dumps(comment) + "\n")
+        keys = {"subreddits": ["a"], "files": [folder / "RS_2012-03", folder / "RC_2012-03"]}
+        return harvest_of_file(folder, "reddit", "RS_2012-03", reddit_line(**fields), **keys)
 
     return {
         "page, profiled": lambda: boards(densest_post()),
