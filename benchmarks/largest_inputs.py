@@ -116,7 +116,7 @@ def json_reply(stack, folder):
         return whole if "/thread/" in asked.path else "[]" if "archive" in asked.path else listed
 
     url = stack.enter_context(serve(respond)).url
-    source = {"name": "it", "type": "4chan", "boards": ["g"], "base_url": url}
+    source = {"name": "it", "type": "4chan", "board": "g", "base_url": url}
     return ["harvest", "--config", write_config(folder, source, all_dates=True)]
 
 

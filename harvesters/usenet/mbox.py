@@ -87,6 +87,6 @@ def _finished(message: _Gathered, member: Member, most_bytes: int) -> Iterator[I
 def _is_cut_off(text: bytearray) -> bool:
     head, blank, body = text.replace(b"\r\n", b"\n").partition(b"\n\n")
     if promised := re.search(rb"^Lines: (\d{1,9})$", head, re.MULTILINE | re.IGNORECASE):
-        lines = body.count(b"\n") + (body[-1:] not in (b"", b"\n"))
+        lines = body.count(b"\n") + (bool(body) and not body.endswith(b"\n"))
         return not text.endswith(b"\n\n") and lines < int(promised[1])
     return not blank or not text.endswith(b"\n")
