@@ -53,8 +53,10 @@ def merge_into(
             copier = RowCopier(database, target, connection)
             for table in (schema.forums, schema.all_threads, schema.authors):
                 copier.copy_latest(table)
-            for table in (schema.forgotten, seed_threads):
-                copier.copy(table, by_column)
+            # These rows are all key, so there is nothing to look up and compare.
+            for marks in chunks(copier.read(schema.forgotten)):
+                connection.execute(target.insert(schema.forgotten).on_conflict_do_nothing(), marks)
+            copier.copy(seed_threads, by_column)
             copier.copy_posts()
             copier.copy(seeds, later_check)
             copier.copy(archive_links, closer_match)
