@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 
 from slicecore.window import Selection, Window, iso
 from storage.database import Database
-from storage.selection import store_selection
+from storage.write.selection import store_selection
 
 WINDOW = Window(datetime(2012, 2, 1, tzinfo=UTC), datetime(2012, 6, 1, tzinfo=UTC))
 _WORDS = (

@@ -25,7 +25,7 @@ from pathlib import Path
 import psycopg
 import sqlalchemy as sa
 
-import storage.fleet
+import storage.queue.fleet
 import threadslice
 from slicecore.errors import ThreadsliceError
 from tests.support import plain_threads, reddit, write_config

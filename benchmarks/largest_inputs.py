@@ -19,7 +19,7 @@ from pathlib import Path
 
 import threadslice
 from benchmarks.measure import cost_of
-from harvesters.dump_lines import LONGEST_LINE
+from harvesters.kit.lines import LONGEST_LINE
 from slicecore import sitemaps
 from slicecore.limits import (
     MOST_ATTRIBUTES,

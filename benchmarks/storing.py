@@ -15,8 +15,8 @@ from pathlib import Path
 from slicecore.records import Post, Thread
 from slicecore.window import Selection
 from storage.database import Database
-from storage.selection import store_selection
-from storage.writer import RecordWriter
+from storage.write.records import RecordWriter
+from storage.write.selection import store_selection
 
 BATCH, POSTS_PER_THREAD = 5000, 10
 START = datetime(2012, 2, 1, tzinfo=UTC)

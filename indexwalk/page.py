@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from indexwalk.dates.stamp import Stamp
-from indexwalk.paging import Pager
+from indexwalk.walk.paging import Pager
 from slicecore.markup import Body
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from indexwalk.dates.reader import DateHabits, DateReader
 from indexwalk.engine import Document, Engine
+from indexwalk.extract.engine import ProfileEngine
+from indexwalk.extract.profile import load_profile, profile_names
 from indexwalk.generic.engine import GENERIC, GenericEngine
 from indexwalk.generic.habits import Habits
 from indexwalk.page import Kind, Page
-from indexwalk.profile import load_profile, profile_names
-from indexwalk.profiled import ProfileEngine
 from indexwalk.reviews import read_reviews
 from slicecore.limits import TooLarge
 from slicecore.records import Reason

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from slicecore.errors import ThreadsliceError
-from storage.claims import claimed
 from storage.database import Database
-from storage.fleet import has_live_workers
-from storage.sources import stored_settings
+from storage.queue.claims import claimed
+from storage.queue.fleet import has_live_workers
+from storage.write.sources import stored_settings
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from pathlib import Path
 from storage.database import Database
 from storage.schema import flags
 from storage.sqlite_file import SIDE_FILES
-from storage.warc_files import hide_from_others, restrict
+from storage.warc.files import hide_from_others, restrict
 
 
 def make_private(database: Database) -> None:

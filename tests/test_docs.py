@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from tests.support import ROOT, cli
-from threadslice.adapters import adapter_class
 from threadslice.cli import main
+from threadslice.config.adapters import adapter_class
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

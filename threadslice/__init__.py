@@ -7,18 +7,18 @@ from slicecore import __version__
 
 # Loaded on first use, so that `threadslice --help` imports nothing heavy.
 _HOMES = {
-    "threadslice.harvesting": ["harvest"],
-    "threadslice.standing": ["status", "Status"],
-    "threadslice.inspecting": ["inspect"],
-    "threadslice.exporting": ["export", "Exported"],
-    "threadslice.initialising": ["init"],
-    "threadslice.planning": ["plan"],
-    "threadslice.linking": ["link"],
-    "threadslice.merging": ["merge"],
-    "threadslice.forgetting": ["forget"],
-    "threadslice.reporting": ["report"],
-    "threadslice.browsing": ["browse"],
-    "threadslice.snapshots": [
+    "threadslice.api.harvest": ["harvest"],
+    "threadslice.api.status": ["status", "Status"],
+    "threadslice.api.inspect": ["inspect"],
+    "threadslice.exports": ["export", "Exported"],
+    "threadslice.api.init": ["init"],
+    "threadslice.api.plan": ["plan"],
+    "threadslice.api.link": ["link"],
+    "threadslice.api.merge": ["merge"],
+    "threadslice.api.forget": ["forget"],
+    "threadslice.web.report": ["report"],
+    "threadslice.web.browse": ["browse"],
+    "threadslice.api.snapshot": [
         "open_snapshot",
         "Snapshot",
         "StoredThread",
@@ -27,7 +27,7 @@ _HOMES = {
         "Archived",
     ],
     "threadslice.fleet": ["submit", "worker"],
-    "threadslice.crawling": ["crawl", "Crawled"],
+    "threadslice.api.crawl": ["crawl", "Crawled"],
     "slicecore.adapter": ["Adapter", "Checkpoint", "Context", "Estimate", "LOCAL", "Task"],
     "slicecore.errors": [
         "Later",

@@ -12,9 +12,9 @@ from harvesters.amazon.pages import PageReview, archived_reviews
 from harvesters.amazon.reach import DataReach, PageReach
 from harvesters.amazon.rows import UNREADABLE, DataReview, product_of, row_of
 from harvesters.amazon.settings import AmazonSettings
-from harvesters.twopass.members import DAMAGE, Member
-from harvesters.twopass.route import FileRoute, Flaw, Item
-from harvesters.twopass.spans import Span
+from harvesters.kit.input_files import DAMAGE, Member
+from harvesters.kit.spans import Span
+from harvesters.kit.two_pass import FileRoute, Flaw, Item
 from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, Task
 from slicecore.archives.capture import Tally
 from slicecore.archives.files import HOLD_PAGES, format_of

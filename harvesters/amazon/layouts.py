@@ -8,10 +8,10 @@ from itertools import chain
 
 from harvesters.amazon.pages import PageReview, saved_reviews
 from harvesters.amazon.rows import UNREADABLE, DataReview, describes_product, edition_of, row_of
-from harvesters.dump_lines import LONGEST_LINE, Dump, LineReader
-from harvesters.twopass.members import Member
-from harvesters.twopass.route import Flaw, Item
-from harvesters.usenet.mime import decoded
+from harvesters.kit.input_files import Member
+from harvesters.kit.lines import LONGEST_LINE, Dump, LineReader
+from harvesters.kit.two_pass import Flaw, Item
+from harvesters.mail.mime import decoded
 
 # A product's line stays bytes until the second pass, which alone needs it.
 Entry = DataReview | PageReview | bytes

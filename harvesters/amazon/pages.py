@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from harvesters.amazon.rows import SITE
-from harvesters.twopass.route import Flaw, Item
+from harvesters.kit.two_pass import Flaw, Item
 from indexwalk.dates.reader import DateHabits, DateReader
 from indexwalk.engine import Document
 from indexwalk.page import Page, PagePost
@@ -17,7 +17,7 @@ from indexwalk.reviews.amazon import promised_reviews, read_amazon
 from slicecore.archives.capture import Tally
 from slicecore.archives.files import records
 from slicecore.archives.records import Record
-from slicecore.http.messages import Reply, decode
+from slicecore.http.messages import Response, decode
 from slicecore.limits import TooLarge
 from slicecore.records import Post, Reason, Thread
 
@@ -41,7 +41,7 @@ class PageReview:
     product_title: str | None
     site: str
     promised: int
-    capture: Reply | None
+    capture: Response | None
 
     @property
     def moment(self) -> datetime | None:
@@ -105,7 +105,9 @@ def _recorded(record: Record, file: str, most_bytes: int) -> Found:
         yield page.flaw(f"the crawler got HTTP {reply.status}", Reason.ERROR_PAGE)
 
 
-def _reviews(raw: Item[bytes], document: Document, capture: Reply | None, most_bytes: int) -> Found:
+def _reviews(
+    raw: Item[bytes], document: Document, capture: Response | None, most_bytes: int
+) -> Found:
     if len(raw.value) > most_bytes:
         yield raw.flaw("a page passes max_reply_mb: raise that", Reason.TOO_LARGE)
         return
@@ -129,7 +131,7 @@ def _reviews(raw: Item[bytes], document: Document, capture: Reply | None, most_b
         yield raw.flaw("no Amazon reviews were found on the page", Reason.NOT_UNDERSTOOD)
 
 
-def _read_dates(page: Page, document: Document, capture: Reply | None) -> None:
+def _read_dates(page: Page, document: Document, capture: Response | None) -> None:
     language = re.match("[a-z]{2}", document.root.get("lang", "").lower())
     now = capture.captured_at if capture and capture.captured_at.year > 1994 else None
     habits = DateHabits(language[0] if language else None)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from harvesters.amazon.pages import PageReview
 from harvesters.amazon.rows import DataReview
-from harvesters.twopass.route import Item
+from harvesters.kit.two_pass import Item
 from slicecore.records import Gap, Note, Reason
 from slicecore.state import State
 from slicecore.window import Window, from_epoch

@@ -12,8 +12,8 @@ from typing import Any
 
 import orjson
 
-from harvesters.dump_lines import json_object
-from harvesters.usenet.message import links_in
+from harvesters.kit.lines import json_object
+from harvesters.mail.message import links_in
 from slicecore.records import Post, Thread
 from slicecore.window import from_epoch
 

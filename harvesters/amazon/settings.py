@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import model_validator
 
-from harvesters.twopass.members import FileSettings
+from harvesters.kit.input_files import FileSettings
 
 _NO_LIVE_SITE = (
     "Amazon's review pages need a login, so the live site is not scraped. In a config file, give "

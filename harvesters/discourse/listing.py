@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from harvesters.discourse.site import Site
-from indexwalk.seek import Mark, Seek
+from indexwalk.walk.seek import Mark, Seek
 from slicecore.errors import Missed
 from slicecore.http.client import Client
 from slicecore.records import Reason

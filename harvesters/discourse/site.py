@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from slicecore.errors import Missed
 from slicecore.http.client import Client
-from slicecore.http.messages import Reply
+from slicecore.http.messages import Response
 from slicecore.records import Reason
 
 _FINGERPRINT = re.compile(rb"""content=["']Discourse[ "']|id=["']data-discourse-setup""")
@@ -17,7 +17,7 @@ _PLACE = re.compile(
 )
 
 
-def is_discourse(reply: Reply) -> bool:
+def is_discourse(reply: Response) -> bool:
     return bool(_FINGERPRINT.search(reply.body))
 
 

@@ -8,10 +8,10 @@ import orjson
 
 from harvesters.disqus.records import Fields, scrubbed
 from harvesters.disqus.settings import DisqusSettings
-from harvesters.quota import server_time, spent, until_reset
+from harvesters.kit.quota import server_time, spent, until_reset
 from slicecore.errors import Missed, SourceError, Unavailable
 from slicecore.http.client import Client
-from slicecore.http.messages import Reply, Request, admit_json_reply
+from slicecore.http.messages import Request, Response, admit_json_reply
 from slicecore.records import Reason
 
 PAGE = 100
@@ -53,7 +53,7 @@ def call(http: Client, settings: DisqusSettings, resource: str, params: dict[str
     return Page(url, items, str(cursor.get("next")) if cursor.get("hasNext") else None)
 
 
-def _captured_without_addresses(http: Client, reply: Reply) -> Fields:
+def _captured_without_addresses(http: Client, reply: Response) -> Fields:
     """A reply that cannot be parsed cannot be cleaned either, so it is not captured."""
     http.replies.remove(reply)
     admit_json_reply(reply)
@@ -71,7 +71,7 @@ def _captured_without_addresses(http: Client, reply: Reply) -> Fields:
     raise Unavailable(reply.url, detail, wait=reply.retry_after())
 
 
-def _failure(http: Client, reply: Reply, code: object, words: str) -> Exception:
+def _failure(http: Client, reply: Response, code: object, words: str) -> Exception:
     if code in _QUOTA_SPENT:
         wait = until_reset(reply) or reply.retry_after() or _HOUR + 1 - server_time(reply) % _HOUR
         return spent(http, reply.url, min(wait, _HOUR + 1), "the Disqus quota is spent")

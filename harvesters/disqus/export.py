@@ -16,9 +16,9 @@ from harvesters.disqus.records import (
     thread_record,
 )
 from harvesters.disqus.settings import DisqusSettings
-from harvesters.twopass.coverage import Coverage
-from harvesters.twopass.members import Member
-from harvesters.twopass.route import FileRoute, Flaw, Item
+from harvesters.kit.coverage import Coverage
+from harvesters.kit.input_files import Member
+from harvesters.kit.two_pass import FileRoute, Flaw, Item
 from slicecore.adapter import Context, Output
 from slicecore.errors import SourceError
 from slicecore.limits import MOST_TAGS, TooLarge

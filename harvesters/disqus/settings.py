@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, SecretStr, model_validator
 
-from harvesters.twopass.members import FileSettings
+from harvesters.kit.input_files import FileSettings
 from slicecore.records import Forum, Meta
 from slicecore.settings import WebAddress
 

@@ -15,7 +15,7 @@ from harvesters.disqus.records import (
     thread_record,
 )
 from harvesters.disqus.settings import DisqusSettings
-from harvesters.twopass.route import batches
+from harvesters.kit.two_pass import batches
 from slicecore.adapter import Context, Output, Task
 from slicecore.errors import Missed, SourceError
 from slicecore.limits import TooLarge

@@ -7,8 +7,8 @@ from harvesters.forum.archived import intake, missing, reading, sizing, sweep
 from harvesters.forum.archived.archive import Archive
 from harvesters.forum.board import Board
 from harvesters.forum.settings import ForumSettings
+from indexwalk.extract.engine import path_id
 from indexwalk.page import Kind, Page, Row
-from indexwalk.profiled import path_id
 from indexwalk.records import unread_parts
 from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, Task
 from slicecore.archives.remote import WAYBACK, Wayback

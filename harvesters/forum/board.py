@@ -12,16 +12,16 @@ from harvesters.forum.archived.catalogue import HeldPage
 from harvesters.forum.archived.evidence import Evidence
 from harvesters.forum.settings import ForumSettings
 from indexwalk.engine import ListingOptions
+from indexwalk.extract.engine import path_id
 from indexwalk.generic.surroundings import ARCHIVE_ERROR, PARKED
 from indexwalk.page import Kind, Page, Row
-from indexwalk.profiled import path_id
 from indexwalk.reader import BoardReader
 from indexwalk.records import unread_parts as unread_parts
 from indexwalk.records import zone_note
 from slicecore.adapter import Context, Task
 from slicecore.archives.holdings import Held
 from slicecore.errors import Missed
-from slicecore.http.messages import Reply
+from slicecore.http.messages import Response
 from slicecore.records import Note, Reason
 from slicecore.urls import host_of
 from slicecore.window import Selection
@@ -127,7 +127,7 @@ class Board:
         reply = self._http.get(url).expect_ok()
         return reply.text(self.settings.encoding), reply.header_time("Date") or reply.captured_at
 
-    def _read(self, reply: Reply, now: datetime | None, kind: Kind | None = None) -> Page:
+    def _read(self, reply: Response, now: datetime | None, kind: Kind | None = None) -> Page:
         self._reader = None  # Other tasks may have learnt more while this one waited.
         if reply.status not in (200, 403):
             reply.expect_ok()

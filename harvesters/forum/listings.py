@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from harvesters.forum import undated
 from harvesters.forum.board import Board, unread_parts
 from indexwalk.dates.stamp import Span
-from indexwalk.listing_walk import ListingWalk, start_of
+from indexwalk.extract.engine import path_id
 from indexwalk.page import ForumLink, Kind, Page, Row
-from indexwalk.paging import ENDLESS
-from indexwalk.profiled import path_id
+from indexwalk.walk.listing import ListingWalk, start_of
+from indexwalk.walk.paging import ENDLESS
 from slicecore.adapter import LOCAL, Output, Task
 from slicecore.errors import Missed
 from slicecore.records import Forum, Gap, Reason

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, TypeAdapter
 from w3lib.encoding import resolve_encoding
 
 from indexwalk.dates.reader import DateHabits
-from indexwalk.profile import checked_overrides
+from indexwalk.extract.profile import checked_overrides
 from indexwalk.reader import BoardReader, engine_names
 from slicecore.records import Forum, Meta
 from slicecore.settings import Choice, Many, SourceSettings, WebAddress, ZoneName

@@ -8,9 +8,9 @@ from harvesters.forum import undated
 from harvesters.forum.board import Board
 from indexwalk.dates.stamp import Span, Stamp
 from indexwalk.engine import Engine
+from indexwalk.extract.engine import ProfileEngine
+from indexwalk.extract.profile import load_profile, profile_names
 from indexwalk.page import Kind, Row
-from indexwalk.profile import load_profile, profile_names
-from indexwalk.profiled import ProfileEngine
 from slicecore import sitemap_walk
 from slicecore.adapter import LOCAL, Context, Output, Task
 from slicecore.errors import Missed

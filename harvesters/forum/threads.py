@@ -8,9 +8,9 @@ from typing import Any
 from harvesters.forum import undated
 from harvesters.forum.board import Board, unread_parts
 from indexwalk.page import Kind, Page, PagePost
-from indexwalk.paging import ENDLESS
 from indexwalk.records import has_unsettled_dates, post_records
-from indexwalk.thread_walk import ThreadWalk
+from indexwalk.walk.paging import ENDLESS
+from indexwalk.walk.thread import ThreadWalk
 from slicecore.adapter import Output, Task
 from slicecore.errors import Missed
 from slicecore.records import Forum, Gap, Reason, Thread

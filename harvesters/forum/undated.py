@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from harvesters.forum.board import Board
-from indexwalk import listing_walk
-from indexwalk.brackets import Sighting, next_round
 from indexwalk.dates.stamp import Span
 from indexwalk.page import Row
+from indexwalk.walk import listing as listing_walk
+from indexwalk.walk.brackets import Sighting, next_round
 from slicecore.adapter import LOCAL, Output, Task
 from slicecore.records import Note
 from slicecore.window import Select

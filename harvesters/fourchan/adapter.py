@@ -10,10 +10,10 @@ from pydantic import BeforeValidator, Field
 from harvesters.fourchan.api import API, Api
 from harvesters.fourchan.records import thread_records, thread_url
 from harvesters.fourchan.watch import Followed, Watch
-from harvesters.quota import server_time
+from harvesters.kit.quota import server_time
 from slicecore.adapter import Adapter, Context, Estimate, Output, Task
 from slicecore.errors import Later
-from slicecore.http.messages import Reply
+from slicecore.http.messages import Response
 from slicecore.records import Forum, Gap, Post, Reason
 from slicecore.settings import SourceSettings, WebAddress
 from slicecore.urls import host_of
@@ -169,7 +169,7 @@ class FourchanAdapter(Adapter[FourchanSettings]):
                 yield self._vanished(key, 0, followed.listed.replies)
             ctx.state.save("watch", watch)
 
-    def _store(self, ctx: Context, posts: list[Any], reply: Reply) -> Iterator[Output]:
+    def _store(self, ctx: Context, posts: list[Any], reply: Response) -> Iterator[Output]:
         head, key = posts[0], str(posts[0]["no"])
         ids = [str(post["no"]) for post in posts]
         gone = set(ctx.state.get(f"seen:{key}", {}).get("ids", [])) - set(ids)

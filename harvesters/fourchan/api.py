@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from slicecore.errors import SourceError
 from slicecore.http.client import Client
-from slicecore.http.messages import Reply
+from slicecore.http.messages import Response
 from slicecore.urls import host_of
 
 API = "https://a.4cdn.org/"
@@ -25,7 +25,7 @@ class Api:
     base_url: str
     board: str
 
-    def live_threads(self, since: str | None = None) -> tuple[dict[str, Listed] | None, Reply]:
+    def live_threads(self, since: str | None = None) -> tuple[dict[str, Listed] | None, Response]:
         """None if nothing has changed."""
         reply = self._call("threads.json", since)
         if reply.status == 404:
@@ -42,21 +42,23 @@ class Api:
             for at, each in enumerate(threads, 1)
         }, reply
 
-    def archived_threads(self, since: str | None = None) -> tuple[list[int] | None, Reply]:
+    def archived_threads(self, since: str | None = None) -> tuple[list[int] | None, Response]:
         """None if nothing has changed."""
         reply = self._call("archive.json", since)
         if reply.status == 304:
             return None, reply
         return ([] if reply.status == 404 else sorted(reply.expect_ok().json())), reply
 
-    def thread(self, number: str | int, since: str | None = None) -> tuple[list[Any] | None, Reply]:
+    def thread(
+        self, number: str | int, since: str | None = None
+    ) -> tuple[list[Any] | None, Response]:
         """No posts if it has not changed, and None if it is gone."""
         reply = self._call(f"thread/{number}.json", since)
         if reply.status in (304, 404):
             return ([] if reply.status == 304 else None), reply
         return reply.expect_ok().json()["posts"], reply
 
-    def _call(self, path: str, since: str | None = None) -> Reply:
+    def _call(self, path: str, since: str | None = None) -> Response:
         if self.base_url == API:
             self.http.web.paces[host_of(API)].at_least(1)
         headers = {"If-Modified-Since": since} if since else {}

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from harvesters.usenet.message import links_in
+from harvesters.mail.message import links_in
 from slicecore.markup import body_of_html
 from slicecore.records import Post, Thread
 from slicecore.window import from_epoch

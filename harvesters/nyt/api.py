@@ -5,15 +5,15 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import urlencode
 
+from harvesters.kit.quota import spent
+from harvesters.kit.saved_responses import WRONG_SHAPE
+from harvesters.kit.spans import Spans
 from harvesters.nyt.records import Article, Comment, comments_in, thread_id_of
 from harvesters.nyt.settings import NytSettings
 from harvesters.nyt.tallies import NO_COMMENTS, Tallies
-from harvesters.quota import spent
-from harvesters.twopass.replies import WRONG_SHAPE
-from harvesters.twopass.spans import Spans
 from slicecore.adapter import Checkpoint, Context, Output, Task
 from slicecore.errors import Missed, SourceError, Unavailable
-from slicecore.http.messages import Reply, Request
+from slicecore.http.messages import Request, Response
 from slicecore.records import Gap, Note, Reason
 from slicecore.window import Select, Selection
 
@@ -141,7 +141,7 @@ class Api:
         args = {"url": url, "offset": offset, "under": under}
         return Task(f"comments {thread_id_of(url)} {under} {offset}", self._settings.host, args, 1)
 
-    def _call(self, path: str, query: dict[str, Any]) -> Generator[Checkpoint, None, Reply]:
+    def _call(self, path: str, query: dict[str, Any]) -> Generator[Checkpoint, None, Response]:
         settings, http = self._settings, self._ctx.http
         key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
         if not key and not settings.is_mirror:
@@ -160,7 +160,7 @@ class Api:
         return reply
 
 
-def _part_of(reply: Reply, outer: str, inner: str) -> dict[str, Any]:
+def _part_of(reply: Response, outer: str, inner: str) -> dict[str, Any]:
     data = reply.json()
     part = data.get(outer) if isinstance(data, dict) else None
     if not isinstance(part, dict) or not isinstance(part.get(inner), list):

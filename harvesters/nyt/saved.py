@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from urllib.parse import parse_qsl, urlsplit
 
+from harvesters.kit.coverage import Coverage
+from harvesters.kit.saved_responses import ReplyRoute, Saved
+from harvesters.kit.spans import Span
+from harvesters.kit.two_pass import Flaw, Item
 from harvesters.nyt.records import Article, Comment, comments_in, thread_id_of
 from harvesters.nyt.settings import NytSettings
 from harvesters.nyt.tallies import Tallies
-from harvesters.twopass.coverage import Coverage
-from harvesters.twopass.replies import ReplyRoute, Saved
-from harvesters.twopass.route import Flaw, Item
-from harvesters.twopass.spans import Span
 from slicecore.adapter import Context, Output
-from slicecore.http.messages import Reply
+from slicecore.http.messages import Response
 from slicecore.limits import TooLarge
 from slicecore.records import Note, Post, Reason, Thread
 from slicecore.window import Selection
@@ -35,7 +35,7 @@ class Entry:
     """`day` is set for a comment from a listing by date."""
 
     what: Article | Comment | Promise
-    capture: Reply | None = None
+    capture: Response | None = None
     day: str | None = None
 
 

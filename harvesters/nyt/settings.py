@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field, SecretStr
 
-from harvesters.twopass.members import FileSettings
+from harvesters.kit.input_files import FileSettings
 from slicecore.settings import WebAddress
 from slicecore.urls import host_of
 

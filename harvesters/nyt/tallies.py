@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from harvesters.kit.two_pass import batches
 from harvesters.nyt.records import Comment
-from harvesters.twopass.route import batches
 from slicecore.records import Gap, Reason
 from slicecore.state import State
 

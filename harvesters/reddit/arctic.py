@@ -5,7 +5,7 @@ from datetime import timedelta
 from itertools import islice
 from math import ceil
 
-from harvesters.id_set import IdSet
+from harvesters.kit.id_set import IdSet
 from harvesters.reddit.arctic_client import IDS_PER_CALL, PAGE, ArcticClient, TimedOut
 from harvesters.reddit.settings import RedditSettings
 from harvesters.reddit.things import (

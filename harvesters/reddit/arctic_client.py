@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from harvesters.quota import mind_rate_limit
+from harvesters.kit.quota import mind_rate_limit
 from harvesters.reddit.things import Thing, base36, checked
 from slicecore.errors import Missed, Unavailable
 from slicecore.http.client import Client

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain, filterfalse, islice
 from pathlib import Path
 
-from harvesters.dump_lines import Dump, LineReader, json_object
+from harvesters.kit.lines import Dump, LineReader, json_object
 from harvesters.reddit.dump_reach import Span
 from harvesters.reddit.things import Thing, checked, is_comment
 from slicecore.errors import Missed

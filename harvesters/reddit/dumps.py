@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import astuple
 from pathlib import Path
 
-from harvesters.dump_lines import SMALLER_WINDOW, Dump, LineReader, json_object
-from harvesters.file_estimates import estimate_of_files
-from harvesters.id_set import IdSet
+from harvesters.kit.estimates import estimate_of_files
+from harvesters.kit.id_set import IdSet
+from harvesters.kit.lines import SMALLER_WINDOW, Dump, LineReader, json_object
 from harvesters.reddit import dump_files
 from harvesters.reddit.dump_files import COMMENTS, SUBMISSIONS, Sieve, kind_of
 from harvesters.reddit.dump_reach import Reach, Span, uncovered

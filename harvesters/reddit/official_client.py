@@ -9,7 +9,7 @@ import prawcore
 import requests
 from pydantic import SecretStr
 
-from harvesters.quota import mind_rate_limit
+from harvesters.kit.quota import mind_rate_limit
 from harvesters.reddit.settings import WHERE_KEYS_ARE, RedditSettings
 from harvesters.reddit.things import SITE, Thing, base36, checked
 from slicecore.errors import Missed, SourceError, Unavailable

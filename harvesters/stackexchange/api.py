@@ -5,7 +5,7 @@ from hashlib import sha256
 from itertools import islice
 from math import ceil
 
-from harvesters.id_set import IdSet
+from harvesters.kit.id_set import IdSet
 from harvesters.stackexchange.api_client import PAGE, WHERE_KEYS_ARE, ApiClient
 from harvesters.stackexchange.items import Item, Recorder, kind_of, number_of
 from harvesters.stackexchange.settings import ALL, StackExchangeSettings

@@ -4,12 +4,12 @@ import re
 from itertools import count
 from typing import Any
 
-from harvesters.quota import hold, spent
+from harvesters.kit.quota import hold, spent
 from harvesters.stackexchange.items import Item
 from harvesters.stackexchange.settings import StackExchangeSettings
 from slicecore.errors import Missed, SourceError, ThreadsliceError, Unavailable
 from slicecore.http.client import Client
-from slicecore.http.messages import Reply
+from slicecore.http.messages import Response
 from slicecore.records import Reason
 
 PAGE = 100
@@ -65,7 +65,7 @@ class ApiClient:
             raise self._error(wrapper, reply)
         return wrapper
 
-    def _error(self, wrapper: Item, reply: Reply) -> ThreadsliceError:
+    def _error(self, wrapper: Item, reply: Response) -> ThreadsliceError:
         number, message = wrapper["error_id"], str(wrapper.get("error_message"))
         if number == 502:
             return self._throttled(message, reply)
@@ -81,7 +81,7 @@ class ApiClient:
             )
         return Missed(Reason.REFUSED, reply.url, message)
 
-    def _throttled(self, message: str, reply: Reply) -> ThreadsliceError:
+    def _throttled(self, message: str, reply: Response) -> ThreadsliceError:
         if "backoff" in message:
             return Unavailable(reply.url, message, wait=_AFTER_A_BREACH)
         found = re.search(r"(\d+) seconds", message)

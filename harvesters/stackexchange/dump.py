@@ -7,14 +7,14 @@ state until the last pass has found their authors' names.
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from harvesters.dump_lines import LineReader
-from harvesters.file_estimates import estimate_of_files
+from harvesters.kit.coverage import Coverage
+from harvesters.kit.estimates import estimate_of_files
+from harvesters.kit.lines import LineReader
 from harvesters.stackexchange import dump_rows
 from harvesters.stackexchange.dump_files import COMMENTS, POSTS, USERS, by_site, dump_of, tables_in
 from harvesters.stackexchange.dump_passes import PASSES, Join
 from harvesters.stackexchange.items import Item, Recorder
 from harvesters.stackexchange.settings import ALL, StackExchangeSettings
-from harvesters.twopass.coverage import Coverage
 from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Estimate, Output, Task
 from slicecore.errors import Missed, SourceError
 from slicecore.files import path_from, path_text

@@ -7,7 +7,7 @@ from functools import partial
 from os.path import commonpath
 from pathlib import Path, PurePosixPath
 
-from harvesters.dump_lines import Dump
+from harvesters.kit.lines import Dump
 from harvesters.stackexchange import seven_zip
 from harvesters.stackexchange.sites import site_in
 from slicecore.errors import Missed

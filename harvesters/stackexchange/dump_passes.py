@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harvesters.id_set import IdSet
+from harvesters.kit.coverage import Coverage
+from harvesters.kit.id_set import IdSet
 from harvesters.stackexchange import dump_rows
 from harvesters.stackexchange.dump_files import COMMENTS, POSTS, USERS
 from harvesters.stackexchange.dump_rows import ANSWER, QUESTION, Row
 from harvesters.stackexchange.items import Item, Recorder, kind_of, number_of
 from harvesters.stackexchange.settings import StackExchangeSettings
-from harvesters.twopass.coverage import Coverage
 from slicecore.records import Record
 from slicecore.state import State
 from slicecore.window import Selection

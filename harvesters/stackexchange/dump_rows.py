@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from lxml import etree
 
-from harvesters.dump_lines import LineReader
+from harvesters.kit.lines import LineReader
 from harvesters.stackexchange.items import Item
 from slicecore.limits import check
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from harvesters.twopass.coverage import Coverage
-from harvesters.twopass.members import Member
-from harvesters.twopass.route import FileRoute, Flaw, Item
-from harvesters.usenet.mbox import messages_in
-from harvesters.usenet.message import Message, ids_in
-from harvesters.usenet.mime import Unreadable
-from harvesters.usenet.records import Recorder
+from harvesters.kit.coverage import Coverage
+from harvesters.kit.input_files import Member
+from harvesters.kit.two_pass import FileRoute, Flaw, Item
+from harvesters.mail.mbox import messages_in
+from harvesters.mail.message import Message, ids_in
+from harvesters.mail.mime import Unreadable
+from harvesters.mail.records import Recorder
+from harvesters.mail.threads import Threads
 from harvesters.usenet.settings import UsenetSettings
-from harvesters.usenet.threads import Threads
 from slicecore.adapter import Context, Output
 from slicecore.errors import SourceError
 from slicecore.records import Post, Reason

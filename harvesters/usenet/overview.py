@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import islice
 
-from harvesters.usenet.message import Message
+from harvesters.mail.message import Message
 from harvesters.usenet.nntp import Connection
 from harvesters.usenet.settings import UsenetSettings
 from slicecore.errors import Missed, SourceError

@@ -9,19 +9,19 @@ from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
-from harvesters.twopass.coverage import Coverage
-from harvesters.twopass.route import Flaw, batches
-from harvesters.twopass.spans import Spans
-from harvesters.usenet.message import Message
-from harvesters.usenet.mime import Unreadable, check_size
+from harvesters.kit.coverage import Coverage
+from harvesters.kit.spans import Spans
+from harvesters.kit.two_pass import Flaw, batches
+from harvesters.mail.message import Message
+from harvesters.mail.mime import Unreadable, check_size
+from harvesters.mail.records import Recorder, news_url
+from harvesters.mail.threads import Threads
 from harvesters.usenet.nntp import Answer, Connection, Pool
 from harvesters.usenet.overview import Group, Row, list_groups, read_rows, select_group
-from harvesters.usenet.records import Recorder, news_url
 from harvesters.usenet.settings import UsenetSettings
-from harvesters.usenet.threads import Threads
 from slicecore.adapter import LOCAL, Checkpoint, Context, Output, Task
 from slicecore.errors import Missed, SourceError
-from slicecore.http.messages import Reply
+from slicecore.http.messages import Response
 from slicecore.records import Gap, Post, Reason
 from slicecore.window import Selection
 
@@ -183,7 +183,7 @@ class Server:
         return f"news://{self._settings.host}/{group}"
 
 
-def _capture(url: str, article: bytes) -> Reply:
+def _capture(url: str, article: bytes) -> Response:
     head, blank, body = article.partition(b"\r\n\r\n")
     kept = _POSTING_MACHINE.sub(b"", head + blank[:2]) + blank[2:] + body
-    return Reply(url, 200, [("Content-Type", "message/rfc822")], kept)
+    return Response(url, 200, [("Content-Type", "message/rfc822")], kept)

@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 from w3lib.encoding import resolve_encoding
 
-from harvesters.twopass.members import FileSettings
+from harvesters.kit.input_files import FileSettings
 from slicecore.records import Forum, Meta
 from slicecore.settings import Choice, LocalPath, Names
 

@@ -7,12 +7,12 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, model_validator
 
-from harvesters.twopass.coverage import Coverage
-from harvesters.twopass.members import FileSettings, Member
-from harvesters.twopass.replies import ReplyRoute, Saved
-from harvesters.twopass.route import Flaw, Item
-from harvesters.twopass.spans import Span
-from harvesters.usenet.mime import Unreadable
+from harvesters.kit.coverage import Coverage
+from harvesters.kit.input_files import FileSettings, Member
+from harvesters.kit.saved_responses import ReplyRoute, Saved
+from harvesters.kit.spans import Span
+from harvesters.kit.two_pass import Flaw, Item
+from harvesters.mail.mime import Unreadable
 from harvesters.yahoogroups.mail import Mail
 from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, Task
 from slicecore.errors import SourceError

@@ -7,8 +7,8 @@ from datetime import datetime
 from pathlib import PurePath
 from typing import Any
 
-from harvesters.twopass.replies import Saved
-from harvesters.usenet.message import Message, ids_in
+from harvesters.kit.saved_responses import Saved
+from harvesters.mail.message import Message, ids_in
 from slicecore.records import Post
 from slicecore.window import from_epoch
 

@@ -9,7 +9,7 @@ from indexwalk.generic.outline import Link, Node
 from indexwalk.generic.scene import Scene
 from indexwalk.generic.shapes import tail_of
 from indexwalk.page import Kind
-from indexwalk.paging import Pager, label_number, read_pager
+from indexwalk.walk.paging import Pager, label_number, read_pager
 
 _PAGER_NAME = re.compile(r"pag(?:e|in)|seiten|(?<![a-z])pg(?![a-z])")
 _PLAIN_PAGER_NAME = re.compile(r"pager|pagin|page[-_]?(?:nav|link)")

@@ -13,9 +13,9 @@ from lxml import etree
 
 from indexwalk.dates.stamp import Stamp
 from indexwalk.engine import Document
+from indexwalk.extract.xpaths import xpath_of
 from indexwalk.page import Kind, Page, PagePost
-from indexwalk.paging import Pager, label_number, read_pager
-from indexwalk.xpaths import xpath_of
+from indexwalk.walk.paging import Pager, label_number, read_pager
 from slicecore.markup import Body, Element, body_of, remove, words_of
 
 

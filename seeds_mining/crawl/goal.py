@@ -14,7 +14,7 @@ from seeds_mining.crawl.settings import CrawlSettings
 from seeds_mining.shapes import web_address
 from slicecore.adapter import Context, Output, Task
 from slicecore.errors import Missed
-from slicecore.http.messages import Reply
+from slicecore.http.messages import Response
 from slicecore.records import Record
 from slicecore.state import State
 from slicecore.urls import site_of, url_key
@@ -79,7 +79,7 @@ class Goal(ABC):
     def pattern(self, url: str) -> str:
         """The same text for the addresses that one trap would make."""
 
-    def own_sites(self, link: Link, reply: Reply, state: State) -> list[str]:
+    def own_sites(self, link: Link, reply: Response, state: State) -> list[str]:
         """The sites that the user named, and those that they redirect to."""
         sites: list[str] = state.get("sites") or [site_of(url) for url in self.settings.urls]
         if link.depth == 0 and site_of(reply.url) not in sites:
@@ -87,7 +87,7 @@ class Goal(ABC):
         return sites
 
 
-def fetch_page(link: Link, ctx: Context) -> Reply:
+def fetch_page(link: Link, ctx: Context) -> Response:
     reply = ctx.http.get(link.url).expect_ok()
     kind = (reply.header("Content-Type") or "html").partition(";")[0].lower()
     if "html" not in kind:

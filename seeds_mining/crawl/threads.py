@@ -11,7 +11,7 @@ from indexwalk.generic.shapes import family_of
 from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
 from indexwalk.records import has_unsettled_dates, post_records, unread_parts, zone_note
-from indexwalk.thread_walk import ThreadWalk
+from indexwalk.walk.thread import ThreadWalk
 from seeds_mining.crawl.board_links import BoardLinks, board_of, has_known_shape
 from seeds_mining.crawl.frontier import PAGES, Frontier, Link, digest
 from seeds_mining.crawl.goal import Goal, Visit, fetch_page

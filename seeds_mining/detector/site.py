@@ -23,7 +23,7 @@ from slicecore.adapter import Context, Output, Task
 from slicecore.errors import Missed
 from slicecore.http.client import Client
 from slicecore.http.live import PRIVATE
-from slicecore.http.messages import Reply, Request
+from slicecore.http.messages import Request, Response
 from slicecore.limits import TooLarge
 from slicecore.records import Reason, Seed
 from slicecore.urls import absolute, host_of, url_key
@@ -108,7 +108,7 @@ class Detector(Miner[DetectSettings]):
         else:
             yield self._verdict(visit)
 
-    def _read(self, visit: Visit, reply: Reply) -> Task | None:
+    def _read(self, visit: Visit, reply: Response) -> Task | None:
         if 300 <= reply.status < 400:
             return self._redirected(visit, reply)
         is_page = "html" in (reply.header("Content-Type") or "html").lower()
@@ -151,7 +151,7 @@ class Detector(Miner[DetectSettings]):
             return visit.task(url) if url else None
         return None
 
-    def _redirected(self, visit: Visit, reply: Reply) -> Task | None:
+    def _redirected(self, visit: Visit, reply: Response) -> Task | None:
         written = (absolute(reply.url, reply.header("Location")) or "").partition("#")[0]
         target = web_address(written) and written
         if target and is_parking_host(target) and not visit.best:
@@ -196,7 +196,7 @@ class Detector(Miner[DetectSettings]):
         return Seed(visit.site, DETECT, engine=best["engine"] or GENERIC, meta=meta)
 
 
-def _fetch(http: Client, visit: Visit) -> Reply:
+def _fetch(http: Client, visit: Visit) -> Response:
     """One request, so that redirects count against the limit."""
     visit.tried.append(visit.url)
     if not http.allows(visit.url):

@@ -7,7 +7,7 @@ from itertools import islice
 
 from indexwalk.engine import Document
 from indexwalk.page import Member
-from indexwalk.paging import Pager, label_number, read_pager
+from indexwalk.walk.paging import Pager, label_number, read_pager
 from slicecore.markup import Element, words_of
 from slicecore.urls import site_of
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from indexwalk.engine import Document
 from indexwalk.page import Kind, Member, Page
-from indexwalk.paging import Pager, Template
 from indexwalk.reader import BoardReader
+from indexwalk.walk.paging import Pager, Template
 from seeds_mining.members import generic
 from seeds_mining.miner import Miner, SiteSettings
 from seeds_mining.shapes import web_address

@@ -13,7 +13,7 @@ from warcio.bufferedreaders import BufferedReader, ChunkedDataReader
 
 from slicecore.archives.capture import Capture, Tally, from_stamp, number
 from slicecore.archives.frames import Place, Plain
-from slicecore.http.messages import Reply
+from slicecore.http.messages import Response
 from slicecore.window import BEGINNING
 
 MOST_BYTES = 20 * 2**20
@@ -92,15 +92,15 @@ class Record:
         reader = (ChunkedDataReader if is_chunked else BufferedReader)(stream, decomp_type=known)
         return bytes(reader.read(most_bytes))
 
-    def reply(self, most_bytes: int = MOST_BYTES) -> Reply:
+    def reply(self, most_bytes: int = MOST_BYTES) -> Response:
         """The same capture always gets the same id."""
         reply_id = str(uuid5(NAMESPACE_URL, f"{self.url} {self.fields.get('warc-date')}"))
         body, time = self.body(most_bytes), self.time or BEGINNING
-        return Reply(self.url, self.status or 200, self.headers, body, time, reply_id)
+        return Response(self.url, self.status or 200, self.headers, body, time, reply_id)
 
     @cached_property
-    def _head(self) -> Reply:
-        return Reply(self.url, 0, self.headers, b"", BEGINNING, "")
+    def _head(self) -> Response:
+        return Response(self.url, 0, self.headers, b"", BEGINNING, "")
 
     @cached_property
     def _body_start(self) -> int:

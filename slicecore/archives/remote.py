@@ -15,7 +15,7 @@ from slicecore.archives.capture import Capture, Tally, to_stamp
 from slicecore.archives.indexes import capture_of, read_cdx
 from slicecore.errors import Missed, Unavailable
 from slicecore.http.client import Client
-from slicecore.http.messages import Reply, Request, admit_json_reply
+from slicecore.http.messages import Request, Response, admit_json_reply
 from slicecore.limits import MOST_LINES
 from slicecore.records import Reason
 from slicecore.urls import host_of
@@ -58,7 +58,7 @@ class _Service:
         self.base = http.settings.endpoints.get(name, default).rstrip("/") + "/"
         self.host = host_of(self.base)
 
-    def _ask(self, url: str, seconds_between: float) -> Reply:
+    def _ask(self, url: str, seconds_between: float) -> Response:
         """The reply is not kept as a capture. What the service itself refuses raises."""
         reply = self._http.send(Request(url), raw=True)
         self._http.replies[:] = [kept for kept in self._http.replies if kept is not reply]
@@ -69,7 +69,7 @@ class _Service:
             raise Unavailable(url, f"the archive answers HTTP {reply.status}", wait=wait)
         return reply
 
-    def _query(self, url: str, params: dict[str, Any], seconds_between: float) -> Reply:
+    def _query(self, url: str, params: dict[str, Any], seconds_between: float) -> Response:
         given = {name: value for name, value in params.items() if value is not None}
         reply = self._ask(f"{url}?{urlencode(given, doseq=True)}".rstrip("?"), seconds_between)
         if reply.status in (301, 302, 307, 308) and (target := reply.header("Location")):
@@ -96,7 +96,7 @@ class Wayback(_Service):
             raise Unavailable(reply.url, f"HTTP {reply.status}, and no list of captures")
         return IndexPage(list(dict.fromkeys(page.captures)), page.following)
 
-    def replay(self, url: str, time: datetime) -> Reply:
+    def replay(self, url: str, time: datetime) -> Response:
         """The capture nearest to `time`, as the site sent it. `captured_at` is its real time."""
         address = f"{self.base}web/{to_stamp(time)}id_/{url}"
         for _ in range(_MOST_HOPS):
@@ -146,13 +146,13 @@ def _utc(text: str) -> datetime:
     return datetime.fromisoformat(text).replace(tzinfo=UTC)
 
 
-def _refuse_if_excluded(reply: Reply, url: str) -> None:
+def _refuse_if_excluded(reply: Response, url: str) -> None:
     error = reply.header("X-Archive-Wayback-Runtime-Error") or ""
     if reply.status in (403, 451) and re.search("AccessControl|Blocked|Robot", error):
         raise Missed(EXCLUDED, url, "the Wayback Machine does not show this site")
 
 
-def _index_page(reply: Reply) -> IndexPage | None:
+def _index_page(reply: Response) -> IndexPage | None:
     """None for what is no whole index, such as the page that the Archive shows while it is down."""
     admit_json_reply(reply)
     if reply.body.count(b"\n") > MOST_LINES:
@@ -187,7 +187,7 @@ def _original(address: str) -> str | None:
     return found[1] if found else None
 
 
-def _as_captured(reply: Reply, url: str, captured_at: datetime) -> Reply:
+def _as_captured(reply: Response, url: str, captured_at: datetime) -> Response:
     """The Archive's own Date would move a page's "Yesterday" to today."""
     own = ("content-type", "memento-datetime")
     headers = [(name, value) for name, value in reply.headers if name.lower() in own]

@@ -17,9 +17,9 @@ from slicecore import memory
 from slicecore.errors import Later, Missed, Stopped, Unavailable
 from slicecore.http.connections import Connections
 from slicecore.http.live import Dropped, LiveWeb
-from slicecore.http.messages import Reply, Request
-from slicecore.http.pace import PATIENCE, Pace
+from slicecore.http.messages import Request, Response
 from slicecore.http.robots import AGENT, Robots
+from slicecore.http.throttle import PATIENCE, Throttle
 from slicecore.records import Reason
 from slicecore.settings import SourceSettings
 from slicecore.urls import absolute, host_of, without_session
@@ -49,16 +49,16 @@ class Gate:
 
 
 @dataclass
-class Web:
+class Session:
     """What all the clients of a run share."""
 
-    paces: dict[str, Pace] = field(default_factory=lambda: defaultdict(Pace))
+    paces: dict[str, Throttle] = field(default_factory=lambda: defaultdict(Throttle))
     robots: Robots = field(default_factory=Robots)
     connections: Connections = field(default_factory=Connections)
     stopping: threading.Event = field(default_factory=threading.Event)
     gate: Gate = field(default_factory=Gate)
     # Earlier captures that may stand in for a request.
-    recall: Callable[[str, Request, float | None], Reply | None] | None = None
+    recall: Callable[[str, Request, float | None], Response | None] | None = None
 
 
 @dataclass
@@ -80,31 +80,31 @@ class Client:
     def __init__(
         self,
         settings: SourceSettings,
-        web: Web | None = None,
+        web: Session | None = None,
         live: LiveWeb | None = None,
         turn: Turn | None = None,
     ) -> None:
         self.settings = settings
-        self.web = web or Web()
-        self.replies: list[Reply] = []  # To be captured. An adapter may drop or redact one.
+        self.web = web or Session()
+        self.replies: list[Response] = []  # To be captured. An adapter may drop or redact one.
         self.requests = 0
         self.bytes = 0
         self._live = live or LiveWeb(settings, self.web.connections)
         self._turn = turn
         self._has_progress = False
 
-    def get(self, url: str, params: Mapping[str, Any] | None = None, **options: Any) -> Reply:
+    def get(self, url: str, params: Mapping[str, Any] | None = None, **options: Any) -> Response:
         """A page, under robots.txt. `options` are the fields of `Request`."""
         return self.send(Request(_with_query(url, params), **options), robots=True)
 
-    def api(self, url: str, params: Mapping[str, Any] | None = None, **options: Any) -> Reply:
+    def api(self, url: str, params: Mapping[str, Any] | None = None, **options: Any) -> Response:
         """A call to a documented API or an archive, which robots.txt does not govern.
 
         It treats 408, 429 and 5xx as passing faults. To read such a reply, use `send` with `raw`.
         """
         return self.send(Request(_with_query(url, params), **options))
 
-    def send(self, request: Request, *, robots: bool = False, raw: bool = False) -> Reply:
+    def send(self, request: Request, *, robots: bool = False, raw: bool = False) -> Response:
         """The final reply, whatever its status, unless that is 408, 429 or 5xx.
 
         `raw` returns the first reply as it is, for a protocol that reads statuses its own way.
@@ -138,12 +138,12 @@ class Client:
             yield
             pace.has_answered = True
 
-    def _take_turn(self, host: str, pace: Pace) -> float:
+    def _take_turn(self, host: str, pace: Throttle) -> float:
         self._sleep(0)
         self.web.gate.confirm(host)
         return pace.take()
 
-    def _wait_for(self, host: str, pace: Pace, seconds: float) -> None:
+    def _wait_for(self, host: str, pace: Throttle, seconds: float) -> None:
         if pace.held() > PATIENCE:
             raise Missed(Reason.HOST_PAUSED, host, f"it asks for a wait of {seconds:,.0f} s")
         # A task with little to lose goes back to the queue, and frees its thread.
@@ -151,9 +151,9 @@ class Client:
             raise Later(seconds)
         self._sleep(seconds)
 
-    def _follow(self, request: Request, hop: Any) -> Reply:
+    def _follow(self, request: Request, hop: Any) -> Response:
         for _ in range(_MOST_REDIRECTS):
-            reply: Reply = hop(request)
+            reply: Response = hop(request)
             target = absolute(request.url, reply.header("Location"))
             if reply.status not in _REDIRECTS or not target:
                 return reply
@@ -163,12 +163,12 @@ class Client:
             request = Request(target, headers=request.headers if same_host else {})
         raise Unavailable(request.url, f"more than {_MOST_REDIRECTS} redirects")
 
-    def _hop(self, request: Request, robots: bool) -> Reply:
+    def _hop(self, request: Request, robots: bool) -> Response:
         if robots and not self.allows(request.url):
             raise Missed(Reason.ROBOTS, request.url, "robots.txt forbids it")
         return self._with_retries(self._checked_exchange, request)
 
-    def _checked_exchange(self, request: Request) -> Reply:
+    def _checked_exchange(self, request: Request) -> Response:
         reply = self._exchange(request)
         is_robots_file = request.url.endswith("/robots.txt")
         is_page = "html" in (reply.header("Content-Type") or "html")
@@ -179,7 +179,7 @@ class Client:
             raise Unavailable(reply.url, f"HTTP {reply.status}", wait=reply.retry_after())
         return reply
 
-    def _exchange(self, request: Request) -> Reply:
+    def _exchange(self, request: Request) -> Response:
         recall, host = self.web.recall, host_of(request.url)
         if self._turn and recall:
             earlier = recall(self.settings.name, request, self._turn.unchanged_since)
@@ -193,17 +193,17 @@ class Client:
         self.bytes += len(reply.body)
         return self._keep(reply)
 
-    def _keep(self, reply: Reply) -> Reply:
+    def _keep(self, reply: Response) -> Response:
         self.replies.append(reply)
         return reply
 
-    def _robots_file(self, url: str) -> Reply:
+    def _robots_file(self, url: str) -> Response:
         had_progress = self._has_progress
         reply = self._follow(Request(url), partial(self._hop, robots=False))
         self._has_progress = had_progress  # The rules are cached, so going back loses nothing.
         return reply
 
-    def _with_retries(self, exchange: Callable[[Request], Reply], request: Request) -> Reply:
+    def _with_retries(self, exchange: Callable[[Request], Response], request: Request) -> Response:
         """Under the runner, back-off is the scheduler's, and no thread sleeps through it."""
         if self._turn:
             with suppress(Dropped):
@@ -253,7 +253,7 @@ class Client:
                 self._turn.lock.acquire()
 
 
-def _is_challenge(reply: Reply) -> bool:
+def _is_challenge(reply: Response) -> bool:
     return any(mark.search(reply.body, 0, 1 << 15) for mark in _CHALLENGE_MARKS)
 
 

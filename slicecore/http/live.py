@@ -20,7 +20,7 @@ from slicecore import __version__, memory
 from slicecore.errors import Missed, Unavailable, UsageError
 from slicecore.http.connections import Connections, Deadline, guarded_by
 from slicecore.http.guard import Guard, PrivateAddress
-from slicecore.http.messages import Reply, Request
+from slicecore.http.messages import Request, Response
 from slicecore.http.redaction import Redactor
 from slicecore.http.robots import AGENT
 from slicecore.records import Reason
@@ -44,11 +44,11 @@ class Dropped(Unavailable):
 class Download:
     """A reply that has arrived. A long body waits in a temporary file until it can be parsed."""
 
-    head: Reply
+    head: Response
     body: IO[bytes]
     redactor: Redactor
 
-    def load(self) -> Reply:
+    def load(self) -> Response:
         with self.body:
             memory.reserve(self.body.tell())
             self.body.seek(0)
@@ -107,7 +107,7 @@ class LiveWeb:
             extract_cookies_to_jar(cookies, prepared, answer.raw)  # type: ignore[no-untyped-call]
             self._read(answer, request.url, body)
         headers = [pair for pair in answer.raw.headers.items() if pair[0].lower() not in _NOT_KEPT]
-        head = Reply(request.url, answer.status_code, headers, b"")
+        head = Response(request.url, answer.status_code, headers, b"")
         return Download(head, body, Redactor(self._settings.secrets(), sent | _pairs(cookies)))
 
     def _open(self, request: requests.PreparedRequest, options: Any) -> requests.Response:

@@ -29,7 +29,7 @@ class Request:
 
 
 @dataclass(slots=True)
-class Reply:
+class Response:
     """A reply with its body unpacked. `saved_in` is the user's file and offset, if it has one."""
 
     url: str
@@ -60,7 +60,7 @@ class Reply:
         except orjson.JSONDecodeError:
             raise Unavailable(self.url, f"HTTP {self.status}, and the reply is no JSON") from None
 
-    def expect_ok(self) -> "Reply":
+    def expect_ok(self) -> "Response":
         if self.status >= 300:
             reason = _REASONS.get(self.status, Reason.REFUSED)
             raise Missed(reason, self.url, f"HTTP {self.status}", retry=self.status != 410)
@@ -75,7 +75,7 @@ class Reply:
         return max((until - now).total_seconds(), 0) if until else 0
 
 
-def admit_json_reply(reply: Reply) -> None:
+def admit_json_reply(reply: Response) -> None:
     """Wait for the memory to parse the body as JSON. Raises `Missed` if it is past a limit."""
     try:
         limits.admit_json(reply.body)

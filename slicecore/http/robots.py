@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from protego import Protego
 
-from slicecore.http.messages import Reply
+from slicecore.http.messages import Response
 
 AGENT = "threadslice"
 _KEPT_SECONDS = 86400
@@ -35,14 +35,14 @@ class Robots:
         self._bytes = 0
         self._lock = threading.Lock()
 
-    def rules(self, url: str, fetch: Callable[[str], Reply]) -> Protego:
+    def rules(self, url: str, fetch: Callable[[str], Response]) -> Protego:
         """`fetch` raises on a 5xx, so a site whose rules are out of reach is not entered."""
         parts = urlsplit(url)
         content = self._content(f"{parts.scheme}://{parts.netloc}/robots.txt", fetch)
         with self._lock:
             return (_parse_short if len(content) <= _SHORT_BYTES else _parse_long)(content)
 
-    def _content(self, address: str, fetch: Callable[[str], Reply]) -> bytes:
+    def _content(self, address: str, fetch: Callable[[str], Response]) -> bytes:
         with self._lock:
             expires, content = self._known.get(address, (0.0, b""))
             if time.monotonic() < expires:

@@ -17,7 +17,7 @@ from slicecore.archives.holdings import Held, Holdings, held_of
 from slicecore.archives.records import Record, read_records
 from slicecore.errors import Missed
 from slicecore.files import path_from, path_text
-from slicecore.http.messages import Reply
+from slicecore.http.messages import Response
 from slicecore.records import Gap, Note, Reason
 from slicecore.state import State
 from slicecore.urls import site_of
@@ -107,7 +107,7 @@ class SavedFiles:
                 )
             yield Checkpoint(at + _PER_COMMIT)
 
-    def read(self, held: Held) -> Reply:
+    def read(self, held: Held) -> Response:
         assert held.where, "it was indexed from a file"
         try:
             reply = self._read_page(held) if len(held.where) == 2 else self._read_record(held)
@@ -144,7 +144,7 @@ class SavedFiles:
         stat, where = path.stat(), [path_text(path), page.time is None]
         return Held(page.url, page.time or stat.st_mtime, 200, stat.st_size, None, where)
 
-    def _read_page(self, held: Held) -> Reply:
+    def _read_page(self, held: Held) -> Response:
         file, is_undated = held.where or ("", False)
         path, indexed = self._files.find(file), path_from(file)
         if path != indexed and path.stat().st_size != held.size:
@@ -155,14 +155,14 @@ class SavedFiles:
             body = with_original_links(body, indexed, self._urls_of)
         headers = [("Content-Type", "text/html"), *[UNDATED] * is_undated]
         reply_id = str(uuid5(NAMESPACE_URL, f"{held.url} {held.time}"))
-        return Reply(held.url, 200, headers, body, from_epoch(held.time), reply_id, (file, 0))
+        return Response(held.url, 200, headers, body, from_epoch(held.time), reply_id, (file, 0))
 
     def _urls_of(self, paths: list[str]) -> list[str | None]:
         keys = [_BY_FILE + path_text(path) for path in paths]
         known = self._state.get_many(keys)
         return [known.get(key) for key in keys]
 
-    def _read_record(self, held: Held) -> Reply:
+    def _read_record(self, held: Held) -> Response:
         where = held.where or []
         own = record = self._record(where)
         if own.url != held.url:

@@ -16,8 +16,8 @@ import zstandard
 import threadslice
 from harvesters.forum.archived import sweep
 from harvesters.forum.archived.addresses import post_id_of, spot_of
-from indexwalk.profile import load_profile
-from indexwalk.profiled import ProfileEngine
+from indexwalk.extract.engine import ProfileEngine
+from indexwalk.extract.profile import load_profile
 from slicecore.archives import remote
 from tests.support import exported, write_config
 from tests.support.board import END, START, WINDOW, SimBoard, SimThread, generate

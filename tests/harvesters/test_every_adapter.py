@@ -9,14 +9,14 @@ from datetime import datetime
 import pytest
 
 import threadslice
-from harvesters import dump_lines
-from harvesters.twopass import route as two_passes
-from storage.ledger import Ledger
+from harvesters.kit import lines as dump_lines
+from harvesters.kit import two_pass as two_passes
+from storage.write.unit_of_work import UnitOfWork
 from tests.support import exported
 from tests.support.one_source import config_of, said
 from tests.support.plain_threads import DAY, END, START, generate
 from tests.support.routes import ROUTES
-from threadslice.adapters import source_types
+from threadslice.config.adapters import source_types
 
 THREADS = generate(count=16)  # With a start, and a reply, on each side of both edges.
 NO_OPENING_POST = ("disqus", "amazon")
@@ -31,7 +31,7 @@ class Commits:
     """Counts the commits. Once `allowed` are made, the run dies before its next one."""
 
     def __init__(self, monkeypatch):
-        self.made, self.allowed, commit = 0, None, Ledger.commit
+        self.made, self.allowed, commit = 0, None, UnitOfWork.commit
 
         def counted(*arguments):
             if self.allowed is not None and self.made >= self.allowed:
@@ -39,7 +39,7 @@ class Commits:
             self.made += 1
             return commit(*arguments)
 
-        monkeypatch.setattr(Ledger, "commit", counted)
+        monkeypatch.setattr(UnitOfWork, "commit", counted)
 
 
 @pytest.fixture(scope="module", params=ROUTES)

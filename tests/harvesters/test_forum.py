@@ -203,7 +203,7 @@ def test_a_page_that_comes_back_empty_is_a_gap_until_it_fills(db):
 
 @pytest.mark.parametrize("sorting", ["yes", "no"])
 def test_a_listing_that_is_cut_off_before_the_window_is_a_gap(db, sorting, monkeypatch):
-    monkeypatch.setattr("indexwalk.listing_walk._SECONDS_WITHOUT_REREAD", 0)
+    monkeypatch.setattr("indexwalk.walk.listing._SECONDS_WITHOUT_REREAD", 0)
     board = SimBoard(generate(300, forums=(2,)), sorting=sorting, most_rows=60, shows_counts=True)
     with serve(board) as server:
         assert harvest(server.url, db).gaps_by_reason == {"listing cap": 1}

@@ -7,9 +7,9 @@ import pytest
 
 import threadslice
 from indexwalk.dates.stamp import Span, Stamp
-from indexwalk.listing_walk import ListingWalk
 from indexwalk.page import Page, Row
-from indexwalk.paging import Pager
+from indexwalk.walk.listing import ListingWalk
+from indexwalk.walk.paging import Pager
 from tests.support import exported
 from tests.support.board import START, WINDOW, SimBoard, SimThread, generate
 from tests.support.server import serve

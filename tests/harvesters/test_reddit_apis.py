@@ -25,7 +25,7 @@ from tests.support.plain_threads import (
 )
 from tests.support.reddit_api import KEYS, TOKEN, RedditApi
 from tests.support.server import Answer, serve
-from threadslice.config import load_job
+from threadslice.config.job import load_job
 
 
 def source(server, **keys):

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import threadslice
-from harvesters import dump_lines
-from harvesters.dump_lines import Dump, LineReader, json_object
+from harvesters.kit import lines as dump_lines
+from harvesters.kit.lines import Dump, LineReader, json_object
 from harvesters.markdown import links_in
 from harvesters.reddit.dumps import Dumps
 from slicecore import files

@@ -6,7 +6,7 @@ import py7zr
 import pytest
 
 import threadslice
-from harvesters import dump_lines
+from harvesters.kit import lines as dump_lines
 from harvesters.stackexchange import api as api_route
 from harvesters.stackexchange import api_client
 from harvesters.stackexchange.sites import site_in, url_of
@@ -15,7 +15,7 @@ from tests.support.one_source import estimated, harvested, said, texts
 from tests.support.plain_threads import START, WINDOW, generate, numbered, thread_at, wanted_texts
 from tests.support.server import serve
 from tests.support.stackexchange import KEY, LICENCE, StackExchange, write_dump
-from threadslice.config import load_job
+from threadslice.config.job import load_job
 
 FEBRUARY_2018 = {"from": "2018-02", "to": "2018-02"}
 

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import threadslice
-from harvesters.twopass import route
+from harvesters.kit import two_pass as route
 from harvesters.usenet.files import Mailboxes
 from slicecore.errors import Later
 from tests.support import exported

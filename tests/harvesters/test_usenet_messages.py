@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harvesters.usenet.dates import date_of, read_date
-from harvesters.usenet.message import Message
-from harvesters.usenet.mime import Unreadable
+from harvesters.mail.dates import date_of, read_date
+from harvesters.mail.message import Message
+from harvesters.mail.mime import Unreadable
 from slicecore.window import iso
 from tests.support.usenet import article
 

@@ -1,4 +1,4 @@
-from indexwalk.paging import read_pager
+from indexwalk.walk.paging import read_pager
 
 
 def test_a_pager_that_links_its_own_page_and_marks_none():

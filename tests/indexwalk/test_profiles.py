@@ -9,9 +9,9 @@ from cssselect import HTMLTranslator
 from lxml import etree
 
 import threadslice
-from indexwalk.profile import RULE_SECTIONS, Profile, checked_overrides, profile_names
+from indexwalk.extract.profile import RULE_SECTIONS, Profile, checked_overrides, profile_names
+from indexwalk.extract.xpaths import xpath_of
 from indexwalk.reader import BoardReader
-from indexwalk.xpaths import xpath_of
 from slicecore.markup import parse_html
 from tests.indexwalk.engine_markup import BOARDS, POSTS, posted
 from tests.support import exported

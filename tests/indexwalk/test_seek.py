@@ -3,7 +3,7 @@ from itertools import accumulate
 
 import pytest
 
-from indexwalk.seek import Mark, Seek
+from indexwalk.walk.seek import Mark, Seek
 
 PAGES, ROWS = 5000, 5
 

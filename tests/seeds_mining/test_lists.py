@@ -6,7 +6,7 @@ from slicecore.errors import UsageError
 from tests.support import write_config
 from tests.support.server import Answer, serve
 from threadslice import seeds
-from threadslice.config import load_job
+from threadslice.config.job import load_job
 
 A, B = "http://a.test/", "http://b.test/x/"
 THREAD = B + "index.php/topic,5.0.html"

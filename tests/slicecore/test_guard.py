@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from slicecore.errors import Missed
-from slicecore.http.client import Client, Web
+from slicecore.http.client import Client, Session
 from slicecore.http.guard import Guard, written_address
 from slicecore.settings import SourceSettings
 from tests.support.resolver import stub_resolver
@@ -77,7 +77,7 @@ def test_a_redirect_is_checked(names):
 
 
 def test_a_connection_kept_for_one_source_is_checked_for_the_next(names):
-    web = Web()
+    web = Session()
     with serve(lambda asked: "hello") as server:
         client(web, url=server.url).api(server.url)
         with pytest.raises(Missed, match="private address"):

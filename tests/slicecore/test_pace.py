@@ -4,13 +4,13 @@ from hypothesis import strategies as st
 
 from slicecore.errors import Missed
 from slicecore.http.client import Client
-from slicecore.http.pace import Pace
+from slicecore.http.throttle import Throttle
 from slicecore.settings import SourceSettings
 from tests.support.server import Answer, serve
 
 
 def paced(delay):
-    pace = Pace()
+    pace = Throttle()
     pace.at_least(delay)
     return pace
 

@@ -19,7 +19,7 @@ import threadslice
 from storage import sqlite_file
 from storage.database import Database
 from storage.schema import warc_files
-from storage.warc_files import owns, recover
+from storage.warc.files import owns, recover
 from tests.support import ROOT, cli, exported, write_config
 from tests.support.board import START, WINDOW, SimBoard, SimThread
 from tests.support.postgres import programs
@@ -133,7 +133,7 @@ def test_what_a_killed_merge_wrote_is_cleared(tmp_path, study, server, then):
     harvest(server, db)
     dying = (
         "import os, sys, threadslice, storage.merge;"
-        "storage.merge._settle = lambda *_: os._exit(9);"
+        "storage.merge.snapshots._settle = lambda *_: os._exit(9);"
         "threadslice.merge(sys.argv[1], db=sys.argv[2])"
     )
     assert subprocess.run([sys.executable, "-c", dying, db, out], check=False).returncode == 9

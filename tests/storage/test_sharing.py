@@ -5,19 +5,20 @@ from contextlib import closing
 import pytest
 
 from slicecore.errors import ThreadsliceError
-from slicecore.http.messages import Reply
-from storage import warc, warc_files
-from storage.claims import claimed
+from slicecore.http.messages import Response
 from storage.database import Database
 from storage.faults import PassingFault
-from storage.state import StateWriter
-from storage.watched_state import Overtaken, WatchedState
+from storage.queue.claims import claimed
+from storage.queue.state import StateWriter
+from storage.queue.watched_state import Overtaken, WatchedState
+from storage.warc import files as warc_files
+from storage.warc import writer as warc
 from tests.support.fleet import checked_warcs
 from tests.support.postgres import PASSWORD
 
 
 def page():
-    return Reply("http://board.example/", 200, [], b"hello")
+    return Response("http://board.example/", 200, [], b"hello")
 
 
 def commit(database, writer, reply, fail=None):

@@ -12,9 +12,9 @@ from slicecore.records import Post, Thread
 from slicecore.window import Selection
 from storage import schema
 from storage.database import Database
-from storage.reply_tree import arrange_threads
-from storage.selection import store_selection
-from storage.writer import RecordWriter
+from storage.write.records import RecordWriter
+from storage.write.reply_tree import arrange_threads
+from storage.write.selection import store_selection
 from tests.support import exported
 
 DAY = datetime(2012, 3, 1, tzinfo=UTC)

@@ -2,9 +2,9 @@
 
 from harvesters.forum.board import Board
 from indexwalk.dates.stamp import Span, Stamp
+from indexwalk.extract.profile import load_profile
 from indexwalk.page import ForumLink, Kind, Page, PagePost, Row
-from indexwalk.paging import read_pager
-from indexwalk.profile import load_profile
+from indexwalk.walk.paging import read_pager
 from slicecore.markup import body_of, parse_html
 from tests.support.server import Asked
 

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 
 from warcio.archiveiterator import ArchiveIterator
 
-from storage import warc_files
 from storage.database import Database
 from storage.schema import captures
+from storage.warc import files as warc_files
 
 _MAIN = """
-import storage.fleet, threadslice.fleet.crew as crew, threadslice.cli as cli
+import storage.queue.fleet, threadslice.fleet.crew as crew, threadslice.cli as cli
 storage.fleet.STALLED_SECONDS = {stalled} or storage.fleet.STALLED_SECONDS
 crew.SHIFT_SECONDS = {shift} or crew.SHIFT_SECONDS
 crew.STRANDED_SECONDS = {stranded} or crew.STRANDED_SECONDS

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import threadslice
 from slicecore.adapter import Context
-from slicecore.http.client import Client, Web
+from slicecore.http.client import Client, Session
 from slicecore.state import State
 from tests.support import exported, write_config
 from tests.support.plain_threads import WINDOW
-from threadslice.config import load_job
-from threadslice.harvesting import adapters_of
+from threadslice.api.harvest import adapters_of
+from threadslice.config.job import load_job
 
 
 def config_of(folder, source, **top):
@@ -26,7 +26,7 @@ def harvested(folder, source, **top):
 
 
 def estimated(folder, source, **top):
-    [adapter] = adapters_of(load_job([], config_of(folder, source, **top)), Web())
+    [adapter] = adapters_of(load_job([], config_of(folder, source, **top)), Session())
     return adapter.estimate(Context(Client(adapter.settings), State()))
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import sqlalchemy as sa
 from warcio.archiveiterator import ArchiveIterator
 
-from storage import schema, warc_files
+from storage import schema
 from storage.database import Database
+from storage.warc import files as warc_files
 
 _TABLES = (
     "snapshot sources forums all_threads all_posts authors links gaps notes forgotten "

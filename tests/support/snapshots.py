@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 from slicecore.records import Forum, Gap, Note, Post, Thread
 from slicecore.window import Selection, Window
 from storage import schema
-from storage.archive_links import archive_links
 from storage.database import Database
-from storage.reply_tree import arrange_threads
-from storage.selection import store_selection
-from storage.writer import RecordWriter
+from storage.links.archive_links import archive_links
+from storage.write.records import RecordWriter
+from storage.write.reply_tree import arrange_threads
+from storage.write.selection import store_selection
 
 WINDOW = Window(datetime(2012, 2, 1, tzinfo=UTC), datetime(2012, 6, 1, tzinfo=UTC))
 MARKUP = '</title></style><script>window.ran = 1</script><img src=x onerror="window.ran = 1">'

@@ -4,7 +4,7 @@ from slicecore.errors import UsageError
 from slicecore.typed_dates import span_of
 from slicecore.window import iso
 from tests.support import cli
-from threadslice.config import load_job, source_of
+from threadslice.config.job import load_job, source_of
 
 WINDOW = "window: {from: 2012-02-01, to: 2012-05-31}\n"
 SOURCE = "sources:\n  - {name: b, type: forum, url: 'http://127.0.0.1:9/'%s}\n"

@@ -15,9 +15,9 @@ import sqlalchemy as sa
 import threadslice
 from slicecore.errors import ThreadsliceError, UsageError
 from slicecore.records import Seed
-from storage import fleet
 from storage.database import Database
-from storage.seeds import write_seeds
+from storage.queue import fleet
+from storage.write.seeds import write_seeds
 from tests.support import ROOT, cli, exported, write_config
 from tests.support.board import WINDOW, SimBoard, generate
 from tests.support.fleet import Overlaps, checked_warcs, wait_until, workers

@@ -11,12 +11,13 @@ import pytest
 import sqlalchemy as sa
 
 import threadslice
-from slicecore.http.messages import Reply
+from slicecore.http.messages import Response
 from slicecore.records import Post, Thread
-from storage import fleet, schema
+from storage import schema
 from storage.database import Database
-from storage.forgotten import Forgotten
-from storage.marks import mark
+from storage.forget.forgotten import Forgotten
+from storage.forget.marks import mark
+from storage.queue import fleet
 from tests.support import cli, exported, write_config
 from tests.support.board import START, WINDOW, SimBoard, SimThread
 from tests.support.fleet import checked_warcs, wait_until, workers
@@ -143,7 +144,7 @@ def test_where_a_name_counts(db, body, is_shown):
     with Database(db, write=True) as database, database.transaction() as connection:
         forgotten = Forgotten(database, "s", connection)
         forgotten.add([mark("alias", "Kiln"), mark("author_id", "k@pots.example")])
-        assert bool(forgotten.shown_in(Reply("", 200, [], body.encode()))) == is_shown
+        assert bool(forgotten.shown_in(Response("", 200, [], body.encode()))) == is_shown
 
 
 def namesakes(db, *people):

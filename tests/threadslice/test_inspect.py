@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import threadslice
-from indexwalk.profile import checked_overrides
+from indexwalk.extract.profile import checked_overrides
 from slicecore.errors import UsageError
 from tests.indexwalk.engine_markup import Invision4
 from tests.support import exported, write_config

@@ -3,7 +3,7 @@ import sys
 from zipfile import ZipFile
 
 from tests.support import ROOT, cli
-from threadslice.config import load_job
+from threadslice.config.job import load_job
 
 
 def test_the_wheel_harvests_away_from_the_checkout(tmp_path):

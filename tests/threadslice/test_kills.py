@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from storage import warc_files
 from storage.database import Database
+from storage.warc import files as warc_files
 from tests.support.postgres import programs
 
 WRITING_COMMANDS = {"harvest", "worker", "merge", "forget", "link", "export", "seeds"}

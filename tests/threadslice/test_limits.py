@@ -12,7 +12,7 @@ from tests.support import exported
 from tests.support.large_inputs import board_with, disqus_export, mail, reddit_line
 from tests.support.one_source import config_of, harvested, said, texts
 from tests.support.server import serve
-from threadslice import config_file
+from threadslice.config import file as config_file
 from threadslice.runner import scheduler
 
 

@@ -9,10 +9,10 @@ import threadslice
 from slicecore.archives import remote
 from slicecore.records import Post, Thread
 from slicecore.window import Selection
-from storage.archive_links import archive_links
 from storage.database import Database
-from storage.selection import store_selection
-from storage.writer import RecordWriter
+from storage.links.archive_links import archive_links
+from storage.write.records import RecordWriter
+from storage.write.selection import store_selection
 from tests.support import cli, exported, write_config
 from tests.support.server import Answer, serve
 from tests.support.snapshots import add_source

@@ -8,8 +8,8 @@ import click
 
 import threadslice
 from tests.support import ROOT
-from threadslice.adapters import adapter_class, source_types
 from threadslice.cli import main
+from threadslice.config.adapters import adapter_class, source_types
 
 PINNED = Path(__file__).with_name("public_api.txt")
 

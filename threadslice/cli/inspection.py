@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from indexwalk.dates.stamp import Stamp
 from indexwalk.page import Kind, Page
 from slicecore.records import Reason
+from threadslice.api.inspect import Inspection
 from threadslice.cli.terminal import table
-from threadslice.inspecting import Inspection
 
 _WIDTH = 48
 _RULE_WIDTH = 90

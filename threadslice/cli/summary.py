@@ -7,12 +7,12 @@ from threadslice.cli import FAILED, GAPS
 from threadslice.cli.terminal import counted, table
 
 if TYPE_CHECKING:
-    from storage.summary import SourceStatus
-    from threadslice.standing import Status
+    from storage.read.summary import SourceStatus
+    from threadslice.api.status import Status
 
 
 def summary(status: "Status", gaps_per_reason: int | None) -> Iterator[str]:
-    from storage.selection import describe
+    from storage.write.selection import describe
 
     yield status.db + (f": {describe(status.selection)}" if status.selection else "")
     yield ""

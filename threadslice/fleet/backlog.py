@@ -9,15 +9,15 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from slicecore.adapter import LOCAL
-from slicecore.http.pace import PATIENCE
-from storage import fleet
+from slicecore.http.throttle import PATIENCE
 from storage.database import Database
-from storage.hosts import hosts
-from storage.purge_bookkeeping import clear_after_harvest
-from storage.refresh import end_refresh, is_refreshing
-from storage.reply_tree import arrange_threads
+from storage.forget.bookkeeping import clear_after_harvest
+from storage.queue import fleet
+from storage.queue.hosts import hosts
+from storage.queue.tasks import TaskState
 from storage.schema import sources, tasks
-from storage.task_queue import TaskState
+from storage.write.refresh import end_refresh, is_refreshing
+from storage.write.reply_tree import arrange_threads
 from threadslice.fleet.jobs import FILES_OF, Jobs, Lane
 from threadslice.runner.resting import RESTS_AWAITED
 

@@ -12,14 +12,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from slicecore.errors import SourceError, UsageError
-from slicecore.http.client import Web
+from slicecore.http.client import Session
 from slicecore.http.live import LiveWeb
 from slicecore.window import Selection
 from storage.database import Database
-from storage.fleet import submissions
-from storage.selection import stored_selection
-from threadslice.adapters import adapter_class
-from threadslice.config import source_settings
+from storage.queue.fleet import submissions
+from storage.write.selection import stored_selection
+from threadslice.config.adapters import adapter_class
+from threadslice.config.job import source_settings
 from threadslice.runner.attempt import Source
 
 log = logging.getLogger("threadslice")
@@ -38,7 +38,7 @@ class Served:
 class Catalog:
     """A source is kept only while a shift uses it, so memory does not grow with the fleet's."""
 
-    def __init__(self, database: Database, web: Web) -> None:
+    def __init__(self, database: Database, web: Session) -> None:
         self.reasons: dict[str, str] = {}
         self._database = database
         self._web = web

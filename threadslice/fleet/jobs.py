@@ -17,9 +17,9 @@ from procrastinate.schema import SchemaManager
 
 from slicecore.adapter import LOCAL
 from slicecore.errors import UsageError
-from storage import fleet
 from storage.database import Database, is_url
 from storage.faults import PassingFault, StorageFault, fault_of
+from storage.queue import fleet
 
 T = TypeVar("T")
 FILES_OF = "files of "

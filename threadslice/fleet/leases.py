@@ -10,10 +10,10 @@ import sqlalchemy as sa
 
 from slicecore.errors import Later, Stopped
 from slicecore.http.client import Gate
-from slicecore.http.pace import Pace
-from storage import fleet
+from slicecore.http.throttle import Throttle
 from storage.database import Database
-from storage.hosts import hosts
+from storage.queue import fleet
+from storage.queue.hosts import hosts
 from threadslice.fleet.backlog import lock_queue, match_jobs_to_tasks
 from threadslice.fleet.jobs import Jobs, Lane
 from threadslice.fleet.presence import has_been_up
@@ -42,7 +42,7 @@ class Lease:
 
 
 class Leases(Gate):
-    def __init__(self, database: Database, worker_id: int, paces: dict[str, Pace]) -> None:
+    def __init__(self, database: Database, worker_id: int, paces: dict[str, Throttle]) -> None:
         self._database = database
         self._worker_id = worker_id
         self._paces = paces

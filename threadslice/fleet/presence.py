@@ -6,9 +6,9 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from storage import fleet
 from storage.database import Database
 from storage.faults import StorageFault
+from storage.queue import fleet
 from threadslice.fleet.jobs import Jobs
 
 _BEATS_PER_STALL = 8

@@ -10,14 +10,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from slicecore.http.client import Web
+from slicecore.http.client import Session
 from storage.database import Database
-from storage.fleet import submissions
-from storage.ledger import Batch, Ledger
+from storage.queue.fleet import submissions
+from storage.queue.tasks import TaskQueue
 from storage.schema import tasks
-from storage.selection import stored_selection
-from storage.task_queue import TaskQueue
-from storage.warc import CaptureWriter
+from storage.warc.writer import CaptureWriter
+from storage.write.selection import stored_selection
+from storage.write.unit_of_work import Batch, UnitOfWork
 from threadslice.fleet.backlog import Backlog
 from threadslice.fleet.catalog import Catalog, Served
 from threadslice.fleet.leases import Lease, Leases, Superseded
@@ -39,7 +39,7 @@ class Station:
 
     name: str
     database: Database
-    web: Web
+    web: Session
     leases: Leases
     backlog: Backlog
     catalog: Catalog
@@ -76,10 +76,12 @@ class Shift:
         database, lane = station.database, self.lease.lane
         log.debug("Working on %s", lane.name)
         captures = {name: station.captures_for(each.submission) for name, each in served.items()}
-        ledger = Ledger(database, stored_selection(database), captures.__getitem__, self._fence)
+        unit_of_work = UnitOfWork(
+            database, stored_selection(database), captures.__getitem__, self._fence
+        )
         queue = TaskQueue(database, tasks.c.source.in_(list(served)), lane.host)
         sources = {name: each.source for name, each in served.items()}
-        self._runner = Runner(sources, ledger, queue, station.web, _LONGEST_IDLE)
+        self._runner = Runner(sources, unit_of_work, queue, station.web, _LONGEST_IDLE)
         if not self.is_cut_short:
             self._runner.run()
         for name in served:

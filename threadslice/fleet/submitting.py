@@ -10,25 +10,25 @@ import sqlalchemy as sa
 
 from slicecore.adapter import Adapter
 from slicecore.errors import UsageError
-from slicecore.http.client import Client, Web
+from slicecore.http.client import Client, Session
 from slicecore.settings import SourceSettings
-from storage.claims import claimed
 from storage.database import Database
-from storage.fleet import submissions
-from storage.ledger import Ledger
 from storage.privacy import make_private
-from storage.refresh import begin_refresh, is_refreshing
-from storage.seeds import seeds as seed_table
-from storage.selection import widens
-from storage.sources import stored_settings
+from storage.queue.claims import claimed
+from storage.queue.fleet import submissions
 from storage.statements import chunks
-from storage.warc import CaptureWriter
-from threadslice.adapters import adapter_class
-from threadslice.config import Job, load_job, source_of
+from storage.warc.writer import CaptureWriter
+from storage.write.refresh import begin_refresh, is_refreshing
+from storage.write.seeds import seeds as seed_table
+from storage.write.selection import widens
+from storage.write.sources import stored_settings
+from storage.write.unit_of_work import UnitOfWork
+from threadslice.api.status import Status, status
+from threadslice.config.adapters import adapter_class
+from threadslice.config.job import Job, load_job, source_of
 from threadslice.fleet.backlog import Backlog, lock_queue, match_jobs_to_tasks
 from threadslice.fleet.entries import Unexpanded, check_entry, file_sizes, queued_entry
 from threadslice.fleet.jobs import install, require_server
-from threadslice.standing import Status, status
 
 log = logging.getLogger("threadslice")
 _SOURCES_PER_COMMIT = 200
@@ -65,7 +65,7 @@ def submit(
 
 
 def _submissions(job: Job, mined: Collection[str], stack: ExitStack) -> list[Submission]:
-    web, new = Web(), []
+    web, new = Session(), []
     stack.callback(web.connections.close)
     for written, checked in zip(job.entries.values(), job.sources, strict=True):
         check_entry(written, checked)
@@ -90,7 +90,7 @@ def _submissions(job: Job, mined: Collection[str], stack: ExitStack) -> list[Sub
 def _queue(database: Database, job: Job, new: list[Submission], refresh: bool) -> None:
     """A higher revision stops the workers that hold a source under its earlier settings."""
     no_captures = CaptureWriter(database, None)
-    ledger = Ledger(database, job.selection, lambda _: no_captures)
+    unit_of_work = UnitOfWork(database, job.selection, lambda _: no_captures)
     insert, raised = database.insert(submissions), {"revision": submissions.c.revision + 1}
     replaced = {name: insert.excluded[name] for name in ("entry", "files", "warc", "warc_dir")}
     upsert = insert.on_conflict_do_update(
@@ -106,7 +106,7 @@ def _queue(database: Database, job: Job, new: list[Submission], refresh: bool) -
                 connection.execute(submissions.update().values(raised))
             connection.execute(upsert, [row for _, row in part])
             _begin_refreshes(database, [adapter.settings for adapter, _ in part], known)
-            ledger.begin(connection, [adapter for adapter, _ in part])
+            unit_of_work.begin(connection, [adapter for adapter, _ in part])
     with database.transaction() as connection:
         lock_queue(connection, wait=True)
         match_jobs_to_tasks(connection)

@@ -11,11 +11,13 @@ from uuid import uuid4
 import sqlalchemy as sa
 
 from slicecore.errors import UsageError
-from slicecore.http.client import Web
-from storage import warc, warc_files
+from slicecore.http.client import Session
 from storage.database import Database
-from storage.fleet import submissions
 from storage.privacy import make_private
+from storage.queue.fleet import submissions
+from storage.warc import files as warc_files
+from storage.warc import writer as warc
+from threadslice.api.status import Status, status
 from threadslice.fleet.backlog import Backlog
 from threadslice.fleet.catalog import Catalog
 from threadslice.fleet.crew import Crew
@@ -23,7 +25,6 @@ from threadslice.fleet.jobs import install, require_server
 from threadslice.fleet.leases import Leases
 from threadslice.fleet.presence import Presence
 from threadslice.fleet.shift import Station
-from threadslice.standing import Status, status
 
 log = logging.getLogger("threadslice")
 _MOST_HOSTS = 200
@@ -58,7 +59,7 @@ def worker(
         warc_files.recover(database)
         presence = stack.enter_context(Presence(database, name, session))
         captures = _Captures(database, stack, name, warc_dir, int(warc_mb * 2**20))
-        web = Web()
+        web = Session()
         stack.callback(web.connections.close)
         web.gate = leases = Leases(database, presence.id, web.paces)
         backlog, catalog = Backlog(database, pinned), Catalog(database, web)

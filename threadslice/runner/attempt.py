@@ -10,16 +10,16 @@ from typing import Any
 from slicecore import memory
 from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Task
 from slicecore.errors import Later, Missed, SourceError, Unavailable, UsageError
-from slicecore.http.client import Client, Turn, Web
+from slicecore.http.client import Client, Session, Turn
 from slicecore.http.live import LiveWeb
 from slicecore.limits import TooLarge
 from slicecore.records import Gap, Post, Reason
 from slicecore.state import State
 from slicecore.window import from_epoch, iso
 from storage.faults import StorageFault, is_full_disk
-from storage.ledger import Batch, Ledger
-from storage.task_queue import QueuedTask, TaskState
-from storage.watched_state import Overtaken, WatchedState
+from storage.queue.tasks import QueuedTask, TaskState
+from storage.queue.watched_state import Overtaken, WatchedState
+from storage.write.unit_of_work import Batch, UnitOfWork
 
 log = logging.getLogger("threadslice")
 _WAIT_WORTH_TELLING = 20
@@ -42,8 +42,8 @@ class Attempt:
         self,
         queued: QueuedTask,
         source: Source,
-        web: Web,
-        ledger: Ledger,
+        web: Session,
+        unit_of_work: UnitOfWork,
         on_checkpoint: Callable[[QueuedTask, Checkpoint], None],
     ) -> None:
         self.hosts_with_work: set[str] = set()
@@ -53,15 +53,15 @@ class Attempt:
         self.requests = 0
         self._queued = queued
         self._source = source
-        self._ledger = ledger
+        self._unit_of_work = unit_of_work
         self._on_checkpoint = on_checkpoint
         self._pace = web.paces[queued.task.host]
         self._last_try = self._is_last_try()
         turn = Turn(source.lock, self._last_try, queued.task.args.get("unchanged_since"))
         self.http = Client(source.adapter.settings, web, source.live, turn)
-        is_shared = ledger.fence and queued.task.host != LOCAL
-        self._watched = WatchedState(ledger.database, queued.source) if is_shared else None
-        self._state = State(self._watched or ledger.state_of(queued.source))
+        is_shared = unit_of_work.fence and queued.task.host != LOCAL
+        self._watched = WatchedState(unit_of_work.database, queued.source) if is_shared else None
+        self._state = State(self._watched or unit_of_work.state_of(queued.source))
         self._batch = Batch(clears_gaps=queued.is_retried and queued.checkpoint is None)
 
     def run(self) -> None:
@@ -172,7 +172,7 @@ class Attempt:
         batch, http = self._batch, self.http
         batch.mark, batch.state, batch.replies = mark, self._state.changes, http.replies
         batch.requests, batch.bytes, batch.watched = http.requests, http.bytes, self._watched
-        self.hosts_with_work |= self._ledger.commit(self._queued, batch)
+        self.hosts_with_work |= self._unit_of_work.commit(self._queued, batch)
         self.requests += http.requests
         self._batch, self._state.changes = Batch(), {}
         http.replies, http.requests, http.bytes = [], 0, 0

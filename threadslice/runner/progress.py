@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from slicecore.adapter import Checkpoint
-from slicecore.http.client import Web
+from slicecore.http.client import Session
 from storage.database import Database
-from storage.summary import totals
-from storage.task_queue import QueuedTask, TaskQueue
+from storage.queue.tasks import QueuedTask, TaskQueue
+from storage.read.summary import totals
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Progress:
 
 
 class Meter:
-    def __init__(self, database: Database, queue: TaskQueue, web: Web) -> None:
+    def __init__(self, database: Database, queue: TaskQueue, web: Session) -> None:
         self._database = database
         self._queue = queue
         self._web = web

@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import Any
 
 from slicecore.adapter import LOCAL, Task
-from slicecore.http.client import Web
-from slicecore.http.pace import PATIENCE
+from slicecore.http.client import Session
+from slicecore.http.throttle import PATIENCE
 from slicecore.records import Gap, Reason
 from slicecore.window import from_epoch, iso
-from storage import hosts
-from storage.hosts import Trouble
-from storage.ledger import Batch, Ledger, pause_key
-from storage.task_queue import QueuedTask
+from storage.queue import hosts
+from storage.queue.hosts import Trouble
+from storage.queue.tasks import QueuedTask
+from storage.write.unit_of_work import Batch, UnitOfWork, pause_key
 from threadslice.runner.attempt import Attempt
 from threadslice.runner.scheduler import Scheduler
 
@@ -36,15 +36,17 @@ _OUTAGES = (Reason.UNAVAILABLE.value, Reason.CHALLENGE.value)
 
 
 class HostWatch:
-    def __init__(self, ledger: Ledger, web: Web, scheduler: Scheduler, only: str | None) -> None:
-        self._ledger = ledger
+    def __init__(
+        self, unit_of_work: UnitOfWork, web: Session, scheduler: Scheduler, only: str | None
+    ) -> None:
+        self._unit_of_work = unit_of_work
         self._web = web
         self._scheduler = scheduler
-        self._troubles = hosts.troubles(ledger.database, only)
+        self._troubles = hosts.troubles(unit_of_work.database, only)
 
     def honour_earlier_waits(self) -> None:
         """A Retry-After outlasts the run that received it."""
-        for host, seconds in hosts.waits(self._ledger.database).items():
+        for host, seconds in hosts.waits(self._unit_of_work.database).items():
             self._web.paces[host].hold(seconds)
             if seconds > PATIENCE:
                 log.warning("%s asked to be left alone until %s", host, _time_after(seconds))
@@ -62,7 +64,7 @@ class HostWatch:
             self._recovered(queued)
 
     def _refused(self, queued: QueuedTask, refusal: Gap) -> None:
-        host, now = queued.task.host, self._ledger.database.now()
+        host, now = queued.task.host, self._unit_of_work.database.now()
         trouble, pace = self._troubles.setdefault(host, Trouble()), self._web.paces[host]
         trouble.refusals += _WEIGHTS[refusal.reason]
         why = f"{refusal.reason}: {refusal.detail}".removesuffix(": ")
@@ -87,18 +89,20 @@ class HostWatch:
         log.warning("%s is %s", host, detail)
         self._scheduler.rest(host, seconds, awaited=awaited)
         pause = replace(queued, task=Task(pause_key(host), host))
-        self._ledger.commit(pause, Batch([Gap(Reason.HOST_PAUSED, url, detail)], clears_gaps=True))
+        self._unit_of_work.commit(
+            pause, Batch([Gap(Reason.HOST_PAUSED, url, detail)], clears_gaps=True)
+        )
 
     def _recovered(self, queued: QueuedTask) -> None:
         host = queued.task.host
         if self._troubles.pop(host, Trouble()).rests:
             log.info("%s answers again", host)
             self._scheduler.rest(host, 0, awaited=True)
-            self._ledger.host_recovered(queued.source, host, _OUTAGES)
+            self._unit_of_work.host_recovered(queued.source, host, _OUTAGES)
         self._save(host, Trouble(), rests_until=0)
 
     def _save(self, host: str, trouble: Trouble, **times: Any) -> None:
-        database, values = self._ledger.database, vars(trouble) | times
+        database, values = self._unit_of_work.database, vars(trouble) | times
         database.write(lambda connection: hosts.save(database, connection, host, **values))
 
 

@@ -9,17 +9,18 @@ from typing import Any
 
 from slicecore.adapter import Adapter, Checkpoint
 from slicecore.errors import Stopped
-from slicecore.http.client import Web
+from slicecore.http.client import Session
 from slicecore.http.live import LiveWeb
 from slicecore.window import Selection
-from storage import warc, warc_files
-from storage.claims import claimed, withdraw
 from storage.database import Database
-from storage.ledger import Ledger
 from storage.privacy import make_private
-from storage.reply_tree import arrange_threads
-from storage.sources import stored_settings
-from storage.task_queue import QueuedTask, TaskQueue
+from storage.queue.claims import claimed, withdraw
+from storage.queue.tasks import QueuedTask, TaskQueue
+from storage.warc import files as warc_files
+from storage.warc import writer as warc
+from storage.write.reply_tree import arrange_threads
+from storage.write.sources import stored_settings
+from storage.write.unit_of_work import UnitOfWork
 from threadslice.runner.attempt import Attempt, Source
 from threadslice.runner.progress import Meter, Progress
 from threadslice.runner.resting import HostWatch
@@ -35,11 +36,11 @@ def run_sources(
     *,
     capture: bool = True,
     warc_dir: Path | None = None,
-    web: Web | None = None,
+    web: Session | None = None,
     on_progress: OnProgress | None = None,
 ) -> None:
     """Open or make the snapshot, and work these sources until they end."""
-    web = web or Web()
+    web = web or Session()
     sources = {a.settings.name: Source(a, LiveWeb(a.settings, web.connections)) for a in adapters}
     with ExitStack() as stack:
         stack.callback(web.connections.close)
@@ -53,10 +54,10 @@ def run_sources(
             make_private(database)
         folder = (warc_dir or warc_files.default_folder(database)) if capture else None
         captures = stack.enter_context(closing(warc.CaptureWriter(database, folder)))
-        ledger = Ledger(database, selection, lambda _: captures)
-        database.write(lambda connection: ledger.begin(connection, adapters))
+        unit_of_work = UnitOfWork(database, selection, lambda _: captures)
+        database.write(lambda connection: unit_of_work.begin(connection, adapters))
         queue = TaskQueue.of_sources(database, sources, stored_settings(database))
-        runner = Runner(sources, ledger, queue, web)
+        runner = Runner(sources, unit_of_work, queue, web)
         runner.hosts.honour_earlier_waits()
         try:
             runner.run(on_progress)
@@ -73,17 +74,17 @@ class Runner:
     def __init__(
         self,
         sources: Mapping[str, Source],
-        ledger: Ledger,
+        unit_of_work: UnitOfWork,
         queue: TaskQueue,
-        web: Web,
+        web: Session,
         patience: float = math.inf,
     ) -> None:
         self._sources = sources
-        self._ledger = ledger
+        self._unit_of_work = unit_of_work
         self._web = web
-        self._meter = Meter(ledger.database, queue, web)
+        self._meter = Meter(unit_of_work.database, queue, web)
         self._scheduler = Scheduler(queue, web, self._concurrency, self._work, patience)
-        self.hosts = HostWatch(ledger, web, self._scheduler, queue.host)
+        self.hosts = HostWatch(unit_of_work, web, self._scheduler, queue.host)
         self._fault: BaseException | None = None
 
     def run(self, on_progress: OnProgress | None = None) -> None:
@@ -125,7 +126,7 @@ class Runner:
         # The run ends before the task is given back, or another thread would fail on it too.
         with self._ending_the_run_on_a_fault():
             source = self._sources[queued.source]
-            attempt = Attempt(queued, source, self._web, self._ledger, self._on_checkpoint)
+            attempt = Attempt(queued, source, self._web, self._unit_of_work, self._on_checkpoint)
             attempt.run()
             hosts_with_work = attempt.hosts_with_work
             self.hosts.note(queued, attempt)

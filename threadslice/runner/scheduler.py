@@ -7,9 +7,9 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 
 from slicecore.adapter import LOCAL
-from slicecore.http.client import Web
+from slicecore.http.client import Session
 from slicecore.threads import start_spare_thread
-from storage.task_queue import QueuedTask, TaskQueue
+from storage.queue.tasks import QueuedTask, TaskQueue
 
 _THREADS = 64
 # A source's tasks queue for its lock, so one with many hosts could otherwise take every thread.
@@ -26,7 +26,7 @@ class Scheduler:
     def __init__(
         self,
         queue: TaskQueue,
-        web: Web,
+        web: Session,
         concurrency: Callable[[str], int],
         work: Callable[[], None],
         patience: float,

@@ -11,8 +11,8 @@ from seeds_mining.corpus import miner as corpora
 from slicecore.errors import UsageError
 from slicecore.files import path_text
 from storage.database import Database, is_url
-from storage.seeds import count_links, link_pages
-from storage.sources import stored_settings
+from storage.write.seeds import count_links, link_pages
+from storage.write.sources import stored_settings
 
 
 def paths_of(file: str | Path) -> list[Path]:

@@ -14,9 +14,9 @@ from seeds_mining.members.walk import MEMBERLIST
 from slicecore.errors import UsageError
 from slicecore.typed_dates import When
 from storage.database import Database
-from storage.seeds import stored_seeds, thread_counts
-from threadslice.config import load_job
-from threadslice.outputs import new_file
+from storage.write.seeds import stored_seeds, thread_counts
+from threadslice.config.job import load_job
+from threadslice.output.files import new_file
 
 _HEADER = "# Written by `threadslice seeds list`.\n"
 _GONE = (Verdict.DEAD, Verdict.PARKED, Verdict.NO_FORUM)

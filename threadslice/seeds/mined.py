@@ -10,9 +10,9 @@ from seeds_mining.shapes import board_key
 from slicecore.records import Seed
 from slicecore.urls import site_of
 from storage.database import Database
-from storage.seeds import stored_seeds, thread_counts
+from storage.write.seeds import stored_seeds, thread_counts
+from threadslice.api.status import Status
 from threadslice.seeds.listing import entries_of
-from threadslice.standing import Status
 
 Totals = dict[str, list[tuple[str, int, int]]]
 

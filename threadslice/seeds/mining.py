@@ -26,13 +26,13 @@ from slicecore.settings import NetworkSettings
 from slicecore.sitemaps import MOST_BYTES
 from slicecore.urls import without_session
 from storage.database import Database
-from threadslice.config_file import read_config, with_variables
+from threadslice.api.status import status
+from threadslice.config.file import read_config, with_variables
 from threadslice.runner.run import OnProgress, run_sources
 from threadslice.seeds.inputs import corpus_inputs, paths_of
 from threadslice.seeds.listing import entries_of
 from threadslice.seeds.mined import Mined
 from threadslice.seeds.visits import detectors, due_visits, named_visits
-from threadslice.standing import status
 
 S = TypeVar("S", bound=MinerSettings)
 _DB = "snapshot.db"

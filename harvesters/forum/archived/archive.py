@@ -11,13 +11,13 @@ from slicecore.adapter import LOCAL, Context
 from slicecore.archives.holdings import Held
 from slicecore.archives.remote import Wayback
 from slicecore.errors import Missed, Unavailable
-from slicecore.http.messages import Reply
+from slicecore.http.messages import Response
 from slicecore.http.saved import UNDATED, SavedFiles
 from slicecore.records import Reason
 from slicecore.urls import absolute
 from slicecore.window import Window, from_epoch
 
-Read = Callable[[Reply, datetime | None], Page]
+Read = Callable[[Response, datetime | None], Page]
 
 _MOST_TRIES = 8
 _MOST_REDIRECTS = 4
@@ -30,7 +30,7 @@ class Found(NamedTuple):
     """`time` is when the page was served, and None if that is unknown."""
 
     page: Page
-    reply: Reply
+    reply: Response
     time: float | None
 
     @property
@@ -111,7 +111,7 @@ class Archive:
         self._note_era(held.time, is_board=True)
         return Found(page, reply, now.timestamp() if now else None)
 
-    def _reply(self, held: Held) -> Reply:
+    def _reply(self, held: Held) -> Response:
         if isinstance(self.source, SavedFiles):
             return self.source.read(held)
         try:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from indexwalk.listing_walk import start_of
 from indexwalk.page import ForumLink, Page, Row
+from indexwalk.walk.listing import start_of
 from slicecore.archives.holdings import Held
 from slicecore.state import State
 from slicecore.window import Select, Selection

@@ -9,10 +9,10 @@ from urllib.parse import urljoin, urlsplit
 from harvesters.forum import listings
 from harvesters.forum.archived import scope, sweep
 from harvesters.forum.board import Board
+from indexwalk.extract.engine import ProfileEngine, path_id
+from indexwalk.extract.profile import load_profile, profile_names
 from indexwalk.generic.addresses import guess_place
 from indexwalk.page import Kind, Page, Row
-from indexwalk.profile import load_profile, profile_names
-from indexwalk.profiled import ProfileEngine, path_id
 from indexwalk.records import unread_parts
 from slicecore.adapter import LOCAL, Checkpoint, Output, Task
 from slicecore.archives import files

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from harvesters.forum.board import Board
-from indexwalk.thread_walk import ThreadWalk
+from indexwalk.walk.thread import ThreadWalk
 from slicecore.window import Select, Selection, from_epoch
 
 STRAY = "stray:"

@@ -13,7 +13,7 @@ from harvesters.forum.board import Board
 from indexwalk.dates.stamp import Span
 from indexwalk.page import Kind, Page, Row
 from indexwalk.records import has_unsettled_dates, post_records, unread_parts
-from indexwalk.seek import Mark, Seek
+from indexwalk.walk.seek import Mark, Seek
 from slicecore.adapter import Checkpoint, Output, Task
 from slicecore.archives.holdings import unpack
 from slicecore.errors import Missed

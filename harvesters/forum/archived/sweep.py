@@ -10,8 +10,8 @@ from harvesters.forum.archived.evidence import Listed, ListedForum, is_too_early
 from harvesters.forum.archived.notes import STRAY, notes_of
 from harvesters.forum.board import Board
 from indexwalk.dates.stamp import Span, Stamp
+from indexwalk.extract.engine import ProfileEngine
 from indexwalk.page import Kind, Row
-from indexwalk.profiled import ProfileEngine
 from slicecore.adapter import LOCAL, Checkpoint, Output, Task
 from slicecore.errors import Missed
 from slicecore.records import Gap, Note, Reason

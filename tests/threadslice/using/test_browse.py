@@ -15,7 +15,7 @@ import threadslice
 from slicecore.records import Post, Thread
 from tests.support import COMMAND
 from tests.support.snapshots import MARKUP, add_source, day
-from threadslice.browsing.pages import search_terms
+from threadslice.web.browse.pages import search_terms
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import pytest
 import threadslice
 from benchmarks import big_snapshot
 from slicecore.records import Post, Thread
-from storage.stored import POSTS_AT_ONCE
+from storage.read.stored import POSTS_AT_ONCE
 from tests.support import cli, exported
 from tests.support.snapshots import WINDOW, add_source, day, mixed
 

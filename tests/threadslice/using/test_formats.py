@@ -15,7 +15,7 @@ import threadslice
 from slicecore.records import Post, Thread
 from tests.support import exported
 from tests.support.snapshots import AWKWARD, MARKUP, add_source, day, mixed
-from threadslice.exporting.formats import FORMATS
+from threadslice.exports.formats import FORMATS
 
 
 def export(db, format, folder):

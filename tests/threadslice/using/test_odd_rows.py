@@ -20,7 +20,7 @@ from slicecore.records import Post, Thread
 from storage.columns import storable
 from tests.support import cli, exported
 from tests.support.snapshots import add_source, day
-from threadslice.exporting.formats import FORMATS
+from threadslice.exports.formats import FORMATS
 
 PIECES = [
     *map(chr, range(33)),

@@ -11,7 +11,7 @@ from storage.database import Database
 from storage.privacy import make_private
 from tests.support import COMMAND, ROOT
 from tests.support.snapshots import add_source, day
-from threadslice.key_guard import _is_marked
+from threadslice.output.key_guard import _is_marked
 
 # Stops in the middle of an export, with its draft open.
 PAUSED_EXPORT = """

@@ -8,8 +8,8 @@ import pytest
 import threadslice
 from slicecore.records import Author, Post, Thread
 from tests.support.snapshots import add_source, day
-from threadslice.exporting.pseudonyms.hashes import Hashes
-from threadslice.exporting.pseudonyms.text import Masker
+from threadslice.exports.pseudonyms.hashes import Hashes
+from threadslice.exports.pseudonyms.text import Masker
 
 SECRETS = (
     r"(?i)ann\b|lee\b|bob|zoë|gardener|stranger|田中|board\.example|mail\.example|7700\d|8800\d"

@@ -9,7 +9,7 @@ import threadslice
 from storage.database import Database
 from tests.support import cli
 from tests.support.snapshots import MARKUP, WINDOW
-from threadslice.reporting.charts import Timeline
+from threadslice.web.report.charts import Timeline
 
 
 @pytest.fixture(scope="module")

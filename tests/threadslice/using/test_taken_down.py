@@ -11,14 +11,14 @@ import pytest
 import threadslice
 from slicecore.records import Post, Thread
 from storage.database import Database
+from storage.read.stored import POSTS_AT_ONCE
 from storage.schema import all_posts
-from storage.stored import POSTS_AT_ONCE
 from tests.support import ROOT, cli, exported
 from tests.support.board import WINDOW, SimBoard, generate
 from tests.support.one_source import harvested
 from tests.support.server import serve
 from tests.support.snapshots import add_source, day
-from threadslice.exporting.formats import FORMATS
+from threadslice.exports.formats import FORMATS
 
 LINK = "http://clinic.example/"
 

@@ -13,7 +13,7 @@ from tests.support import ROOT, exported
 from tests.support.board import WINDOW, SimBoard, generate
 from tests.support.pywb import replaying
 from tests.support.server import serve
-from threadslice.exporting.formats.wacz import surt
+from threadslice.exports.formats.wacz import surt
 
 
 @pytest.fixture

@@ -28,8 +28,8 @@ def command(
       threadslice inspect saved.html --url 'https://forum.example/viewtopic.php?t=7'
       threadslice inspect saved.html --config config.yaml --source cars
     """
+    from threadslice.api.inspect import board_settings, inspect_location
     from threadslice.cli.inspection import describe
-    from threadslice.inspecting import board_settings, inspect_location
 
     settings = board_settings(config, source, engine=engine)
     for at, location in enumerate(pages):

@@ -9,7 +9,7 @@ from threadslice.cli.options import db_option, json_option
 from threadslice.cli.terminal import say, show, show_json, table
 
 if TYPE_CHECKING:
-    from threadslice.linking import Linked
+    from threadslice.api.link import Linked
 
 
 @click.command("link")

@@ -20,7 +20,7 @@ def command(snapshots: tuple[str, ...], db: str) -> None:
     Example:
       threadslice merge forums.db reddit.db --db study.db
     """
-    from storage.merge_progress import MISSING_CAPTURES
+    from storage.merge.progress import MISSING_CAPTURES
     from threadslice.cli.summary import summary
 
     merged = threadslice.merge(*snapshots, db=db)

@@ -10,7 +10,7 @@ from threadslice.cli.options import job_options, json_option
 from threadslice.cli.terminal import duration, show, show_json, size, table
 
 if TYPE_CHECKING:
-    from threadslice.planning import Plan, SourcePlan
+    from threadslice.api.plan import Plan, SourcePlan
 
 
 @click.command("plan")

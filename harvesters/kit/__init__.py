@@ -1,0 +1,1 @@
+"""What adapters share: reading files and dumps, calling APIs, and estimating."""

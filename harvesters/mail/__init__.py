@@ -1,0 +1,1 @@
+"""Parses and threads mail and news messages, for every source that has them."""

@@ -1,1 +1,0 @@
-"""Reading files whose posts come in no order: one pass dates the threads, a second stores them."""

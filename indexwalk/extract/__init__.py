@@ -1,0 +1,1 @@
+"""Reads forum pages by a profile's rules."""

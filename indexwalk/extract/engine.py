@@ -1,0 +1,114 @@
+"""Tells what kind of page a profile's rules find, and has its parts read."""
+
+from indexwalk.engine import Document
+from indexwalk.extract.listing import path_id, read_row, sub_forums, trail
+from indexwalk.extract.members import listed_members, shown_member
+from indexwalk.extract.pager import find_pager
+from indexwalk.extract.posts import read_posts
+from indexwalk.extract.profile import Profile
+from indexwalk.page import Kind, Page
+from slicecore.markup import Element
+from slicecore.records import Reason
+
+__all__ = ["ProfileEngine", "path_id"]
+_LINKS_OF_AN_UNREAD_LISTING = 8
+
+
+class ProfileEngine:
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        self.name = profile.name
+        self.options = profile.options
+
+    def locate(self, url: str) -> tuple[Kind, str] | None:
+        if thread_id := self.profile.id_in("thread", url):
+            return Kind.THREAD, thread_id
+        forum_id = self.profile.id_in("forum", url)
+        return (Kind.INDEX, forum_id) if forum_id else None
+
+    def read(self, document: Document) -> Page:
+        page = self._members(document) or self._thread(document) or self._listing(document)
+        if page is None or page.kind == Kind.OTHER:
+            return self._other(document)
+        page.trail = [f for f in trail(self.profile, document) if f.id != page.id or page.posts]
+        if page.other_dates or not all(stamp.machine for stamp in page.own_dates()):
+            rules = self.profile.page
+            page.clock = rules["clock"].value(document.root)
+            page.footer = " | ".join(dict.fromkeys(rules["zone"].values(document.root))) or None
+        return page
+
+    def _members(self, document: Document) -> Page | None:
+        """Tried first, since a profile can show its member's posts and threads."""
+        if self.locate(document.url):
+            return None
+        page = Page(document.url, self.profile.engine)
+        if member := shown_member(self.profile, document):
+            page.kind, page.title, page.members = Kind.PROFILE, member.name, [member]
+        elif rows := self.profile.members["row"].first(document.root):
+            page.kind, page.members = Kind.MEMBERLIST, listed_members(self.profile, document, rows)
+            self._add_pager(document, page, rows)
+        page.websites = list(dict.fromkeys(m.website for m in page.members if m.website))
+        return page if page.members else None
+
+    def _thread(self, document: Document) -> Page | None:
+        root, rules = document.root, self.profile.thread
+        elements = rules["post"].first(root)
+        if not elements:
+            return None
+        page = Page(document.url, self.profile.engine)
+        dated = {element: rules["date"].stamp(element) for element in elements}
+        if not any(dated.values()):
+            # Posts without dates make no slice. The generic engine may find them.
+            return page if any(map(rules["body"].first, elements)) else None
+        page.kind, page.title = Kind.THREAD, rules["title"].value(root)
+        page.id = self._own_id(document, "thread") or rules["id"].value(root)
+        self._add_pager(document, page, elements)
+        page.posts = read_posts(self.profile, document, dated, page)
+        return page if page.posts else None
+
+    def _listing(self, document: Document) -> Page | None:
+        root, rules = document.root, self.profile.listing
+        page = Page(document.url, self.profile.engine, id=self._own_id(document, "forum"))
+        elements = rules["row"].first(root)
+        page.rows = [row for e in elements if (row := read_row(self.profile, document, e, page))]
+        page.forums = sub_forums(self.profile, document, page)
+        forum_rows = rules["forum_row"].first(root)
+        page.other_dates += filter(None, map(rules["forum_date"].stamp, forum_rows))
+        is_listing = bool(rules["marker"].first(root))
+        if not page.rows and not is_listing and any(f.id == page.id for f in page.forums):
+            page.id = None  # The board's own folder looks like a forum's, as /forum2/ does.
+        if page.forums and not page.id and not is_listing:
+            page.kind, page.rows = Kind.ENTRY, []  # Any rows are a box of recent threads.
+            page.member_list_url = document.link(self.profile.members["list_url"].value(root))
+        elif page.rows or self._is_without_threads(document, page, is_listing):
+            page.kind, page.title = Kind.INDEX, rules["name"].value(root)
+            self._add_pager(document, page, elements)
+        return page
+
+    def _is_without_threads(self, document: Document, page: Page, is_listing: bool) -> bool:
+        """A listing that links to many threads and has no rows is a theme that we cannot read."""
+        if not is_listing or self.profile.listing["empty"].first(document.root):
+            return is_listing or bool(page.forums)
+        linked = {self.profile.id_in("thread", a.get("href")) for a in document.root.iter("a")}
+        # Each sub-forum shows its latest thread.
+        are_few = len(linked) < _LINKS_OF_AN_UNREAD_LISTING + len(page.forums)
+        return are_few and bool(page.forums or not self._problem(document.root))
+
+    def _own_id(self, document: Document, kind: str) -> str | None:
+        """The canonical link first: a request for one thread can be answered with another."""
+        declared = self.profile.page["canonical"].value(document.root)
+        return self.profile.id_in(kind, declared) or self.profile.id_in(kind, document.url)
+
+    def _add_pager(self, document: Document, page: Page, records: list[Element]) -> None:
+        page.pager = find_pager(self.profile.page, self.locate, document, page, records)
+
+    def _other(self, document: Document) -> Page:
+        """One fingerprint does not name the engine: any page can mention it."""
+        problem = self._problem(document.root)
+        is_ours = problem or self.profile.likeness(document.text) > 1
+        return Page(document.url, self.profile.engine if is_ours else None, problem=problem)
+
+    def _problem(self, root: Element) -> str | None:
+        if self.profile.page["login"].first(root):
+            return Reason.LOGIN
+        return Reason.ERROR_PAGE if self.profile.page["error"].first(root) else None

@@ -1,0 +1,90 @@
+"""Reads a listing's rows and links to forums by a profile's rules."""
+
+from collections import Counter
+from collections.abc import Iterable
+from urllib.parse import urlsplit
+
+from indexwalk.engine import Document
+from indexwalk.extract.profile import Profile
+from indexwalk.page import ForumLink, Page, Row
+from slicecore.markup import Element, words_of
+from slicecore.urls import site_of, url_key
+
+
+def read_row(profile: Profile, document: Document, element: Element, page: Page) -> Row | None:
+    """None for a row that holds no thread: a heading, a notice or an advert."""
+    rules = profile.listing
+    links = rules["link"].first(element)
+    if not links:
+        return None
+    url = document.link(links[0].get("href"))
+    thread_id = profile.id_in("thread", url) or rules["id"].value(element)
+    if not url or not thread_id:
+        page.unread += 1
+        return None
+    for shape in profile.urls["jump"]:
+        url = shape.sub("", url)
+    views = rules["views"].number(element)
+    return Row(
+        thread_id,
+        url,
+        words_of(links[0]),
+        sticky=bool(rules["sticky"].first(element)),
+        moved=bool(rules["moved"].first(element)),
+        replies=rules["replies"].number(element),
+        started=rules["started"].stamp(element),
+        last_post=rules["last_post"].stamp(element),
+        meta={} if views is None else {"views": views},
+    )
+
+
+def sub_forums(profile: Profile, document: Document, page: Page) -> list[ForumLink]:
+    links, strangers = [], 0
+    for anchor in profile.listing["forum_link"].every(document.root):
+        if link := _forum_link(profile, document, anchor):
+            link.threads = profile.listing["forum_threads"].number(anchor)
+            links.append(link)
+        else:
+            strangers += _is_of_unknown_shape(profile, document, anchor)
+    page.unread += strangers > len(links) > 0  # A few are links in the forums' descriptions.
+    # A board's links can name another host than its pages came from. Other sites' are adverts.
+    sites = Counter(site_of(link.url) for link in links).most_common(1)
+    ours = {site_of(document.base), *(site for site, count in sites if count > len(links) / 2)}
+    return _distinct(link for link in links if site_of(link.url) in ours)
+
+
+def trail(profile: Profile, document: Document) -> list[ForumLink]:
+    anchors = profile.page["trail"].first(document.root)
+    return _distinct(_forum_link(profile, document, anchor) for anchor in anchors)
+
+
+def path_id(url: str) -> str:
+    """The id of a forum whose search-friendly address holds no number."""
+    return url_key(url.partition("?")[0]).partition("/")[2].strip("/") or "/"
+
+
+def _forum_id(profile: Profile, url: str) -> str | None:
+    if (forum_id := profile.id_in("forum", url)) or not profile.urls["named_forum"]:
+        return forum_id
+    path = urlsplit(url)._replace(scheme="", netloc="").geturl()
+    return path_id(url) if profile.id_in("named_forum", path) else None
+
+
+def _forum_link(profile: Profile, document: Document, anchor: Element) -> ForumLink | None:
+    name, url = words_of(anchor), document.link(anchor.get("href"))
+    forum_id = _forum_id(profile, url) if name and url else None
+    return ForumLink(forum_id, name, url) if forum_id and url else None
+
+
+def _is_of_unknown_shape(profile: Profile, document: Document, anchor: Element) -> bool:
+    url = document.link(anchor.get("href"))
+    if not url or not words_of(anchor) or site_of(url) != site_of(document.base):
+        return False
+    return not (profile.id_in("thread", url) or profile.id_in("member", url))
+
+
+def _distinct(links: Iterable[ForumLink | None]) -> list[ForumLink]:
+    by_id: dict[str, ForumLink] = {}
+    for link in filter(None, links):
+        by_id.setdefault(link.id, link)
+    return list(by_id.values())

@@ -1,0 +1,63 @@
+"""Finds a page's pager by a profile's rules."""
+
+from collections.abc import Callable, Iterator
+
+from indexwalk.engine import Document
+from indexwalk.extract.profile import Section
+from indexwalk.page import Kind, Page
+from indexwalk.walk.paging import Pager, read_pager
+from slicecore.markup import Element, words_of
+
+Locate = Callable[[str], tuple[Kind, str] | None]
+_HEADINGS = ("h1", "h2", "h3")
+
+
+def find_pager(
+    rules: Section, locate: Locate, document: Document, page: Page, records: list[Element]
+) -> Pager:
+    """`records` are the page's rows or posts, whose own page links do not count."""
+    inside = set(records)
+    pagers = [pager for pager in rules["pager"].first(document.root) if _outside(pager, inside)]
+    anchors = {(words_of(a), a.get("href")) for pager in pagers for a in pager.iter("a")}
+    links = [(label, url) for label, href in anchors if (url := _page_link(document, href))]
+    links = [link for link in sorted(links) if (locate(link[1]) or (page.kind,))[0] == page.kind]
+    if not links and page.id:
+        numbered = _numbered_links(document, page.id, inside)
+        links = [link for link in numbered if locate(link[1]) == (page.kind, page.id)]
+    current = next(filter(None, map(rules["current_page"].number, pagers)), None)
+    next_url = document.link(rules["next"].value(document.root))
+    if next_url and _leads_away(locate, page, next_url):
+        next_url = None
+    pager = read_pager(links, current, next_url, document.url)
+    # "Next" can mean the next thread, and then the only number to count by is this one's id.
+    if (
+        next_url
+        and pager.template
+        and _leads_away(locate, page, pager.template.url(pager.last + 1))
+    ):
+        return read_pager(links, current, None, document.url)
+    return pager
+
+
+def _leads_away(locate: Locate, page: Page, url: str) -> bool:
+    return bool(page.id) and locate(url) not in (None, (page.kind, page.id))
+
+
+def _numbered_links(
+    document: Document, own_id: str, records: set[Element]
+) -> Iterator[tuple[str, str]]:
+    """For a theme with a pager of its own making."""
+    for anchor in document.root.iter("a"):
+        href = anchor.get("href") or ""
+        if own_id in href and (label := words_of(anchor)).isdecimal():
+            is_title = next(anchor.iterancestors()).tag in _HEADINGS
+            if not is_title and _outside(anchor, records) and (url := _page_link(document, href)):
+                yield label, url
+
+
+def _page_link(document: Document, href: str | None) -> str | None:
+    return document.link(href) if href and not href.startswith("#") else None
+
+
+def _outside(element: Element, records: set[Element]) -> bool:
+    return records.isdisjoint(element.iterancestors())

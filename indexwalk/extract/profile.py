@@ -1,0 +1,104 @@
+"""Profiles: each engine's fingerprints, URL shapes and rules, from `profiles/*.yaml`."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from indexwalk.engine import ListingOptions
+from indexwalk.extract.rules import Rules
+
+RULE_SECTIONS = ("page", "listing", "thread", "post_meta", "members", "profile")
+_FOLDER = Path(__file__).parents[1] / "profiles"
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_COMMON = "_common"
+
+
+class Section(dict[str, Rules]):
+    """Rules by name, each parsed when it is first used: most profiles never read a page."""
+
+    def __init__(self, sources: dict[str, Any]) -> None:
+        self.sources = sources
+
+    def __missing__(self, name: str) -> Rules:
+        return self.setdefault(name, Rules(self.sources[name]))
+
+
+class Profile:
+    """`overrides` are one site's own entries, as `checked_overrides` returns them."""
+
+    def __init__(self, name: str, overrides: dict[str, Any] | None = None) -> None:
+        data = self._data = _merged(_data(name), overrides or {})
+        self.name = name
+        self.engine: str = data["engine"]
+        self.post_url: str | None = data["post_url"]
+        self.signature_mark: str | None = data["signature_mark"]
+        self.options = ListingOptions(**data["options"])
+        self.sections = {section: Section(data[section]) for section in RULE_SECTIONS}
+        self.page, self.listing, self.thread, self.post_meta, self.members, self.profile = (
+            self.sections.values()
+        )
+
+    @cached_property
+    def urls(self) -> dict[str, list[re.Pattern[str]]]:
+        return {kind: list(map(re.compile, shapes)) for kind, shapes in self._data["urls"].items()}
+
+    def id_in(self, kind: str, url: str | None) -> str | None:
+        for shape in self.urls[kind] if url else ():
+            if found := shape.search(url or ""):
+                return found[1]
+        return None
+
+    def likeness(self, text: str) -> int:
+        """How many fingerprints the page has. Each is a text, or a list of alternative texts."""
+        marks = ([mark] if isinstance(mark, str) else mark for mark in self._data["fingerprints"])
+        return sum(any(piece in text for piece in pieces) for pieces in marks)
+
+    def used_rules(self) -> Iterator[tuple[str, Rules]]:
+        """The entries that have been looked for, by their full names."""
+        for title, section in self.sections.items():
+            for name in section.sources:
+                if section.get(name):
+                    yield f"{title}.{name}", section[name]
+
+
+@cache
+def profile_names() -> list[str]:
+    return sorted(path.stem for path in _FOLDER.glob("[a-z]*.yaml"))
+
+
+def load_profile(name: str, overrides: dict[str, Any] | None = None) -> Profile:
+    return _profile(name, json.dumps(overrides, sort_keys=True) if overrides else "{}")
+
+
+def known_entries() -> dict[str, Any]:
+    """Every entry that a profile can have, with its default."""
+    return _data(_COMMON)
+
+
+def checked_overrides(overrides: dict[str, Any]) -> dict[str, Any]:
+    """One site's entries, with their types. Raises ValueError for any that cannot work."""
+    from indexwalk.extract.overrides import checked
+
+    return checked(overrides, known_entries())
+
+
+@cache
+def _profile(name: str, overrides: str) -> Profile:
+    return Profile(name, json.loads(overrides))
+
+
+@cache
+def _data(name: str) -> dict[str, Any]:
+    """A profile that `extends` another replaces its entries one by one."""
+    own: dict[str, Any] = yaml.load((_FOLDER / f"{name}.yaml").read_bytes(), _LOADER)
+    return own if name == _COMMON else _merged(_data(own.get("extends", _COMMON)), own)
+
+
+def _merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    sections = {key: base[key] | own[key] for key in own if isinstance(base.get(key), dict)}
+    return base | own | sections

@@ -1,0 +1,143 @@
+"""The rules that profiles are written in: `SELECTOR [@attribute] [~ pattern]`.
+
+A selector is CSS, or XPath if it starts with `./`, `//`, `(` or an axis, or is `.`. A pattern
+keeps its first group, and rejects a value that it does not match.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from lxml import etree
+
+from indexwalk.dates.stamp import Stamp
+from indexwalk.extract.xpaths import xpath_of
+from slicecore.markup import Element, words_of
+
+_RULE = re.compile(r"(?P<selector>.+?)(?: @(?P<attribute>[\w-]+))?(?: ~ (?P<pattern>.+))?", re.S)
+_TIMED = etree.XPath("descendant-or-self::*[@datetime or @data-time or @data-timestamp][1]")
+_TITLES = etree.XPath("descendant-or-self::*[self::span or self::abbr]/@title")
+_OFFSET = re.compile(r"(Z|[-+]\d\d:?\d\d)$")
+_FULL_DATE = re.compile(r"\d{4}|\d[-./]\d\d?[-./]\d")
+_COUNT = re.compile(r"(\d{1,3}(?:[,. '’]\d{3})+|\d{1,12})([.,]\d| ?(?:[KkM]|Tsd|Mio)\b)?")
+
+
+class Rule:
+    """`matches` counts the times that it gave an answer, for `threadslice inspect`."""
+
+    def __init__(self, source: str) -> None:
+        parts = _RULE.fullmatch(source.strip())
+        if parts is None:
+            raise ValueError("a rule is empty")
+        self.source = source
+        self.matches = 0
+        self._selector, self._attribute = parts["selector"], parts["attribute"]
+        self._pattern = parts["pattern"] and re.compile(parts["pattern"])
+
+    @cached_property
+    def path(self) -> str:
+        """The selector as XPath."""
+        return xpath_of(self._selector)
+
+    @cached_property
+    def _find(self) -> Any:
+        return etree.XPath(self.path, regexp=False, smart_strings=False)
+
+    def elements(self, root: Element) -> list[Element]:
+        found = [hit for hit in self._find(root) if not isinstance(hit, str)]
+        if self._attribute or self._pattern:
+            found = [element for element in found if self._value(element) is not None]
+        self.matches += len(found)
+        return found
+
+    def values(self, root: Element) -> Iterator[str]:
+        return self._values(self._find(root))
+
+    def stamp(self, root: Element) -> Stamp | None:
+        found = self._find(root)
+        if self._attribute or self._pattern or _has_text(found):
+            text = next(self._values(found), None)
+            return Stamp(text) if text else None
+        stamp = next(filter(None, map(stamp_of, found)), None)
+        self.matches += stamp is not None
+        return stamp
+
+    def _values(self, found: list[Any]) -> Iterator[str]:
+        """Text nodes and attributes that an XPath selects are joined into one value."""
+        if _has_text(found):
+            found = [" ".join(hit if isinstance(hit, str) else words_of(hit) for hit in found)]
+        for hit in found:
+            if value := self._value(hit):
+                self.matches += 1
+                yield value
+
+    def _value(self, hit: Element | str) -> str | None:
+        if isinstance(hit, str):
+            value: str | None = " ".join(hit.split())
+        else:
+            value = hit.get(self._attribute) if self._attribute else words_of(hit)
+        if value is None or not self._pattern:
+            return value and value.strip()
+        found = self._pattern.search(value)
+        return found and found[found.lastindex or 0]
+
+
+class Rules:
+    """Alternatives. The first that finds anything gives the answer."""
+
+    def __init__(self, sources: str | list[str] | None = None) -> None:
+        listed = [sources] if isinstance(sources, str) else sources or []
+        self.rules = [Rule(source) for source in listed]
+
+    def __bool__(self) -> bool:
+        return bool(self.rules)
+
+    def first(self, root: Element) -> list[Element]:
+        for rule in self.rules:
+            if found := rule.elements(root):
+                return found
+        return []
+
+    def every(self, root: Element) -> list[Element]:
+        """What all the alternatives find, together."""
+        return list(dict.fromkeys(hit for rule in self.rules for hit in rule.elements(root)))
+
+    def values(self, root: Element) -> Iterator[str]:
+        for rule in self.rules:
+            yield from rule.values(root)
+
+    def value(self, root: Element) -> str | None:
+        return next(self.values(root), None)
+
+    def number(self, root: Element) -> int | None:
+        """An exact count. One that is rounded, such as 2K, is none."""
+        value = self.value(root) or ""
+        if value.isdecimal() and len(value) < 13:
+            return int(value)
+        found = _COUNT.search(value)
+        return int(re.sub(r"\D", "", found[1])) if found and not found[2] else None
+
+    def stamp(self, root: Element) -> Stamp | None:
+        for rule in self.rules:
+            if stamp := rule.stamp(root):
+                return stamp
+        return None
+
+
+def stamp_of(element: Element) -> Stamp | None:
+    """An element's date: a machine time in it, else a tooltip with the full date, else its text."""
+    timed: Any = [element] if element.get("datetime") else _TIMED(element)
+    if timed:
+        attributes = timed[0].attrib
+        iso = attributes.get("datetime", "")
+        epoch = attributes.get("data-time") or attributes.get("data-timestamp")
+        return Stamp(words_of(timed[0]), iso if _OFFSET.search(iso) else epoch or iso)
+    titles: Any = _TITLES(element)
+    full = [title for title in titles if _FULL_DATE.search(title)]
+    text = " ".join([*full[:1], *" ".join(element.itertext()).split()])  # type: ignore[arg-type]
+    return Stamp(text) if text else None
+
+
+def _has_text(found: list[Any]) -> bool:
+    return str in map(type, found)

@@ -1,0 +1,1 @@
+"""Chooses which pages of a listing or a thread a window needs."""

@@ -1,0 +1,135 @@
+"""Chooses the pages of one thread, and works out where it began."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from indexwalk.page import Page, PagePost
+from indexwalk.walk.paging import Cycle, Runaway, Template
+from indexwalk.walk.seek import Mark, Seek
+from slicecore.window import Select, Selection, from_epoch
+
+_TOLERANCE = 3660
+
+
+@dataclass
+class ThreadWalk:
+    template: Template | None = None
+    seek: Seek = field(default_factory=Seek)
+    started: float | None = None
+    head_id: str | None = None
+    page_size: int = 0
+    counts: dict[str, int] = field(default_factory=dict)
+    previous_page: int = 0
+    previous_end: str | None = None
+    cycle: Cycle = field(default_factory=Cycle)
+    runaway: Runaway = field(default_factory=Runaway)
+    next_position: int = 0
+    is_ordered: bool = True
+    is_newest_first: bool = False
+    is_active: bool = False
+    fell_short: bool = False
+    missed: list[int] = field(default_factory=list)
+
+    @property
+    def posts(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def is_whole(self) -> bool:
+        return self.seek.first_unread() is None and not self.missed
+
+    def skip(self, number: int) -> None:
+        self.seek.note(number)
+        self.missed = sorted({*self.missed, number})
+
+    def is_asked_page(self, number: int, page: Page) -> bool:
+        """A number past the end brings the last page again, or the first, or invented posts."""
+        is_repeat = page.posts[-1].id == self.previous_end and number != self.previous_page
+        is_repeat |= self.cycle.returns(number, [page.posts[-1].id]) > 0
+        is_sound = not is_repeat and not self.runaway.is_endless
+        if number == 1 or (page.pager.number == number and is_sound):
+            return True
+        self.seek.note(number)
+        self.seek.last_page = number - 1
+        return False
+
+    def observe(self, number: int, page: Page, selection: Selection) -> list[tuple[int, PagePost]]:
+        """Take in a page. Returns its new posts with their positions."""
+        if number == 1:
+            self.head_id, self.page_size = page.posts[0].id, len(page.posts)
+        # Some boards repeat the opening post on every page.
+        posts = [post for post in page.posts if number == 1 or post.id != self.head_id]
+        self.template = page.pager.template or self.template
+        self.seek.last_page = page.pager.last
+        self._weigh(number, posts, selection)
+        follows = number == self.previous_page + 1
+        first = self.next_position if follows else (number - 1) * self.page_size
+        self.previous_page, self.next_position = number, first + len(posts)
+        self.previous_end = page.posts[-1].id
+        self.counts[str(number)] = len(posts)
+        self.missed = [page for page in self.missed if page != number]
+        if number == 1 and not self.is_newest_first and _earliest(posts) is not posts[0]:
+            posts = _with_pinned_in_place(posts)
+        return list(enumerate(posts, first))
+
+    def opening_post(self, number: int, page: Page) -> PagePost | None:
+        """The earliest post, if it is on this page. A later one can be pinned above it."""
+        if number != (self.seek.last_page if self.is_newest_first else 1):
+            return None
+        first = _earliest(page.posts)
+        self.started = _time_of(first)
+        return first
+
+    def is_wanted(self, selection: Selection) -> bool:
+        """As far as its start can tell."""
+        return self.started is not None and selection.may_want(from_epoch(self.started))
+
+    def next_page(self, selection: Selection) -> int | None:
+        window, horizon = selection.window, selection.horizon.timestamp()
+        start, end = window.start.timestamp(), min(window.end.timestamp(), horizon)
+        if self.started is None and self.is_newest_first:
+            return self.seek.first_unread()
+        if not self.is_wanted(selection):
+            return None
+        if not self.is_ordered:
+            return self.seek.first_unread()
+        if selection.mode == Select.POSTS or (
+            selection.mode == Select.ACTIVE and not self.is_active
+        ):
+            return self.seek.next_page(start, end)
+        page = self.seek.first_unread()
+        return page if page and page <= self.seek.bounds(-float("inf"), horizon)[1] else None
+
+    def _weigh(self, number: int, posts: list[PagePost], selection: Selection) -> None:
+        moments = [post.created.utc for post in posts if post.created and post.created.utc]
+        self.is_active |= any(m in selection.window and m < selection.horizon for m in moments)
+        # The post at the very top may be pinned there, so it says nothing of the order.
+        times = [moment.timestamp() for moment in moments[number == 1 :]]
+        self.runaway.note(self.seek.last_page, times, [])
+        falls = sum(two + _TOLERANCE < one for one, two in pairwise(times))
+        rises = sum(two > one for one, two in pairwise(times))
+        if number == 1:
+            self.is_newest_first = falls > 0 and not rises and moments[0] >= moments[1]
+        self.seek.note(number, Mark(number, min(times), max(times), max(times)) if times else None)
+        self.is_ordered &= not falls and self.seek.is_ordered(_TOLERANCE)
+
+
+def _time_of(post: PagePost) -> float | None:
+    return post.created.utc.timestamp() if post.created and post.created.utc else None
+
+
+def _earliest(posts: list[PagePost]) -> PagePost:
+    """The top post, unless one is earlier by more than a clock's noise or summer time's end."""
+    top, top_time = posts[0], _time_of(posts[0])
+    if top_time is None:
+        return top
+    earliest = min(posts, key=lambda post: _time_of(post) or top_time)
+    lead = top_time - (_time_of(earliest) or top_time)
+    has_lower_id = (len(top.id), top.id) < (len(earliest.id), earliest.id)
+    return top if lead < (_TOLERANCE if has_lower_id else 60) else earliest
+
+
+def _with_pinned_in_place(posts: list[PagePost]) -> list[PagePost]:
+    pinned, *rest = posts
+    place = sum((_time_of(post) or 0) <= (_time_of(pinned) or 0) for post in rest)
+    return [*rest[:place], pinned, *rest[place:]]

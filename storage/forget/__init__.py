@@ -1,0 +1,1 @@
+"""Removes a member's posts from a snapshot, and keeps them out."""

@@ -1,0 +1,186 @@
+"""What a snapshot must not hold again. It keeps only digests, not the names or the words."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from slicecore.http.messages import Response
+from slicecore.records import Author, Post, Record, Thread
+from storage.database import Database
+from storage.forget.marks import Mark, Page, mark, name_marks, own_lines, phrase_marks
+from storage.schema import forgotten, purges
+from storage.statements import chunks
+
+_FILTER_BYTES = 1 << 20
+_OF_A_PERSON = re.compile(r"author|user|name|owner|editor|poster|starter|profile|by$", re.I)
+_row = forgotten.c
+_among = (
+    _row.source == sa.bindparam("of_source"),
+    _row.kind.in_(sa.bindparam("kinds", expanding=True)),
+    _row.digest.in_(sa.bindparam("digests", expanding=True)),
+)
+_lookup = sa.select(_row.kind, _row.digest).where(*_among)
+# Its value changes with each purge. On PostgreSQL it waits for one that is under way.
+last_purge = sa.select(sa.func.coalesce(sa.func.max(purges.c.id), 0))
+
+
+class Forgotten:
+    """One source's marks. They stay in the database, behind a Bloom filter of a fixed size.
+
+    To add or drop marks, give the `connection` of a transaction.
+    """
+
+    def __init__(
+        self, database: Database, source: str, connection: sa.Connection | None = None
+    ) -> None:
+        self.source = source
+        self._database = database
+        self._connection = connection
+        self._kinds: set[str] = set()
+        self._filter = bytearray()
+        stored = sa.select(_row.kind, _row.digest).where(_row.source == source)
+        for row in database.stream(stored):
+            self._note(Mark(*row))
+
+    def __bool__(self) -> bool:
+        return bool(self._kinds)
+
+    @property
+    def has_people(self) -> bool:
+        return not self._kinds.isdisjoint(["author", "author_id"])
+
+    @property
+    def phrase_sizes(self) -> list[int]:
+        return [int(kind.removeprefix("words:")) for kind in self._kinds if "words:" in kind]
+
+    def add(self, marks: Iterable[Mark]) -> None:
+        assert self._connection
+        insert = self._database.insert(forgotten).on_conflict_do_nothing()
+        for batch in chunks(marks):
+            self._connection.execute(insert, [m._asdict() | {"source": self.source} for m in batch])
+            for each in batch:
+                self._note(each)
+
+    def drop(self, marks: Iterable[Mark]) -> None:
+        assert self._connection
+        for each in marks:
+            self._connection.execute(forgotten.delete().where(*_among), self._parameters([each]))
+
+    def among(self, marks: Iterable[Mark]) -> set[Mark]:
+        """Those of the marks that are forgotten."""
+        found: set[Mark] = set()
+        for batch in chunks(filter(self._may_have, marks)):
+            parameters = self._parameters(batch)
+            if self._connection:
+                rows = self._connection.execute(_lookup, parameters).all()
+            else:
+                rows = self._database.rows(_lookup, parameters)
+            found |= {Mark(*row) for row in rows}.intersection(batch)
+        return found
+
+    def has(self, kind: str, value: str) -> bool:
+        return kind in self._kinds and bool(self.among([mark(kind, value)]))
+
+    def barred(self, posts: Sequence[Any]) -> list[Any]:
+        """Those of the posts that are forgotten, or are of a forgotten thread or author."""
+        marks = [list(self._marks_of(post)) for post in posts]
+        found = self.among(each for own in marks for each in own)
+        return [post for post, own in zip(posts, marks, strict=True) if found.intersection(own)]
+
+    def has_author(self, author: Any) -> bool:
+        return self.has("author_id", author.id) or self.has("author", author.name or "")
+
+    def meta_left(self, meta: dict[str, Any]) -> dict[str, Any]:
+        """Without the fields that hold a forgotten author, such as a post's last editor."""
+        return {key: value for key, value in meta.items() if not self._names(key, value)}
+
+    def shown_in(self, reply: Response) -> set[Mark]:
+        page = Page()
+        page.read(reply.text())
+        return self.among(page.marks(self.phrase_sizes))
+
+    def held_in(self, value: Any) -> bool:
+        """For a task's arguments or an adapter's state, where any whole string may be a name."""
+        page = Page()
+        page.read_json(value)
+        page.names.update(page.texts)
+        return bool(self.among(page.marks(self.phrase_sizes)))
+
+    def phrases_in(self, text: str) -> set[Mark]:
+        """The forgotten phrases that this text has among its own words, quotations aside."""
+        return self.among(phrase_marks(own_lines(text), self.phrase_sizes))
+
+    def screen(
+        self, records: list[Record], replies: list[Response]
+    ) -> tuple[list[Record], list[Response]]:
+        """A task's records and captures, less what was forgotten."""
+        if not self:
+            return records, replies
+        barred = self.barred([record for record in records if isinstance(record, Post)])
+        barred_ids = {post.id for post in barred}
+        kept = [record for record in records if not self._bars(record, barred_ids)]
+        posts = [record for record in kept if isinstance(record, Post)]
+        said_by_others = {each for post in posts for each in self.phrases_in(post.text)}
+        showing = {post.capture_id for post in barred}
+        showing |= {reply.id for reply in replies if self.shown_in(reply) - said_by_others}
+        for record in kept:
+            if isinstance(record, Post) and record.capture_id in showing:
+                record.capture_id = None
+            if isinstance(record, Thread) and self.has("title", record.id):
+                record.title, record.url, record.links, record.meta = None, None, [], {}
+            if isinstance(record, Post | Thread) and record.meta:
+                record.meta = self.meta_left(record.meta)
+        return kept, [reply for reply in replies if reply.id not in showing]
+
+    def _bars(self, record: Record, barred_ids: set[str]) -> bool:
+        if isinstance(record, Post):
+            return record.id in barred_ids
+        if isinstance(record, Author):
+            return self.has_author(record)
+        return isinstance(record, Thread) and self.has("thread", record.id)
+
+    def _marks_of(self, post: Any) -> Iterator[Mark]:
+        values = {
+            "post": post.id,
+            "thread": post.thread_id,
+            "author": post.author,
+            "author_id": post.author_id,
+            "alias": None if post.author_id else post.author,  # A namesake has another id.
+        }
+        return (
+            mark(kind, value) for kind, value in values.items() if value and kind in self._kinds
+        )
+
+    def _names(self, key: str, value: Any) -> bool:
+        if isinstance(value, dict):
+            return any(self._names(*each) for each in value.items())
+        if isinstance(value, list):
+            return any(self._names(key, each) for each in value)
+        if not _OF_A_PERSON.search(key) or not isinstance(value, str | int):
+            return False
+        is_id = key.lower().endswith("id") and self.has("author_id", str(value))
+        return is_id or bool(self.among(name_marks(str(value))))
+
+    def _note(self, new: Mark) -> None:
+        self._kinds.add(new.kind)
+        self._filter = self._filter or bytearray(_FILTER_BYTES)
+        byte, bits = _place_in_filter(new)
+        self._filter[byte] |= bits
+
+    def _may_have(self, wanted: Mark) -> bool:
+        if wanted.kind not in self._kinds:
+            return False
+        byte, bits = _place_in_filter(wanted)
+        return self._filter[byte] & bits == bits
+
+    def _parameters(self, marks: list[Mark]) -> dict[str, Any]:
+        kinds, digests = zip(*marks, strict=True)
+        return {"of_source": self.source, "kinds": list(set(kinds)), "digests": list(digests)}
+
+
+def _place_in_filter(of: Mark) -> tuple[int, int]:
+    """A byte of the filter, and two of its bits."""
+    byte, bits = divmod(int(of.digest[:10], 16), 64)
+    return byte % _FILTER_BYTES, 1 << bits // 8 | 1 << bits % 8

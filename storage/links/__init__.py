@@ -1,0 +1,1 @@
+"""Where web archives hold the snapshot's URLs."""

@@ -1,0 +1,1 @@
+"""The work in progress: tasks, each source's state, hosts and workers."""

@@ -1,0 +1,1 @@
+"""Queries on a snapshot, for `status`, exports and reports."""

@@ -1,0 +1,117 @@
+"""How each source stands: its counts, gaps and assumptions."""
+
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from slicecore.window import iso
+from storage import schema
+from storage.database import Database
+from storage.queue.fleet import source_activity
+from storage.queue.tasks import TaskState
+
+
+@dataclass
+class SourceStatus:
+    """`state` is complete, gaps or unfinished. `gap_list` may be cut short; `gaps` counts all.
+
+    For a source submitted to a fleet, `worker` is the last to commit for it, at `last_seen_at`.
+    """
+
+    name: str
+    type: str
+    state: str
+    threads: int
+    posts: int
+    requests: int
+    bytes: int
+    gaps: int
+    tasks_left: int
+    replies_reach: str | None
+    error: str | None
+    gaps_by_reason: dict[str, int] = field(default_factory=dict)
+    gap_list: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    tasks_done: int = 0
+    submitted: bool = False
+    worker: str | None = None
+    last_seen_at: str | None = None
+    requests_per_minute: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def totals(database: Database) -> tuple[int, int]:
+    """The threads and posts in the slice."""
+    counts = (sa.select(sa.func.count()).select_from(v) for v in (schema.threads, schema.posts))
+    threads, posts = (database.rows(query)[0][0] for query in counts)
+    return threads, posts
+
+
+def source_statuses(database: Database, most_gaps: int | None = None) -> list[SourceStatus]:
+    count, task, post = sa.func.count(), schema.tasks.c, schema.posts.c
+    left = task.state.in_([TaskState.PENDING.value, TaskState.WAITING.value])
+    # Tasks first: a source that they show as finished has all its posts and gaps stored.
+    tasks = _by_source(database, schema.tasks, count, count.filter(left))
+    threads = _by_source(database, schema.threads, count)
+    posts = _by_source(database, schema.posts, count, sa.func.max(post.created_at))
+    statuses = []
+    for source in database.rows(sa.select(schema.sources).order_by(schema.sources.c.name)):
+        post_count, latest = posts.get(source.name, (0, None))
+        all_tasks, tasks_left = tasks.get(source.name, (0, 0))
+        statuses.append(
+            SourceStatus(
+                name=source.name,
+                type=source.type,
+                state="unfinished" if tasks_left or source.error or not all_tasks else "complete",
+                threads=threads.get(source.name, (0,))[0],
+                posts=post_count,
+                requests=source.requests,
+                bytes=source.bytes,
+                gaps=0,
+                tasks_left=tasks_left,
+                replies_reach=latest and iso(latest),
+                error=source.error,
+                tasks_done=all_tasks - tasks_left,
+            )
+        )
+    by_name = {status.name: status for status in statuses}
+    _add_gaps_and_notes(database, by_name, most_gaps)
+    _add_activity(database, by_name)
+    return statuses
+
+
+def _add_activity(database: Database, statuses: dict[str, SourceStatus]) -> None:
+    for name, activity in source_activity(database).items():
+        if status := statuses.get(name):
+            status.submitted, status.worker = True, activity.worker
+            status.last_seen_at = activity.worked_at and iso(activity.worked_at)
+            status.requests_per_minute = activity.rate if status.tasks_left else None
+
+
+def _by_source(database: Database, table: sa.Table, *figures: Any) -> dict[str, tuple[Any, ...]]:
+    query = sa.select(table.c.source, *figures).group_by(table.c.source)
+    return {row[0]: tuple(row[1:]) for row in database.rows(query)}
+
+
+def _add_gaps_and_notes(
+    database: Database, statuses: dict[str, SourceStatus], most_gaps: int | None
+) -> None:
+    gap = schema.gaps.c
+    listed: dict[tuple[str, str], int] = defaultdict(int)
+    for row in database.stream(sa.select(schema.gaps).order_by(gap.source, gap.reason, gap.url)):
+        if not (status := statuses.get(row.source)):
+            continue  # Added since the sources were read.
+        listed[row.source, row.reason] += 1
+        status.gaps += 1
+        status.gaps_by_reason[row.reason] = listed[row.source, row.reason]
+        status.state = "gaps" if status.state == "complete" else status.state
+        if most_gaps is None or listed[row.source, row.reason] <= most_gaps:
+            fields = ("reason", "url", "detail", "retry")
+            status.gap_list.append({name: getattr(row, name) for name in fields})
+    for row in database.rows(sa.select(schema.notes).order_by(schema.notes.c.key)):
+        if row.source in statuses:
+            statuses[row.source].notes.append(row.text)

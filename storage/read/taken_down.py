@@ -1,0 +1,82 @@
+"""What a site took down, and so is withheld from whatever leaves the snapshot."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from slicecore.window import iso
+from storage.database import Database
+from storage.read.stored import StoredPost, StoredThread, changed
+from storage.schema import all_posts, captures
+from storage.scratch import SortedFile
+
+
+def opening_is_deleted(source: Any, thread_id: Any) -> Any:
+    """SQL for whether a thread's opening post is deleted, and no other has taken its place."""
+    post = all_posts.alias().c
+    all_deleted = sa.func.min(sa.case((post.deleted, 1), else_=0))
+    query = sa.select(all_deleted).where(
+        post.source == source, post.thread_id == thread_id, post.opening
+    )
+    return sa.func.coalesce(query.scalar_subquery(), 0) == 1
+
+
+def withheld(thread: StoredThread, is_opening_deleted: bool) -> StoredThread:
+    """The thread with the rows of its deleted posts, but nothing that they said.
+
+    A thread's title, links and `meta` are its opening post's, and its addresses often spell the
+    title, so they go with that post.
+    """
+    if not is_opening_deleted:
+        return replace(thread, posts=changed(thread.posts, _without_words))
+    posts = changed(thread.posts, lambda post: _without_title(_without_words(post), thread))
+    return replace(thread, title=None, url=None, meta={}, links=[], archived=[], posts=posts)
+
+
+def _without_words(post: StoredPost) -> StoredPost:
+    if not post.deleted:
+        return post
+    return replace(
+        post, text="", html=None, links=[], meta={}, author=None, author_id=None, capture_id=None
+    )
+
+
+def _without_title(post: StoredPost, thread: StoredThread) -> StoredPost:
+    """Some sites repeat a thread's title and address in each reply's `meta`."""
+    repeated = [each for each in (thread.title, thread.url) if each]
+    meta = {key: value for key, value in post.meta.items() if value not in repeated}
+    return replace(post, url=None, capture_id=None, meta=meta)
+
+
+@contextmanager
+def capture_check(database: Database) -> Iterator[Callable[[Any, bool], bool]]:
+    """Give a test of whether a capture is free of deleted posts.
+
+    The test takes a row of `captures`, and whether a standing post was read from it. Once a source
+    has a deleted post, its other captures, such as listings and older copies, may show that post.
+    """
+    post, capture = all_posts.c, captures.c
+    has_words = (post.text != "") | post.author.is_not(None) | post.opening
+    read_from = (capture.source == post.source) & (capture.id == post.capture_id)
+    query = sa.select(post.source, capture.id, capture.url, capture.captured_at)
+    query = query.select_from(all_posts).outerjoin(captures, read_from)
+    query = query.where(post.deleted, has_words).order_by(capture.captured_at.desc())
+    sources = set()
+    with SortedFile() as showing, SortedFile() as last_shown:
+        for source, capture_id, url, moment in database.stream(query):
+            sources.add(source)
+            if capture_id is not None:
+                showing.add(f"{source} {capture_id}")
+                last_shown.add(f"{source} {url}", iso(moment))
+
+        def is_clear(row: Any, has_standing_post: bool) -> bool:
+            if row.source not in sources:
+                return True
+            if not has_standing_post or showing.get(f"{row.source} {row.id}") is not None:
+                return False
+            return iso(row.captured_at) >= (last_shown.get(f"{row.source} {row.url}") or "")
+
+        yield is_clear

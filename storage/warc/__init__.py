@@ -1,0 +1,1 @@
+"""The snapshot's own WARC files."""

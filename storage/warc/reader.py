@@ -1,0 +1,84 @@
+"""Reads captures back, from the snapshot's own WARC files and from the user's."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from slicecore.archives.holdings import Holdings
+from slicecore.errors import Missed
+from slicecore.files import READ_ERRORS, path_from
+from slicecore.http.messages import Response
+from slicecore.http.saved import OpenFiles, SavedFiles
+from slicecore.state import State
+from storage.database import Database
+from storage.queue.state import StoredState
+from storage.schema import captures
+from storage.warc.copy import DamagedWarc, record_bytes
+from storage.warc.writer import packed
+
+log = logging.getLogger("threadslice")
+# These describe the bytes on the wire or a visitor's session, and a stored body is unpacked.
+_STALE_HEADERS = ("content-length", "content-encoding", "transfer-encoding", "set-cookie")
+_MOST_BYTES = 1 << 28
+_FOLDERS_UP = 2  # A snapshot may lie in a subfolder of its study.
+
+
+def capture_records(
+    database: Database, sources: Sequence[str], is_wanted: Callable[[Any], bool]
+) -> Iterator[tuple[Any, bytes | None]]:
+    """Each capture's row and its record as a gzip member, or None if that cannot be read."""
+    capture = captures.c
+    query = sa.select(captures).order_by(capture.source, capture.captured_at, capture.id)
+    query = query.where(capture.source.in_(sources)) if sources else query
+    damaged: set[Path] = set()
+    with closing(OpenFiles()) as files:
+        for row in filter(is_wanted, database.stream(query)):
+            record = None
+            try:
+                with suppress(Missed, *READ_ERRORS):
+                    record = _record_of(database, files, row)
+            except DamagedWarc as damage:
+                if damage.path not in damaged:
+                    log.warning("%s", damage)
+                damaged.add(damage.path)
+            yield row, record
+
+
+def _record_of(database: Database, files: OpenFiles, row: Any) -> bytes | None:
+    if row.length:
+        return record_bytes(database, row._mapping)
+    if not row.file:
+        return None
+    # A merge records in the row where it found a file that had moved.
+    files.find = partial(find_input, database, also_in=[path_from(row.file).parent])
+    # The source's index of the user's files knows how to read each kind of them.
+    state = State(StoredState(database, row.source))
+    for held in Holdings(state).of(row.url):
+        if held.where and abs(held.time - row.captured_at.timestamp()) < 1:
+            reply = SavedFiles(files, state, row.url, _MOST_BYTES).read(held)
+            headers = [each for each in reply.headers if each[0].lower() not in _STALE_HEADERS]
+            return packed(
+                Response(row.url, row.status, headers, reply.body, row.captured_at, row.id)
+            )
+    return None
+
+
+def find_input(database: Database, file: str, also_in: Sequence[Path] = ()) -> Path:
+    """An input file that is gone from its place is looked for around the snapshot.
+
+    The longest end of its old path that exists there wins. Whoever reads it checks its content.
+    """
+    path = path_from(file)
+    if path.exists():
+        return path
+    home = database.path.parent if database.path else Path.cwd()
+    for start in range(1, len(path.parts)):
+        for folder in (*also_in, home, *home.parents[:_FOLDERS_UP]):
+            if (moved := folder.joinpath(*path.parts[start:])).is_file():
+                return moved
+    return path

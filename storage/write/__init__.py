@@ -1,0 +1,1 @@
+"""Stores what tasks yield, and keeps the slice's selection up to date."""

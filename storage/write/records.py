@@ -1,0 +1,114 @@
+"""Stores records as upserts, so that storing anything twice is safe."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import sqlalchemy as sa
+
+from slicecore.records import Author, Forum, Gap, Note, Post, Record, Thread
+from slicecore.window import Selection
+from storage import schema
+from storage.columns import storable
+from storage.database import Database
+from storage.statements import upsert
+from storage.write.posts import PostWriter
+from storage.write.selection import judge_threads
+
+Row = dict[str, Any]
+_PLAIN_TABLES = (
+    schema.forums,
+    schema.all_threads,
+    schema.authors,
+    schema.links,
+    schema.notes,
+    schema.gaps,
+)
+
+
+class RecordWriter:
+    def __init__(self, database: Database, selection: Selection) -> None:
+        self._posts = PostWriter(database, selection)
+        self._upserts = {table: filling_upsert(database, table) for table in _PLAIN_TABLES}
+        thread = schema.all_threads.c
+        self._judge = judge_threads(selection).where(
+            thread.source == sa.bindparam("of_source"),
+            thread.id == sa.bindparam("of_thread"),
+        )
+
+    def write(
+        self, connection: sa.Connection, source: str, task: str, records: Iterable[Record]
+    ) -> None:
+        by_type: dict[type, list[Any]] = defaultdict(list)
+        for record in records:
+            by_type[type(record)].append(record)
+        posts, threads = by_type[Post], by_type[Thread]
+        rows = {
+            schema.forums: map(_forum_row, by_type[Forum]),
+            schema.all_threads: map(_thread_row, threads),
+            schema.links: (row for thread in threads for row in _link_rows(thread)),
+            schema.authors: map(_author_row, {a.id: a for a in by_type[Author]}.values()),
+            schema.notes: ({"key": note.key, "text": note.text} for note in by_type[Note]),
+            schema.gaps: (_gap_row(task, gap) for gap in by_type[Gap]),
+        }
+        for table, new_rows in rows.items():
+            if batch := [_storable_row(source, row) for row in new_rows]:
+                connection.execute(self._upserts[table], batch)
+        self._posts.write(connection, source, posts)
+        touched = {post.thread_id for post in posts} | {thread.id for thread in threads}
+        if judged := [{"of_source": source, "of_thread": storable(key)} for key in touched]:
+            connection.execute(self._judge, judged)
+
+
+def filling_upsert(database: Database, table: sa.Table) -> Any:
+    """New values replace old ones, but an unknown value never replaces a known one."""
+    return upsert(database, table, lambda name, old, new: sa.func.coalesce(new[name], old[name]))
+
+
+def _link_rows(thread: Thread) -> list[Row]:
+    return [
+        {"thread_id": thread.id, "post_id": "", "position": position, "url": url}
+        for position, url in enumerate(thread.links)
+    ]
+
+
+def _storable_row(source: str, row: Row) -> Row:
+    cleaned = {name: storable(v) if isinstance(v, str) else v for name, v in row.items()}
+    cleaned["source"] = source
+    return cleaned
+
+
+def _forum_row(forum: Forum) -> Row:
+    return {
+        "id": forum.id,
+        "parent_id": forum.parent_id,
+        "name": forum.name,
+        "url": forum.url,
+        "meta": forum.meta or None,
+    }
+
+
+def _thread_row(thread: Thread) -> Row:
+    return {
+        "id": thread.id,
+        "forum_id": thread.forum_id,
+        "title": thread.title,
+        "url": thread.url,
+        "started_at": thread.started_at,
+        "meta": thread.meta or None,
+    }
+
+
+def _author_row(author: Author) -> Row:
+    return {"id": author.id, "name": author.name, "url": author.url, "meta": author.meta or None}
+
+
+def _gap_row(task: str, gap: Gap) -> Row:
+    reason = str(gap.reason)
+    return {
+        "task": task,
+        "reason": reason,
+        "url": gap.url,
+        "detail": gap.detail,
+        "retry": gap.retry,
+    }

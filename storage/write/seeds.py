@@ -1,0 +1,92 @@
+"""The tables of seeds, and the links of a snapshot as a source of them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+
+from slicecore.records import Seed
+from slicecore.urls import url_key
+from storage import schema
+from storage.columns import Json, Key, storable, to_json
+from storage.database import Database
+from storage.schema import metadata
+from storage.write.records import filling_upsert
+
+seeds = sa.Table(
+    "seeds",
+    metadata,
+    sa.Column("url", Key, primary_key=True),
+    sa.Column("found_by", Key, primary_key=True),
+    sa.Column("found_on", Key, primary_key=True),
+    sa.Column("engine", sa.Text),
+    sa.Column("meta", Json),
+)
+
+seed_threads = sa.Table(
+    "seed_threads",
+    metadata,
+    sa.Column("board", Key, primary_key=True),  # Its address, without scheme or www.
+    sa.Column("thread", Key, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+_LINKS_A_PAGE = 20_000
+
+
+def write_seeds(database: Database, connection: sa.Connection, found: list[Seed]) -> None:
+    rows = [
+        {
+            "url": storable(seed.url),
+            "found_by": seed.found_by,
+            "found_on": storable(seed.found_on),
+            "engine": seed.engine,
+            "meta": seed.meta or None,
+        }
+        for seed in found
+    ]
+    connection.execute(filling_upsert(database, seeds), rows)
+    threads = [
+        {"of_board": storable(url_key(seed.url)), "ids": to_json(seed.threads)}
+        for seed in found
+        if seed.threads
+    ]
+    if threads:
+        connection.execute(_add_threads(database), threads)
+
+
+def stored_seeds(database: Database) -> Iterator[Seed]:
+    for url, found_by, found_on, engine, meta in database.stream(sa.select(seeds)):
+        yield Seed(url, found_by, found_on, engine, meta or {})
+
+
+def thread_counts(database: Database) -> Iterator[tuple[str, int]]:
+    board = seed_threads.c.board
+    return map(tuple, database.stream(sa.select(board, sa.func.count()).group_by(board)))
+
+
+def count_links(database: Database) -> int:
+    return int(database.rows(sa.select(sa.func.count()).select_from(schema.links))[0][0])
+
+
+def link_pages(database: Database, after: list[Any] | None) -> Iterator[list[Any]]:
+    """Rows of a URL and its primary key, a page at a time: no read stays open."""
+    key = list(schema.links.primary_key)
+    query = sa.select(schema.links.c.url, *key).order_by(*key).limit(_LINKS_A_PAGE)
+    while rows := database.rows(query.where(sa.tuple_(*key) > tuple(after)) if after else query):
+        yield rows
+        after = list(rows[-1][1:])
+
+
+def _add_threads(database: Database) -> sa.Executable:
+    """The database unpacks each board's ids itself, many times faster than a row each."""
+    board, ids = sa.bindparam("of_board", type_=sa.Text), sa.bindparam("ids", type_=sa.Text)
+    unpacked = (
+        sa.func.json_each(ids)
+        if database.path
+        else sa.func.json_array_elements_text(sa.cast(ids, sa.JSON))
+    ).table_valued("value")
+    rows = sa.select(board, unpacked.c.value).where(sa.true())
+    insert = database.insert(seed_threads).from_select(["board", "thread"], rows)
+    statement: sa.Executable = insert.on_conflict_do_nothing()
+    return statement

@@ -1,0 +1,86 @@
+"""The `sources` table: which sources a snapshot has, and with what settings."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import sqlalchemy as sa
+
+from slicecore.errors import UsageError
+from slicecore.settings import SourceSettings
+from storage import schema
+from storage.database import Database
+from storage.write.narrowing import FILE_COUNT, file_count, refuse_narrowing
+
+_source = schema.sources.c
+_spend = (
+    schema.sources.update()
+    .where(_source.name == sa.bindparam("of_source"))
+    .values(
+        requests=_source.requests + sa.bindparam("more_requests"),
+        bytes=_source.bytes + sa.bindparam("more_bytes"),
+    )
+)
+
+
+def stored_settings(database: Database) -> dict[str, dict[str, Any]]:
+    return dict(map(tuple, database.rows(sa.select(_source.name, _source.settings))))
+
+
+def with_posts(database: Database) -> list[str]:
+    """The sources that the window applies to. Miners, and most crawls, store no posts."""
+    rows = database.rows(sa.select(_source.name, _source.type, _source.settings))
+    return [
+        name
+        for name, kind, settings in rows
+        if kind != "seeds" and (kind != "crawl" or settings["goal"] == "threads")
+    ]
+
+
+def check_changes(database: Database, sources: Iterable[SourceSettings]) -> None:
+    """Raise what `register` would, before a run has written anything."""
+    known = stored_settings(database)
+    with database.engine.connect() as connection:
+        for settings in sources:
+            if settings.name in known:
+                _check_change(connection, settings, known[settings.name])
+
+
+def register(connection: sa.Connection, settings: SourceSettings) -> None:
+    """Add a source, or take it up again. If its settings changed, its work starts over."""
+    named, new = _source.name == settings.name, settings.stored()
+    kept = new | file_count(settings)
+    old = connection.scalar(sa.select(_source.settings).where(named))
+    if old is None:
+        row = {"name": settings.name, "type": settings.type, "settings": kept}
+        connection.execute(schema.sources.insert(), row)
+        return
+    _check_change(connection, settings, old)
+    connection.execute(schema.sources.update().where(named).values(settings=kept, error=None))
+    old.pop(FILE_COUNT, None)
+    if old != new:
+        start_over(connection, settings.name)
+
+
+def _check_change(connection: sa.Connection, settings: SourceSettings, old: dict[str, Any]) -> None:
+    new = settings.stored()
+    for key in ("type", *settings.identity):
+        if old.get(key) != new.get(key):
+            raise UsageError(
+                f"The snapshot's source {settings.name!r} has {key}: {old.get(key)}, not "
+                f"{new.get(key)}. Give this one another name, or use another --db."
+            )
+    refuse_narrowing(connection, settings, old)
+
+
+def start_over(connection: sa.Connection, source: str) -> None:
+    """Forget a source's progress, and keep what it has harvested."""
+    for table in (schema.tasks, schema.state, schema.gaps, schema.notes):
+        connection.execute(table.delete().where(table.c.source == source))
+
+
+def fail(connection: sa.Connection, source: str, error: str) -> None:
+    connection.execute(schema.sources.update().where(_source.name == source).values(error=error))
+
+
+def spend(connection: sa.Connection, source: str, requests: int, size: int) -> None:
+    connection.execute(_spend, {"of_source": source, "more_requests": requests, "more_bytes": size})

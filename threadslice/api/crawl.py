@@ -1,0 +1,206 @@
+"""`threadslice.crawl`"""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from indexwalk.reader import engine_names
+from seeds_mining.crawl.backlinks import Backlink, Backlinks
+from seeds_mining.crawl.crawler import Crawler
+from seeds_mining.crawl.examples import Examples, read_examples
+from seeds_mining.crawl.forums import ForumsGoal, ForwardGoal
+from seeds_mining.crawl.frontier import digest
+from seeds_mining.crawl.goal import Goal
+from seeds_mining.crawl.settings import CRAWL, CrawlSettings
+from seeds_mining.crawl.tally import FINDS, Tally
+from seeds_mining.crawl.threads import ThreadsGoal
+from seeds_mining.crawl.topic import TopicGoal
+from seeds_mining.crawl.topic_model import TopicModel, require_scikit_learn
+from seeds_mining.crawl.words import plain
+from seeds_mining.shapes import web_address
+from slicecore.errors import UsageError
+from slicecore.http.client import Session
+from slicecore.state import State
+from slicecore.typed_dates import When
+from slicecore.urls import url_key
+from slicecore.window import Selection
+from storage.database import Database, is_url
+from storage.queue.state import StoredState
+from storage.read.crawls import thread_links
+from storage.write.seeds import count_links
+from storage.write.selection import stored_selection
+from threadslice.api.status import Status, status
+from threadslice.config.job import checked_window
+from threadslice.runner.run import OnProgress, run_sources
+from threadslice.seeds.inputs import paths_of
+from threadslice.seeds.mining import miner_settings, typed_address
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Crawled:
+    """How a crawl stands, over all its runs. `curve` has pairs of requests and finds so far."""
+
+    status: Status
+    requests: int
+    found: int
+    curve: list[tuple[int, int]]
+    _db: str | Path
+
+    @property
+    def harvest_rate(self) -> float:
+        """Finds for each request."""
+        return self.found / max(self.requests, 1)
+
+    def finds(self) -> Iterator[dict[str, Any]]:
+        """The thread pages, forums or relevant pages, in the order found. Each has a `url`."""
+        with Database(self._db) as database:
+            stored = StoredState(database, self.status.sources[0].name)
+            yield from (find for _, find in stored.scan(FINDS))
+
+
+def crawl(
+    *urls: str,
+    goal: str,
+    budget: int,
+    strategy: str = "best",
+    db: str | Path = "snapshot.db",
+    start: When | None = None,
+    end: When | None = None,
+    engine: str | None = None,
+    timezone: str | None = None,
+    backlinks: str | Path | Sequence[str | Path] = (),
+    examples: str | Path | None = None,
+    keywords: str | Sequence[str] = (),
+    blocks: bool = True,
+    same_site: bool = False,
+    max_depth: int | None = None,
+    delay: float | None = None,
+    contact: str | None = None,
+    allow_private: str | Sequence[str] = (),
+    config: str | Path | None = None,
+    on_progress: OnProgress | None = None,
+) -> Crawled:
+    """Crawl from these pages for threads, forums or a topic, or go on doing so.
+
+    `budget` is the most requests for this crawl, all its runs together. The other arguments are
+    the command's flags. Raises `UsageError`, before anything is written, if one is wrong.
+    """
+    starts = sorted({typed_address(url) for url in urls})
+    if not starts:
+        raise UsageError("Give at least one URL to start from.")
+    goal = goal.strip().lower()
+    _refuse_unless(goal, "forums", backlinks=backlinks)
+    _refuse_unless(goal, "topic", examples=examples, keyword=keywords, no_blocks=not blocks)
+    if same_site and goal == "forums":
+        raise UsageError("--same-site goes with --goal topic. Forums are sought on other sites.")
+    texts = _examples(examples, keywords) if goal == "topic" else None
+    settings = miner_settings(
+        CrawlSettings,
+        CRAWL,
+        {"config": config, "delay": delay, "contact": contact, "allow_private": allow_private},
+        urls=starts,
+        goal=goal,
+        strategy=strategy,
+        budget=budget,
+        max_depth=max_depth,
+        engine=engine,
+        timezone=timezone,
+        examples=texts and digest(repr(texts)),
+        blocks=blocks,
+        same_site=same_site,
+    ).model_copy(update={"name": _name(goal, starts), "type": CRAWL, "retries": 0})
+    if settings.engine not in ("", *engine_names()):
+        raise UsageError(f"--engine: use one of {', '.join(engine_names())}.")
+    if goal != "threads" and (start or end):
+        # No error, since a script may pass the same window whatever the goal.
+        log.warning("--from and --to select only threads: --goal %s takes any date", goal)
+    if settings.strategy == "learned":
+        require_scikit_learn("--strategy learned")
+    selection = _selection(db, start, end) if goal == "threads" else None
+    files = [backlinks] if isinstance(backlinks, str | Path) else backlinks
+    crawler = Crawler(
+        settings, selection or Selection(), _goal(settings, selection, texts, files, db)
+    )
+    web = Session(gate=crawler.budget)
+    run_sources(
+        db, [crawler], selection, capture=goal != "forums", web=web, on_progress=on_progress
+    )
+    return _outcome(db, settings.name)
+
+
+def _outcome(db: str | Path, source: str) -> Crawled:
+    with Database(db) as database:
+        tally = Tally.of(State(StoredState(database, source)))
+    return Crawled(status(db, source=[source]), tally.requests, tally.finds, tally.points(), db)
+
+
+def _refuse_unless(goal: str, owner: str, **flags: object) -> None:
+    for name, value in flags.items():
+        if value and goal != owner:
+            flag = f"--{name.replace('_', '-')}"
+            raise UsageError(f"{flag} goes with --goal {owner}. Leave it out, or change the goal.")
+
+
+def _name(goal: str, urls: list[str]) -> str:
+    others = f" and {len(urls) - 1} more ({digest(' '.join(urls))[:6]})" if urls[1:] else ""
+    return f"{CRAWL} {goal} {url_key(urls[0]).rstrip('/')}{others}"
+
+
+def _examples(path: str | Path | None, keywords: str | Sequence[str]) -> Examples:
+    if path is None:
+        raise UsageError(
+            "--goal topic needs --examples FILE, with lines such as `relevant: a text on the "
+            "topic` and `irrelevant: a text on something else`."
+        )
+    examples = read_examples(Path(path).expanduser())
+    require_scikit_learn("--goal topic")
+    typed = plain(",".join([keywords] if isinstance(keywords, str) else keywords))
+    examples.keywords += filter(None, map(str.strip, typed.split(",")))
+    return examples
+
+
+def _exists(db: str | Path) -> bool:
+    if is_url(db):
+        Database(db, write=True).close()  # An empty database becomes a snapshot.
+    return is_url(db) or Path(db).expanduser().exists()
+
+
+def _selection(db: str | Path, start: When | None, end: When | None) -> Selection:
+    """With no window given, that of the snapshot, or else all dates."""
+    window, fixed = checked_window(start, end) if start or end else None, None
+    if _exists(db):
+        with Database(db, write=True) as database:
+            fixed = stored_selection(database)
+    fixed = fixed or Selection()
+    return replace(fixed, window=window) if window else fixed
+
+
+def _goal(
+    settings: CrawlSettings,
+    selection: Selection | None,
+    examples: Examples | None,
+    files: Sequence[str | Path],
+    db: str | Path,
+) -> Goal:
+    if selection:
+        return ThreadsGoal(settings, selection)
+    if examples:
+        return TopicGoal(settings, TopicModel(examples))
+    if settings.strategy == "forward":
+        return ForwardGoal(settings)
+    backlinks = Backlinks.of_files(path for file in files for path in paths_of(file))
+    if _exists(db):
+        with Database(db, write=True) as database:
+            backlinks.readers[f"links:{count_links(database)}"] = partial(_own_links, db)
+    return ForumsGoal(settings, backlinks)
+
+
+def _own_links(db: str | Path) -> Iterator[Backlink]:
+    with Database(db) as database:
+        links = (Backlink(*row) for row in thread_links(database))
+        yield from (link for link in links if web_address(link.url) and web_address(link.target))

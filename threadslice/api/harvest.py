@@ -1,0 +1,131 @@
+"""`threadslice.harvest`"""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from slicecore.adapter import Adapter
+from slicecore.errors import UsageError
+from slicecore.http.client import Client, Session
+from slicecore.settings import SourceSettings
+from slicecore.typed_dates import When
+from storage.database import Database, is_url
+from storage.exclusive import opened_alone
+from storage.forget.bookkeeping import clear_after_harvest
+from storage.warc.replay import ReplayCache
+from storage.write.refresh import begin_refresh, end_refresh, is_refreshing
+from storage.write.selection import widens
+from storage.write.sources import check_changes, stored_settings
+from threadslice.api.status import Status, status
+from threadslice.config.adapters import adapter_class
+from threadslice.config.job import Job, load_job
+from threadslice.runner.run import OnProgress, run_sources
+from threadslice.runner.topic import TopicFilter
+
+log = logging.getLogger("threadslice")
+
+
+def harvest(
+    *targets: str,
+    config: str | Path | None = None,
+    source: str | Sequence[str] = (),
+    start: When | None = None,
+    end: When | None = None,
+    select: str | None = None,
+    all_dates: bool | None = None,
+    replies_until: When | None = None,
+    match: str | Sequence[str] = (),
+    db: str | Path | None = None,
+    warc: bool | None = None,
+    warc_dir: str | Path | None = None,
+    contact: str | None = None,
+    delay: float | None = None,
+    concurrency: int | None = None,
+    allow_private: str | Sequence[str] = (),
+    timezone: str | None = None,
+    engine: str | None = None,
+    via: str | None = None,
+    refresh: bool = False,
+    on_progress: OnProgress | None = None,
+) -> Status:
+    """Harvest a window into a snapshot, or resume doing so, and return how its sources stand.
+
+    Targets are URLs or short names. With none, the sources of `config` are harvested. The other
+    arguments are the command's flags, and override the config; `start` and `end` are `--from`
+    and `--to`. Raises `UsageError`, before anything is written, if one is wrong.
+    """
+    job = load_job(
+        targets,
+        config,
+        [source] if isinstance(source, str) else source,
+        start=start,
+        end=end,
+        select=select,
+        all_dates=all_dates,
+        replies_until=replies_until,
+        match=match,
+        db=db,
+        warc=warc,
+        warc_dir=warc_dir,
+        contact=contact,
+        delay=delay,
+        concurrency=concurrency,
+        allow_private=allow_private,
+        timezone=timezone,
+        engine=engine,
+        via=via,
+    )
+    web = Session()
+    adapters = adapters_of(job, web)
+    sources = [adapter.settings for adapter in adapters]
+    topics = TopicFilter(sources)
+    _prepare(job, sources, web, refresh)
+    run_sources(
+        job.db,
+        adapters,
+        job.selection,
+        capture=job.warc,
+        warc_dir=job.warc_dir,
+        web=web,
+        on_progress=on_progress,
+    )
+    topics.apply(job.db)
+    standing = status(job.db, source=[each.name for each in sources])
+    _conclude(job.db, standing)
+    return standing
+
+
+def adapters_of(job: Job, web: Session) -> list[Adapter[Any]]:
+    adapters = []
+    for entry in job.sources:
+        kind = adapter_class(entry.type)
+        adapters += [kind(each, job.selection) for each in kind.expand(entry, Client(entry, web))]
+    return adapters
+
+
+def _prepare(job: Job, sources: list[SourceSettings], web: Session, refresh: bool) -> None:
+    """For a snapshot that exists: a refresh asks for everything again, a wider window does not."""
+    if not is_url(job.db) and not Path(job.db).expanduser().exists():
+        return
+    with opened_alone(job.db) if refresh else Database(job.db, write=True) as database:
+        check_changes(database, sources)
+        is_wider = widens(database, job.selection)
+        if is_wider and refresh:
+            raise UsageError("Widen the window first, and then run again with --refresh.")
+        if is_wider:
+            web.recall = ReplayCache(database, [s.name for s in sources], job.selection.window.end)
+        known = stored_settings(database)
+        for source in sources if refresh else ():
+            if source.name in known:
+                begin_refresh(database, source, known[source.name])
+
+
+def _conclude(db: str, standing: Status) -> None:
+    finished = [source.name for source in standing.sources if source.state != "unfinished"]
+    with Database(db) as database:
+        for name in finished:
+            if is_refreshing(database, name):
+                marked = end_refresh(database, name)
+                log.info("%s: %d posts are gone, and were marked deleted", name, marked)
+        clear_after_harvest(database, finished)

@@ -1,0 +1,47 @@
+"""`threadslice.status`"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from slicecore.window import Selection, iso
+from storage.database import Database
+from storage.queue.fleet import WorkerStatus, worker_statuses
+from storage.read.summary import SourceStatus, source_statuses
+from storage.write.selection import stored_selection
+
+
+@dataclass
+class Status:
+    db: str
+    selection: Selection | None
+    sources: list[SourceStatus]
+    workers: list[WorkerStatus] = field(default_factory=list)
+
+    @property
+    def complete(self) -> bool:
+        """Whether every walk ended, with no gap."""
+        return all(source.state == "complete" for source in self.sources)
+
+    def to_dict(self) -> dict[str, Any]:
+        chosen = self.selection
+        return {
+            "window": chosen and {"from": iso(chosen.window.start), "to": iso(chosen.window.end)},
+            "select": chosen and chosen.mode.value,
+            "replies_until": chosen and chosen.replies_until and iso(chosen.replies_until),
+            "match": list(chosen.match) if chosen else [],
+            "sources": [source.to_dict() for source in self.sources],
+            "workers": [asdict(worker) for worker in self.workers],
+        }
+
+
+def status(
+    db: str | Path = "snapshot.db", *, source: Sequence[str] = (), most_gaps: int | None = 1000
+) -> Status:
+    """How a snapshot's sources stand. It lists `most_gaps` of each reason, and counts them all."""
+    with Database(db) as database:
+        sources = source_statuses(database, most_gaps)
+        wanted = {source} if isinstance(source, str) else set(source)
+        chosen = [each for each in sources if not wanted or each.name in wanted]
+        return Status(database.label, stored_selection(database), chosen, worker_statuses(database))

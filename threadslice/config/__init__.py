@@ -1,0 +1,1 @@
+"""Turns a config file, targets and flags into a checked job."""

@@ -1,0 +1,222 @@
+"""From a config file, targets and flags to a checked job. Nothing is written on the way."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+
+from slicecore.errors import UsageError
+from slicecore.settings import Choice, LocalPath, Many, NetworkSettings, Settings, SourceSettings
+from slicecore.typed_dates import When, span_of
+from slicecore.window import Select, Selection, Window
+from storage.database import is_url
+from threadslice.config.adapters import adapter_class, source_of_target
+from threadslice.config.file import read_config, with_variables
+
+DEFAULT_CONFIG = "config.yaml"
+DEFAULT_DB = "snapshot.db"
+_FORUM_FLAGS = ("timezone", "engine", "via")
+_Start = Annotated[datetime, BeforeValidator(lambda value: span_of(value)[0])]
+_End = Annotated[datetime, BeforeValidator(lambda value: span_of(value)[1])]
+M = TypeVar("M", bound=BaseModel)
+
+
+class _WindowSettings(Settings):
+    start: _Start | None = Field(None, alias="from")
+    end: _End | None = Field(None, alias="to")
+
+
+class _TopSettings(NetworkSettings):
+    window: _WindowSettings = _WindowSettings.model_validate({})
+    all_dates: bool = False
+    select: Choice[Select] = Select.STARTED
+    replies_until: _End | None = None
+    match: Many[str] = []
+    db: str = DEFAULT_DB
+    warc: bool = True
+    warc_dir: LocalPath | None = None
+    sources: list[dict[str, Any]] = []
+
+
+@dataclass(frozen=True)
+class Job:
+    """`entries` are the sources as written, by name, with `${VARIABLES}` still in them."""
+
+    selection: Selection
+    sources: list[SourceSettings]
+    entries: dict[str, dict[str, Any]]
+    db: str
+    warc: bool
+    warc_dir: Path | None
+
+
+def load_job(
+    targets: Sequence[str],
+    config: str | Path | None = None,
+    only: Sequence[str] = (),
+    *,
+    variables: Mapping[str, str] = os.environ,
+    **flags: Any,
+) -> Job:
+    """`flags` override the file. They have its keys, but `start` and `end` for the window."""
+    path = Path(config or DEFAULT_CONFIG) if config or not targets else None
+    written = read_config(path) if path else {}
+    flags = {key: value for key, value in flags.items() if value not in (None, (), [])}
+    checker = _Checker(path, flags, variables)
+    entries = written.pop("sources", [])
+    top = checker.check(_TopSettings, _overridden(written, flags), "")
+    selection = _selection(top, checker)
+    entries = [source_of(target) for target in dict.fromkeys(targets)] or entries
+    shared = {key: written[key] for key in NetworkSettings.model_fields if key in written}
+    named = _named(entries, only, checker)
+    named = {name: shared | entry | _source_flags(entry, flags) for name, entry in named.items()}
+    db = top.db if is_url(top.db) or "db" in flags else str(checker.folder / top.db)
+    sources = [checker.source(entry) for entry in named.values()]
+    return Job(selection, sources, named, db, top.warc, top.warc_dir)
+
+
+def source_settings(entry: dict[str, Any]) -> SourceSettings:
+    """Check one source that comes from no file."""
+    return _Checker(None, {}).source(entry)
+
+
+def checked_window(start: When | None, end: When | None) -> Window:
+    flags = {key: value for key, value in (("start", start), ("end", end)) if value}
+    checker = _Checker(None, flags)
+    return _selection(checker.check(_TopSettings, _overridden({}, flags), ""), checker).window
+
+
+def _overridden(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
+    merged = written | {k: v for k, v in flags.items() if k not in ("start", "end", *_FORUM_FLAGS)}
+    edges = {key: flags[flag] for flag, key in (("start", "from"), ("end", "to")) if flag in flags}
+    if edges and isinstance(window := merged.get("window", {}), dict):
+        merged |= {"window": window | edges, "all_dates": flags.get("all_dates", False)}
+    elif flags.get("all_dates"):
+        merged.pop("window", None)
+    if "db" in flags:
+        merged["db"] = str(flags["db"])
+    if "warc_dir" in flags:
+        merged["warc_dir"] = Path(flags["warc_dir"]).expanduser().resolve()
+    return merged
+
+
+def _source_flags(entry: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
+    is_forum = str(entry.get("type", "forum")).lower() == "forum"
+    keys = (*NetworkSettings.model_fields, *(_FORUM_FLAGS if is_forum else ()))
+    return {key: flags[key] for key in keys if key in flags}
+
+
+def _selection(top: _TopSettings, checker: "_Checker") -> Selection:
+    start, end = top.window.start, top.window.end
+    if top.all_dates and (start or end):
+        raise checker.error("all_dates", "give either this or a window, not both")
+    if not top.all_dates and not (start and end):
+        raise checker.error(
+            "window", "give both --from and --to (in a config, window: {from, to}), or --all-dates"
+        )
+    window = Window(start, end) if start and end else Window()
+    if window.start >= window.end:
+        raise checker.error("window", "it is reversed: from must come before to. Swap them.")
+    if top.replies_until and top.replies_until <= window.start:
+        raise checker.error("replies_until", "it must come after the start of the window")
+    terms = tuple(sorted({term.strip() for term in top.match}))
+    if not all(term.strip("* ") for term in terms):
+        raise checker.error("match", "a term is empty: give a word or a phrase")
+    return Selection(window, top.select, top.replies_until, terms)
+
+
+def source_of(target: str) -> dict[str, Any]:
+    """The config entry for a target that the user typed."""
+    if Path(target).suffix.lower() in (".yaml", ".yml") and "://" not in target:
+        raise UsageError(f"{target} looks like a config: pass it as --config {target}")
+    try:
+        return source_of_target(target.strip())
+    except ValueError as error:
+        raise UsageError(f"Target: {_first_message(error)}") from None
+
+
+def _named(entries: Any, only: Sequence[str], checker: "_Checker") -> dict[str, dict[str, Any]]:
+    example = "- {name: board, type: forum, url: 'https://forum.example/'}"
+    if not entries or not isinstance(entries, list):
+        raise checker.error("sources", f"list at least one, such as {example}")
+    entries = [source_of(entry) if isinstance(entry, str) else entry for entry in entries]
+    for number, entry in enumerate(entries, 1):
+        if not isinstance(entry, dict) or not isinstance(entry.get("name"), str):
+            raise checker.error(f"sources, entry {number}: name", f"missing, as in {example}")
+    names = Counter(entry["name"] for entry in entries)
+    for name, count in names.items():
+        if count > 1:
+            raise checker.error("sources", f"two have the name {name!r}: rename one")
+    for name in set(only) - set(names):
+        raise UsageError(f"--source: there is no {name!r}. The sources are {', '.join(names)}.")
+    return {entry["name"]: entry for entry in entries if not only or entry["name"] in only}
+
+
+class _Checker:
+    """Words each fault with the file or flag that it came from, its key, and the fix."""
+
+    def __init__(
+        self, path: Path | None, flags: dict[str, Any], variables: Mapping[str, str] = os.environ
+    ) -> None:
+        self._path = path
+        self._variables = variables
+        self._flags = {{"start": "from", "end": "to"}.get(flag, flag) for flag in flags}
+        self.folder = path.parent if path else Path()
+
+    def source(self, entry: dict[str, Any]) -> SourceSettings:
+        where = f"source {entry['name']}: "
+        entry = {"type": "forum" if "url" in entry else ""} | entry
+        try:
+            model = adapter_class(str(entry["type"]).lower()).Settings
+        except ValueError as error:
+            raise self.error(where + "type", str(error)) from None
+        return self.check(model, entry, where)
+
+    def check(self, model: type[M], data: dict[str, Any], where: str) -> M:
+        try:
+            return model.model_validate(
+                with_variables(data, self._variables), context={"folder": self.folder}
+            )
+        except KeyError as unset:
+            fix = f"the environment variable {unset.args[0]} is not set: set it and run again"
+            raise self.error(where.removesuffix(": ") or "config", fix) from None
+        except ValidationError as invalid:
+            # A misspelt key is also a missing one, and its spelling is the better clue.
+            fault = min(invalid.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+            key = ".".join(str(part) for part in fault["loc"] if isinstance(part, str))
+            raise self.error((where + key).removesuffix(": "), _advice(fault, model)) from None
+
+    def error(self, key: str, fix: str) -> UsageError:
+        last = re.split(r"[. ]", key)[-1]
+        if last in self._flags:
+            return UsageError(f"--{last.replace('_', '-')}: {fix}")
+        return UsageError(f"{self._path}: {key}: {fix}" if self._path else f"{key}: {fix}")
+
+
+def _advice(fault: Any, model: type[BaseModel]) -> str:
+    if fault["type"] == "missing":
+        return "this key is missing: add it"
+    if fault["type"] == "model_type":
+        return (
+            "write it as {from: 2012-02-01, to: 2012-05-31}"
+            if model is _TopSettings
+            else ("it takes keys and values")
+        )
+    if fault["type"] != "extra_forbidden":
+        return str(fault["msg"]).removeprefix("Value error, ").replace("Input should", "it should")
+    known = ["from", "to"] if fault["loc"][:-1] == ("window",) else list(model.model_fields)
+    close = get_close_matches(str(fault["loc"][-1]), known, 1)
+    return "unknown key: " + (f"did you mean {close[0]}?" if close else f"use {', '.join(known)}")
+
+
+def _first_message(error: ValueError) -> str:
+    if isinstance(error, ValidationError):
+        return error.errors()[0]["msg"].removeprefix("Value error, ")
+    return str(error)

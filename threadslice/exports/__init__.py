@@ -1,0 +1,156 @@
+"""`threadslice.export`"""
+
+import os
+import sys
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from slicecore.errors import UsageError
+from slicecore.typed_dates import When
+from storage.database import Database
+from threadslice.exports import manifest
+from threadslice.exports.corpus import Corpus
+from threadslice.exports.filters import Names, checked_filters
+from threadslice.exports.folder import Folder
+from threadslice.exports.formats import Format, format_named
+from threadslice.exports.key_file import default_key_file, load_key
+from threadslice.exports.pseudonyms import Pseudonymiser
+from threadslice.output.files import (
+    STANDARD_OUTPUT,
+    checked_path,
+    new_file,
+    new_folder,
+    plain_errors,
+)
+from threadslice.output.key_guard import mark_as_key
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What an export covers. `notes` are what its user should know, such as gaps in a source."""
+
+    threads: int
+    posts: int
+    notes: list[str]
+
+
+def export(
+    db: str | Path = "snapshot.db",
+    *,
+    format: str | None = None,
+    out: str | Path = STANDARD_OUTPUT,
+    source: Names = (),
+    forum: Names = (),
+    start: When | None = None,
+    end: When | None = None,
+    match: Names = (),
+    drop_deleted: bool = False,
+    keep_deleted: bool = False,
+    sample: int | str | None = None,
+    seed: int = 0,
+    pseudonymise: bool = False,
+    key_file: str | Path | None = None,
+) -> Exported:
+    """Write the slice, or a part of it, to a file, a folder, or standard output for `-`.
+
+    The arguments are the command's flags; `start` and `end` are `--from` and `--to`. Without
+    `format`, the ending of `out` decides. If it fails, `out` is left as it was. A deleted post
+    keeps its row, but its words and author are withheld unless `keep_deleted` is given.
+    """
+    chosen = format_named(format, out)
+    _check_privacy(chosen, pseudonymise, key_file)
+    with Database(db) as database, plain_errors(database), ExitStack() as resources:
+        filters = checked_filters(
+            database,
+            source=source,
+            forum=forum,
+            start=start,
+            end=end,
+            match=match,
+            drop_deleted=drop_deleted,
+            keep_deleted=keep_deleted,
+            sample=sample,
+            seed=seed,
+        )
+        key_path = Path(key_file or default_key_file(database)).expanduser()
+        path, is_folder = _destination(database, chosen, out, key_path)
+        corpus = Corpus(database, filters, chosen.name)
+        if pseudonymise:
+            key = load_key(key_path, corpus.notes)
+            mark_as_key(key_path)
+            corpus.pseudonymiser = resources.enter_context(Pseudonymiser(database, key))
+        if path and is_folder:
+            _write_folder(corpus, chosen, path)
+        else:
+            _write_file(corpus, chosen, path)
+        return Exported(corpus.thread_counts.total(), corpus.post_counts.total(), corpus.notes)
+
+
+def _check_privacy(chosen: Format, pseudonymise: bool, key_file: str | Path | None) -> None:
+    if key_file and not pseudonymise:
+        raise UsageError("--key-file does nothing alone: add --pseudonymise")
+    if pseudonymise and chosen.name in ("wacz", "urls"):
+        raise UsageError(
+            f"--format {chosen.name} leads straight to the original pages, so it cannot be "
+            "pseudonymised. Choose another format."
+        )
+
+
+def _destination(
+    database: Database, chosen: Format, out: str | Path, key_path: Path
+) -> tuple[Path | None, bool]:
+    """The path, or None for standard output, and whether it is a folder."""
+    if out == STANDARD_OUTPUT:
+        if chosen.file_name is None:
+            raise UsageError(f"--format {chosen.name} writes a folder: name one with --out")
+        if chosen.is_binary and sys.stdout.isatty():
+            raise UsageError(f"--format {chosen.name} is not text: name a file with --out")
+        return None, False
+    path = checked_path(database, out, [key_path])
+    if chosen.is_binary and path.suffix.lower() == ".gz":
+        raise UsageError(f"--format {chosen.name} is compressed already: take .gz off --out")
+    is_folder = chosen.file_name is None or path.is_dir() or str(out).endswith(("/", os.sep))
+    if is_folder and not manifest.is_replaceable(path):
+        raise UsageError(
+            f"--out: {out} holds something other than an unchanged export. Name a new folder."
+        )
+    if is_folder and key_path.resolve().is_relative_to(path):
+        raise UsageError("The key must not be published: put --key-file outside the --out folder")
+    return path, is_folder
+
+
+def _write_folder(corpus: Corpus, chosen: Format, path: Path) -> None:
+    with new_folder(path, corpus.database.is_private) as draft, Folder(draft) as folder:
+        if chosen.file_name:
+            with folder.file(chosen.file_name) as file:
+                chosen.write(corpus, file)
+        else:
+            chosen.write(corpus, folder)
+        if corpus.pseudonymiser:
+            corpus.pseudonymiser.check.search_folder(draft)
+        with (draft / manifest.NAME).open("wb") as file:
+            manifest.write(corpus, folder.entries(), file)
+
+
+def _write_file(corpus: Corpus, chosen: Format, path: Path | None) -> None:
+    if path:
+        _check_beside(corpus, path)
+    with new_file(path, corpus.database.is_private) as file:
+        if corpus.pseudonymiser:
+            with corpus.pseudonymiser.check.holding_back(str(chosen.file_name), file) as draft:
+                chosen.write(corpus, draft)
+                corpus.description()  # A leak in the manifest must also stop the file.
+        else:
+            chosen.write(corpus, file)
+    if path and path.is_file():
+        manifest.write_beside(corpus, path)
+
+
+def _check_beside(corpus: Corpus, path: Path) -> None:
+    beside = Path(f"{path}.{manifest.NAME}")
+    if corpus.filters.to_dict() and os.path.lexists(beside) and not manifest.is_ours(beside):
+        raise UsageError(
+            f"The export's manifest would replace {beside}, which threadslice did not write. "
+            "Move that file, or choose another --out."
+        )

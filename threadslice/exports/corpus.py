@@ -1,0 +1,86 @@
+"""What a format's writer is given."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from slicecore import __version__
+from slicecore.window import Window, iso
+from storage.database import Database
+from storage.read.licences import licences
+from storage.read.stored import StoredPost, StoredThread
+from storage.read.summary import SourceStatus, source_statuses
+from storage.write.selection import stored_selection
+from storage.write.sources import with_posts
+from threadslice.exports.filters import Filters
+from threadslice.exports.pseudonyms import Pseudonymiser
+
+
+class Corpus:
+    """The threads to export. A writer reads them once, and they are counted as it does."""
+
+    def __init__(self, database: Database, filters: Filters, format: str) -> None:
+        self.database = database
+        self.filters = filters
+        self.format = format
+        self.pseudonymiser: Pseudonymiser | None = None
+        self.thread_counts: Counter[str] = Counter()
+        self.post_counts: Counter[str] = Counter()
+        wanted = set(filters.scope.sources or with_posts(database))
+        statuses = source_statuses(database, most_gaps=0)
+        self._sources = [each for each in statuses if each.name in wanted]
+        self.notes = [_shortfall(each) for each in self._sources if each.state != "complete"]
+
+    def threads(self) -> Iterator[StoredThread]:
+        for thread in self.filters.threads(self.database):
+            self.thread_counts[thread.source] += 1
+            self.post_counts[thread.source] += len(thread.posts)
+            yield self.pseudonymiser.thread(thread) if self.pseudonymiser else thread
+        if not self.post_counts:
+            is_filtered = self.filters.to_dict().keys() - {"keep_deleted"}
+            cause = "the filters leave none" if is_filtered else "the snapshot has none"
+            self.notes.append(f"No post was exported: {cause}.")
+
+    def posts(self) -> Iterator[tuple[StoredThread, StoredPost]]:
+        return ((thread, post) for thread in self.threads() for post in thread.posts)
+
+    def description(self) -> dict[str, Any]:
+        """For a manifest, once the threads are read. It holds no time of day and no local path."""
+        terms = licences(self.database)
+        described = {
+            "software": f"threadslice {__version__}",
+            "format": self.format,
+            **self._selection(),
+            "filters": self.filters.to_dict(),
+            "pseudonymised": self.pseudonymiser is not None,
+            "key_fingerprint": self.pseudonymiser and self.pseudonymiser.fingerprint,
+            "counts": {"threads": self.thread_counts.total(), "posts": self.post_counts.total()},
+            "sources": [self._source(each, terms[each.name]) for each in self._sources],
+        }
+        return self.pseudonymiser.description(described) if self.pseudonymiser else described
+
+    def _selection(self) -> dict[str, Any]:
+        chosen = stored_selection(self.database)
+        window = chosen.window if chosen and chosen.window != Window() else None
+        return {
+            "window": window and {"from": iso(window.start), "to": iso(window.end)},
+            "select": chosen and chosen.mode.value,
+            "replies_until": chosen and chosen.replies_until and iso(chosen.replies_until),
+            "match": list(chosen.match) if chosen else [],
+        }
+
+    def _source(self, source: SourceStatus, terms: list[str]) -> dict[str, Any]:
+        return {
+            "name": source.name,
+            "type": source.type,
+            "licences": terms,
+            "threads": self.thread_counts[source.name],
+            "posts": self.post_counts[source.name],
+            "state": source.state,
+            "gaps": dict(sorted(source.gaps_by_reason.items())),
+        }
+
+
+def _shortfall(source: SourceStatus) -> str:
+    fault = "has gaps" if source.state == "gaps" else "is unfinished"
+    return f"The source {source.name} {fault}, so posts may be missing: see `threadslice status`."

@@ -1,0 +1,1 @@
+"""Writes the files that commands produce, whole and without overwriting others."""
