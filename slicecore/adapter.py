@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
+from slicecore import codec
 from slicecore.http.client import Client
 from slicecore.records import Record
 from slicecore.settings import SourceSettings
@@ -15,11 +16,24 @@ from slicecore.window import Selection
 LOCAL = "files"
 
 
+class TaskArgs:
+    """The base of dataclasses that each hold the arguments of one kind of task.
+
+    A half-finished snapshot stores the kind and the fields, so renaming either needs a migration.
+    """
+
+    kind: ClassVar[str]
+
+
+A = TypeVar("A", bound=TaskArgs)
+
+
 @dataclass(slots=True)
 class Task:
     """One unit of work. Within a source, a key is run once however often it is yielded.
 
-    `host` is the one really contacted, and `args` must be JSON. Lower priorities go first.
+    The key only tells tasks apart: `kind` and `args`, which must be JSON, say what to do.
+    `host` is the one really contacted. Lower priorities go first.
     A task of phase 1 or more waits until the source has no other task in hand, and none of an
     earlier phase. `not_before` is a Unix time. So is the argument `unchanged_since`, if given:
     when a window is widened, it lets an earlier capture of any age stand in for a request.
@@ -31,6 +45,28 @@ class Task:
     priority: int = 0
     phase: int = 0
     not_before: float = 0.0
+    kind: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        args: TaskArgs,
+        key: str,
+        host: str,
+        *,
+        priority: int = 0,
+        phase: int = 0,
+        not_before: float = 0.0,
+    ) -> "Task":
+        """Make a task with typed arguments."""
+        return cls(key, host, codec.encode(args), priority, phase, not_before, args.kind)
+
+    def args_as(self, *classes: type[A]) -> A:
+        """Return the arguments as whichever of these classes has the task's kind."""
+        for candidate in classes:
+            if candidate.kind == self.kind:
+                return codec.decode(self.args, candidate)
+        raise ValueError(f"task {self.key!r} has the unexpected kind {self.kind!r}")
 
 
 @dataclass(slots=True)
@@ -61,9 +97,17 @@ class Estimate:
 
 @dataclass(slots=True)
 class Context:
+    """What a task works with.
+
+    `state` holds how far the source's run has come, and a refresh or a wider window resets it.
+    `knowledge` holds what the source has taught us, such as a board's layout and time zone. It
+    lasts until the source's settings change.
+    """
+
     http: Client
     state: State
     checkpoint: Any = None
+    knowledge: State = field(default_factory=State)
 
 
 Output = Record | Task | Checkpoint

@@ -2,10 +2,9 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
-from functools import cache
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, Protocol, TypeVar
 
-from pydantic import TypeAdapter
+from slicecore import codec
 
 T = TypeVar("T")
 
@@ -41,13 +40,13 @@ class State:
         """None removes the key."""
         self.changes[key] = value
 
-    def load(self, key: str, kind: type[T]) -> T | None:
+    def load(self, key: str, cls: type[T]) -> T | None:
         """A dataclass that `save` stored."""
         saved = self.get(key)
-        return None if saved is None else cast(T, _codec(cast(type, kind)).validate_python(saved))
+        return None if saved is None else codec.decode(saved, cls)
 
     def save(self, key: str, value: object) -> None:
-        self.set(key, _codec(cast(type, type(value))).dump_python(value, mode="json"))
+        self.set(key, codec.encode(value))
 
     def scan(self, prefix: str) -> Iterator[tuple[str, Any]]:
         """Stream the entries under a prefix, in key order."""
@@ -57,8 +56,3 @@ class State:
             (entry for entry in stored if entry[0] not in changed),
             sorted(entry for entry in changed.items() if entry[1] is not None),
         )
-
-
-@cache
-def _codec(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)

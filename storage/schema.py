@@ -140,12 +140,15 @@ tasks = Table(
     Column("failures", Integer, nullable=False, server_default="0"),
     Column("args", Json),
     Column("checkpoint", Json),
+    Column("kind", Text, nullable=False, server_default=""),
     sa.UniqueConstraint("source", "key", name="tasks_by_key"),
     sa.Index("tasks_by_host", "state", "host", "priority", "id"),
     sa.Index("tasks_by_source", "source", "state", "phase"),
 )
 
+# How far each source's run has come, and what the source has taught us. See `Context`.
 state = Table("state", metadata, *_key("source", "key"), Column("value", Json))
+knowledge = Table("knowledge", metadata, *_key("source", "key"), Column("value", Json))
 
 gaps = Table(
     "gaps",

@@ -28,7 +28,15 @@ _HOMES = {
     ],
     "threadslice.fleet": ["submit", "worker"],
     "threadslice.api.crawl": ["crawl", "Crawled"],
-    "slicecore.adapter": ["Adapter", "Checkpoint", "Context", "Estimate", "LOCAL", "Task"],
+    "slicecore.adapter": [
+        "Adapter",
+        "Checkpoint",
+        "Context",
+        "Estimate",
+        "LOCAL",
+        "Task",
+        "TaskArgs",
+    ],
     "slicecore.errors": [
         "Later",
         "Missed",

@@ -26,7 +26,7 @@ def clear_bookkeeping(connection: sa.Connection, forgotten: Forgotten) -> bool:
 
     Returns False if some had to stay, for work that is left.
     """
-    task, state = schema.tasks.c, schema.state.c
+    task = schema.tasks.c
     is_clear, is_working = True, False
     for page in pages_of(connection, task.key, task.source == forgotten.source):
         is_working |= any(row.state != TaskState.DONE for row in page)
@@ -35,11 +35,12 @@ def clear_bookkeeping(connection: sa.Connection, forgotten: Forgotten) -> bool:
                 connection.execute(schema.tasks.update().where(task.id == row.id).values(args=None))
             else:
                 is_clear = False
-    for page in pages_of(connection, state.key, state.source == forgotten.source):
-        entries = [row for row in page if forgotten.held_in(row.value)]
-        if entries and is_working:
-            return False
-        delete_rows(connection, schema.state, entries)
+    for table in (schema.state, schema.knowledge):
+        for page in pages_of(connection, table.c.key, table.c.source == forgotten.source):
+            entries = [row for row in page if forgotten.held_in(row.value)]
+            if entries and is_working:
+                return False
+            delete_rows(connection, table, entries)
     return is_clear
 
 

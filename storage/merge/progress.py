@@ -100,7 +100,7 @@ def _take_over(connection: sa.Connection, best: Progress) -> None:
     name = best.row.name
     connection.execute(schema.sources.delete().where(schema.sources.c.name == name))
     connection.execute(schema.sources.insert(), best.row._asdict())
-    for table in (schema.tasks, schema.state, schema.gaps, schema.notes):
+    for table in (schema.tasks, schema.state, schema.knowledge, schema.gaps, schema.notes):
         connection.execute(table.delete().where(table.c.source == name))
         columns = [column for column in table.c if column.name != "id"]
         query = sa.select(*columns).where(table.c.source == name).order_by(*table.primary_key)

@@ -1,89 +1,138 @@
-"""The committed part of a source's keyed store."""
+"""Reads and writes a source's two keyed stores: the tables `state` and `knowledge`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import orjson
 import sqlalchemy as sa
 
-from storage.columns import storable
+from storage.columns import storable, to_json
 from storage.database import Database
-from storage.schema import state
 from storage.write.records import filling_upsert
 
 _PAGE = 500
-_RECENT_KEYS = 16
-_of_source = state.c.source == sa.bindparam("of_source")
-_entries = sa.select(state.c.key, state.c.value).where(_of_source)
-_by_keys = _entries.where(state.c.key.in_(sa.bindparam("keys", expanding=True)))
-_by_key = _entries.where(state.c.key == sa.bindparam("of_key"))
-_by_range = (
-    _entries.where(state.c.key >= sa.bindparam("low"), state.c.key < sa.bindparam("high"))
-    .order_by(state.c.key)
-    .limit(_PAGE)
-)
-_remove = state.delete().where(_of_source, state.c.key == sa.bindparam("of_key"))
+_CACHED_KEYS = 16
+
+
+class WriteConflict(Exception):
+    """Another worker changed a key between this task's reading and writing it."""
+
+
+class _Statements:
+    """Built once for each table, since building a statement costs more than running it."""
+
+    def __init__(self, table: sa.Table) -> None:
+        key = table.c.key
+        of_source = table.c.source == sa.bindparam("of_source")
+        of_key = key == sa.bindparam("of_key")
+        in_range = (key >= sa.bindparam("low")) & (key < sa.bindparam("high"))
+        entries = sa.select(key, table.c.value).where(of_source)
+        self.by_key = entries.where(of_key)
+        self.by_keys = entries.where(key.in_(sa.bindparam("keys", expanding=True)))
+        self.by_range = entries.where(in_range).order_by(key).limit(_PAGE)
+        self.remove = table.delete().where(of_source, of_key)
+
+
+_statements = cache(_Statements)
 
 
 class StoredState:
-    def __init__(self, database: Database, source: str) -> None:
+    """The committed entries of one source in one table."""
+
+    def __init__(self, database: Database, table: sa.Table, source: str) -> None:
         self._database = database
+        self._table = table
+        self._sql = _statements(table)
         self._source = source
+        self._upsert: Any = None
 
     def get_many(self, keys: list[str]) -> dict[str, Any]:
         if len(keys) == 1:  # The usual case, and a list of keys costs twice as much to bind.
             wanted = {"of_source": self._source, "of_key": storable(keys[0])}
-            rows = self._database.rows(_by_key, wanted)
+            rows = self._database.rows(self._sql.by_key, wanted)
             return {keys[0]: rows[0].value} if rows else {}
         found: dict[str, Any] = {}
         for at in range(0, len(keys), _PAGE):
             asked = {storable(key): key for key in keys[at : at + _PAGE]}
-            rows = self._database.rows(_by_keys, {"of_source": self._source, "keys": list(asked)})
-            found.update((asked[key], value) for key, value in rows)
+            params = {"of_source": self._source, "keys": list(asked)}
+            for key, value in self._database.rows(self._sql.by_keys, params):
+                found[asked[key]] = value
         return found
 
     def scan(self, prefix: str) -> Iterator[tuple[str, Any]]:
-        """A page at a time, so that no read stays open across a commit."""
+        """Read a page of entries at a time, so that no read stays open across a commit."""
         bounds = {"of_source": self._source, "low": prefix, "high": prefix + "\U0010ffff"}
-        while rows := self._database.rows(_by_range, bounds):
+        while rows := self._database.rows(self._sql.by_range, bounds):
             yield from map(tuple, rows)
             bounds["low"] = rows[-1].key + "\x01"
 
+    def write(self, connection: sa.Connection, changes: dict[str, Any]) -> None:
+        """Store a task's changes. A value of None removes its key."""
+        kept, removed = [], []
+        for key, value in changes.items():
+            if value is None:
+                removed.append({"of_source": self._source, "of_key": storable(key)})
+            else:
+                kept.append({"source": self._source, "key": storable(key), "value": value})
+        if kept:
+            if self._upsert is None:
+                self._upsert = filling_upsert(self._database, self._table)
+            connection.execute(self._upsert, kept)
+        if removed:
+            connection.execute(self._sql.remove, removed)
 
-class RecentState(StoredState):
-    """For a source that no other process works: remembers the keys that task after task reads."""
+    def after_commit(self) -> None:
+        """Called when the transaction of `write` has been committed."""
 
-    def __init__(self, database: Database, source: str) -> None:
-        super().__init__(database, source)
-        self._recent: dict[str, bytes] = {}  # As JSON, since a task may change what it is given.
+
+class CachedState(StoredState):
+    """For a source that no other process works on: caches the keys that every task reads."""
+
+    def __init__(self, database: Database, table: sa.Table, source: str) -> None:
+        super().__init__(database, table, source)
+        self._cache: dict[str, bytes] = {}  # As JSON, since a task may change what it is given.
 
     def get_many(self, keys: list[str]) -> dict[str, Any]:
         if len(keys) != 1:
             return super().get_many(keys)
         key = keys[0]
-        text = self._recent.pop(key, None) or orjson.dumps(super().get_many(keys).get(key))
-        self._recent[key] = text
-        if len(self._recent) > _RECENT_KEYS:
-            del self._recent[next(iter(self._recent))]
+        text = self._cache.pop(key, None) or orjson.dumps(super().get_many(keys).get(key))
+        self._cache[key] = text
+        if len(self._cache) > _CACHED_KEYS:
+            del self._cache[next(iter(self._cache))]
         return {} if text == b"null" else {key: orjson.loads(text)}
 
-    def forget(self, keys: Iterable[str]) -> None:
-        for key in self._recent.keys() & keys:
-            del self._recent[key]
+    def write(self, connection: sa.Connection, changes: dict[str, Any]) -> None:
+        for key in self._cache.keys() & changes:
+            del self._cache[key]
+        super().write(connection, changes)
 
 
-class StateWriter:
-    def __init__(self, database: Database) -> None:
-        self._upsert = filling_upsert(database, state)
+class OptimisticState(StoredState):
+    """For one task of a source whose hosts may be with different workers, which share no lock."""
 
-    def write(self, connection: sa.Connection, source: str, changes: dict[str, Any]) -> None:
-        kept, removed = [], []
-        for key, value in changes.items():
-            if value is None:
-                removed.append({"of_source": source, "of_key": storable(key)})
-            else:
-                kept.append({"source": source, "key": storable(key), "value": value})
-        if kept:
-            connection.execute(self._upsert, kept)
-        if removed:
-            connection.execute(_remove, removed)
+    def __init__(self, database: Database, table: sa.Table, source: str) -> None:
+        super().__init__(database, table, source)
+        self._seen: dict[str, int] = {}
+
+    def get_many(self, keys: list[str]) -> dict[str, Any]:
+        found = super().get_many(keys)
+        for key in keys:
+            self._seen[key] = _digest(found.get(key))
+        return found
+
+    def write(self, connection: sa.Connection, changes: dict[str, Any]) -> None:
+        """Raise `WriteConflict` if a key has changed since it was read. The source is locked."""
+        keys = [key for key in changes if key in self._seen]
+        found = super().get_many(keys)
+        if any(_digest(found.get(key)) != self._seen[key] for key in keys):
+            raise WriteConflict
+        super().write(connection, changes)
+
+    def after_commit(self) -> None:
+        self._seen.clear()
+
+
+def _digest(value: Any) -> int:
+    return hash(to_json(value))

@@ -85,7 +85,8 @@ class TaskQueue:
         params = {"of_host": host, "now": now, "most": len(running) + 1}
         for row in self._database.rows(self._due, params):
             if row.id not in running:
-                task = Task(row.key, row.host, row.args or {}, row.priority, row.phase)
+                args = row.args or {}
+                task = Task(row.key, row.host, args, row.priority, row.phase, kind=row.kind)
                 return QueuedTask(row.id, row.source, task, row.failures, row.checkpoint)
         return None
 
@@ -112,6 +113,7 @@ class TaskWriter:
                 "priority": task.priority,
                 "phase": task.phase,
                 "not_before": task.not_before,
+                "kind": task.kind,
                 "args": task.args,
             }
             for task in new

@@ -15,6 +15,7 @@ from slicecore.files import READ_ERRORS, path_from
 from slicecore.http.messages import Response
 from slicecore.http.saved import OpenFiles, SavedFiles
 from slicecore.state import State
+from storage import schema
 from storage.database import Database
 from storage.queue.state import StoredState
 from storage.schema import captures
@@ -57,7 +58,7 @@ def _record_of(database: Database, files: OpenFiles, row: Any) -> bytes | None:
     # A merge records in the row where it found a file that had moved.
     files.find = partial(find_input, database, also_in=[path_from(row.file).parent])
     # The source's index of the user's files knows how to read each kind of them.
-    state = State(StoredState(database, row.source))
+    state = State(StoredState(database, schema.state, row.source))
     for held in Holdings(state).of(row.url):
         if held.where and abs(held.time - row.captured_at.timestamp()) < 1:
             reply = SavedFiles(files, state, row.url, _MOST_BYTES).read(held)

@@ -59,6 +59,9 @@ def register(connection: sa.Connection, settings: SourceSettings) -> None:
     old.pop(FILE_COUNT, None)
     if old != new:
         start_over(connection, settings.name)
+        # What was learnt under the old settings, such as a time zone, could overrule the new.
+        knowledge = schema.knowledge
+        connection.execute(knowledge.delete().where(knowledge.c.source == settings.name))
 
 
 def _check_change(connection: sa.Connection, settings: SourceSettings, old: dict[str, Any]) -> None:
@@ -73,7 +76,7 @@ def _check_change(connection: sa.Connection, settings: SourceSettings, old: dict
 
 
 def start_over(connection: sa.Connection, source: str) -> None:
-    """Forget a source's progress, and keep what it has harvested."""
+    """Forget a source's progress, and keep what it has harvested and taught us."""
     for table in (schema.tasks, schema.state, schema.gaps, schema.notes):
         connection.execute(table.delete().where(table.c.source == source))
 

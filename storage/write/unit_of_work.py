@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from slicecore.adapter import Adapter, Task
+from slicecore.adapter import LOCAL, Adapter, Task
 from slicecore.http.messages import Response
 from slicecore.records import Note, Reason, Record, Seed
 from slicecore.window import Selection
@@ -14,9 +14,8 @@ from storage import schema
 from storage.database import Database
 from storage.forget.forgotten import Forgotten, last_purge
 from storage.queue import hosts
-from storage.queue.state import RecentState, StateWriter, StoredState
+from storage.queue.state import CachedState, OptimisticState, StoredState
 from storage.queue.tasks import QueuedTask, TaskWriter
-from storage.queue.watched_state import WatchedState
 from storage.warc.writer import CaptureWriter
 from storage.write import sources
 from storage.write.records import RecordWriter
@@ -35,14 +34,13 @@ class Batch:
 
     records: list[Record] = field(default_factory=list)
     tasks: list[Task] = field(default_factory=list)
-    state: dict[str, Any] = field(default_factory=dict)
+    state_changes: dict[StoredState, dict[str, Any]] = field(default_factory=dict)
     replies: list[Response] = field(default_factory=list)
     requests: int = 0
     bytes: int = 0
     mark: dict[str, Any] = field(default_factory=dict)
     clears_gaps: bool = False
     source_error: str | None = None
-    watched: WatchedState | None = None
 
 
 # Runs before the writes in each of a worker's commits.
@@ -69,16 +67,18 @@ class UnitOfWork:
         self._selection = selection
         self._captures_of = captures_of
         self._records = RecordWriter(database, selection or Selection())
-        self._state = StateWriter(database)
         self._tasks = TaskWriter(database)
         self._purge: int = database.rows(last_purge)[0][0]
         self._forgotten: dict[tuple[str, int], Forgotten] = {}
-        self._recent: dict[str, RecentState] = {}
+        self._cached: dict[tuple[sa.Table, str], CachedState] = {}
 
-    def state_of(self, source: str) -> StoredState:
+    def store(self, table: sa.Table, queued: QueuedTask) -> StoredState:
+        """Return the source's `state` or `knowledge`, as this task may use it."""
+        source = queued.source
         if self.fence:
-            return StoredState(self.database, source)
-        return self._recent.setdefault(source, RecentState(self.database, source))
+            is_shared = queued.task.host != LOCAL
+            return (OptimisticState if is_shared else StoredState)(self.database, table, source)
+        return self._cached.setdefault((table, source), CachedState(self.database, table, source))
 
     def begin(self, connection: sa.Connection, adapters: Sequence[Adapter[Any]]) -> None:
         """Fix the window, and queue each source's first tasks and the gaps that may pass."""
@@ -92,9 +92,6 @@ class UnitOfWork:
 
     def commit(self, queued: QueuedTask, batch: Batch) -> set[str]:
         """Returns the hosts that may have new work."""
-        source = queued.source
-        if source in self._recent:
-            self._recent[source].forget(batch.state)
         while True:
             try:
                 return self.database.patiently(lambda: self._screen_and_commit(queued, batch))
@@ -126,8 +123,6 @@ class UnitOfWork:
                 raise _Purged(latest)
             if self.fence:
                 self.fence(connection, source, batch)
-            if batch.watched:
-                batch.watched.verify(batch.state)
             self._write_output(connection, queued, batch)
             self._write_progress(connection, queued, batch)
             with_work = {task.host for task in batch.tasks}
@@ -143,7 +138,8 @@ class UnitOfWork:
         self._records.write(connection, source, key, batch.records)
         if seeds := [record for record in batch.records if isinstance(record, Seed)]:
             write_seeds(self.database, connection, seeds)
-        self._state.write(connection, source, batch.state)
+        for store, changes in batch.state_changes.items():
+            store.write(connection, changes)
         self._tasks.add(connection, source, batch.tasks)
 
     def _write_progress(self, connection: sa.Connection, queued: QueuedTask, batch: Batch) -> None:

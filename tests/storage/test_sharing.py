@@ -6,11 +6,11 @@ import pytest
 
 from slicecore.errors import ThreadsliceError
 from slicecore.http.messages import Response
+from storage import schema
 from storage.database import Database
 from storage.faults import PassingFault
 from storage.queue.claims import claimed
-from storage.queue.state import StateWriter
-from storage.queue.watched_state import Overtaken, WatchedState
+from storage.queue.state import OptimisticState, StoredState, WriteConflict
 from storage.warc import files as warc_files
 from storage.warc import writer as warc
 from tests.support.fleet import checked_warcs
@@ -73,14 +73,14 @@ def test_a_source_is_harvested_by_one_process_at_a_time(postgres_url):
 
 def test_state_that_changed_since_it_was_read_is_not_overwritten(db):
     with Database(db, write=True) as database:
-        mine = WatchedState(database, "s")
+        mine = OptimisticState(database, schema.state, "s")
+        theirs = StoredState(database, schema.state, "s")
         mine.get_many(["count", "other"])
-        database.write(
-            lambda connection: StateWriter(database).write(connection, "s", {"count": 1})
-        )
-        mine.verify(["other"])
-        with pytest.raises(Overtaken):
-            mine.verify(["count"])
+        database.write(lambda connection: theirs.write(connection, {"count": 1}))
+        database.write(lambda connection: mine.write(connection, {"other": 2}))
+        with pytest.raises(WriteConflict):
+            database.write(lambda connection: mine.write(connection, {"count": 2}))
+        assert theirs.get_many(["count", "other"]) == {"count": 1, "other": 2}
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ from slicecore.state import State
 from slicecore.typed_dates import When
 from slicecore.urls import url_key
 from slicecore.window import Selection
+from storage import schema
 from storage.database import Database, is_url
 from storage.queue.state import StoredState
 from storage.read.crawls import thread_links
@@ -59,7 +60,7 @@ class Crawled:
     def finds(self) -> Iterator[dict[str, Any]]:
         """The thread pages, forums or relevant pages, in the order found. Each has a `url`."""
         with Database(self._db) as database:
-            stored = StoredState(database, self.status.sources[0].name)
+            stored = StoredState(database, schema.state, self.status.sources[0].name)
             yield from (find for _, find in stored.scan(FINDS))
 
 
@@ -135,7 +136,7 @@ def crawl(
 
 def _outcome(db: str | Path, source: str) -> Crawled:
     with Database(db) as database:
-        tally = Tally.of(State(StoredState(database, source)))
+        tally = Tally.of(State(StoredState(database, schema.state, source)))
     return Crawled(status(db, source=[source]), tally.requests, tally.finds, tally.points(), db)
 
 

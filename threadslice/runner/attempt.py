@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from slicecore import memory
-from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Task
+from slicecore.adapter import Adapter, Checkpoint, Context, Task
 from slicecore.errors import Later, Missed, SourceError, Unavailable, UsageError
 from slicecore.http.client import Client, Session, Turn
 from slicecore.http.live import LiveWeb
@@ -16,9 +16,10 @@ from slicecore.limits import TooLarge
 from slicecore.records import Gap, Post, Reason
 from slicecore.state import State
 from slicecore.window import from_epoch, iso
+from storage import schema
 from storage.faults import StorageFault, is_full_disk
+from storage.queue.state import WriteConflict
 from storage.queue.tasks import QueuedTask, TaskState
-from storage.queue.watched_state import Overtaken, WatchedState
 from storage.write.unit_of_work import Batch, UnitOfWork
 
 log = logging.getLogger("threadslice")
@@ -59,16 +60,15 @@ class Attempt:
         self._last_try = self._is_last_try()
         turn = Turn(source.lock, self._last_try, queued.task.args.get("unchanged_since"))
         self.http = Client(source.adapter.settings, web, source.live, turn)
-        is_shared = unit_of_work.fence and queued.task.host != LOCAL
-        self._watched = WatchedState(unit_of_work.database, queued.source) if is_shared else None
-        self._state = State(self._watched or unit_of_work.state_of(queued.source))
+        stores = [unit_of_work.store(table, queued) for table in (schema.state, schema.knowledge)]
+        self._states = {store: State(store) for store in stores}
         self._batch = Batch(clears_gaps=queued.is_retried and queued.checkpoint is None)
 
     def run(self) -> None:
         with self._source.lock, memory.task():
             try:
                 self._run_to_its_end()
-            except Overtaken:
+            except WriteConflict:
                 self._postpone(0, "another worker changed the source's state")
             except StorageFault:
                 raise
@@ -97,7 +97,8 @@ class Attempt:
             self._commit()
 
     def _run_adapter(self) -> None:
-        context = Context(self.http, self._state, self._queued.checkpoint)
+        state, knowledge = self._states.values()
+        context = Context(self.http, state, self._queued.checkpoint, knowledge)
         for output in self._source.adapter.run(self._queued.task, context):
             if isinstance(output, Checkpoint):
                 self._commit(checkpoint=output.value, failures=0)
@@ -165,19 +166,22 @@ class Attempt:
     def _discard(self) -> None:
         """Drop what the task did since its last checkpoint. Its requests still count."""
         self._batch = Batch(clears_gaps=self._batch.clears_gaps)
-        self._state.changes = {}
+        for state in self._states.values():
+            state.changes = {}
         self.gaps.clear()
 
     def _commit(self, **mark: Any) -> None:
         batch, http = self._batch, self.http
-        batch.mark, batch.state, batch.replies = mark, self._state.changes, http.replies
-        batch.requests, batch.bytes, batch.watched = http.requests, http.bytes, self._watched
+        batch.mark, batch.replies = mark, http.replies
+        batch.state_changes = {store: state.changes for store, state in self._states.items()}
+        batch.requests, batch.bytes = http.requests, http.bytes
         self.hosts_with_work |= self._unit_of_work.commit(self._queued, batch)
         self.requests += http.requests
-        self._batch, self._state.changes = Batch(), {}
+        self._batch = Batch()
         http.replies, http.requests, http.bytes = [], 0, 0
-        if self._watched:
-            self._watched.seen.clear()
+        for store, state in self._states.items():
+            state.changes = {}
+            store.after_commit()
 
     def _address(self) -> str:
         task, replies = self._queued.task, self.http.replies

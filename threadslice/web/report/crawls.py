@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from seeds_mining.crawl.settings import CRAWL
 from seeds_mining.crawl.tally import NAME_OF_A_FIND, Tally
 from slicecore.state import State
+from storage import schema
 from storage.queue.state import StoredState
 from storage.write.sources import stored_settings
 from threadslice.web.report.charts import Plot
@@ -14,7 +15,9 @@ from threadslice.web.report.html import Html, counted, figure, share, tag
 
 def crawls(facts: Facts) -> Iterator[Html]:
     names = [source.name for source in facts.sources if source.type == CRAWL]
-    tallies = {name: Tally.of(State(StoredState(facts.database, name))) for name in names}
+    tallies = {
+        name: Tally.of(State(StoredState(facts.database, schema.state, name))) for name in names
+    }
     tallies = {name: tally for name, tally in tallies.items() if tally.requests}
     if tallies:
         yield tag("h2", "Crawls")
