@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
+
+if TYPE_CHECKING:
+    from slicecore.http.messages import Response
 
 Meta = dict[str, Any]
 
@@ -62,7 +65,7 @@ class Post:
     """An opening post, reply, comment or review.
 
     Leave `position` out, and the thread is put in reply-tree order with depths worked out.
-    `captured_at` decides between two versions; it defaults to that of the task's latest reply.
+    `captured_at` decides between two versions of a post. `cite` sets it.
     """
 
     id: str
@@ -84,6 +87,12 @@ class Post:
     meta: Meta = field(default_factory=dict)
     captured_at: datetime | None = None
     capture_id: str | None = None
+
+    def cite(self, response: "Response") -> Self:
+        """Name the response that the post was read from. The default is the task's latest."""
+        self.capture_id = response.id
+        self.captured_at = response.captured_at
+        return self
 
 
 @dataclass(slots=True)
