@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+# How far dates may be out of order, in seconds. The end of summer time puts later posts an hour
+# earlier, and displayed times drop their seconds.
+ORDER_TOLERANCE = 3660
 SECONDS = {
     "second": 1,
     "minute": 60,

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from indexwalk.engine import Document, ListingOptions
 from indexwalk.generic import names, surroundings, words
-from indexwalk.generic.addresses import Addresses, Locator, Place, UrlProfile, url_profile
 from indexwalk.generic.feeds import advertised_feeds
 from indexwalk.generic.habits import Habits
 from indexwalk.generic.listings import read_listing
@@ -16,9 +15,10 @@ from indexwalk.generic.pagers import find_pager
 from indexwalk.generic.posts import learn_slots, read_posts
 from indexwalk.generic.records import Record, find_records, swallowed
 from indexwalk.generic.scene import Scene
-from indexwalk.generic.shapes import tail_of
 from indexwalk.generic.trees import Tree, date_rows, family_of_trees, find_trees, unread_trees
 from indexwalk.page import Kind, Page
+from indexwalk.urls.places import Addresses, Locator, Place, UrlProfile, url_profile
+from indexwalk.urls.shapes import tail_of
 
 GENERIC = "generic"
 _ENOUGH_SIGNS = 3

@@ -4,7 +4,6 @@ import re
 from itertools import islice
 
 from indexwalk.generic import surroundings, words
-from indexwalk.generic.addresses import role_by_words
 from indexwalk.generic.habits import remember
 from indexwalk.generic.lists import Family, Item, folders, has_counts, unread_rows
 from indexwalk.generic.members import member_list_url
@@ -12,8 +11,9 @@ from indexwalk.generic.outline import Node, inside
 from indexwalk.generic.pagers import find_pager
 from indexwalk.generic.rows import read_rows, topic_count
 from indexwalk.generic.scene import Scene
-from indexwalk.generic.shapes import repeats_itself
 from indexwalk.page import ForumLink, Kind, Page
+from indexwalk.urls.places import role_by_words
+from indexwalk.urls.shapes import repeats_itself
 
 _MOST_BARREN = 100
 _STRAY_THREADS = 5

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import groupby, islice, pairwise
 
 from indexwalk.generic import names, words
-from indexwalk.generic.addresses import leads_to_a_post
 from indexwalk.generic.outline import Link, Node, inside, tops_of
 from indexwalk.generic.scene import Scene
-from indexwalk.generic.shapes import family_of, id_in, shape_of, tail_of
 from indexwalk.page import Kind
+from indexwalk.urls.places import leads_to_a_post
+from indexwalk.urls.shapes import family_of, id_in, shape_of, tail_of
 
 _ROW_TAGS = frozenset(["tr", "li", "article"])
 _THREAD_NAME = re.compile(r"topic|thread|discussion|subject")

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from itertools import islice
 
 from indexwalk.generic import words
-from indexwalk.generic.addresses import role_by_words
 from indexwalk.generic.lists import row_of
 from indexwalk.generic.outline import Link, Node, inside
 from indexwalk.generic.pagers import find_pager
 from indexwalk.generic.scene import Scene
-from indexwalk.generic.shapes import id_in, own_id_of, shape_of
 from indexwalk.generic.surroundings import problem_of, title_of
 from indexwalk.page import Kind, Member, Page
+from indexwalk.urls.places import role_by_words
+from indexwalk.urls.shapes import id_in, own_id_of, shape_of
 from slicecore.urls import site_of
 
 _MEMBERS = re.compile(r"member|user ?list|\busers\b|mitglieder|membres|usuarios|пользовател", re.I)

@@ -7,8 +7,8 @@ from itertools import islice
 from indexwalk.generic import words
 from indexwalk.generic.outline import Link, Node
 from indexwalk.generic.scene import Scene
-from indexwalk.generic.shapes import tail_of
 from indexwalk.page import Kind
+from indexwalk.urls.shapes import tail_of
 from indexwalk.walk.paging import Pager, label_number, read_pager
 
 _PAGER_NAME = re.compile(r"pag(?:e|in)|seiten|(?<![a-z])pg(?![a-z])")

@@ -11,8 +11,8 @@ from indexwalk.generic.outline import Node, inside
 from indexwalk.generic.post_ids import made_id, post_ids
 from indexwalk.generic.records import Record
 from indexwalk.generic.scene import Scene
-from indexwalk.generic.shapes import own_id_of
 from indexwalk.page import PagePost
+from indexwalk.urls.shapes import own_id_of
 from slicecore.markup import Body, Element, body_of, remove, words_of
 from slicecore.urls import absolute, without_session
 

@@ -5,12 +5,12 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from indexwalk.generic.addresses import Addresses
 from indexwalk.generic.habits import Habits
 from indexwalk.generic.marks import Mark, find_marks
 from indexwalk.generic.outline import Link, Outline
-from indexwalk.generic.shapes import own_id_of, tail_of
 from indexwalk.page import Kind
+from indexwalk.urls.places import Addresses
+from indexwalk.urls.shapes import own_id_of, tail_of
 from slicecore.urls import site_of
 
 _ROOT = re.compile(r"/(?:(?:forums?|boards?|bbs|community)/?)?(?:(?:index|forum)\.\w+)?")

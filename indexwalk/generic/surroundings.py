@@ -4,11 +4,12 @@ import re
 from itertools import islice
 
 from indexwalk.generic import names, words
-from indexwalk.generic.addresses import role_by_words
 from indexwalk.generic.outline import Node, inside
 from indexwalk.generic.scene import Scene
-from indexwalk.generic.shapes import tail_of
 from indexwalk.page import ForumLink, Kind
+from indexwalk.parked import PARKED_PHRASE
+from indexwalk.urls.places import role_by_words
+from indexwalk.urls.shapes import tail_of
 from slicecore.markup import words_of
 from slicecore.records import Reason
 
@@ -147,7 +148,7 @@ def problem_of(scene: Scene) -> str | None:
     everything = f"{outline.title} {outline.words(outline.root, 400)}"
     if words.ARCHIVE_ERROR.search(everything):
         return ARCHIVE_ERROR
-    if words.PARKED.search(everything):
+    if PARKED_PHRASE.search(everything):
         return PARKED
     if says(scene, words.DENIED):
         return Reason.LOGIN

@@ -7,8 +7,8 @@ from indexwalk.generic.lists import Family, Item
 from indexwalk.generic.marks import Mark
 from indexwalk.generic.outline import Link, Node, inside
 from indexwalk.generic.scene import Scene
-from indexwalk.generic.shapes import own_id_of, shape_of
 from indexwalk.page import Kind, Row
+from indexwalk.urls.shapes import own_id_of, shape_of
 
 _LONGEST_LINE = 400
 

@@ -78,10 +78,6 @@ ERROR = _any(
     r"\berror\b|not found|(?:not|n't) exist|bad request|invalid (?:thread|topic|forum)",
     r"incorrect or outdated|maintenance|\bfehler\b|\berreur\b|ошибка",
 )
-PARKED = _any(
-    r"(?:buy|purchase) this domain|domain (?:name )?(?:\S+ )?(?:is|may be) for sale",
-    r"domain (?:has expired|is parked|parking)|parked (?:free|domain|by)|domain kaufen",
-)
 ARCHIVE_ERROR = _any(
     r"wayback machine (?:has not|doesn.t have)|excluded from the wayback|response at crawl time"
 )

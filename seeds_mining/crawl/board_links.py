@@ -6,11 +6,11 @@ from datetime import timedelta
 from typing import Any
 
 from indexwalk.engine import Document, Engine, ListingOptions
-from indexwalk.generic.addresses import guess_place, leads_to_a_post, role_by_words, url_profile
 from indexwalk.page import Kind, Page, Row
+from indexwalk.urls.boards import board_key, locate
+from indexwalk.urls.places import guess_place, leads_to_a_post, role_by_words, url_profile
 from seeds_mining.crawl.frontier import Link
 from seeds_mining.crawl.goal import links_in
-from seeds_mining.shapes import board_key, locate
 from slicecore.urls import site_of, url_key, with_params
 from slicecore.window import Selection, from_epoch
 

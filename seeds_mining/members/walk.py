@@ -8,10 +8,10 @@ from typing import Any
 from indexwalk.engine import Document
 from indexwalk.page import Kind, Member, Page
 from indexwalk.reader import BoardReader
+from indexwalk.urls.boards import web_address
 from indexwalk.walk.paging import Pager, Template
 from seeds_mining.members import generic
 from seeds_mining.miner import Miner, SiteSettings
-from seeds_mining.shapes import web_address
 from slicecore.adapter import Context, Output, Task
 from slicecore.errors import Missed
 from slicecore.records import Gap, Reason, Seed

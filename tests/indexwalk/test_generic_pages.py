@@ -8,10 +8,10 @@ from dataclasses import replace
 import pytest
 
 import threadslice
-from indexwalk.generic.addresses import guess_place
-from indexwalk.generic.shapes import id_in, shape_of
 from indexwalk.page import Kind
 from indexwalk.reader import BoardReader
+from indexwalk.urls.places import guess_place
+from indexwalk.urls.shapes import id_in, shape_of
 from tests.support.board import SimBoard, generate
 from tests.support.server import Asked
 from tests.support.unknown_board import NOW, URLS, UnknownBoard, Urls

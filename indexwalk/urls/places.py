@@ -1,0 +1,142 @@
+"""What an address leads to: by the shapes known for its board, or else by its words."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from indexwalk.generic.habits import Habits
+from indexwalk.page import Kind
+from indexwalk.urls.shapes import id_in, own_id_of, tail_of
+
+Place = tuple[Kind, str]
+Locator = Callable[[str], Place | None]
+
+# As part of a path, "faq" or "search" could as well be a forum's slug.
+_ACTION = re.compile(
+    r"[/=](?:log-?(?:in|out)|register|sign-?(?:in|up)|new_?(?:reply|thread|topic)|topic-tag|tagged)\b(?!-)"
+    r"|(?:/(?=\w+\.(?:php|cgi|pl|asp))|(?:action|act|do|mod|mode|view|func|task|page)=)"
+    r"(?:search|posting|post|report|print\w*|feed|rss|calendar|subscribe|mark\w*|misc|tags?|rate\w*"
+    r"|attachment|announcements|share|quote|private|pm|faq|extern|send\w*|delete\w*)\b"
+)
+_MEMBER_LIST = (
+    r"(?:member|user)_?list(?:\.\w+|/)?(?!.*(?:profile|[?&]u=))|action=m(?:embers|list)|act=members"
+    r"|/(?:members|users|mitglieder|membres)(?:/list|\.php)?/?(?:\?(?!.*id=)|$)|page=memberslist"
+)
+# In order: a thread's address often names its forum too.
+_ROLES = [
+    (
+        Kind.THREAD,
+        r"[?&;](?:t|tid|(?:show)?(?:topic|thread|discussion)_?(?:id)?)=\d"
+        r"|[/?](?:topics?|threads?|discussion|thema|sujet|t)(?:[-.]?\d|/[^/?])",
+    ),
+    (Kind.MEMBERLIST, _MEMBER_LIST),
+    (
+        Kind.PROFILE,
+        r"[/?&;=_](?:view|show|user)?profile?(?![\w-])|[?&;](?:u|uid|user_?(?:id|name)?|showuser)="
+        r"|[/?](?:users?|members?|u|people|mitglieder|membres?|author|benutzer)(?:[/.].|-?\d)"
+        r"|member_?id=|user_?info|space-u|/user-[^/]+$|/~",
+    ),
+    (Kind.INDEX, r"[?&;]action=vtopic"),
+    (
+        Kind.THREAD,
+        r"(?:view|show)_?(?:topic|thread)|topic_show|/read\.php|view=topic|[-_]t\d+(?:-s\d+)?\.html"
+        r"|/(?:topic|thread)\.|(?:mode|view|action)=(?:thread|topic)&id=\d",
+    ),
+    (
+        Kind.INDEX,
+        r"(?:view|show)_?(?:forum|board)|forumdisplay|(?:forum|board)_show|/list\.php|view=categ"
+        r"|[?&;](?:f|fid|(?:forum|board|cat|category)_?(?:id)?)=\w|[-_]f\d+(?:/|\.html)$"
+        r"|[/?](?:categories|board|f|c)/[^/?]+(?:/[^/?]+)?/?$|/forum-?\d+(?:[-\d]*\.html|/$)"
+        r"|[/?]forums/(?:\d+[^/]*|[^/]+\.\d+|forum/[^?]+)/?$",
+    ),
+]
+_ROLE_PATTERNS = [(kind, re.compile(pattern)) for kind, pattern in _ROLES]
+_TO_A_POST = re.compile(
+    r"[?&;](?:pid|msg|post_?id)=\d|\.msg\d|/(?:posts?|comment)[/-]\d+/?$|topic\.php\?(?!.*(?:t|id)=)"
+    r"|(?:action|goto|view|do)=(?:get)?(?:last|new|unread)|/(?:latest|lastpost)/?$"
+)
+
+
+@dataclass(frozen=True)
+class UrlProfile:
+    """An entry of addresses.yaml."""
+
+    when: str = ""
+    engine: str | None = None
+    thread: list[str] = field(default_factory=list)
+    forum: list[str] = field(default_factory=list)
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+def url_profile(url: str) -> UrlProfile:
+    return next((entry for entry in _url_profiles() if re.search(entry.when, url)), UrlProfile())
+
+
+@cache
+def _url_profiles() -> list[UrlProfile]:
+    entries = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+    return [UrlProfile(**entry) for entry in entries]
+
+
+@lru_cache(maxsize=2048)
+def role_by_words(url: str) -> Kind | None:
+    """`other` is an action, such as logging in. None is an address whose words say nothing."""
+    tail = tail_of(url)[:400].lower()
+    role = next((kind for kind, pattern in _ROLE_PATTERNS if pattern.search(tail)), None)
+    # After /topic/, a word such as "login" is a thread's slug.
+    is_slug = role and "?" not in tail
+    return Kind.OTHER if not is_slug and _ACTION.search(tail) else role
+
+
+def leads_to_a_post(url: str) -> bool:
+    return bool(_TO_A_POST.search(tail_of(url).lower()))
+
+
+class Addresses:
+    """`given` shapes, a user's or a host's, go before a fitting profile's, then the learnt ones."""
+
+    def __init__(self, habits: Habits, given: UrlProfile, profile: Locator | None = None) -> None:
+        self._habits, self._given, self._profile = habits, given, profile
+
+    def locate(self, url: str) -> Place | None:
+        place = _place(self._given.thread, self._given.forum, url)
+        place = place or (self._profile and self._profile(url))
+        if place:
+            return place
+        place = _place(self._habits.thread_shapes, self._habits.forum_shapes, url)
+        # A learnt shape can be as loose as /forum/*/*, which also fits /forum/user/5.
+        return place if place and role_by_words(url) in (None, Kind.OTHER, place[0]) else None
+
+    def role(self, url: str) -> Kind | None:
+        said = role_by_words(url)
+        place = None if said == Kind.OTHER and "=" in url else self.locate(url)
+        return place[0] if place else said
+
+    def forum_id(self, url: str) -> str | None:
+        if self.role(url) != Kind.INDEX:
+            return None
+        place = self.locate(url)
+        return place[1] if place else own_id_of(url, is_forum=True)
+
+
+def _place(threads: list[str], forums: list[str], url: str) -> Place | None:
+    if thread_id := threads and id_in(threads, url):
+        return Kind.THREAD, thread_id
+    forum_id = forums and id_in(forums, url)
+    return (Kind.INDEX, forum_id) if forum_id else None
+
+
+def guess_place(url: str) -> Place | None:
+    """The listing or thread that an address belongs to, before any page has been seen."""
+    host, role = url_profile(url), role_by_words(url)
+    if place := _place(host.thread, host.forum, url):
+        return place
+    if role not in (Kind.THREAD, Kind.INDEX) or leads_to_a_post(url):
+        return None
+    own_id = own_id_of(url, is_forum=role == Kind.INDEX)
+    return (role, own_id) if own_id else None

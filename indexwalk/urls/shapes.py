@@ -1,0 +1,181 @@
+"""Works out, from a few addresses of one kind, a pattern whose group is their id."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+_STRUCTURAL = re.compile(
+    r"(?:view|show)?_?(?:forums?|foros?|boards?|topics?|threads?|discussions?|categor(?:y|ies)"
+    r"|thema|themen|sujet|posts?|users?|members?|profile|tags?|[tfcu])|\w+\.(?:php\d?|cgi|pl|aspx?"
+    r"|jsp|cfm)",
+    re.IGNORECASE,
+)
+_ACTIONS = frozenset("action act mod t view func do page module mode app".split())
+_PAGING = frozenset(
+    "page paged p pg start st offset limitstart pageno seite sort order s sid".split()
+)
+_THREAD_ID = re.compile(r"t|th|tid|(?:show)?(?:topic|thread|discussion)_?(?:id)?|id", re.IGNORECASE)
+_FORUM_ID = re.compile(
+    r"f|fid|frm_id|(?:show)?(?:forum|board|cat|category)_?(?:id)?|id", re.IGNORECASE
+)
+_GROUPS_OF_FORUMS = frozenset("c cid cat cat_id gid".split())
+_PAGE_SUFFIX = re.compile(
+    r"(?<=[^/])/(?:(?:page|seite)[-/]?\d+|p\d+|index\d*\.html?)/?(?=\?|$)"
+    r"|,page=\d+|(?<=[?&;])(?:paged?|pageno|start|limitstart|offset)=\d+(?:[&;]|$)",
+    re.IGNORECASE,
+)
+_PATH_IN_QUERY = re.compile(r"\?\w=/")
+_COMPACT = re.compile(r"([a-z_]+[-_.]?)((?:\d+[-_])*)", re.IGNORECASE)
+_ENDING = r"(?:\.[a-z]{3,5})?"
+_NUMBERS = re.compile(rf"\d+(?:[-_]\d+){{1,3}}{_ENDING}")
+_SEGMENT = r"[^/?,&]"
+_SAMPLES = 4
+
+
+@lru_cache(maxsize=2048)
+def tail_of(url: str) -> str:
+    """The path and query, without a page number that names itself."""
+    start = url.find("/", url.find("//") + 2)
+    tail = _PATH_IN_QUERY.sub("/", url[start:] if start >= 0 else "/")
+    return _PAGE_SUFFIX.sub("", tail).rstrip("?&;") or "/"
+
+
+def id_in(shapes: Sequence[str], url: str) -> str | None:
+    tail = tail_of(url)
+    return next((found[1] for shape in shapes if (found := _compiled(shape).search(tail))), None)
+
+
+def family_of(url: str) -> str:
+    """The same text for addresses that differ only in ids and slugs."""
+    segments, params = _parts(url)
+    path = [_family_of_segment(segment) for segment in segments]
+    query = (f"{name}={value}" if _is_action(name, value) else name for name, value in params)
+    return "/".join(path) + "?" + "&".join(sorted(query))
+
+
+def shape_of(
+    urls: Sequence[str], is_forum: bool = False, replies: Sequence[str] = ()
+) -> str | None:
+    """The pattern that tells most of these addresses apart. A number is better than a slug.
+
+    The addresses of `replies` should have the ids of the others, if any pattern gives them that.
+    """
+    merits = dict(pair for url in urls[:_SAMPLES] for pair in _candidates(url, is_forum))
+    told = {shape: len({id_in([shape], url) for url in urls} - {None}) for shape in merits}
+    enough = max(told.values(), default=0) * 0.9
+    fitting = (shape for shape in merits if told[shape] and told[shape] >= enough)
+
+    def merit(shape: str) -> tuple[bool, float]:
+        theirs = {id_in([shape], url) for url in replies}
+        own = {id_in([shape], url) for url in urls} if replies else set()
+        return None not in theirs and len(own) > 1 and theirs <= own, merits[shape]
+
+    return max(fitting, key=merit, default=None)
+
+
+def own_id_of(url: str, is_forum: bool = False) -> str | None:
+    """The likeliest id in an address that there is nothing to compare with."""
+    shape = shape_of([url], is_forum)
+    return id_in([shape], url) if shape else None
+
+
+def repeats_itself(url: str) -> bool:
+    """A relative link that resolves ever deeper, as in /a/b/a/b/a/b."""
+    segments = _parts(url)[0]
+    return len(segments) > 16 or any(segments.count(s) > 2 and not s.isdecimal() for s in segments)
+
+
+@lru_cache(maxsize=256)
+def _compiled(shape: str) -> re.Pattern[str]:
+    return re.compile(shape)
+
+
+def _parts(url: str) -> tuple[list[str], list[tuple[str, str]]]:
+    """A query without names, such as `?1,23` or `?thread/5-slug/`, is more of the path."""
+    path, _, query = tail_of(url).partition("?")
+    pieces = [piece.partition("=") for piece in re.split("[&;]", query) if piece]
+    if pieces and not pieces[0][1]:
+        path += "/" + pieces.pop(0)[0]
+    return [s for s in re.split("[/,]", path) if s], [(name, value) for name, _, value in pieces]
+
+
+def _is_action(name: str, value: str) -> bool:
+    return name in _ACTIONS and not value.isdecimal()
+
+
+def _family_of_segment(segment: str) -> str:
+    if _STRUCTURAL.fullmatch(segment):
+        return segment
+    if _NUMBERS.fullmatch(segment):
+        return re.sub(r"\d+", "#", segment)
+    compact = re.fullmatch(rf"([a-z]+)[-_.]?[\d_-]+{_ENDING}", segment)
+    if compact and _STRUCTURAL.fullmatch(compact[1]):
+        return compact[1] + "#"
+    marked = re.search(rf"[-_]([tf])\d+{_ENDING}$", segment)
+    return f"*{marked[1]}" if marked else "*"
+
+
+def _candidates(url: str, is_forum: bool) -> Iterator[tuple[str, float]]:
+    segments, params = _parts(url)
+    yield from _in_query(segments, params, _FORUM_ID if is_forum else _THREAD_ID)
+    steps = [re.escape(s) if _STRUCTURAL.fullmatch(s) else f"{_SEGMENT}+" for s in segments[:12]]
+    for at, segment in enumerate(segments[:12]):
+        before = "^/" + "".join(f"{step}[/?,]+" for step in steps[:at])
+        # A thread's address can begin with its forum's, so a forum's shape has to end.
+        rest = rf"{_SEGMENT}*(?:[/,]{_SEGMENT}+){{0,{len(segments) - at - 1}}}/?(?:[?&,]|$)"
+        for pattern, merit in _in_segment(segment):
+            yield before + pattern + (rest if is_forum else ""), merit + at / 100
+    if segments and not _STRUCTURAL.fullmatch(segments[-1]):
+        yield _by_slug(steps, is_forum), 1
+
+
+def _in_query(
+    segments: list[str], params: list[tuple[str, str]], usual: re.Pattern[str]
+) -> Iterator[tuple[str, float]]:
+    script = segments[-1] if segments and _STRUCTURAL.fullmatch(segments[-1]) else "index."
+    start = r"\?" if script.startswith("index.") else rf"/{re.escape(script)}/?\?"
+    for name, value in params:
+        if _is_action(name, value):
+            start += rf"(?=(?:.*[&;])?{re.escape(name)}={re.escape(value)}(?:[&;]|$))"
+    for name, value in params:
+        if value and not _is_action(name, value) and name.lower() not in _PAGING:
+            is_number = value[0].isdecimal()
+            group = r"(\d+)" if is_number else r"([^&;/]+)"
+            merit = (4 if is_number else 0.5) + (5 - (name == "id")) * bool(usual.fullmatch(name))
+            param = f"{re.escape(name)}={group}"
+            if usual is _FORUM_ID and name in _GROUPS_OF_FORUMS:
+                param = f"({param})"  # Category 1 must not pass for forum 1.
+            yield rf"{start}(?:.*[&;])?{param}", merit
+
+
+def _in_segment(segment: str) -> Iterator[tuple[str, float]]:
+    for number in list(re.finditer(r"\d+", segment))[:8]:
+        before, after = segment[: number.start()], segment[number.end() :]
+        size = min(len(number[0]), 7) / 10
+        is_end = re.fullmatch(_ENDING, after)
+        if _NUMBERS.fullmatch(segment):  # Such as FORUM_THREAD_PAGE.html.
+            left, right = (
+                re.sub(r"\d+", r"\\d+", part.replace(".", r"\.")) for part in (before, after)
+            )
+            yield rf"{left}(\d+){right}(?!{_SEGMENT})", 6 + size - bool(is_end) + len(before) / 100
+        elif not before and is_end:
+            yield rf"(\d+){_ENDING}(?!{_SEGMENT})", 5 + size
+        elif not before and after[0] in "-_.":
+            yield r"(\d+)(?=[-_.])", 5 + size
+        elif (compact := _COMPACT.fullmatch(before)) and re.fullmatch(rf"[\d_-]*{_ENDING}", after):
+            numbers = re.sub(r"\d+", r"\\d+", compact[2])
+            yield rf"{re.escape(compact[1])}{numbers}(\d+)", 4.5 + size - 0.05 * bool(numbers)
+        if is_end and (mark := re.search(r"[-_.][a-z]{0,2}$", before)):
+            page = r"(?:-[a-z]*-?\d+)?" if len(mark[0]) > 1 else ""
+            ending = rf"{page}{_ENDING}(?!{_SEGMENT})"
+            yield rf"{_SEGMENT}*{re.escape(mark[0])}(\d+){ending}", 4 + size + bool(page)
+
+
+def _by_slug(steps: list[str], is_forum: bool) -> str:
+    """A forum's slug is unique only under its parents, so they are part of its id."""
+    slug = f"{_SEGMENT}+"
+    first = steps.index(slug) if is_forum else len(steps) - 1
+    before = "^/" + "".join(f"{step}[/?,]+" for step in steps[:first])
+    if not is_forum:
+        return f"{before}({slug})"
+    return rf"{before}({'/'.join([*steps[first:-1], r'(?![0-9]+-)' + slug])})/?(?:\?|$)"
