@@ -56,7 +56,7 @@ def _declared(url: str, ctx: Context) -> Iterator[Task]:
 
 def _robots_sitemaps(url: str, http: Client) -> list[str]:
     """Through the client's cache of rules, so that robots.txt is fetched once."""
-    return list(http.web.robots.rules(url, http.api).sitemaps)
+    return list(http.session.robots.rules(url, http.api).sitemaps)
 
 
 def _after_miss(task: Task, gap: Gap) -> Task | Gap:

@@ -60,6 +60,6 @@ class Api:
 
     def _call(self, path: str, since: str | None = None) -> Response:
         if self.base_url == API:
-            self.http.web.paces[host_of(API)].at_least(1)
+            self.http.session.throttles[host_of(API)].at_least(1)
         headers = {"If-Modified-Since": since} if since else {}
         return self.http.api(f"{self.base_url.rstrip('/')}/{self.board}/{path}", headers=headers)

@@ -19,7 +19,7 @@ _SURELY_A_TIME = 10**9
 def hold(http: Client, url: str, seconds: float, why: str) -> None:
     """Keep every task off this host for a while."""
     seconds = min(seconds, _LONGEST_WAIT)
-    http.web.paces[host_of(url)].hold(seconds)
+    http.session.throttles[host_of(url)].hold(seconds)
     level = logging.INFO if seconds >= _WAIT_WORTH_TELLING else logging.DEBUG
     log.log(level, "%s: %s; waiting until %s", host_of(url), why, _time_in(seconds))
 
@@ -27,7 +27,7 @@ def hold(http: Client, url: str, seconds: float, why: str) -> None:
 def spent(http: Client, url: str, seconds: float, why: str) -> Later:
     """To be raised. The host's other tasks wait too, or each would waste a request."""
     seconds = min(max(seconds, 1), _LONGEST_WAIT)
-    http.web.paces[host_of(url)].hold(seconds)
+    http.session.throttles[host_of(url)].hold(seconds)
     return Later(seconds, why)
 
 

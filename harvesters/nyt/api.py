@@ -146,7 +146,7 @@ class Api:
         key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
         if not key and not settings.is_mirror:
             raise SourceError(f"The Times needs a key. {_GET_A_KEY}")
-        http.web.paces[settings.host].at_least(settings.spacing)
+        http.session.throttles[settings.host].at_least(settings.spacing)
         url = settings.url_of(path) + (f"?{urlencode(query)}" if query else "")
         reply = http.send(Request(url, secret_params={"api-key": key} if key else {}), raw=True)
         if reply.status == 429:

@@ -63,7 +63,10 @@ class Server:
         if self._settings.proxy and self._settings.proxy.get_secret_value():
             raise SourceError("NNTP cannot go through a proxy: give this source `proxy: null`.")
         http = self._ctx.http
-        with http.turn_at(self._settings.host), self._pool.connection(self._url(group)) as nntp:
+        with (
+            http.request_slot(self._settings.host),
+            self._pool.connection(self._url(group)) as nntp,
+        ):
             yield nntp
             http.bytes, nntp.bytes = http.bytes + nntp.bytes, 0
 

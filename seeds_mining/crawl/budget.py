@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from slicecore.errors import Later, Missed
-from slicecore.http.client import Gate
+from slicecore.http.client import HostLock
 from slicecore.http.live import PRIVATE
 
 
@@ -13,7 +13,7 @@ class NoneReserved(Exception):
     """A request was about to be made that the budget has not paid for."""
 
 
-class Budget(Gate):
+class Budget(HostLock):
     """Lets through only the requests that were reserved, robots.txt and redirects among them.
 
     A round commits its reservation before its tasks run, and the next round gives back what

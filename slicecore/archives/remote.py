@@ -62,10 +62,10 @@ class _Service:
         """The reply is not kept as a capture. What the service itself refuses raises."""
         reply = self._http.send(Request(url), raw=True)
         self._http.replies[:] = [kept for kept in self._http.replies if kept is not reply]
-        self._http.web.paces[self.host].hold(seconds_between)
+        self._http.session.throttles[self.host].hold(seconds_between)
         if not reply.header("Memento-Datetime") and reply.status in (408, 429, *range(500, 600)):
             wait = reply.retry_after() or SECONDS_AFTER_429 * (reply.status == 429)
-            self._http.web.paces[self.host].hold(wait)
+            self._http.session.throttles[self.host].hold(wait)
             raise Unavailable(url, f"the archive answers HTTP {reply.status}", wait=wait)
         return reply
 

@@ -16,7 +16,7 @@ from tenacity import Retrying, retry_if_exception, stop_after_attempt
 from slicecore import memory
 from slicecore.errors import Later, Missed, Stopped, Unavailable
 from slicecore.http.connections import Connections
-from slicecore.http.live import Dropped, LiveWeb
+from slicecore.http.live import Dropped, Transport
 from slicecore.http.messages import Request, Response
 from slicecore.http.robots import AGENT, Robots
 from slicecore.http.throttle import PATIENCE, Throttle
@@ -38,7 +38,7 @@ _CHALLENGE_MARKS = (
 )
 
 
-class Gate:
+class HostLock:
     """Leave to ask a host. A worker of a fleet must hold it; a run on its own always may."""
 
     def holding(self, host: str) -> AbstractContextManager[object]:
@@ -52,11 +52,11 @@ class Gate:
 class Session:
     """What all the clients of a run share."""
 
-    paces: dict[str, Throttle] = field(default_factory=lambda: defaultdict(Throttle))
+    throttles: dict[str, Throttle] = field(default_factory=lambda: defaultdict(Throttle))
     robots: Robots = field(default_factory=Robots)
     connections: Connections = field(default_factory=Connections)
     stopping: threading.Event = field(default_factory=threading.Event)
-    gate: Gate = field(default_factory=Gate)
+    host_lock: HostLock = field(default_factory=HostLock)
     # Earlier captures that may stand in for a request.
     recall: Callable[[str, Request, float | None], Response | None] | None = None
 
@@ -80,16 +80,16 @@ class Client:
     def __init__(
         self,
         settings: SourceSettings,
-        web: Session | None = None,
-        live: LiveWeb | None = None,
+        session: Session | None = None,
+        live: Transport | None = None,
         turn: Turn | None = None,
     ) -> None:
         self.settings = settings
-        self.web = web or Session()
+        self.session = session or Session()
         self.replies: list[Response] = []  # To be captured. An adapter may drop or redact one.
         self.requests = 0
         self.bytes = 0
-        self._live = live or LiveWeb(settings, self.web.connections)
+        self._live = live or Transport(settings, self.session.connections)
         self._turn = turn
         self._has_progress = False
 
@@ -122,32 +122,36 @@ class Client:
         if self.settings.robots == "ignore":
             return True
         with self._last_word():
-            rules = self.web.robots.rules(url, self._robots_file)
-        self.web.paces[host_of(url)].at_least(rules.crawl_delay(AGENT) or 0)
+            rules = self.session.robots.rules(url, self._robots_file)
+        self.session.throttles[host_of(url)].at_least(rules.crawl_delay(AGENT) or 0)
         return rules.can_fetch(url, AGENT)
 
     @contextmanager
-    def turn_at(self, host: str) -> Iterator[None]:
+    def request_slot(self, host: str) -> Iterator[None]:
         """Wait for the host's turn, and count one request. Other protocols use this too."""
-        pace = self.web.paces[host]
-        pace.at_least(self.settings.delay)
-        with self._unlocked(), pace.one_of(self.settings.concurrency), self.web.gate.holding(host):
-            while wait := pace.wait() or self._take_turn(host, pace):
-                self._wait_for(host, pace, wait)
+        throttle = self.session.throttles[host]
+        throttle.at_least(self.settings.delay)
+        with (
+            self._unlocked(),
+            throttle.one_of(self.settings.concurrency),
+            self.session.host_lock.holding(host),
+        ):
+            while wait := throttle.wait() or self._take_turn(host, throttle):
+                self._wait_for(host, throttle, wait)
             self.requests += 1
             yield
-            pace.has_answered = True
+            throttle.has_answered = True
 
-    def _take_turn(self, host: str, pace: Throttle) -> float:
+    def _take_turn(self, host: str, throttle: Throttle) -> float:
         self._sleep(0)
-        self.web.gate.confirm(host)
-        return pace.take()
+        self.session.host_lock.confirm(host)
+        return throttle.take()
 
-    def _wait_for(self, host: str, pace: Throttle, seconds: float) -> None:
-        if pace.held() > PATIENCE:
+    def _wait_for(self, host: str, throttle: Throttle, seconds: float) -> None:
+        if throttle.held() > PATIENCE:
             raise Missed(Reason.HOST_PAUSED, host, f"it asks for a wait of {seconds:,.0f} s")
         # A task with little to lose goes back to the queue, and frees its thread.
-        if self._turn and (not self._has_progress or seconds > pace.interval + _LONGEST_SLEEP):
+        if self._turn and (not self._has_progress or seconds > throttle.interval + _LONGEST_SLEEP):
             raise Later(seconds)
         self._sleep(seconds)
 
@@ -180,15 +184,15 @@ class Client:
         return reply
 
     def _exchange(self, request: Request) -> Response:
-        recall, host = self.web.recall, host_of(request.url)
+        recall, host = self.session.recall, host_of(request.url)
         if self._turn and recall:
             earlier = recall(self.settings.name, request, self._turn.unchanged_since)
             if earlier:
                 return self._keep(earlier)
-        with self.turn_at(host):
+        with self.request_slot(host):
             began = time.monotonic()
             download = self._live.send(request)
-            self.web.paces[host].observe(download.head.status, time.monotonic() - began)
+            self.session.throttles[host].observe(download.head.status, time.monotonic() - began)
         reply = download.load()
         self.bytes += len(reply.body)
         return self._keep(reply)
@@ -220,11 +224,11 @@ class Client:
 
     def _back_off(self, attempt: Any) -> float:
         fault: Unavailable = attempt.outcome.exception()
-        pace = self.web.paces[host_of(fault.gap.url)]
-        return max(fault.wait, pace.back_off(attempt.attempt_number))
+        throttle = self.session.throttles[host_of(fault.gap.url)]
+        return max(fault.wait, throttle.back_off(attempt.attempt_number))
 
     def _sleep(self, seconds: float) -> None:
-        if self.web.stopping.wait(seconds):
+        if self.session.stopping.wait(seconds):
             raise Stopped
 
     @contextmanager
@@ -232,7 +236,7 @@ class Client:
         try:
             yield
         except Unavailable as fault:
-            self.web.paces[host_of(fault.gap.url)].hold(fault.wait)
+            self.session.throttles[host_of(fault.gap.url)].hold(fault.wait)
             if self._turn and not self._turn.last_try:
                 raise
             raise Missed(fault.gap.reason, fault.gap.url, fault.gap.detail) from None

@@ -57,7 +57,7 @@ class Download:
         return replace(self.head, headers=headers, body=body)
 
 
-class LiveWeb:
+class Transport:
     def __init__(self, settings: SourceSettings, connections: Connections) -> None:
         self._settings = settings
         self._connections = connections

@@ -16,8 +16,8 @@ class Site(SourceSettings):
     url: str = ""
 
 
-def client(web=None, **settings):
-    return Client(Site(name="s", type="test", delay=0, retries=0, **settings), web)
+def client(session=None, **settings):
+    return Client(Site(name="s", type="test", delay=0, retries=0, **settings), session)
 
 
 def at(server, host):
@@ -77,11 +77,11 @@ def test_a_redirect_is_checked(names):
 
 
 def test_a_connection_kept_for_one_source_is_checked_for_the_next(names):
-    web = Session()
+    session = Session()
     with serve(lambda asked: "hello") as server:
-        client(web, url=server.url).api(server.url)
+        client(session, url=server.url).api(server.url)
         with pytest.raises(Missed, match="private address"):
-            client(web).api(server.url)
+            client(session).api(server.url)
     assert len(server.asked) == 1
 
 

@@ -127,9 +127,9 @@ def crawl(
     crawler = Crawler(
         settings, selection or Selection(), _goal(settings, selection, texts, files, db)
     )
-    web = Session(gate=crawler.budget)
+    session = Session(host_lock=crawler.budget)
     run_sources(
-        db, [crawler], selection, capture=goal != "forums", web=web, on_progress=on_progress
+        db, [crawler], selection, capture=goal != "forums", session=session, on_progress=on_progress
     )
     return _outcome(db, settings.name)
 

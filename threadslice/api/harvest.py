@@ -76,18 +76,18 @@ def harvest(
         engine=engine,
         via=via,
     )
-    web = Session()
-    adapters = adapters_of(job, web)
+    session = Session()
+    adapters = adapters_of(job, session)
     sources = [adapter.settings for adapter in adapters]
     topics = TopicFilter(sources)
-    _prepare(job, sources, web, refresh)
+    _prepare(job, sources, session, refresh)
     run_sources(
         job.db,
         adapters,
         job.selection,
         capture=job.warc,
         warc_dir=job.warc_dir,
-        web=web,
+        session=session,
         on_progress=on_progress,
     )
     topics.apply(job.db)
@@ -96,15 +96,17 @@ def harvest(
     return standing
 
 
-def adapters_of(job: Job, web: Session) -> list[Adapter[Any]]:
+def adapters_of(job: Job, session: Session) -> list[Adapter[Any]]:
     adapters = []
     for entry in job.sources:
         kind = adapter_class(entry.type)
-        adapters += [kind(each, job.selection) for each in kind.expand(entry, Client(entry, web))]
+        adapters += [
+            kind(each, job.selection) for each in kind.expand(entry, Client(entry, session))
+        ]
     return adapters
 
 
-def _prepare(job: Job, sources: list[SourceSettings], web: Session, refresh: bool) -> None:
+def _prepare(job: Job, sources: list[SourceSettings], session: Session, refresh: bool) -> None:
     """For a snapshot that exists: a refresh asks for everything again, a wider window does not."""
     if not is_url(job.db) and not Path(job.db).expanduser().exists():
         return
@@ -114,7 +116,9 @@ def _prepare(job: Job, sources: list[SourceSettings], web: Session, refresh: boo
         if is_wider and refresh:
             raise UsageError("Widen the window first, and then run again with --refresh.")
         if is_wider:
-            web.recall = ReplayCache(database, [s.name for s in sources], job.selection.window.end)
+            session.recall = ReplayCache(
+                database, [s.name for s in sources], job.selection.window.end
+            )
         known = stored_settings(database)
         for source in sources if refresh else ():
             if source.name in known:

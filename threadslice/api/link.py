@@ -165,7 +165,7 @@ def _ask(database: Database, table: LinkTable, name: str, settings: SourceSettin
     lookups = (WaybackLookups if name == "wayback" else CommonCrawlLookups)(
         name, database, table, http
     )
-    with closing(http.web.connections):
+    with closing(http.session.connections):
         lookups.run()
     problem = lookups.problem if lookups.unanswered else None
     return ArchiveLinks(

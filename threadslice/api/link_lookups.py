@@ -175,8 +175,8 @@ class Lookups(ABC):
 
     def _back_off(self, attempt: Any) -> None:
         fault: Unavailable = attempt.outcome.exception()
-        pace = self._http.web.paces[host_of(fault.gap.url)]
-        pace.hold(max(fault.wait, pace.back_off(attempt.attempt_number)))
+        throttle = self._http.session.throttles[host_of(fault.gap.url)]
+        throttle.hold(max(fault.wait, throttle.back_off(attempt.attempt_number)))
 
     def _digest(self, collection: str, key: str) -> str:
         return _short_digest(f"{collection} {key}", 16)

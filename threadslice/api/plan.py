@@ -60,18 +60,20 @@ def plan(
 ) -> Plan:
     """Estimate what `harvest` would take with the same arguments. It writes nothing."""
     job = load_job(targets, config, [source] if isinstance(source, str) else source, **flags)
-    web = Session()
+    session = Session()
     pool = ThreadPoolExecutor(_SOURCES_AT_ONCE)
     try:
-        return Plan(list(pool.map(lambda each: _estimate(each, web), adapters_of(job, web))))
+        return Plan(
+            list(pool.map(lambda each: _estimate(each, session), adapters_of(job, session)))
+        )
     finally:
-        web.stopping.set()
+        session.stopping.set()
         pool.shutdown(wait=False, cancel_futures=True)
-        web.connections.close()
+        session.connections.close()
 
 
-def _estimate(adapter: Adapter[Any], web: Session) -> SourcePlan:
-    http, began = Client(adapter.settings, web), time.monotonic()
+def _estimate(adapter: Adapter[Any], session: Session) -> SourcePlan:
+    http, began = Client(adapter.settings, session), time.monotonic()
     try:
         with memory.task():
             found = SourcePlan(**asdict(adapter.estimate(Context(http, State()))))
@@ -81,7 +83,7 @@ def _estimate(adapter: Adapter[Any], web: Session) -> SourcePlan:
         adapter.close()
     found.name, found.plan_requests = adapter.settings.name, http.requests
     if found.seconds is None and found.requests:
-        delay = max(adapter.settings.delay, web.paces[found.host or ""].delay)
+        delay = max(adapter.settings.delay, session.throttles[found.host or ""].delay)
         per_reply = (
             (time.monotonic() - began) / max(http.requests, 1) / adapter.settings.concurrency
         )

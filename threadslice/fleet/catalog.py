@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from slicecore.errors import SourceError, UsageError
 from slicecore.http.client import Session
-from slicecore.http.live import LiveWeb
+from slicecore.http.live import Transport
 from slicecore.window import Selection
 from storage.database import Database
 from storage.queue.fleet import submissions
@@ -38,10 +38,10 @@ class Served:
 class Catalog:
     """A source is kept only while a shift uses it, so memory does not grow with the fleet's."""
 
-    def __init__(self, database: Database, web: Session) -> None:
+    def __init__(self, database: Database, session: Session) -> None:
         self.reasons: dict[str, str] = {}
         self._database = database
-        self._web = web
+        self._session = session
         self._served: dict[tuple[str, int], Served] = {}
         self._declined_until: dict[str, float] = {}
         self._lock = threading.Lock()
@@ -89,7 +89,7 @@ class Catalog:
         settings = source_settings(submission.entry)
         selection = stored_selection(self._database) or Selection()
         adapter = adapter_class(settings.type)(settings, selection)
-        return Source(adapter, LiveWeb(settings, self._web.connections))
+        return Source(adapter, Transport(settings, self._session.connections))
 
     def _decline(self, name: str, reason: str) -> None:
         reason = reason.removeprefix(f"source {name}: ")

@@ -42,7 +42,7 @@ class Crew:
 
     def stop(self) -> bool:
         """Let the requests under way end. Returns whether every lane was given back."""
-        self._station.web.stopping.set()
+        self._station.session.stopping.set()
         for shift in self._shifts:
             shift.wind_down()
         deadline = time.monotonic() + _STOPPING_SECONDS

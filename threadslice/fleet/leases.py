@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from slicecore.errors import Later, Stopped
-from slicecore.http.client import Gate
+from slicecore.http.client import HostLock
 from slicecore.http.throttle import Throttle
 from storage.database import Database
 from storage.queue import fleet
@@ -41,11 +41,11 @@ class Lease:
         return {"of_host": self.lane.name, "of_epoch": self.epoch}
 
 
-class Leases(Gate):
-    def __init__(self, database: Database, worker_id: int, paces: dict[str, Throttle]) -> None:
+class Leases(HostLock):
+    def __init__(self, database: Database, worker_id: int, throttles: dict[str, Throttle]) -> None:
         self._database = database
         self._worker_id = worker_id
-        self._paces = paces
+        self._throttles = throttles
         self._held: dict[str, Lease] = {}
         self._lock = threading.RLock()
         due = database.now() + sa.bindparam("wait", type_=sa.Double)
@@ -78,8 +78,8 @@ class Leases(Gate):
 
     def renew(self, connection: sa.Connection, lease: Lease) -> bool:
         """Record the host's spacing for its next holder, and keep it ours until the commit."""
-        pace = self._paces[lease.lane.name]
-        values = lease.key | {"wait": pace.wait(), "spacing": pace.interval}
+        throttle = self._throttles[lease.lane.name]
+        values = lease.key | {"wait": throttle.wait(), "spacing": throttle.interval}
         return bool(connection.execute(self._renew, values).rowcount)
 
     @contextmanager
@@ -137,9 +137,9 @@ class Leases(Gate):
         if not job or not job.id or not job.lock:
             return None
         epoch, wait, delay = self._raise_epoch(connection, job.lock)
-        pace = self._paces[job.lock]
-        pace.hold(wait)
-        pace.slowed = max(pace.slowed, delay)
+        throttle = self._throttles[job.lock]
+        throttle.hold(wait)
+        throttle.slowed = max(throttle.slowed, delay)
         return Lease(Lane(job.lock), job.id, epoch)
 
     def _raise_epoch(self, connection: sa.Connection, name: str) -> tuple[int, float, float]:

@@ -39,7 +39,7 @@ class Station:
 
     name: str
     database: Database
-    web: Session
+    session: Session
     leases: Leases
     backlog: Backlog
     catalog: Catalog
@@ -81,7 +81,7 @@ class Shift:
         )
         queue = TaskQueue(database, tasks.c.source.in_(list(served)), lane.host)
         sources = {name: each.source for name, each in served.items()}
-        self._runner = Runner(sources, unit_of_work, queue, station.web, _LONGEST_IDLE)
+        self._runner = Runner(sources, unit_of_work, queue, station.session, _LONGEST_IDLE)
         if not self.is_cut_short:
             self._runner.run()
         for name in served:

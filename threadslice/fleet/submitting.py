@@ -65,14 +65,14 @@ def submit(
 
 
 def _submissions(job: Job, mined: Collection[str], stack: ExitStack) -> list[Submission]:
-    web, new = Session(), []
-    stack.callback(web.connections.close)
+    session, new = Session(), []
+    stack.callback(session.connections.close)
     for written, checked in zip(job.entries.values(), job.sources, strict=True):
         check_entry(written, checked)
         if checked.name in mined:  # Strangers named it, so it may not lead to a private address.
             written, checked = written | {"mined": True}, checked.model_copy(update={"mined": True})
         kind = adapter_class(checked.type)
-        for settings in kind.expand(checked, Client(checked, web)):
+        for settings in kind.expand(checked, Client(checked, session)):
             adapter = kind(settings, job.selection)
             stack.callback(adapter.close)
             row = {

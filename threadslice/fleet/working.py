@@ -52,18 +52,18 @@ def worker(
         raise UsageError("--warc-mb: give a size above 0, such as 1024")
     pinned = [source] if isinstance(source, str) else list(source)
     name = name or f"{socket.gethostname().partition('.')[0]}-{uuid4().hex[:4]}"
-    session = f"threadslice worker {uuid4().hex}"
-    with Database(db, write=True, session=session) as database, ExitStack() as stack:
+    db_session = f"threadslice worker {uuid4().hex}"
+    with Database(db, write=True, session=db_session) as database, ExitStack() as stack:
         install(database)
         _check_pins(database, pinned, until_idle)
         warc_files.recover(database)
-        presence = stack.enter_context(Presence(database, name, session))
+        presence = stack.enter_context(Presence(database, name, db_session))
         captures = _Captures(database, stack, name, warc_dir, int(warc_mb * 2**20))
-        web = Session()
-        stack.callback(web.connections.close)
-        web.gate = leases = Leases(database, presence.id, web.paces)
-        backlog, catalog = Backlog(database, pinned), Catalog(database, web)
-        station = Station(name, database, web, leases, backlog, catalog, captures.writer_for)
+        session = Session()
+        stack.callback(session.connections.close)
+        session.host_lock = leases = Leases(database, presence.id, session.throttles)
+        backlog, catalog = Backlog(database, pinned), Catalog(database, session)
+        station = Station(name, database, session, leases, backlog, catalog, captures.writer_for)
         crew = Crew(station, hosts, bool(pinned))
         log.info("Worker %s is serving %s", name, database.label)
         try:

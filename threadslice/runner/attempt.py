@@ -11,7 +11,7 @@ from slicecore import memory
 from slicecore.adapter import Adapter, Checkpoint, Context, Task
 from slicecore.errors import Later, Missed, SourceError, Unavailable, UsageError
 from slicecore.http.client import Client, Session, Turn
-from slicecore.http.live import LiveWeb
+from slicecore.http.live import Transport
 from slicecore.limits import TooLarge
 from slicecore.records import Gap, Post, Reason
 from slicecore.state import State
@@ -34,7 +34,7 @@ class Source:
     """`lock` lets one task at a time run adapter code and commit, which keeps state coherent."""
 
     adapter: Adapter[Any]
-    live: LiveWeb
+    live: Transport
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -43,7 +43,7 @@ class Attempt:
         self,
         queued: QueuedTask,
         source: Source,
-        web: Session,
+        session: Session,
         unit_of_work: UnitOfWork,
         on_checkpoint: Callable[[QueuedTask, Checkpoint], None],
     ) -> None:
@@ -56,10 +56,10 @@ class Attempt:
         self._source = source
         self._unit_of_work = unit_of_work
         self._on_checkpoint = on_checkpoint
-        self._pace = web.paces[queued.task.host]
+        self._throttle = session.throttles[queued.task.host]
         self._last_try = self._is_last_try()
         turn = Turn(source.lock, self._last_try, queued.task.args.get("unchanged_since"))
-        self.http = Client(source.adapter.settings, web, source.live, turn)
+        self.http = Client(source.adapter.settings, session, source.live, turn)
         stores = [unit_of_work.store(table, queued) for table in (schema.state, schema.knowledge)]
         self._states = {store: State(store) for store in stores}
         self._batch = Batch(clears_gaps=queued.is_retried and queued.checkpoint is None)
@@ -113,7 +113,7 @@ class Attempt:
         settings, failures = self._source.adapter.settings, self._queued.failures
         return failures >= settings.retries or (
             failures >= _SILENT_HOST_FAILURES
-            and self._pace.silent_for() > _SILENT_HOST_SECONDS
+            and self._throttle.silent_for() > _SILENT_HOST_SECONDS
             and "retries" not in settings.model_fields_set
         )
 
@@ -132,16 +132,16 @@ class Attempt:
         self._commit(state=state.value, checkpoint=None)
 
     def _fail(self, fault: Unavailable) -> None:
-        self._pace.hold(fault.wait)
+        self._throttle.hold(fault.wait)
         if self._last_try:
             self._add(fault.gap)
             self._finish()
             return
         failures = self._queued.failures + 1
-        self._pace.hold(self._pace.back_off(failures))
-        if failures == 1 and self._pace.silent_for():
+        self._throttle.hold(self._throttle.back_off(failures))
+        if failures == 1 and self._throttle.silent_for():
             log.info("%s does not answer (%s): trying again", fault.gap.url, fault.gap.detail)
-        self._postpone(self._pace.held(), fault.gap.detail, failures=failures)
+        self._postpone(self._throttle.held(), fault.gap.detail, failures=failures)
         self.gaps = [fault.gap]
 
     def _blame_task(self, error: Exception) -> None:

@@ -24,10 +24,10 @@ class Progress:
 
 
 class Meter:
-    def __init__(self, database: Database, queue: TaskQueue, web: Session) -> None:
+    def __init__(self, database: Database, queue: TaskQueue, session: Session) -> None:
         self._database = database
         self._queue = queue
-        self._web = web
+        self._session = session
         self._began = time.monotonic()
         self._done: Counter[str] = Counter()
         self._file: tuple[str, int, int] | None = None
@@ -47,7 +47,7 @@ class Meter:
         left = [n * elapsed / self._done[host] for host, n in pending.items() if self._done[host]]
         return Progress(
             *totals(self._database),
-            requests=sum(pace.requests for pace in list(self._web.paces.values())),
+            requests=sum(throttle.requests for throttle in list(self._session.throttles.values())),
             tasks_left=sum(pending.values()),
             seconds_left=max(left, default=None),
             file=self._file,

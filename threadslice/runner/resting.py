@@ -37,17 +37,17 @@ _OUTAGES = (Reason.UNAVAILABLE.value, Reason.CHALLENGE.value)
 
 class HostWatch:
     def __init__(
-        self, unit_of_work: UnitOfWork, web: Session, scheduler: Scheduler, only: str | None
+        self, unit_of_work: UnitOfWork, session: Session, scheduler: Scheduler, only: str | None
     ) -> None:
         self._unit_of_work = unit_of_work
-        self._web = web
+        self._session = session
         self._scheduler = scheduler
         self._troubles = hosts.troubles(unit_of_work.database, only)
 
     def honour_earlier_waits(self) -> None:
         """A Retry-After outlasts the run that received it."""
         for host, seconds in hosts.waits(self._unit_of_work.database).items():
-            self._web.paces[host].hold(seconds)
+            self._session.throttles[host].hold(seconds)
             if seconds > PATIENCE:
                 log.warning("%s asked to be left alone until %s", host, _time_after(seconds))
                 self._scheduler.rest(host, seconds, awaited=False)
@@ -65,14 +65,17 @@ class HostWatch:
 
     def _refused(self, queued: QueuedTask, refusal: Gap) -> None:
         host, now = queued.task.host, self._unit_of_work.database.now()
-        trouble, pace = self._troubles.setdefault(host, Trouble()), self._web.paces[host]
+        trouble, throttle = (
+            self._troubles.setdefault(host, Trouble()),
+            self._session.throttles[host],
+        )
         trouble.refusals += _WEIGHTS[refusal.reason]
         why = f"{refusal.reason}: {refusal.detail}".removesuffix(": ")
-        if (asked := pace.held()) > PATIENCE:
+        if (asked := throttle.held()) > PATIENCE:
             self._set_aside(queued, refusal.url, f"it asks for a wait ({why})", asked, False)
             self._save(host, trouble, due=now + asked)
         elif trouble.refusals >= (_TOLERATED_AFTER_A_REST if trouble.rests else _TOLERATED):
-            rest = min(max(60 * pace.delay, 1) * 4.0 ** min(trouble.rests, 10), _LONGEST_REST)
+            rest = min(max(60 * throttle.delay, 1) * 4.0 ** min(trouble.rests, 10), _LONGEST_REST)
             awaited = trouble.rests < RESTS_AWAITED and rest <= PATIENCE
             self._set_aside(queued, refusal.url, f"it keeps refusing ({why})", rest, awaited)
             self._save(host, trouble, rests_until=now + rest)

@@ -10,7 +10,7 @@ from typing import Any
 from slicecore.adapter import Adapter, Checkpoint
 from slicecore.errors import Stopped
 from slicecore.http.client import Session
-from slicecore.http.live import LiveWeb
+from slicecore.http.live import Transport
 from slicecore.window import Selection
 from storage.database import Database
 from storage.privacy import make_private
@@ -36,14 +36,16 @@ def run_sources(
     *,
     capture: bool = True,
     warc_dir: Path | None = None,
-    web: Session | None = None,
+    session: Session | None = None,
     on_progress: OnProgress | None = None,
 ) -> None:
     """Open or make the snapshot, and work these sources until they end."""
-    web = web or Session()
-    sources = {a.settings.name: Source(a, LiveWeb(a.settings, web.connections)) for a in adapters}
+    session = session or Session()
+    sources = {
+        a.settings.name: Source(a, Transport(a.settings, session.connections)) for a in adapters
+    }
     with ExitStack() as stack:
-        stack.callback(web.connections.close)
+        stack.callback(session.connections.close)
         for adapter in adapters:
             stack.callback(adapter.close)
         database = stack.enter_context(Database(db, write=True))
@@ -57,12 +59,12 @@ def run_sources(
         unit_of_work = UnitOfWork(database, selection, lambda _: captures)
         database.write(lambda connection: unit_of_work.begin(connection, adapters))
         queue = TaskQueue.of_sources(database, sources, stored_settings(database))
-        runner = Runner(sources, unit_of_work, queue, web)
+        runner = Runner(sources, unit_of_work, queue, session)
         runner.hosts.honour_earlier_waits()
         try:
             runner.run(on_progress)
         except BaseException:
-            web.stopping.set()
+            session.stopping.set()
             raise
         for name in sources:
             arrange_threads(database, name)
@@ -76,15 +78,15 @@ class Runner:
         sources: Mapping[str, Source],
         unit_of_work: UnitOfWork,
         queue: TaskQueue,
-        web: Session,
+        session: Session,
         patience: float = math.inf,
     ) -> None:
         self._sources = sources
         self._unit_of_work = unit_of_work
-        self._web = web
-        self._meter = Meter(unit_of_work.database, queue, web)
-        self._scheduler = Scheduler(queue, web, self._concurrency, self._work, patience)
-        self.hosts = HostWatch(unit_of_work, web, self._scheduler, queue.host)
+        self._session = session
+        self._meter = Meter(unit_of_work.database, queue, session)
+        self._scheduler = Scheduler(queue, session, self._concurrency, self._work, patience)
+        self.hosts = HostWatch(unit_of_work, session, self._scheduler, queue.host)
         self._fault: BaseException | None = None
 
     def run(self, on_progress: OnProgress | None = None) -> None:
@@ -126,7 +128,9 @@ class Runner:
         # The run ends before the task is given back, or another thread would fail on it too.
         with self._ending_the_run_on_a_fault():
             source = self._sources[queued.source]
-            attempt = Attempt(queued, source, self._web, self._unit_of_work, self._on_checkpoint)
+            attempt = Attempt(
+                queued, source, self._session, self._unit_of_work, self._on_checkpoint
+            )
             attempt.run()
             hosts_with_work = attempt.hosts_with_work
             self.hosts.note(queued, attempt)

@@ -26,7 +26,7 @@ class Scheduler:
     def __init__(
         self,
         queue: TaskQueue,
-        web: Session,
+        session: Session,
         concurrency: Callable[[str], int],
         work: Callable[[], None],
         patience: float,
@@ -34,7 +34,7 @@ class Scheduler:
         self.idle = threading.Event()
         self.is_closed = False
         self._queue = queue
-        self._web = web
+        self._session = session
         self._concurrency = concurrency
         self._work = work
         self._patience = patience
@@ -121,11 +121,11 @@ class Scheduler:
         return queued if queued and self._admit(queued) else None
 
     def _admit(self, queued: QueuedTask) -> bool:
-        host, pace = queued.task.host, self._web.paces[queued.task.host]
+        host, throttle = queued.task.host, self._session.throttles[queued.task.host]
         limit = self._concurrency(queued.source) if host != LOCAL else 1
         if len(self._running.get(host, ())) >= limit:
             return False
-        if wait := max(pace.wait(), self._rests_until.get(host, 0) - time.monotonic()):
+        if wait := max(throttle.wait(), self._rests_until.get(host, 0) - time.monotonic()):
             self._offer(host, wait)
             return False
         if self._busy[queued.source] >= _THREADS_PER_SOURCE:
@@ -134,7 +134,7 @@ class Scheduler:
         self._busy[queued.source] += 1
         self._running[host].add(queued.id)
         if len(self._running[host]) < limit:
-            self._offer(host, pace.interval)
+            self._offer(host, throttle.interval)
         return True
 
     def _unpark(self, source: str) -> list[str]:
@@ -144,7 +144,7 @@ class Scheduler:
 
     def _offer(self, host: str, wait: float = 0) -> None:
         due = time.monotonic() + wait
-        is_soon = wait <= self._patience + self._web.paces[host].interval
+        is_soon = wait <= self._patience + self._session.throttles[host].interval
         if is_soon and due < self._due.get(host, float("inf")):
             self._due[host] = due
             heapq.heappush(self._heap, (due, host))

@@ -10,38 +10,38 @@ from tests.support.server import Answer, serve
 
 
 def paced(delay):
-    pace = Throttle()
-    pace.at_least(delay)
-    return pace
+    throttle = Throttle()
+    throttle.at_least(delay)
+    return throttle
 
 
 @pytest.mark.parametrize("status", [429, 503])
 def test_an_overloaded_host_is_asked_less_often_until_it_mends(status):
-    pace = paced(1)
-    pace.observe(status, 0.01)
-    pace.observe(status, 0.01)
-    pace.observe(500, 0.01)
-    assert pace.interval == 4
+    throttle = paced(1)
+    throttle.observe(status, 0.01)
+    throttle.observe(status, 0.01)
+    throttle.observe(500, 0.01)
+    assert throttle.interval == 4
     for _ in range(15):
-        pace.observe(200, 0.01)
-    assert pace.interval == 1
+        throttle.observe(200, 0.01)
+    assert throttle.interval == 1
 
 
 def test_a_host_that_slows_down_gets_a_rest_but_one_slow_reply_does_not_count():
-    pace = paced(1)
+    throttle = paced(1)
     for seconds in (0.2, 0.2, 9, 0.2, 4, 4):
-        pace.observe(200, seconds)
-    assert pace.wait() == 0
-    pace.observe(200, 4)
-    assert pace.wait() > 3
+        throttle.observe(200, seconds)
+    assert throttle.wait() == 0
+    throttle.observe(200, 4)
+    assert throttle.wait() > 3
 
 
 @given(st.lists(st.tuples(st.sampled_from([200, 404, 429, 500, 503]), st.floats(0, 60))))
 def test_the_spacing_stays_between_the_delay_and_its_cap(replies):
-    pace = paced(2)
+    throttle = paced(2)
     for reply in replies:
-        pace.observe(*reply)
-        assert 2 <= pace.interval <= 120
+        throttle.observe(*reply)
+        assert 2 <= throttle.interval <= 120
 
 
 @pytest.mark.parametrize("wait", [7200, "9" * 400])
