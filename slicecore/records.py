@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
+    from slicecore.body import Body
     from slicecore.http.messages import Response
 
 Meta = dict[str, Any]
@@ -64,6 +65,7 @@ class Thread:
 class Post:
     """An opening post, reply, comment or review.
 
+    Give either a `body`, or `text`, `html` and `links`, which a body fills in.
     Leave `position` out, and the thread is put in reply-tree order with depths worked out.
     `captured_at` decides between two versions of a post. `cite` sets it.
     """
@@ -87,6 +89,13 @@ class Post:
     meta: Meta = field(default_factory=dict)
     captured_at: datetime | None = None
     capture_id: str | None = None
+    body: "Body | None" = None
+
+    def __post_init__(self) -> None:
+        if self.body is not None:
+            self.text = self.body.text
+            self.html = self.body.html
+            self.links = self.body.links
 
     def cite(self, response: "Response") -> Self:
         """Name the response that the post was read from. The default is the task's latest."""

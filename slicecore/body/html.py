@@ -1,0 +1,187 @@
+"""Builds a body from HTML."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+from lxml import etree
+
+from slicecore.body.model import Attachment, Body
+from slicecore.body.quotes import QuoteSpan
+from slicecore.limits import MOST_LINES, MOST_POST_BYTES, MOST_TEXT, check
+from slicecore.markup import Element, parse_html
+from slicecore.urls import absolute, without_session
+
+_BLOCKS = frozenset(
+    "address article aside blockquote center cite dd details div dl dt fieldset figcaption figure "
+    "footer h1 h2 h3 h4 h5 h6 header hr legend li ol p pre section summary table tr ul".split()
+)
+_UNSEEN = frozenset(["script", "style", "template", "noscript", "button", "select", "svg", "head"])
+_SMILEY = re.compile(r"smil|emoji|emot|inlineimg", re.IGNORECASE)
+_SPACES = re.compile(r"[ \t\r\n\f\xa0]+")
+_MOST_QUOTE_MARKS = 32  # Deeper quotes share a depth, so that text grows no faster than its HTML.
+# The attributes in which engines name the author and the post that a quotation comes from.
+_QUOTED_AUTHOR = ("data-quote", "data-author", "data-username", "data-ipsquote-username")
+_QUOTED_POST = ("data-source", "data-ipsquote-contentcommentid")
+_LINK_TO_POST = re.compile(r"#(?:p|post|msg|entry|pid)[-_]?\d+$")
+
+
+def body_of_html(html: str, base_url: str = "") -> Body:
+    """Return the body of a post that an API or a dump gives as HTML. Raises TooLarge."""
+    body = _BodyBuilder(base_url, ()).build(parse_html(f"<div>{html}"))
+    body.html = html
+    return body
+
+
+def body_of(element: Element, base_url: str, quotes: Collection[Element] = ()) -> Body:
+    """Return the body of a post on a page. `quotes` are quotations other than `<blockquote>`."""
+    etree.strip_tags(element, "removed")
+    body = _BodyBuilder(base_url, quotes).build(element)
+    # Cut as bytes, since one emoji makes every copy of a string four times as large.
+    html = etree.tostring(element, encoding="utf-8", method="html", with_tail=False)
+    check(len(html), MOST_POST_BYTES, "bytes in one post")
+    html = html[html.find(b">") + 1 : html.rfind(b"<")].strip()
+    body.html = html.decode().strip()
+    return body
+
+
+class _BodyBuilder:
+    """Walks a post without recursion, since it can nest deeper than Python's stack."""
+
+    def __init__(self, base_url: str, quotes: Collection[Element]) -> None:
+        self._base_url = base_url
+        self._quotes = quotes
+        self._links: dict[str, None] = {}
+        self._images: list[Attachment] = []
+        self._spans: list[QuoteSpan] = []
+        self._lines: list[str] = []
+        self._line: list[str] = []
+        self._open_quotes: list[Element] = []
+        self._preformatted = 0
+        self._size = 0
+
+    def build(self, root: Element) -> Body:
+        walker: Any = etree.iterwalk(root, events=("start", "end"))
+        for event, element in walker:
+            if element is root:
+                self._write(root.text if event == "start" else None)
+            elif event == "end":
+                self._leave(element)
+                self._write(element.tail)
+            elif element.tag in _UNSEEN:
+                walker.skip_subtree()
+            else:
+                self._enter(element)
+                self._write(element.text)
+        self._end_line()
+        text = "\n".join(self._lines).rstrip("\n")
+        spans = self._spans
+        return Body(text, None, list(self._links), self._images, find_quotes=lambda _: spans)
+
+    def _enter(self, element: Element) -> None:
+        tag = element.tag
+        if tag == "br":
+            self._end_line(even_if_empty=True)
+        elif tag == "a":
+            self._add_link(element)
+        elif tag == "img":
+            self._add_image(element)
+        elif tag in ("td", "th"):
+            self._write(" ")
+        elif tag in _BLOCKS:
+            self._end_line()
+            self._preformatted += tag == "pre"
+        if tag == "blockquote" or element in self._quotes:
+            self._open_quote(element)
+
+    def _leave(self, element: Element) -> None:
+        closes_quote = bool(self._open_quotes) and self._open_quotes[-1] is element
+        if closes_quote or element.tag in _BLOCKS:
+            self._end_line()
+            self._preformatted -= element.tag == "pre"
+        if closes_quote:
+            self._close_quote()
+        elif element.tag == "p" and not self._open_quotes:
+            self._add_line("")
+
+    def _open_quote(self, element: Element) -> None:
+        self._end_line()
+        if not self._open_quotes:
+            start = len(self._lines)
+            author = _quote_attribute(element, _QUOTED_AUTHOR)
+            post_id = _quote_attribute(element, _QUOTED_POST).removeprefix("post: ")
+            url = absolute(self._base_url, element.get("cite"))
+            self._spans.append(QuoteSpan(start, start, author or None, post_id or None, url))
+        self._open_quotes.append(element)
+
+    def _close_quote(self) -> None:
+        self._open_quotes.pop()
+        if self._open_quotes:
+            return
+        span = self._spans[-1]
+        span.end = len(self._lines)
+        if span.end == span.start:
+            self._spans.pop()
+
+    def _add_link(self, anchor: Element) -> None:
+        href = anchor.get("href") or "#"
+        url = None if href.startswith("#") else absolute(self._base_url, href)
+        if not url:
+            return
+        self._count(url)
+        url = without_session(url)
+        self._links[url] = None
+        in_quote_heading = len(self._open_quotes) == 1 and self._spans[-1].start == len(self._lines)
+        if in_quote_heading and _LINK_TO_POST.search(url):
+            self._spans[-1].url = url
+
+    def _add_image(self, image: Element) -> None:
+        """Write a smiley as its code, and list any other image."""
+        alt = image.get("alt") or ""
+        source = image.get("src")
+        is_smiley = alt.startswith(":") or _SMILEY.search(f"{image.get('class')} {source}")
+        if is_smiley or len(alt) <= 3:
+            self._write(alt)
+        if not is_smiley and (url := absolute(self._base_url, source)):
+            self._count(url)
+            self._images.append(Attachment(without_session(url), alt or None, is_inline=True))
+
+    def _write(self, text: str | None) -> None:
+        if text and self._preformatted:
+            check(len(self._lines) + text.count("\n"), MOST_LINES, "lines")
+            *whole_lines, text = text.replace("\r", "").split("\n")
+            for line in whole_lines:
+                self._line.append(line)
+                self._end_line(even_if_empty=True)
+        if text:
+            self._line.append(text)
+
+    def _end_line(self, even_if_empty: bool = False) -> None:
+        if not self._line and not even_if_empty:
+            return
+        line = "".join(self._line)
+        self._line.clear()
+        line = line.rstrip() if self._preformatted else _SPACES.sub(" ", line).strip()
+        if line or even_if_empty:
+            marks = "> " * min(len(self._open_quotes), _MOST_QUOTE_MARKS)
+            self._add_line((marks + line).rstrip())
+
+    def _add_line(self, line: str) -> None:
+        """Add a line, unless it is a blank one at the start or after another."""
+        if line or (self._lines and self._lines[-1]):
+            self._lines.append(line)
+            self._count(line)
+
+    def _count(self, written: str) -> None:
+        """Limit the result, which quote marks and whole addresses make longer than its HTML."""
+        self._size += len(written)
+        check(self._size, MOST_TEXT, "characters of text")
+
+
+def _quote_attribute(quote: Element, names: tuple[str, ...]) -> str:
+    """Return the first of these attributes on a quotation, or on the element that wraps it."""
+    parent = quote.getparent()
+    is_wrapped = parent is not None and "quote" in (parent.get("class") or "").lower()
+    attributes = dict(parent.items()) if parent is not None and is_wrapped else {}
+    attributes.update(quote.items())
+    return next((str(attributes[name]) for name in names if attributes.get(name)), "")
