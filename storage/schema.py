@@ -168,6 +168,80 @@ forgotten = Table("forgotten", metadata, *_key("kind", "source", "digest"))
 # A row for each purge of a PostgreSQL snapshot, by which a running harvest learns of new marks.
 purges = Table("purges", metadata, Column("id", Serial, primary_key=True))
 
+seeds = Table(
+    "seeds",
+    metadata,
+    Column("url", Key, primary_key=True),
+    Column("found_by", Key, primary_key=True),
+    Column("found_on", Key, primary_key=True),
+    Column("engine", Text),
+    Column("meta", Json),
+)
+
+seed_threads = Table(
+    "seed_threads",
+    metadata,
+    Column("board", Key, primary_key=True),  # Its address, without scheme or www.
+    Column("thread", Key, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+# `url` is spelled as in `links`. post_id is '' for a thread's links and for its own address.
+archive_links = Table(
+    "archive_links",
+    metadata,
+    *_key("source", "thread_id", "post_id", "url", "archive"),
+    Column("id", Text, nullable=False),
+    Column("captured_at", Moment),
+    Column("match", Text, nullable=False),
+)
+
+# What remote indexes have answered. It holds digests and no URL, so `forget` need not touch it.
+archive_lookups = Table(
+    "archive_lookups",
+    metadata,
+    Column("digest", Key, primary_key=True),
+    Column("captures", Json, nullable=False),
+)
+
+# Times are Unix times. `due` is the earliest time for the next request, and `rests_until` is
+# the end of a pause that we chose after the host's failures.
+hosts = Table(
+    "hosts",
+    metadata,
+    Column("host", Key, primary_key=True),
+    Column("epoch", BigInteger, nullable=False, server_default="0"),
+    Column("due", Double, nullable=False, server_default="0"),
+    Column("delay", Double, nullable=False, server_default="0"),
+    Column("refusals", Integer, nullable=False, server_default="0"),
+    Column("rests", Integer, nullable=False, server_default="0"),
+    Column("rests_until", Double, nullable=False, server_default="0"),
+)
+
+# `entry` is the source as written, with its ${VARIABLES}. `files` maps paths to sizes.
+submissions = Table(
+    "submissions",
+    metadata,
+    Column("source", Key, primary_key=True),
+    Column("revision", Integer, nullable=False),
+    Column("entry", Json, nullable=False),
+    Column("files", Json, nullable=False),
+    Column("warc", Boolean, nullable=False),
+    Column("warc_dir", Text),
+    Column("worker", Text),
+    Column("worked_at", Moment),
+    Column("requests_per_minute", Double),
+)
+
+# `id` is Procrastinate's, and `session` is the application_name of the worker's connections.
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", BigInteger, primary_key=True, autoincrement=False),
+    Column("name", Text, nullable=False),
+    Column("session", Text, nullable=False),
+)
+
 
 def _view(name: str, table: Table, hidden: set[str], *added: Column[Any]) -> Table:
     shown = [Column(column.name, column.type) for column in table.c if column.name not in hidden]

@@ -25,8 +25,8 @@ from storage.forget.marks import (
     phrase_marks,
     text_marks,
 )
-from storage.links.archive_links import archive_links
 from storage.queue.fleet import end_frozen_transactions, has_fleet
+from storage.schema import archive_links
 from storage.scratch import SortedFile
 from storage.statements import delete_rows, pages_of
 from storage.warc import files as warc_files

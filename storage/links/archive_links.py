@@ -7,30 +7,13 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from storage.columns import Json, Key, Moment, storable
+from storage.columns import storable
 from storage.database import Database
-from storage.schema import links, metadata, posts, threads
+from storage.schema import archive_links, archive_lookups, links, posts, threads
 
 # `url` is spelled as in `links`. post_id is '' for a thread's links and for its own address.
 _KEY = ("source", "thread_id", "post_id", "url", "archive")
 _ROWS_AT_ONCE = 2000
-
-archive_links = sa.Table(
-    "archive_links",
-    metadata,
-    *(sa.Column(name, Key, primary_key=True) for name in _KEY),
-    sa.Column("id", sa.Text, nullable=False),
-    sa.Column("captured_at", Moment),
-    sa.Column("match", sa.Text, nullable=False),
-)
-
-# What remote indexes have answered. It holds digests and no URL, so `forget` need not touch it.
-archive_lookups = sa.Table(
-    "archive_lookups",
-    metadata,
-    sa.Column("digest", Key, primary_key=True),
-    sa.Column("captures", Json, nullable=False),
-)
 
 
 class Mention(NamedTuple):

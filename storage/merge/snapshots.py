@@ -12,16 +12,15 @@ from slicecore.files import path_text
 from slicecore.window import Selection
 from storage import schema
 from storage.database import Database
-from storage.links.archive_links import archive_links
 from storage.merge.progress import merge_progress, report_missing_captures, survey
 from storage.merge.rows import Row, RowCopier, by_column, closer_match, key_of, later_check
 from storage.privacy import make_private
+from storage.schema import archive_links, seed_threads, seeds
 from storage.statements import chunks
 from storage.warc import files as warc_files
 from storage.warc.copy import DamagedWarc, NewWarc, record_bytes
 from storage.warc.reader import find_input
 from storage.write.reply_tree import arrange_threads, disarrange_shared_places
-from storage.write.seeds import seed_threads, seeds
 from storage.write.selection import describe, store_selection, stored_selection
 
 log = logging.getLogger("threadslice")

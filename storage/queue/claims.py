@@ -8,7 +8,8 @@ import sqlalchemy as sa
 
 from slicecore.errors import ThreadsliceError
 from storage.database import Database
-from storage.queue.fleet import has_live_workers, submissions
+from storage.queue.fleet import has_live_workers
+from storage.schema import submissions
 
 _MOST_LOCKS = 200  # The server's table of locks is small. More sources claim the whole snapshot.
 _WHOLE = ""

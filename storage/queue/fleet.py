@@ -6,36 +6,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from slicecore.window import iso
-from storage.columns import Json, Key, Moment
+from storage.columns import Moment
 from storage.database import Database
-from storage.schema import metadata
+from storage.schema import submissions, workers
 
 STALLED_SECONDS = 20.0
 _CURRENT_SECONDS = 120
 
-# `entry` is the source as written, with its ${VARIABLES}. `files` maps paths to sizes.
-submissions = sa.Table(
-    "submissions",
-    metadata,
-    sa.Column("source", Key, primary_key=True),
-    sa.Column("revision", sa.Integer, nullable=False),
-    sa.Column("entry", Json, nullable=False),
-    sa.Column("files", Json, nullable=False),
-    sa.Column("warc", sa.Boolean, nullable=False),
-    sa.Column("warc_dir", sa.Text),
-    sa.Column("worker", sa.Text),
-    sa.Column("worked_at", Moment),
-    sa.Column("requests_per_minute", sa.Double),
-)
-
-# `id` is Procrastinate's, and `session` is the application_name of the worker's connections.
-workers = sa.Table(
-    "workers",
-    metadata,
-    sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
-    sa.Column("name", sa.Text, nullable=False),
-    sa.Column("session", sa.Text, nullable=False),
-)
 
 # Procrastinate's own tables, which exist from the first `submit` or `worker` on.
 heartbeats = sa.table("procrastinate_workers", sa.column("id"), sa.column("last_heartbeat", Moment))

@@ -5,22 +5,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from storage.columns import Key
 from storage.database import Database
-from storage.schema import metadata
+from storage.schema import hosts
 
-# Times are Unix times. `due` is what the host is owed, and `rests_until` is our own choice.
-hosts = sa.Table(
-    "hosts",
-    metadata,
-    sa.Column("host", Key, primary_key=True),
-    sa.Column("epoch", sa.BigInteger, nullable=False, server_default="0"),
-    sa.Column("due", sa.Double, nullable=False, server_default="0"),
-    sa.Column("delay", sa.Double, nullable=False, server_default="0"),
-    sa.Column("refusals", sa.Integer, nullable=False, server_default="0"),
-    sa.Column("rests", sa.Integer, nullable=False, server_default="0"),
-    sa.Column("rests_until", sa.Double, nullable=False, server_default="0"),
-)
 _host = hosts.c
 
 

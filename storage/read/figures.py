@@ -11,9 +11,8 @@ import sqlalchemy as sa
 
 from slicecore.urls import site_of
 from storage.database import Database
-from storage.links.archive_links import archive_links
 from storage.read.taken_down import opening_is_deleted
-from storage.schema import forums, links, posts, threads
+from storage.schema import archive_links, forums, links, posts, threads
 from storage.scratch import SortedFile
 
 _count, _post, _thread = sa.func.count(), posts.c, threads.c

@@ -10,7 +10,6 @@ import sqlalchemy as sa
 
 from slicecore.window import Window
 from storage.database import Database
-from storage.links.archive_links import archive_links
 from storage.read.stored import (
     POSTS_AT_ONCE,
     Archived,
@@ -21,7 +20,7 @@ from storage.read.stored import (
     StoredThread,
 )
 from storage.read.taken_down import opening_is_deleted, withheld
-from storage.schema import all_posts, forums, links, posts, threads
+from storage.schema import all_posts, archive_links, forums, links, posts, threads
 from storage.statements import CHARACTERS_AT_ONCE, post_length
 from storage.write.reply_tree import in_tree_order
 

@@ -8,28 +8,10 @@ import sqlalchemy as sa
 from slicecore.records import Seed
 from slicecore.urls import url_key
 from storage import schema
-from storage.columns import Json, Key, storable, to_json
+from storage.columns import storable, to_json
 from storage.database import Database
-from storage.schema import metadata
+from storage.schema import seed_threads, seeds
 from storage.write.records import filling_upsert
-
-seeds = sa.Table(
-    "seeds",
-    metadata,
-    sa.Column("url", Key, primary_key=True),
-    sa.Column("found_by", Key, primary_key=True),
-    sa.Column("found_on", Key, primary_key=True),
-    sa.Column("engine", sa.Text),
-    sa.Column("meta", Json),
-)
-
-seed_threads = sa.Table(
-    "seed_threads",
-    metadata,
-    sa.Column("board", Key, primary_key=True),  # Its address, without scheme or www.
-    sa.Column("thread", Key, primary_key=True),
-    sqlite_with_rowid=False,
-)
 
 _LINKS_A_PAGE = 20_000
 

@@ -1,6 +1,7 @@
 """From the first release's format to the second's. Half-finished work is carried over."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,43 +17,28 @@ down_revision = "0005"
 _KINDS: list[tuple[str, str, str]] = []
 _BATCH = 1000
 
-# A source's type, and a field of a post's `meta` with the value by which the site hides the post.
-_HIDDEN_BY = [
-    ("disqus", "isSpam", True),
-    ("disqus", "isApproved", False),
-    ("discourse", "hidden", True),
-    ("reddit", "spam", True),
-    ("reddit", "removed", True),
-]
+# For each type of source, whether a post's `meta` says that the site hides the post.
+_IS_HIDDEN: dict[str, Callable[[dict[str, Any]], bool]] = {
+    "disqus": lambda meta: meta.get("isSpam") is True or meta.get("isApproved") is False,
+    "discourse": lambda meta: meta.get("hidden") is True,
+    "reddit": lambda meta: meta.get("spam") is True or meta.get("removed") is True,
+    "nyt": lambda meta: str(meta.get("status", 0)).lower() not in ("approved", "0"),
+}
+# One of these stands in the text of each such `meta`, which spares parsing all the others.
+_HIDING_FIELDS = (
+    '"isSpam":true',
+    '"isApproved":false',
+    '"hidden":true',
+    '"spam":true',
+    '"removed":true',
+    '"status":',
+)
 
 
 def upgrade() -> None:
-    _mark_hidden_posts_deleted()
     op.add_column("warc_files", sa.Column("owner", Json))
     op.create_table("flags", sa.Column("name", Key, primary_key=True))
     op.create_table("purges", sa.Column("id", Serial, primary_key=True))
-
-
-def _mark_hidden_posts_deleted() -> None:
-    """Format 0005 stored spam and unapproved comments as standing posts."""
-    sources = sa.table("sources", sa.column("name"), sa.column("type"))
-    posts = sa.table(
-        "all_posts",
-        sa.column("source"),
-        sa.column("id"),
-        sa.column("deleted", sa.Boolean),
-        sa.column("meta", Json),
-    )
-    post, connection = posts.c, op.get_bind()
-    for source_type, field, value in _HIDDEN_BY:
-        of_type = post.source.in_(sa.select(sources.c.name).where(sources.c.type == source_type))
-        may_match = sa.cast(post.meta, sa.Text).contains(f'"{field}":{str(value).lower()}')
-        rows = connection.execute(sa.select(posts).where(of_type, may_match))
-        for source, post_id in [
-            (row.source, row.id) for row in rows if row.meta.get(field) is value
-        ]:
-            this_post = (post.source == source) & (post.id == post_id)
-            connection.execute(posts.update().where(this_post).values(deleted=True))
     op.create_table(
         "knowledge",
         sa.Column("source", Key, primary_key=True),
@@ -61,6 +47,26 @@ def _mark_hidden_posts_deleted() -> None:
     )
     op.add_column("tasks", sa.Column("kind", sa.Text, nullable=False, server_default=""))
     _add_task_kinds(op.get_bind())
+    _mark_hidden_posts_deleted(op.get_bind())
+
+
+def _mark_hidden_posts_deleted(connection: sa.Connection) -> None:
+    """Mark spam and unapproved comments as deleted. Format 0005 stored them as standing posts."""
+    sources = sa.table("sources", sa.column("name"), sa.column("type"))
+    columns = map(sa.column, ("source", "id", "deleted"))
+    posts = sa.table("all_posts", *columns, sa.column("meta", Json))
+    meta_text = sa.cast(posts.c.meta, sa.Text)
+    candidates = (
+        sa.select(posts.c.source, posts.c.id, posts.c.meta, sources.c.type)
+        .join_from(posts, sources, posts.c.source == sources.c.name)
+        .where(sources.c.type.in_(_IS_HIDDEN), sa.or_(*map(meta_text.contains, _HIDING_FIELDS)))
+        .execution_options(yield_per=_BATCH)
+    )
+    rows = connection.execute(candidates)
+    hidden = [(row.source, row.id) for row in rows if _IS_HIDDEN[row.type](row.meta)]
+    for source, post_id in hidden:
+        this_post = (posts.c.source == source) & (posts.c.id == post_id)
+        connection.execute(posts.update().where(this_post).values(deleted=sa.true()))
 
 
 def _add_task_kinds(connection: sa.Connection) -> None:

@@ -1,4 +1,4 @@
-"""The tables of a harvest, and the views that show its slice."""
+"""The first release's format. Snapshots in it exist, so never change what this builds."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Double, Integer, Text
 
 from storage.columns import Json, Key, Moment, Serial
 
-revision = "0001"
+revision = "0005"
 down_revision = None
 
 THREADS = """
@@ -42,6 +42,14 @@ def _key(*names: str) -> list[Column[Any]]:
 
 
 def upgrade() -> None:
+    _create_harvest_tables()
+    _create_seed_tables()
+    _create_archive_tables()
+    _create_forgotten_table()
+    _create_fleet_tables()
+
+
+def _create_harvest_tables() -> None:
     op.create_table(
         "snapshot",
         Column("id", Integer, primary_key=True, autoincrement=False),
@@ -162,3 +170,75 @@ def upgrade() -> None:
     op.create_table("notes", *_key("source", "key"), Column("text", Text, nullable=False))
     op.execute(THREADS)
     op.execute(POSTS)
+
+
+def _create_seed_tables() -> None:
+    op.create_table(
+        "seeds",
+        Column("url", Key, primary_key=True),
+        Column("found_by", Key, primary_key=True),
+        Column("found_on", Key, primary_key=True),
+        Column("engine", Text),
+        Column("meta", Json),
+    )
+    op.create_table(
+        "seed_threads",
+        Column("board", Key, primary_key=True),
+        Column("thread", Key, primary_key=True),
+        sqlite_with_rowid=False,
+    )
+
+
+def _create_archive_tables() -> None:
+    op.create_table(
+        "archive_links",
+        *_key("source", "thread_id", "post_id", "url", "archive"),
+        Column("id", Text, nullable=False),
+        Column("captured_at", Moment),
+        Column("match", Text, nullable=False),
+    )
+    op.create_table(
+        "archive_lookups",
+        Column("digest", Key, primary_key=True),
+        Column("captures", Json, nullable=False),
+    )
+
+
+def _create_forgotten_table() -> None:
+    op.create_table(
+        "forgotten",
+        Column("kind", Key, primary_key=True),
+        Column("source", Key, primary_key=True),
+        Column("digest", Key, primary_key=True),
+    )
+
+
+def _create_fleet_tables() -> None:
+    op.create_table(
+        "hosts",
+        Column("host", Key, primary_key=True),
+        Column("epoch", BigInteger, nullable=False, server_default="0"),
+        Column("due", Double, nullable=False, server_default="0"),
+        Column("delay", Double, nullable=False, server_default="0"),
+        Column("refusals", Integer, nullable=False, server_default="0"),
+        Column("rests", Integer, nullable=False, server_default="0"),
+        Column("rests_until", Double, nullable=False, server_default="0"),
+    )
+    op.create_table(
+        "submissions",
+        Column("source", Key, primary_key=True),
+        Column("revision", Integer, nullable=False),
+        Column("entry", Json, nullable=False),
+        Column("files", Json, nullable=False),
+        Column("warc", Boolean, nullable=False),
+        Column("warc_dir", Text),
+        Column("worker", Text),
+        Column("worked_at", Moment),
+        Column("requests_per_minute", Double),
+    )
+    op.create_table(
+        "workers",
+        Column("id", BigInteger, primary_key=True, autoincrement=False),
+        Column("name", Text, nullable=False),
+        Column("session", Text, nullable=False),
+    )
