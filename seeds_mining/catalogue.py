@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from seeds_mining.hosts import GONE
-from seeds_mining.shapes import board_key, board_url, locate
+from indexwalk.urls.boards import board_key, board_url, locate
+from indexwalk.urls.hosts import GONE
 from seeds_mining.site_rank import site_ranks
 from slicecore.records import Seed
 from slicecore.urls import host_of, site_of

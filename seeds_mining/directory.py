@@ -8,10 +8,10 @@ from urllib.parse import parse_qsl, urlsplit
 from pydantic import Field
 
 from indexwalk.engine import Document
+from indexwalk.urls.boards import Place, locate, web_address
+from indexwalk.urls.hosts import HOSTS
 from seeds_mining.found import Found
-from seeds_mining.hosts import HOSTS
 from seeds_mining.miner import Miner, MinerSettings
-from seeds_mining.shapes import Place, locate, web_address
 from slicecore.adapter import Context, Output, Task
 from slicecore.archives.remote import WAYBACK, Wayback
 from slicecore.errors import Missed

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from seeds_mining.shapes import MOST_URL_LENGTH, Place, locate, thread_shape
+from indexwalk.urls.boards import MOST_URL_LENGTH, Place, locate, thread_shape
 from slicecore.records import Meta, Seed
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
+from indexwalk.urls.boards import locate, web_address
 from seeds_mining.miner import Miner, MinerSettings
-from seeds_mining.shapes import locate, web_address
 from slicecore.adapter import LOCAL, Checkpoint, Context, Output, Task
 from slicecore.errors import UsageError
 from slicecore.files import path_text

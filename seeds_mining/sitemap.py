@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from indexwalk.page import Kind
+from indexwalk.urls.boards import Place, forum_folder, locate, web_address
 from seeds_mining.found import Found
 from seeds_mining.miner import Miner, SiteSettings
-from seeds_mining.shapes import Place, forum_folder, locate, web_address
 from slicecore import sitemap_walk
 from slicecore.adapter import Context, Output, Task
 from slicecore.sitemaps import Entry
@@ -26,7 +26,7 @@ class SitemapMiner(Miner[SiteSettings]):
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
         for output in sitemap_walk.step(task, ctx):
             if isinstance(output, list):
-                yield from self._seeds(output, task.args["url"])
+                yield from self._seeds(output, task.args_as(sitemap_walk.SitemapTask).url)
             else:
                 yield output
 

@@ -10,11 +10,11 @@ from typing import Any
 
 from pydantic import Field
 
+from indexwalk.urls.boards import may_be_forum
 from seeds_mining.corpus import kba, pages
 from seeds_mining.detector.classifier import STRICT_THRESHOLD
 from seeds_mining.found import Found
 from seeds_mining.miner import Miner, MinerSettings
-from seeds_mining.shapes import may_be_forum
 from slicecore.adapter import LOCAL, Checkpoint, Context, Output, Task
 from slicecore.archives import files as archive
 from slicecore.archives.capture import Tally

@@ -8,9 +8,9 @@ from urllib.parse import urljoin
 
 from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
+from indexwalk.urls.boards import Place, forum_folder, locate, web_address
 from seeds_mining.detector.features import FORUM_WORD
 from seeds_mining.detector.page import GENERIC, judge
-from seeds_mining.shapes import Place, forum_folder, locate, web_address
 from slicecore.urls import absolute, site_of
 
 DISQUS = "disqus"

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from indexwalk.engine import Document
+from indexwalk.urls.boards import board_key, locate, web_address
 from seeds_mining.crawl.frontier import digest
 from seeds_mining.crawl.goal import links_in
 from seeds_mining.lists import read_list
-from seeds_mining.shapes import board_key, locate, web_address
 from slicecore.adapter import Checkpoint
 from slicecore.archives import files as archive
 from slicecore.errors import UsageError

@@ -6,6 +6,7 @@ from dataclasses import replace
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
 from indexwalk.engine import Document
+from indexwalk.urls.boards import board_key, board_url, forum_folder, locate
 from seeds_mining.crawl.backlinks import Backlink, Backlinks, indexed
 from seeds_mining.crawl.frontier import Frontier, Link, digest
 from seeds_mining.crawl.goal import Goal, Visit, fetch_page, links_in, page_address
@@ -14,7 +15,6 @@ from seeds_mining.crawl.words import spelled_out
 from seeds_mining.detector import site
 from seeds_mining.detector.features import FORUM_WORD
 from seeds_mining.detector.page import GENERIC, judge
-from seeds_mining.shapes import board_key, board_url, forum_folder, locate
 from slicecore.adapter import LOCAL, Context, Output, Task
 from slicecore.errors import Missed, UsageError
 from slicecore.files import READ_ERRORS

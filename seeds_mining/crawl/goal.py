@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from indexwalk.engine import Document
-from indexwalk.generic.shapes import repeats_itself
+from indexwalk.urls.boards import web_address
+from indexwalk.urls.shapes import repeats_itself
 from seeds_mining.crawl.blocks import Anchor, Block, runs
 from seeds_mining.crawl.frontier import PAGES, Link
 from seeds_mining.crawl.settings import CrawlSettings
-from seeds_mining.shapes import web_address
 from slicecore.adapter import Context, Output, Task
 from slicecore.errors import Missed
 from slicecore.http.messages import Response

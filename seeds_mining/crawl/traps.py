@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from indexwalk.generic.shapes import family_of
+from indexwalk.urls.shapes import family_of
 from seeds_mining.crawl.frontier import Link, digest
 from slicecore.records import Note
 from slicecore.state import State

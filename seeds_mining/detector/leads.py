@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from indexwalk.engine import Document
+from indexwalk.urls.boards import locate, web_address
+from indexwalk.urls.hosts import HOSTS
 from seeds_mining.detector.features import FORUM_WORD
-from seeds_mining.hosts import HOSTS
-from seeds_mining.shapes import locate, web_address
 from slicecore.markup import Element, words_of
 from slicecore.urls import site_of
 

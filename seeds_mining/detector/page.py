@@ -6,10 +6,10 @@ from typing import Any, cast
 from indexwalk.engine import Document
 from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
+from indexwalk.urls.boards import locate
 from seeds_mining.detector.classifier import THRESHOLD, shipped_model
 from seeds_mining.detector.features import features
 from seeds_mining.detector.fingerprints import is_parked, marked_engine
-from seeds_mining.shapes import locate
 from slicecore.limits import TooLarge
 
 GENERIC = "generic"

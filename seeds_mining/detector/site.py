@@ -13,12 +13,12 @@ from pydantic import Field
 
 from indexwalk.engine import Document
 from indexwalk.page import Kind
+from indexwalk.urls.boards import board_key, board_url, locate, web_address
 from seeds_mining.detector.classifier import THRESHOLD
 from seeds_mining.detector.fingerprints import is_parking_host
 from seeds_mining.detector.leads import LIKELY, POSSIBLE, SURE, leads
 from seeds_mining.detector.page import GENERIC, Judgement, judge
 from seeds_mining.miner import Miner, MinerSettings
-from seeds_mining.shapes import board_key, board_url, locate, web_address
 from slicecore.adapter import Context, Output, Task
 from slicecore.errors import Missed
 from slicecore.http.client import Client

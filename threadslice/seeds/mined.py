@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+from indexwalk.urls.boards import board_key
 from seeds_mining.catalogue import Site
-from seeds_mining.shapes import board_key
 from slicecore.records import Seed
 from slicecore.urls import site_of
 from storage.database import Database

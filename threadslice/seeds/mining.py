@@ -9,15 +9,15 @@ from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
+from indexwalk.urls.boards import board_key, web_address
+from indexwalk.urls.hosts import HOSTS
 from seeds_mining.corpus import miner as corpora
 from seeds_mining.detector.classifier import STRICT_THRESHOLD, THRESHOLD
 from seeds_mining.detector.site import DetectSettings
 from seeds_mining.directory import DIRECTORY, DirectoryMiner, DirectorySettings
-from seeds_mining.hosts import HOSTS
 from seeds_mining.lists import IMPORT, ListMiner, ListSettings
 from seeds_mining.members.walk import MEMBERLIST, MemberListMiner
 from seeds_mining.miner import Miner, MinerSettings, SiteSettings
-from seeds_mining.shapes import board_key, web_address
 from seeds_mining.sitemap import SITEMAP, SitemapMiner
 from slicecore.errors import UsageError
 from slicecore.files import path_text

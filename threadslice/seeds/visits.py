@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from urllib.parse import urlsplit
 from zlib import crc32
 
+from indexwalk.urls.boards import board_key
 from seeds_mining.catalogue import UNCHECKED, Entry
 from seeds_mining.corpus.pages import DISQUS
 from seeds_mining.detector.site import Detector, DetectSettings, Verdict, Visit
-from seeds_mining.shapes import board_key
 
 
 def named_visits(given: dict[str, str], entries: list[Entry]) -> Iterator[Visit]:
