@@ -2,63 +2,101 @@
 
 import bz2
 import gzip
-import io
+import hashlib
 import lzma
 import os
+import sys
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-_ZSTD_WINDOW = 2**31  # Reddit's dumps declare this much.
-_CHUNK = 1 << 17
+if sys.version_info >= (3, 14):
+    from compression import zstd as zstd
+else:
+    from backports import zstd as zstd
+
+# Reddit's dumps declare a window of 2 GiB, which zstd refuses by default.
+ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_COMPRESSIONS = {
+    b"\x1f\x8b": "gzip",
+    b"BZh": "bz2",
+    b"\xfd7zXZ": "xz",
+    _ZSTD_MAGIC: "zstd",
+    b"\x50\x2a\x4d\x18": "zstd",  # pzstd begins with a frame to be skipped.
+}
 _ESCAPED = "percent-encoded:"
-
-
-class Damaged(OSError):
-    """A zstd stream is cut off or corrupt."""
-
+_LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
 
 # What reading a cut-off or corrupt file raises.
-READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError)
+READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
+
+
+def walk(paths: Iterable[Path]) -> Iterator[Path]:
+    """Yield the files among `paths` and under them, in order of name.
+
+    Inside a folder, litter and links to folders are skipped. Only one folder's names are held at
+    a time, since a news spool has a file for each article.
+    """
+    for path in paths:
+        if path.is_dir():
+            names = sorted(entry.name for entry in path.iterdir() if not is_litter(entry.name))
+            inside = (path / name for name in names)
+            yield from walk(each for each in inside if not (each.is_symlink() and each.is_dir()))
+        elif path.is_file():
+            yield path
+
+
+def is_litter(name: str) -> bool:
+    """Return whether a file is hidden, or one that an operating system leaves in folders."""
+    return name.startswith(".") or name in _LITTER
 
 
 def compression_of(path: Path) -> str | None:
-    """By the first bytes, since names are often wrong."""
+    """Name a file's compression by its first bytes, since file names are often wrong."""
     with path.open("rb") as file:
         start = file.read(6)
-    magic = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
-    magic[b"\x50\x2a\x4d\x18"] = "zstd"  # pzstd begins with a frame to be skipped.
-    return next((name for mark, name in magic.items() if start.startswith(mark)), None)
+    return next((name for magic, name in _COMPRESSIONS.items() if start.startswith(magic)), None)
 
 
 def zstd_window(path: Path) -> int:
-    """The memory that the file's first zstd frame demands. 0 for any other file."""
-    import zstandard
-
-    with path.open("rb") as file, suppress(zstandard.ZstdError):
-        return zstandard.get_frame_parameters(file.read(18)).window_size
-    return 0
+    """Return the bytes of memory that a file's first zstd frame demands, or 0 for other files."""
+    with path.open("rb") as file:
+        header = file.read(18)
+    if len(header) < 18 or not header.startswith(_ZSTD_MAGIC):
+        return 0
+    is_single_segment = header[4] & 0x20
+    if is_single_segment:
+        return zstd.get_frame_info(header).decompressed_size or 0
+    # The library does not report the window. This is RFC 8878, section 3.1.1.1.2.
+    exponent, mantissa = divmod(header[5], 8)
+    return (8 + mantissa) << (7 + exponent)
 
 
 @contextmanager
 def unpacked(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-    """The file's plain bytes, and the raw file, whose `tell()` measures progress."""
+    """Open a file. Give its unpacked bytes, and the raw file, whose `tell()` measures progress."""
     openers: dict[str | None, Callable[[IO[bytes]], Any]] = {
         "gzip": gzip.open,
         "bz2": bz2.open,
         "xz": lzma.open,
-        "zstd": lambda raw: io.BufferedReader(_ZstdFrames(raw), _CHUNK),
+        "zstd": lambda raw: zstd.open(raw, options=ZSTD_OPTIONS),
         None: nullcontext,
     }
     with path.open("rb") as raw, openers[compression_of(path)](raw) as plain:
-        yield plain, raw
+        try:
+            yield plain, raw
+        except zstd.ZstdError as error:
+            if "not enough memory" in str(error):  # The file is sound, so this is no damage.
+                raise MemoryError(str(error)) from error
+            raise
 
 
 def path_text(path: str | Path) -> str:
-    """A path as text that any database can store. `path_from` gives it back, UTF-8 or not."""
+    """Return a path as text that any database can store. `path_from` reverses this."""
     text = str(path)
     try:
         text.encode()
@@ -78,41 +116,15 @@ def fingerprint(path: Path) -> str:
     return f"{path_text(path)}:{path.stat().st_size}"
 
 
-class _ZstdFrames(io.RawIOBase):
-    """zstandard's own stream reader ends quietly on a cut-off file. This one raises."""
+def files_digest(paths: Iterable[Path]) -> str:
+    """Return a digest that changes when a file is added, removed, moved or changed."""
+    digest = hashlib.sha256()
+    for path in walk(paths):
+        digest.update(os.fsencode(f"{path} {file_version(path)}"))
+    return digest.hexdigest()[:16]
 
-    _STEP = 1 << 12  # Bounds what one step can unpack to, at about 128 MB.
 
-    def __init__(self, raw: IO[bytes]) -> None:
-        import zstandard
-
-        self._raw = raw
-        self._error = zstandard.ZstdError
-        self._decompressor = zstandard.ZstdDecompressor(max_window_size=_ZSTD_WINDOW)
-        self._frame = self._decompressor.decompressobj()
-        self._ready = memoryview(b"")
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: "memoryview") -> int:  # type: ignore[override]
-        while not self._ready:
-            packed = (self._frame.eof and self._frame.unused_data) or self._raw.read(self._STEP)
-            if not packed and self._frame.eof:
-                return 0
-            if not packed:
-                raise Damaged("the file ends in the middle of a zstd frame")
-            if self._frame.eof:
-                self._frame = self._decompressor.decompressobj()
-            self._ready = memoryview(self._unpack(packed))
-        size = min(len(buffer), len(self._ready))
-        buffer[:size], self._ready = self._ready[:size], self._ready[size:]
-        return size
-
-    def _unpack(self, packed: bytes) -> bytes:
-        try:
-            return self._frame.decompress(packed)
-        except self._error as error:
-            if "memory" in str(error).lower():
-                raise MemoryError(str(error)) from error
-            raise Damaged(str(error)) from error
+def file_version(path: Path) -> str:
+    """Return a file's size and time of last change, which differ once it has been replaced."""
+    facts = path.stat()
+    return f"{facts.st_size} {facts.st_mtime_ns}"

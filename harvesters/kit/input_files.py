@@ -1,56 +1,42 @@
 """The user's files, and the files packed inside them."""
 
 import gzip
-import hashlib
 import io
-import os
 import tarfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, cast
 
-from slicecore.files import READ_ERRORS, unpacked
+from slicecore.files import READ_ERRORS, files_digest, is_litter, unpacked
 from slicecore.settings import SourceSettings
 
 # zipfile raises RuntimeError for a password, and for a compression that it lacks.
 DAMAGE = (*READ_ERRORS, zipfile.BadZipFile, tarfile.TarError, RuntimeError)
-_LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
 
 
 class FileSettings(SourceSettings):
+    """The settings of a source whose threads can span files."""
+
     def stored(self) -> dict[str, Any]:
-        """Threads span files, so all are read again when one is added, mended or replaced."""
-        digest = hashlib.sha256()
-        for path in walk(self.files):
-            facts = path.stat()
-            digest.update(os.fsencode(f"{path} {facts.st_size} {facts.st_mtime_ns}"))
-        return super().stored() | ({"files_digest": digest.hexdigest()[:16]} if self.files else {})
+        """Include a digest of the files, so that all are read again when one of them changes."""
+        if not self.files:
+            return super().stored()
+        return super().stored() | {"files_digest": files_digest(self.files)}
 
 
 @dataclass(slots=True)
-class Member:
-    """`raw` is the file on disk, whose `tell()` measures progress."""
+class InputFile:
+    """A file's unpacked bytes. `raw` is the file on disk, whose `tell()` measures progress."""
 
     name: str
     stream: io.BufferedReader
     raw: Any
 
 
-def walk(paths: Iterable[Path]) -> Iterator[Path]:
-    """Holds one folder's names at a time, since a news spool has a file per article."""
-    for path in paths:
-        if path.is_dir():
-            names = sorted(entry.name for entry in path.iterdir() if not _is_litter(entry.name))
-            inside = (path / name for name in names)
-            yield from walk(each for each in inside if not (each.is_symlink() and each.is_dir()))
-        elif path.is_file():
-            yield path
-
-
-def members(path: Path) -> Iterator[Member]:
-    """The file itself, unpacked, or each file of a zip or tar. Raises one of `DAMAGE`."""
+def members(path: Path) -> Iterator[InputFile]:
+    """Yield the file itself, unpacked, or each file of a zip or tar. Raise one of `DAMAGE`."""
     with unpacked(path) as (plain, raw):
         stream = cast(io.BufferedReader, plain)
         start = stream.peek(512)
@@ -59,15 +45,15 @@ def members(path: Path) -> Iterator[Member]:
         elif start[257:262] == b"ustar":
             yield from _inside(path, _tarred(stream), raw)
         else:
-            yield Member(str(path), stream, raw)
+            yield InputFile(str(path), stream, raw)
 
 
-def _inside(path: Path, files: Iterator[tuple[str, Any]], raw: Any) -> Iterator[Member]:
+def _inside(path: Path, files: Iterator[tuple[str, Any]], raw: Any) -> Iterator[InputFile]:
     for name, stream in files:
-        if not any(map(_is_litter, PurePosixPath(name).parts)):
+        if not any(map(is_litter, PurePosixPath(name).parts)):
             is_packed = stream.peek(2).startswith(b"\x1f\x8b")
             plain: Any = gzip.GzipFile(fileobj=stream, mode="rb") if is_packed else stream
-            yield Member(f"{path}/{name}", plain, raw)
+            yield InputFile(f"{path}/{name}", plain, raw)
 
 
 def _zipped(stream: io.BufferedReader) -> Iterator[tuple[str, Any]]:
@@ -86,5 +72,4 @@ def _tarred(stream: io.BufferedReader) -> Iterator[tuple[str, Any]]:
             cast(Any, archive).members.clear()  # It would keep an entry for every file.
 
 
-def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name in _LITTER
+Member = InputFile  # RENAMED

@@ -25,38 +25,40 @@ def hold(http: Client, url: str, seconds: float, why: str) -> None:
 
 
 def spent(http: Client, url: str, seconds: float, why: str) -> Later:
-    """To be raised. The host's other tasks wait too, or each would waste a request."""
+    """Return the error to raise for a spent quota, and make the host's other tasks wait too."""
     seconds = min(max(seconds, 1), _LONGEST_WAIT)
     http.session.throttles[host_of(url)].hold(seconds)
     return Later(seconds, why)
 
 
-def mind_rate_limit(http: Client, reply: Response) -> None:
-    """Obey the `X-RateLimit` headers. Raises `Later` if this very call was turned away."""
-    reset = until_reset(reply)
+def mind_rate_limit(http: Client, response: Response) -> None:
+    """Obey the `X-RateLimit` headers. Raise `Later` if the limit refused this call."""
+    reset = until_reset(response)
     if reset is None:
         return
-    if reply.status == 429:
-        raise spent(http, reply.url, max(reset, reply.retry_after()), "the rate limit is spent")
-    if (remaining := _number(reply, "X-RateLimit-Remaining")) is not None and remaining < 1:
-        hold(http, reply.url, reset, "the rate limit is spent")
+    if response.status == 429:
+        raise spent(
+            http, response.url, max(reset, response.retry_after()), "the rate limit is spent"
+        )
+    if (remaining := _number(response, "X-RateLimit-Remaining")) is not None and remaining < 1:
+        hold(http, response.url, reset, "the rate limit is spent")
 
 
-def until_reset(reply: Response) -> float | None:
-    """Reddit's header counts seconds, Disqus's is a Unix time, and Arctic Shift does not say."""
-    reset = _number(reply, "X-RateLimit-Reset")
+def until_reset(response: Response) -> float | None:
+    """Return the seconds until the limit is reset. APIs give either those or a Unix time."""
+    reset = _number(response, "X-RateLimit-Reset")
     if reset is None or reset < _SURELY_A_TIME:
         return reset
-    return max(reset - server_time(reply), 0) + 1
+    return max(reset - server_time(response), 0) + 1
 
 
-def server_time(reply: Response) -> float:
-    return (reply.header_time("Date") or reply.captured_at).timestamp()
+def server_time(response: Response) -> float:
+    return (response.header_time("Date") or response.captured_at).timestamp()
 
 
-def _number(reply: Response, header: str) -> float | None:
+def _number(response: Response, header: str) -> float | None:
     with suppress(ValueError):
-        return float(reply.header(header) or "")
+        return float(response.header(header) or "")
     return None
 
 

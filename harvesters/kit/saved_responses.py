@@ -1,4 +1,4 @@
-"""Saved replies of a JSON API: in files of their own, one to a line, or in a WARC."""
+"""Saved responses of a JSON API: in files of their own, one to a line, or in a WARC."""
 
 import json
 import re
@@ -10,8 +10,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from harvesters.kit.input_files import DAMAGE, Member
-from harvesters.kit.two_pass import FileRoute, Flaw, Item
+from harvesters.kit.input_files import DAMAGE, InputFile
+from harvesters.kit.two_pass import Located, ParseError, TwoPassReader
 from slicecore.adapter import Checkpoint, Context, Output
 from slicecore.archives.capture import Tally
 from slicecore.archives.files import HOLD_PAGES, format_of, records
@@ -37,7 +37,7 @@ class Saved:
 
 
 def parse_json(body: bytes) -> Any:
-    """Pages asked for their JSON wrapped in a call, which is cut off and never run."""
+    """Parse JSON or JSONP. The callback around the latter is cut off, and never run."""
     admit_json(body)
     text = decode(body, "utf-8")
     if call := _CALLBACK.match(text):
@@ -46,11 +46,13 @@ def parse_json(body: bytes) -> Any:
 
 
 def _number(text: str) -> float:
-    """In a reply that went through a table, an id is 12.0, and a missing one NaN."""
+    """Return whole numbers as ints, since an id that went through a data frame reads 12.0."""
     return int(number) if (number := float(text)).is_integer() else number
 
 
-class ReplyRoute(FileRoute[T]):
+class SavedResponseReader(TwoPassReader[T]):
+    """Reads saved API responses. `layouts` names the known ones, for error messages."""
+
     layouts: str
     wanted_urls: re.Pattern[str]
 
@@ -60,22 +62,22 @@ class ReplyRoute(FileRoute[T]):
 
     @abstractmethod
     def entries(self, saved: Saved) -> Iterator[T]:
-        """Raises one of `WRONG_SHAPE` if the reply is in no known layout."""
+        """Yield a response's entries. Raise one of `WRONG_SHAPE` if its layout is unknown."""
 
-    def items(self, path: Path) -> Iterator[Item[T] | Flaw]:
-        return self._archived(path) if _is_archive(path) else super().items(path)
+    def items(self, path: Path) -> Iterator[Located[T] | ParseError]:
+        return self._archived(path) if holds_captures(path) else super().items(path)
 
-    def split(self, member: Member) -> Iterator[Item[T] | Flaw]:
+    def split(self, member: InputFile) -> Iterator[Located[T] | ParseError]:
         lines = iter(partial(member.stream.readline, self.most_bytes + 1), b"")
         start = list(islice(lines, 2))
         is_list = b"".join(start[:1]).strip().endswith(b"[")
         if not is_list and any(re.fullmatch(rb"\{.*\}\s*", line) for line in start):
             for number, line in enumerate(chain(start, lines), 1):
                 if line.strip():
-                    yield from self._read(Item(line, member.name, f"line {number}"), member.name)
+                    yield from self._read(Located(line, member.name, f"line {number}"), member.name)
         else:
             body = b"".join(start) + member.stream.read(self.most_bytes)
-            yield from self._read(Item(body, member.name, "line 1"), member.name)
+            yield from self._read(Located(body, member.name, "line 1"), member.name)
 
     def run(self) -> Iterator[Output]:
         for output in super().run():
@@ -88,28 +90,30 @@ class ReplyRoute(FileRoute[T]):
     def cite(self, post: Post, capture: Response | None) -> Post:
         """Point a post at its record in the user's WARC."""
         if capture:
-            post.capture_id, post.captured_at = capture.id, capture.captured_at
+            post.cite(capture)
             self._cited[capture.id] = capture
         return post
 
-    def _archived(self, path: Path) -> Iterator[Item[T] | Flaw]:
+    def _archived(self, path: Path) -> Iterator[Located[T] | ParseError]:
         tally, name, offset, damaged = Tally(), str(path), 0, 0
         for record in chain(records(path, tally, most_bytes=self.most_bytes), [None]):
             if tally.damaged > damaged:
                 damaged = tally.damaged
-                yield Flaw(name, f"the record after byte {offset}", "it is cut off or damaged")
+                yield ParseError(
+                    name, f"the record after byte {offset}", "it is cut off or damaged"
+                )
             if record is None:
                 return
             offset, self.bytes_into_file = record.place.offset, tally.bytes_done
-            is_reply = record.kind in ("response", "resource") and record.status == 200
-            if is_reply and self.wanted_urls.search(record.url):
-                reply = record.reply(self.most_bytes + 1)
-                body, reply.body, reply.saved_in = reply.body, b"", (name, offset)
-                yield from self._read(Item(body, name, f"byte {offset}"), record.url, reply)
+            is_response = record.kind in ("response", "resource") and record.status == 200
+            if is_response and self.wanted_urls.search(record.url):
+                response = record.reply(self.most_bytes + 1)
+                body, response.body, response.saved_in = response.body, b"", (name, offset)
+                yield from self._read(Located(body, name, f"byte {offset}"), record.url, response)
 
     def _read(
-        self, raw: Item[bytes], url: str, capture: Response | None = None
-    ) -> Iterator[Item[T] | Flaw]:
+        self, raw: Located[bytes], url: str, capture: Response | None = None
+    ) -> Iterator[Located[T] | ParseError]:
         if len(raw.value) > self.most_bytes:
             yield raw.flaw("a reply passes max_reply_mb: raise that", Reason.TOO_LARGE)
             return
@@ -125,14 +129,18 @@ class ReplyRoute(FileRoute[T]):
         for each in data if isinstance(data, list) else [data]:
             try:
                 for entry in self.entries(Saved(each, url, capture)):
-                    yield Item(entry, raw.file, raw.place, size)
+                    yield Located(entry, raw.file, raw.place, size)
                     size = 0
             except WRONG_SHAPE as error:
                 yield raw.flaw(f"unknown layout ({error!r:.80}). Known layouts: {self.layouts}")
 
 
-def _is_archive(path: Path) -> bool:
+def holds_captures(path: Path) -> bool:
+    """Return whether a file is a web archive. Damage is reported when it is read as plain."""
     try:
         return path.suffix != ".json" and format_of(path) in HOLD_PAGES
     except DAMAGE:
         return False
+
+
+ReplyRoute = SavedResponseReader  # RENAMED

@@ -12,7 +12,7 @@ _PREFIX = "span:"
 
 
 @dataclass(slots=True)
-class Span:
+class ThreadSpan:
     """`opened` is the thread's own date. Without it, the earliest post stands in."""
 
     opened: float | None = None
@@ -27,17 +27,19 @@ class Span:
 
 
 class Spans:
+    """Decides which threads are wanted, from the dates of their posts."""
+
     def __init__(self, state: State, selection: Selection) -> None:
         self._state = state
         self._selection = selection
 
-    def of(self, thread_ids: Iterable[str]) -> dict[str, Span]:
+    def of(self, thread_ids: Iterable[str]) -> dict[str, ThreadSpan]:
         ids = set(thread_ids)
         saved = self._state.get_many(_PREFIX + each for each in ids)
-        return {each: Span(*saved.get(_PREFIX + each, ())) for each in ids}
+        return {each: ThreadSpan(*saved.get(_PREFIX + each, ())) for each in ids}
 
     def note(self, openings: dict[str, datetime], posts: list[tuple[str, datetime | None]]) -> None:
-        """Both are by thread id. An opening post belongs in both."""
+        """Record dates by thread id. An opening post belongs in both arguments."""
         spans = self.of([*openings, *(thread_id for thread_id, _ in posts)])
         for thread_id, opened in openings.items():
             spans[thread_id].opened = opened.timestamp()
@@ -52,17 +54,23 @@ class Spans:
             value = [span.opened, span.earliest, span.is_active, span.posts]
             self._state.set(_PREFIX + thread_id, value)
 
-    def wants(self, span: Span) -> bool:
+    def wants(self, span: ThreadSpan) -> bool:
         if self._selection.mode == Select.STARTED:
             return span.posts > 0 and span.start in self._selection.window
         return span.is_active
 
-    def wants_post(self, span: Span, moment: datetime | None, opens: bool = False) -> bool:
+    def wants_post(self, span: ThreadSpan, moment: datetime | None, opens: bool = False) -> bool:
         return self.wants(span) and (opens or not moment or self._selection.wants_reply(moment))
 
-    def redated(self, thread_id: str, span: Span, moment: datetime | None) -> list[Thread]:
-        """For an unwanted post. Before an older file came, its thread may have begun with it."""
+    def redated(self, thread_id: str, span: ThreadSpan, moment: datetime | None) -> list[Thread]:
+        """Return the thread of an unwanted post with its true start, if it may be stored already.
+
+        A thread can seem to begin in the window until the user adds a file with older posts.
+        """
         return [Thread(thread_id, span.start)] if moment in self._selection.window else []
 
     def _is_activity(self, moment: datetime) -> bool:
         return moment in self._selection.window and moment < self._selection.horizon
+
+
+Span = ThreadSpan  # RENAMED

@@ -1,16 +1,18 @@
-"""The two passes, with their batches, checkpoints and count of what could not be read."""
+"""Reads files twice: first to learn each thread's dates, then to store the wanted posts."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from harvesters.kit.estimates import estimate_by_reading
-from harvesters.kit.input_files import DAMAGE, Member, members, walk
+from harvesters.kit.input_files import DAMAGE, InputFile, members
+from harvesters.kit.passes import DumpReader, Pass
 from harvesters.kit.spans import Spans
-from slicecore.adapter import Checkpoint, Context, Estimate, Output
+from slicecore.adapter import Checkpoint, Context, Output
+from slicecore.files import walk
 from slicecore.records import Gap, Reason
 from slicecore.settings import SourceSettings
 from slicecore.state import State
@@ -22,18 +24,20 @@ _BATCH_BYTES = 4 << 20
 
 
 @dataclass(slots=True)
-class Item(Generic[T]):
+class Located(Generic[T]):
+    """A value, with the file and the place in it (such as "line 12") that it was read from."""
+
     value: T
     file: str
     place: str
     size: int = 0
 
-    def flaw(self, why: str, reason: str = Reason.BAD_INPUT) -> "Flaw":
-        return Flaw(self.file, self.place, why, reason)
+    def flaw(self, why: str, reason: str = Reason.BAD_INPUT) -> "ParseError":
+        return ParseError(self.file, self.place, why, reason)
 
 
 @dataclass(slots=True)
-class Flaw:
+class ParseError:
     """Something that could not be read. `place` is such as "line 12"."""
 
     file: str
@@ -43,7 +47,7 @@ class Flaw:
     size: int = 0
 
     def counted(self, state: State) -> Gap:
-        """A file has one gap for each reason, which counts the flaws and quotes the first."""
+        """Count this error, and return its file's gap, which quotes the first such error."""
         key = f"flaws:{self.reason}:{self.file}"
         count, first = state.get(key, (0, f"{self.place}: {self.why}"))
         state.set(key, [count + 1, first])
@@ -54,6 +58,7 @@ class Flaw:
 def batches(
     items: Iterable[T], size_of: Callable[[T], int] = lambda _: 0, most: int = _BATCH_ITEMS
 ) -> Iterator[list[T]]:
+    """Group items into lists of at most `most` items and about 4 MB."""
     batch, size = [], 0
     for item in items:
         batch.append(item)
@@ -65,52 +70,45 @@ def batches(
         yield batch
 
 
-class FileRoute(ABC, Generic[T]):
-    """One task over all of a source's files. What the first pass learns goes into the state."""
+class TwoPassReader(DumpReader[SourceSettings], Generic[T]):
+    """A reader for formats whose items, of type `T`, can come in any order and from any file."""
 
     def __init__(self, settings: SourceSettings, selection: Selection, ctx: Context) -> None:
+        super().__init__(settings, selection, ctx)
         self.files = settings.files
         self.most_bytes = int(settings.max_reply_mb * 2**20)
-        self.selection = selection
-        self.ctx = ctx
-        self.state = ctx.state
         self.spans = Spans(ctx.state, selection)
         self.bytes_into_file = 0
-        self._total = sum(path.stat().st_size for path in walk(self.files))
 
     @abstractmethod
-    def split(self, member: Member) -> Iterator[Item[T] | Flaw]: ...
+    def split(self, member: InputFile) -> Iterator[Located[T] | ParseError]:
+        """Yield the items of one file."""
 
     @abstractmethod
-    def survey(self, items: list[Item[T]]) -> Iterable[Output | Flaw]:
-        """The first pass."""
+    def survey(self, items: list[Located[T]]) -> Iterable[Output | ParseError]:
+        """Note a batch of the first pass in the state."""
 
     @abstractmethod
     def settle(self) -> Iterable[Output]:
-        """Between the passes. It may yield checkpoints, but starts again when resumed."""
+        """Work between the passes. It may yield checkpoints, but starts again when resumed."""
 
     @abstractmethod
-    def store(self, items: list[Item[T]]) -> Iterable[Output | Flaw]:
-        """The second pass."""
+    def store(self, items: list[Located[T]]) -> Iterable[Output | ParseError]:
+        """Yield the wanted records of a batch of the second pass."""
 
     def finish(self) -> Iterable[Output]:
+        """Yield what can only be said once everything is stored."""
         return ()
 
-    def run(self) -> Iterator[Output]:
-        step, *place = self.ctx.checkpoint or ("survey", 0, 0)
-        if step == "survey":
-            yield from self._read_through("survey", *place)
-        if step != "store":
-            settling, place = Checkpoint(["settle"], self._total, 2 * self._total), [0, 0]
-            yield settling
-            yield from (settling if isinstance(out, Checkpoint) else out for out in self.settle())
-        yield from self._read_through("store", *place)
-        yield from self.finish()
+    def passes(self) -> list[Pass]:
+        return [
+            Pass("survey", partial(self._read_pass, self._survey_batch), self.total_bytes),
+            Pass("settle", self._settle),
+            Pass("store", partial(self._read_pass, self._store_batch), self.total_bytes),
+            Pass("finish", self._finish),
+        ]
 
-    def estimate(self) -> Estimate:
-        return estimate_by_reading(self._total, self.selection, self.run())
-
-    def items(self, path: Path) -> Iterator[Item[T] | Flaw]:
+    def items(self, path: Path) -> Iterator[Located[T] | ParseError]:
         name, place = str(path), "its start"
         try:
             for member in members(path):
@@ -120,26 +118,55 @@ class FileRoute(ABC, Generic[T]):
                     yield item
         except DAMAGE as error:
             why = f"the file is cut off or damaged ({error}). Get a whole copy, and run again"
-            yield Flaw(name, place, why)
+            yield ParseError(name, place, why)
 
-    def _read_through(self, step: str, first_file: int, skipped: int) -> Iterator[Output]:
-        handle = self.survey if step == "survey" else self.store
-        for batch in batches(self._numbered(first_file, skipped), lambda entry: entry[0].size):
-            read = [entry[0] for entry in batch]
-            flaws = [item for item in read if isinstance(item, Flaw) and step == "survey"]
-            for output in [*flaws, *handle([item for item in read if isinstance(item, Item)])]:
-                yield output.counted(self.state) if isinstance(output, Flaw) else output
-            _, file, count, done = batch[-1]
-            earlier = 0 if step == "survey" else self._total
-            yield Checkpoint([step, file, count], earlier + done, 2 * self._total)
+    def _survey_batch(self, batch: list[Located[T] | ParseError]) -> Iterator[Output | ParseError]:
+        yield from (item for item in batch if isinstance(item, ParseError))
+        yield from self.survey([item for item in batch if isinstance(item, Located)])
 
-    def _numbered(self, first_file: int, skipped: int) -> Iterator[tuple[Any, int, int, int]]:
-        """Each item with its file's number, its own, and the bytes read so far."""
-        before = 0
-        for file, path in enumerate(walk(self.files)):
-            if file >= first_file:
+    def _store_batch(self, batch: list[Located[T] | ParseError]) -> Iterable[Output | ParseError]:
+        """The batch's errors were counted in the first pass."""
+        return self.store([item for item in batch if isinstance(item, Located)])
+
+    def _settle(self) -> Iterator[Output]:
+        yield Checkpoint([])
+        yield from _restarting(self.settle())
+
+    def _finish(self) -> Iterator[Output]:
+        return _restarting(self.finish())
+
+    def _read_pass(
+        self,
+        handle: Callable[[list[Located[T] | ParseError]], Iterable[Output | ParseError]],
+        first_file: int = 0,
+        items_done: int = 0,
+    ) -> Iterator[Output]:
+        entries = self._items_from(first_file, items_done)
+        for batch in batches(entries, lambda entry: entry[0].size):
+            for output in list(handle([item for item, _ in batch])):
+                yield output.counted(self.state) if isinstance(output, ParseError) else output
+            _, checkpoint = batch[-1]
+            yield checkpoint
+
+    def _items_from(
+        self, first_file: int, items_done: int
+    ) -> Iterator[tuple[Located[T] | ParseError, Checkpoint]]:
+        """Yield each item that is still to be read, with the checkpoint that follows it."""
+        earlier_bytes = 0
+        for file_number, path in enumerate(walk(self.files)):
+            if file_number >= first_file:
                 self.bytes_into_file = 0
-                numbered = enumerate(self.items(path), 1)
-                for count, item in islice(numbered, skipped if file == first_file else 0, None):
-                    yield item, file, count, before + self.bytes_into_file
-            before += path.stat().st_size
+                for count, item in islice(enumerate(self.items(path), 1), items_done, None):
+                    done = earlier_bytes + self.bytes_into_file
+                    yield item, Checkpoint([file_number, count], done)
+                items_done = 0
+            earlier_bytes += path.stat().st_size
+
+
+def _restarting(outputs: Iterable[Output]) -> Iterator[Output]:
+    """Make every checkpoint resume from the top of its pass."""
+    for output in outputs:
+        yield Checkpoint([]) if isinstance(output, Checkpoint) else output
+
+
+FileRoute, Flaw, Item = TwoPassReader, ParseError, Located  # RENAMED

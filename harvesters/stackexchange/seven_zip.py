@@ -10,8 +10,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from slicecore.files import Damaged
-
 _STEP = 1 << 18
 _PACKED_STEP = 1 << 15
 
@@ -41,7 +39,7 @@ def _archive(path: Path) -> Iterator[tuple[Any, IO[bytes]]]:
         with path.open("rb") as raw, py7zr.SevenZipFile(raw) as archive:
             yield archive, raw
     except (py7zr.exceptions.ArchiveError, py7zr.exceptions.PasswordRequired) as fault:
-        raise Damaged(str(fault.args[-1])) from fault
+        raise OSError(str(fault.args[-1])) from fault
 
 
 class _Member(io.RawIOBase):
@@ -66,7 +64,7 @@ class _Member(io.RawIOBase):
             self._skip -= len(self._unpack(min(self._skip, _STEP)))
         if not self._left:
             if self._right_crc not in (None, self._crc):
-                raise Damaged("its checksum is wrong")
+                raise OSError("its checksum is wrong")
             return 0
         plain = self._unpack(min(len(buffer), self._left))
         buffer[: len(plain)] = plain
@@ -81,7 +79,7 @@ class _Member(io.RawIOBase):
             if plain := self._decoder.decompress(self._feed, most):
                 return bytes(plain)
             if self._feed.is_open and self._decoder.consumed == consumed:
-                raise Damaged("the packed data ends early")
+                raise OSError("the packed data ends early")
             self._feed.is_open = True
 
 

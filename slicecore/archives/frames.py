@@ -1,13 +1,14 @@
-"""The plain bytes of an archive file, read on past damage, with the places one can seek to."""
+"""Unpacks an archive file frame by frame, so that reading can skip damage and can seek."""
 
 import bz2
 import lzma
 import zlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import IO, Any, NamedTuple
 
-import zstandard
+from slicecore.files import READ_ERRORS, ZSTD_OPTIONS, zstd
 
 _GZIP = b"\x1f\x8b\x08"
 _ZSTD = b"\x28\xb5\x2f\xfd"
@@ -15,7 +16,6 @@ _ZSTD_DICTIONARY = b"\x5d\x2a\x4d\x18"
 _LARGEST_DICTIONARY = 1 << 25
 _CHUNK = 1 << 18
 _LONGEST_LINE = 1 << 16
-_ERRORS = (zlib.error, zstandard.ZstdError, lzma.LZMAError, OSError, EOFError)
 
 # Plain bytes, or the file offset at which a frame starts, or None where some were lost.
 Piece = bytes | int | None
@@ -30,7 +30,7 @@ class Place(NamedTuple):
 
 
 class Plain:
-    """Reads stop short at damage, and go on behind it after `mend`."""
+    """A stream of unpacked bytes. Reads stop at damage, and go on behind it after `mend`."""
 
     def __init__(self, raw: IO[bytes], start: Place | None = None) -> None:
         start = start or Place()
@@ -54,7 +54,7 @@ class Plain:
         return Place(offset, position - began, position)
 
     def mend(self) -> bool:
-        """Whether it had stopped at damage."""
+        """Let reading go on past damage. Return whether it had stopped at any."""
         was_broken, self.is_broken = self.is_broken, False
         return was_broken
 
@@ -109,7 +109,7 @@ class _Codec(NamedTuple):
     magic: bytes
     new: Callable[[], Any]
     step: int  # So few packed bytes at a time that no step can fill the memory.
-    is_bounded: bool = False
+    is_bounded: bool = False  # Whether `decompress` takes a largest size, and keeps the rest.
 
 
 def _codec(raw: IO[bytes]) -> _Codec | None:
@@ -122,8 +122,8 @@ def _codec(raw: IO[bytes]) -> _Codec | None:
     if start.startswith(b"\xfd7zXZ"):
         return _Codec(b"\xfd7zXZ", lzma.LZMADecompressor, 1 << 16, True)
     if start.startswith(_ZSTD) or _is_skippable(start):
-        unpacker = zstandard.ZstdDecompressor(_dictionary(raw, start), max_window_size=2**31)
-        return _Codec(_ZSTD, unpacker.decompressobj, 1 << 10)
+        new = partial(zstd.ZstdDecompressor, _dictionary(raw, start), ZSTD_OPTIONS)
+        return _Codec(_ZSTD, new, 1 << 14, True)
     return None
 
 
@@ -131,17 +131,17 @@ def _is_skippable(start: bytes) -> bool:
     return start[1:4] == _ZSTD_DICTIONARY[1:] and start[0] >> 4 == 5
 
 
-def _dictionary(raw: IO[bytes], start: bytes) -> zstandard.ZstdCompressionDict | None:
-    """A .warc.zst may begin with the dictionary of its frames, itself packed or not."""
+def _dictionary(raw: IO[bytes], start: bytes) -> zstd.ZstdDict | None:
+    """Return the dictionary, compressed or not, with which a .warc.zst may begin."""
     if not start.startswith(_ZSTD_DICTIONARY):
         return None
     content = raw.read(min(int.from_bytes(start[4:], "little"), _LARGEST_DICTIONARY))
     try:
         if content.startswith(_ZSTD):
-            content = zstandard.ZstdDecompressor().stream_reader(content).read(_LARGEST_DICTIONARY)
-        dictionary = zstandard.ZstdCompressionDict(content)
-        zstandard.ZstdDecompressor(dictionary)
-    except zstandard.ZstdError:
+            content = zstd.ZstdDecompressor().decompress(content, _LARGEST_DICTIONARY)
+        dictionary = zstd.ZstdDict(content, is_raw=True)
+        zstd.ZstdDecompressor(dictionary)
+    except (zstd.ZstdError, ValueError):
         return None  # The frames that need it will count as damaged.
     return dictionary
 
@@ -163,21 +163,22 @@ def _frames(raw: IO[bytes], codec: _Codec) -> Iterator[Piece]:
             try:
                 yield from _frame(raw, codec)
                 offset = raw.tell()
-            except _ERRORS:
+            except READ_ERRORS:
                 yield None
                 offset = _find(raw, codec.magic, offset + 1)
 
 
 def _frame(raw: IO[bytes], codec: _Codec) -> Iterator[bytes]:
-    """Leaves `raw` at the frame's end. The last piece waits until the checksum has passed."""
+    """Unpack one frame and leave `raw` at its end. The last piece waits for the checksum."""
     unpacker, held = codec.new(), b""
+    limit = [_CHUNK] if codec.is_bounded else []
     while not unpacker.eof:
-        is_hungry = not codec.is_bounded or unpacker.needs_input
-        packed = raw.read(codec.step) if is_hungry else b""
-        if is_hungry and not packed:
+        needs_input = not codec.is_bounded or unpacker.needs_input
+        packed = raw.read(codec.step) if needs_input else b""
+        if needs_input and not packed:
             yield held
             raise EOFError
-        if plain := unpacker.decompress(packed, *[_CHUNK] * codec.is_bounded):
+        if plain := unpacker.decompress(packed, *limit):
             yield held
             held = plain
     raw.seek(raw.tell() - len(unpacker.unused_data))
