@@ -7,7 +7,7 @@ from typing import Any
 
 from indexwalk.dates.stamp import Stamp
 from indexwalk.walk.paging import Pager
-from slicecore.markup import Body
+from slicecore.body import Body
 
 
 class Kind(StrEnum):

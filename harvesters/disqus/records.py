@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from slicecore.markup import body_of_html
+from slicecore.body import body_of_html
 from slicecore.records import Author, Forum, Post, Record, Thread
 from slicecore.urls import absolute
 

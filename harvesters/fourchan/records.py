@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from harvesters.mail.message import links_in
-from slicecore.markup import body_of_html
+from slicecore.body import body_of_html
 from slicecore.records import Post, Thread
 from slicecore.window import from_epoch
 

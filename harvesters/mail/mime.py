@@ -10,8 +10,8 @@ from typing import NamedTuple, cast
 from bs4.dammit import UnicodeDammit
 from w3lib.encoding import resolve_encoding
 
+from slicecore.body import body_of_html
 from slicecore.limits import MOST_LINES, MOST_TEXT, TooLarge, check
-from slicecore.markup import body_of_html
 from slicecore.records import Reason
 
 LONGEST_HEADER = 2000

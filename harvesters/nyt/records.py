@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from slicecore.markup import body_of_html
+from slicecore.body import body_of_html
 from slicecore.records import Author, Forum, Post, Record, Thread
 from slicecore.urls import site_of
 from slicecore.window import from_epoch

@@ -6,8 +6,8 @@ from typing import Any
 
 from harvesters.markdown import links_in
 from harvesters.stackexchange.sites import url_of
+from slicecore.body import Body, body_of_html
 from slicecore.limits import TooLarge
-from slicecore.markup import Body, body_of_html
 from slicecore.records import Author, Forum, Gap, Post, Reason, Record, Thread
 from slicecore.window import Selection, from_epoch
 

@@ -6,7 +6,8 @@ from indexwalk.dates.stamp import Stamp
 from indexwalk.engine import Document
 from indexwalk.extract.profile import Profile
 from indexwalk.page import Page, PagePost
-from slicecore.markup import Element, body_of, remove
+from slicecore.body import body_of
+from slicecore.markup import Element, remove
 from slicecore.urls import absolute, without_session
 
 _COUNTS = ("post_count", "likes", "reputation")

@@ -13,7 +13,8 @@ from indexwalk.generic.records import Record
 from indexwalk.generic.scene import Scene
 from indexwalk.page import PagePost
 from indexwalk.urls.shapes import own_id_of
-from slicecore.markup import Body, Element, body_of, remove, words_of
+from slicecore.body import Body, body_of
+from slicecore.markup import Element, remove, words_of
 from slicecore.urls import absolute, without_session
 
 _SIGNATURE_RULE = re.compile(r"_{10,20}")

@@ -16,7 +16,8 @@ from indexwalk.engine import Document
 from indexwalk.extract.xpaths import xpath_of
 from indexwalk.page import Kind, Page, PagePost
 from indexwalk.walk.paging import Pager, label_number, read_pager
-from slicecore.markup import Body, Element, body_of, remove, words_of
+from slicecore.body import Body, body_of
+from slicecore.markup import Element, remove, words_of
 
 
 class Layout(NamedTuple):

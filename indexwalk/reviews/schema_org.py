@@ -11,8 +11,9 @@ from typing import Any
 from indexwalk.dates.stamp import Stamp
 from indexwalk.engine import Document
 from indexwalk.page import Kind, Page, PagePost
+from slicecore.body import Body, body_of, body_of_html
 from slicecore.limits import admit_json
-from slicecore.markup import Body, Element, body_of, body_of_html, words_of
+from slicecore.markup import Element, words_of
 
 Thing = dict[str, Any]
 _SIGN = re.compile(r"""["/:](?:User|Critic|Employer)?Review["'\s>]|"reviews?"\s*:|prop=.?review""")

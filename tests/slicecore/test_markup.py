@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from slicecore.body import body_of_html
 from slicecore.limits import TooLarge
-from slicecore.markup import body_of_html
 from slicecore.urls import url_key, with_params, without_session
 
 

@@ -4,9 +4,10 @@ import pytest
 
 import threadslice
 from slicecore import limits
+from slicecore.body import body_of, body_of_html
 from slicecore.errors import UsageError
 from slicecore.limits import TooLarge
-from slicecore.markup import body_of, body_of_html, parse_html
+from slicecore.markup import parse_html
 from storage import statements
 from tests.support import exported
 from tests.support.large_inputs import board_with, disqus_export, mail, reddit_line
