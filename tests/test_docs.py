@@ -46,10 +46,23 @@ def test_the_first_study_runs_as_written(tmp_path):
 @each_page
 def test_commands_have_such_flags(page):
     for arguments in commands(page):
-        command = main
-        while isinstance(command, click.Group):
-            command = command.get_command(click.Context(command), arguments.pop(0))
-        assert command.make_parser(click.Context(command)).parse_args(arguments)
+        assert usage_error(arguments) is None, arguments
+
+
+def test_a_wrong_flag_or_a_stray_word_in_the_docs_would_be_noticed():
+    assert "--nonsense" in usage_error(["seeds", "list", "--nonsense"])
+    assert "stray" in usage_error(["status", "stray"])
+
+
+def usage_error(arguments):
+    command, arguments = main, list(arguments)
+    while isinstance(command, click.Group):
+        command = command.get_command(click.Context(command), arguments.pop(0))
+    try:
+        command.make_context("threadslice", arguments)
+    except click.UsageError as error:
+        return error.format_message()
+    return None
 
 
 @each_page

@@ -1,67 +1,107 @@
 """Dated snapshots of online discussion. The names here are the whole public API."""
 
-from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
-from slicecore import __version__
+from threadslice._loading import import_public_name, refuse_hidden_packages
 
-# Loaded on first use, so that `threadslice --help` imports nothing heavy.
-_HOMES = {
-    "threadslice.api.harvest": ["harvest"],
-    "threadslice.api.status": ["status", "Status"],
-    "threadslice.api.inspect": ["inspect"],
-    "threadslice.exports": ["export", "Exported"],
-    "threadslice.api.init": ["init"],
-    "threadslice.api.plan": ["plan"],
-    "threadslice.api.link": ["link"],
-    "threadslice.api.merge": ["merge"],
-    "threadslice.api.forget": ["forget"],
-    "threadslice.web.report": ["report"],
-    "threadslice.web.browse": ["browse"],
-    "threadslice.api.snapshot": [
-        "open_snapshot",
-        "Snapshot",
-        "StoredThread",
-        "StoredPost",
-        "Link",
-        "Archived",
-    ],
-    "threadslice.fleet": ["submit", "worker"],
-    "threadslice.api.crawl": ["crawl", "Crawled"],
-    "slicecore.adapter": [
-        "Adapter",
-        "Checkpoint",
-        "Context",
-        "Estimate",
-        "LOCAL",
-        "Task",
-        "TaskArgs",
-    ],
-    "slicecore.errors": [
-        "Later",
-        "Missed",
-        "SourceError",
-        "ThreadsliceError",
-        "Unavailable",
-        "UsageError",
-    ],
-    "slicecore.markup": ["body_of_html"],
-    "slicecore.records": ["Author", "Forum", "Gap", "Note", "Post", "Reason", "Thread"],
-    "slicecore.settings": ["SourceSettings"],
-    "slicecore.urls": ["host_of"],
-    "slicecore.window": ["Select", "Selection", "Window"],
-}
-__all__ = ["__version__", "seeds"] + [name for names in _HOMES.values() for name in names]
+refuse_hidden_packages()
 
+__all__ = [
+    "LOCAL",
+    "Adapter",
+    "Archived",
+    "Author",
+    "Checkpoint",
+    "Context",
+    "Crawled",
+    "Estimate",
+    "Exported",
+    "Forum",
+    "Gap",
+    "Later",
+    "Link",
+    "Missed",
+    "Note",
+    "Post",
+    "Reason",
+    "Select",
+    "Selection",
+    "Snapshot",
+    "SourceError",
+    "SourceSettings",
+    "Status",
+    "StoredPost",
+    "StoredThread",
+    "Task",
+    "TaskArgs",
+    "Thread",
+    "ThreadsliceError",
+    "Unavailable",
+    "UsageError",
+    "Window",
+    "__version__",
+    "body_of_html",
+    "browse",
+    "crawl",
+    "export",
+    "forget",
+    "harvest",
+    "host_of",
+    "init",
+    "inspect",
+    "link",
+    "merge",
+    "open_snapshot",
+    "plan",
+    "report",
+    "seeds",
+    "status",
+    "submit",
+    "worker",
+]
 
-def __getattr__(name: str) -> Any:
-    if name == "seeds":
-        return import_module("threadslice.seeds")
-    for module, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(module), name)
-    raise AttributeError(f"module 'threadslice' has no attribute {name!r}")
+if TYPE_CHECKING:
+    from slicecore import __version__
+    from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Estimate, Task, TaskArgs
+    from slicecore.errors import (
+        Later,
+        Missed,
+        SourceError,
+        ThreadsliceError,
+        Unavailable,
+        UsageError,
+    )
+    from slicecore.markup import body_of_html
+    from slicecore.records import Author, Forum, Gap, Note, Post, Reason, Thread
+    from slicecore.settings import SourceSettings
+    from slicecore.urls import host_of
+    from slicecore.window import Select, Selection, Window
+    from threadslice import seeds
+    from threadslice.api.crawl import Crawled, crawl
+    from threadslice.api.forget import forget
+    from threadslice.api.harvest import harvest
+    from threadslice.api.init import init
+    from threadslice.api.inspect import inspect
+    from threadslice.api.link import link
+    from threadslice.api.merge import merge
+    from threadslice.api.plan import plan
+    from threadslice.api.snapshot import (
+        Archived,
+        Link,
+        Snapshot,
+        StoredPost,
+        StoredThread,
+        open_snapshot,
+    )
+    from threadslice.api.status import Status, status
+    from threadslice.exports import Exported, export
+    from threadslice.fleet import submit, worker
+    from threadslice.web.browse import browse
+    from threadslice.web.report import report
+else:
+    # Each name is imported on first use, so that `threadslice --help` loads nothing heavy.
+    __getattr__ = import_public_name
 
 
 def __dir__() -> list[str]:
-    return sorted(__all__)
+    return __all__

@@ -13,12 +13,13 @@ from tests.support.server import serve
 from tests.support.small_apis import HackerNews
 
 
-@pytest.fixture(scope="module")
-def with_plugin(tmp_path_factory):
+@pytest.fixture(scope="module", params=["examples", "tests/threadslice/released"])
+def with_plugin(request, tmp_path_factory):
+    """Today's example, and the example as the first release shipped it."""
     folder = tmp_path_factory.mktemp("plugin")
     offline = ["--no-index", "--no-deps", "--no-build-isolation"]
     command = [sys.executable, "-m", "pip", "install", *offline, "--target", folder]
-    subprocess.run([*command, ROOT / "examples/hackernews"], check=True, capture_output=True)
+    subprocess.run([*command, ROOT / request.param / "hackernews"], check=True, capture_output=True)
     return os.environ | {"PYTHONPATH": str(folder)}
 
 

@@ -8,15 +8,17 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def printable(text: object) -> str:
+    """Replace the control characters that could steer a terminal."""
     return _CONTROL.sub("\ufffd", str(text))
 
 
 def say(text: object = "") -> None:
-    """To standard error, which carries everything but data."""
+    """Print a message to standard error, which carries everything but data."""
     click.echo(printable(text), err=True)
 
 
 def show(text: object = "") -> None:
+    """Print data to standard output."""
     click.echo(printable(text))
 
 
@@ -42,20 +44,23 @@ def size(count: float) -> str:
 
 
 def table(header: list[str], rows: list[list[object]]) -> str:
-    """Plain columns. Numbers go to the right, and None is a dash."""
-    lines = [header, *([_cell(value) for value in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    right = [any(isinstance(row[at], int) for row in rows) for at in range(len(header))]
-    return "\n".join(
-        "  ".join(
-            cell.rjust(width) if is_number else cell.ljust(width)
-            for cell, width, is_number in zip(line, widths, right, strict=True)
-        ).rstrip()
-        for line in lines
-    )
+    """Return the rows as plain columns. Numbers are aligned right, and None is a dash.
+
+    rich measures the cells, since some characters take two columns. Its `Table` is not used: it
+    takes over a millisecond for each row, and `seeds list` can have a hundred thousand.
+    """
+    from rich.cells import cell_len
+
+    columns = []
+    for values in zip(header, *rows, strict=True):
+        cells = [_cell(value) for value in values]
+        width = max(map(cell_len, cells))
+        align = str.rjust if any(isinstance(value, int) for value in values) else str.ljust
+        columns.append([align(cell, width - cell_len(cell) + len(cell)) for cell in cells])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
 
 
 def _cell(value: object) -> str:
     if isinstance(value, int):
         return f"{value:,}"
-    return "-" if value is None else " ".join(str(value).split())
+    return "-" if value is None else printable(" ".join(str(value).split()))

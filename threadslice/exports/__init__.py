@@ -97,27 +97,33 @@ def _check_privacy(chosen: Format, pseudonymise: bool, key_file: str | Path | No
         )
 
 
+def _check_standard_output(chosen: Format) -> None:
+    if chosen.file_name is None:
+        raise UsageError(f"--format {chosen.name} writes a folder: name one with --out")
+    if chosen.is_binary and sys.stdout.isatty():
+        raise UsageError(f"--format {chosen.name} is not text: name a file with --out")
+
+
 def _destination(
     database: Database, chosen: Format, out: str | Path, key_path: Path
 ) -> tuple[Path | None, bool]:
-    """The path, or None for standard output, and whether it is a folder."""
+    """Return the path to write, or None for standard output, and whether it is a folder."""
     if out == STANDARD_OUTPUT:
-        if chosen.file_name is None:
-            raise UsageError(f"--format {chosen.name} writes a folder: name one with --out")
-        if chosen.is_binary and sys.stdout.isatty():
-            raise UsageError(f"--format {chosen.name} is not text: name a file with --out")
+        _check_standard_output(chosen)
         return None, False
     path = checked_path(database, out, [key_path])
     if chosen.is_binary and path.suffix.lower() == ".gz":
         raise UsageError(f"--format {chosen.name} is compressed already: take .gz off --out")
     is_folder = chosen.file_name is None or path.is_dir() or str(out).endswith(("/", os.sep))
-    if is_folder and not manifest.is_replaceable(path):
+    if not is_folder:
+        return path, False
+    if not manifest.is_replaceable(path):
         raise UsageError(
             f"--out: {out} holds something other than an unchanged export. Name a new folder."
         )
-    if is_folder and key_path.resolve().is_relative_to(path):
+    if key_path.resolve().is_relative_to(path):
         raise UsageError("The key must not be published: put --key-file outside the --out folder")
-    return path, is_folder
+    return path, True
 
 
 def _write_folder(corpus: Corpus, chosen: Format, path: Path) -> None:
@@ -135,7 +141,7 @@ def _write_folder(corpus: Corpus, chosen: Format, path: Path) -> None:
 
 def _write_file(corpus: Corpus, chosen: Format, path: Path | None) -> None:
     if path:
-        _check_beside(corpus, path)
+        manifest.check_beside(corpus, path)
     with new_file(path, corpus.database.is_private) as file:
         if corpus.pseudonymiser:
             with corpus.pseudonymiser.check.holding_back(str(chosen.file_name), file) as draft:
@@ -145,12 +151,3 @@ def _write_file(corpus: Corpus, chosen: Format, path: Path | None) -> None:
             chosen.write(corpus, file)
     if path and path.is_file():
         manifest.write_beside(corpus, path)
-
-
-def _check_beside(corpus: Corpus, path: Path) -> None:
-    beside = Path(f"{path}.{manifest.NAME}")
-    if corpus.filters.to_dict() and os.path.lexists(beside) and not manifest.is_ours(beside):
-        raise UsageError(
-            f"The export's manifest would replace {beside}, which threadslice did not write. "
-            "Move that file, or choose another --out."
-        )

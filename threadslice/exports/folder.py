@@ -33,12 +33,23 @@ class Folder:
         return (entry(self._path, _on_disk(name)) for name, _ in self._names)
 
 
+def files_under(folder: Path) -> Iterator[str]:
+    """Yield the relative name of each file. Unlike `rglob`, this holds no list of them."""
+    with os.scandir(folder) as children:
+        for child in children:
+            if child.is_dir(follow_symlinks=False):
+                yield from (f"{child.name}/{name}" for name in files_under(Path(child)))
+            else:
+                yield child.name
+
+
 def _on_disk(name: str) -> str:
-    """Files are named in UTF-8, whatever the locale."""
+    """Return the name to open so that the file is named in UTF-8, whatever the locale."""
     return os.fsdecode(name.encode())
 
 
 def entry(folder: Path, name: str) -> dict[str, Any]:
+    """Return a file's entry in the manifest: its path, size and checksum."""
     with (folder / name).open("rb") as file:
         checksum = file_digest(file, "sha256").hexdigest()
         listed = os.fsencode(name).decode(errors="replace")

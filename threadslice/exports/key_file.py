@@ -1,4 +1,4 @@
-"""The secret behind pseudonyms."""
+"""Reads or creates the file that holds the secret key for pseudonyms."""
 
 import os
 import secrets
@@ -8,6 +8,7 @@ from pathlib import Path
 from slicecore.errors import UsageError
 from slicecore.http.messages import decode
 from storage.database import Database
+from threadslice.output.drafts import draft_folder
 from threadslice.output.key_guard import LONGEST_KEY, SHORTEST_KEY
 
 
@@ -16,10 +17,12 @@ def default_key_file(database: Database) -> Path:
 
 
 def load_key(path: Path, notes: list[str]) -> bytes:
-    """Makes the file if it is absent. White space and a byte order mark are no part of a key."""
+    """Return the key in a file, creating the file if it is absent.
+
+    White space and a byte order mark are ignored.
+    """
     try:
-        if not path.exists():
-            _make(path)
+        if not path.exists() and _create_key(path):
             notes.append(
                 f"Made a new key, {path}. Keep it for the same pseudonyms; never share it."
             )
@@ -38,7 +41,22 @@ def load_key(path: Path, notes: list[str]) -> bytes:
     return sha256(secret.encode()).digest()
 
 
-def _make(path: Path) -> None:
-    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-    with os.fdopen(descriptor, "w", encoding="ascii") as file:
-        file.write(secrets.token_hex(32) + "\n")
+def _create_key(path: Path) -> bool:
+    """Write a key elsewhere and link it into place, so that a kill never leaves half a key.
+
+    Return False if another export made the key first.
+    """
+    with draft_folder(path.parent, path.name) as folder:
+        draft = folder / "key"
+        draft.touch(0o600)
+        with draft.open("w", encoding="ascii") as file:
+            file.write(secrets.token_hex(32) + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+        try:
+            os.link(draft, path)
+        except OSError:
+            if os.path.lexists(path):
+                return False
+            draft.rename(path)  # FAT drives have no hard links.
+    return True

@@ -1,4 +1,4 @@
-"""The manifest. Each file has a line of its own, so that any number of them can be streamed."""
+"""An export's manifest. It lists each file on a line of its own, so that it can be streamed."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -7,8 +7,9 @@ from typing import IO, Any
 
 import orjson
 
+from slicecore.errors import UsageError
 from threadslice.exports.corpus import Corpus
-from threadslice.exports.folder import entry
+from threadslice.exports.folder import entry, files_under
 from threadslice.output.files import new_file
 
 NAME = "manifest.json"
@@ -25,8 +26,29 @@ def write(corpus: Corpus, entries: Iterable[dict[str, Any]], file: IO[bytes]) ->
     file.write(b"\n  ]\n}\n")
 
 
+def check_beside(corpus: Corpus, path: Path) -> None:
+    """Raise UsageError if the file at `path` needs a manifest beside it and cannot have one."""
+    if not corpus.filters.to_dict():
+        return
+    beside = Path(f"{path}.{NAME}")
+    try:
+        beside.lstat()
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise UsageError(
+            f"--out: the export's manifest cannot be named {beside}: {error.strerror}. "
+            "Choose another --out."
+        ) from None
+    if not is_ours(beside):
+        raise UsageError(
+            f"The export's manifest would replace {beside}, which threadslice did not write. "
+            "Move that file, or choose another --out."
+        )
+
+
 def write_beside(corpus: Corpus, path: Path) -> None:
-    """Record how a lone file was chosen, if by filters. An earlier record is never left stale."""
+    """Write the manifest of a single file, if it was filtered or has an earlier manifest."""
     beside = Path(f"{path}.{NAME}")
     if corpus.filters.to_dict() or is_ours(beside):
         with new_file(beside, corpus.database.is_private) as file:
@@ -34,24 +56,25 @@ def write_beside(corpus: Corpus, path: Path) -> None:
 
 
 def is_replaceable(folder: Path) -> bool:
-    """Whether nothing would be lost: it is absent, empty, or an export that nobody has changed."""
+    """Return whether a folder is absent, empty, or an export that nobody has changed."""
     if not folder.exists():
         return True
     if not folder.is_dir() or folder == Path.cwd():
         return False
     if not is_ours(folder / NAME):
-        return not any(_files_under(folder))
-    return sum(_unchanged(folder)) + 1 == sum(1 for _ in _files_under(folder))
+        return not any(_user_files(folder))
+    return sum(_unchanged(folder)) + 1 == sum(1 for _ in _user_files(folder))
 
 
 def is_ours(path: Path) -> bool:
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (`Path.is_file` raises for too long a name.)
         return False
     with path.open("rb") as file:
         return file.read(len(_OURS)) == _OURS
 
 
 def _unchanged(folder: Path) -> Iterator[bool]:
+    """Yield, for each file in the folder's manifest, whether it still matches its checksum."""
     with (folder / NAME).open("rb") as file:
         for line in (line.rstrip(b",\r\n") for line in file if line.startswith(_ENTRY)):
             listed = line[len(_ENTRY) :].split(b'"')[1]
@@ -59,10 +82,5 @@ def _unchanged(folder: Path) -> Iterator[bool]:
             yield (folder / name).is_file() and orjson.dumps(entry(folder, name)) == line.strip()
 
 
-def _files_under(folder: str | Path) -> Iterator[str]:
-    with os.scandir(folder) as found:
-        for each in found:
-            if each.is_dir(follow_symlinks=False):
-                yield from _files_under(each.path)
-            elif each.name not in _LEFT_BY_FILE_MANAGERS:
-                yield each.path
+def _user_files(folder: Path) -> Iterator[str]:
+    return (name for name in files_under(folder) if Path(name).name not in _LEFT_BY_FILE_MANAGERS)

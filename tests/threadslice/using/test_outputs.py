@@ -127,3 +127,24 @@ def test_what_comes_from_a_private_snapshot_is_private(any_db, tmp_path):
     with (out / "redirected").open("w") as file:
         subprocess.run([*COMMAND, "export", "--db", str(any_db)], stdout=file, check=True)
     assert {mode(path) for path in out.rglob("*")} == {0o600, 0o700}
+
+
+def test_an_interruption_while_a_key_is_made_leaves_no_key(snapshot, tmp_path, monkeypatch):
+    def interrupt(size):
+        raise KeyboardInterrupt
+
+    key = tmp_path / "study.key"
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr("secrets.token_hex", interrupt)
+        threadslice.export(snapshot, out="posts.jsonl", pseudonymise=True, key_file=key)
+    assert not key.exists()
+    threadslice.export(snapshot, out="posts.jsonl", pseudonymise=True, key_file=key)
+    assert (len(key.read_text()), stat.S_IMODE(key.stat().st_mode)) == (65, 0o600)
+
+
+def test_a_name_too_long_for_its_manifest_is_refused_before_writing(snapshot, tmp_path):
+    out = tmp_path / ("x" * 245 + ".jsonl")
+    with pytest.raises(threadslice.UsageError, match=r"manifest .* too long"):
+        threadslice.export(snapshot, out=out, source="board")
+    assert not out.exists()
+    assert threadslice.export(snapshot, out=out).posts == len(out.read_bytes().splitlines())

@@ -34,8 +34,6 @@ from threadslice.cli.terminal import say
 )
 @click.option(
     "--pseudonymise",
-    "--pseudonymize",
-    "pseudonymise",
     is_flag=True,
     help="Replace names and ids with keyed hashes, and drop what leads back to a post.",
 )

@@ -23,8 +23,6 @@ _NETWORK = [
     click.option("--config", metavar="FILE", help="Take proxy, endpoints and the like from it."),
     _ALLOW_PRIVATE,
 ]
-# So that a script can pass the same flags to every seeds command.
-_UNUSED_DELAY = click.option("--delay", type=float, hidden=True, expose_value=False)
 
 
 def _options(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -79,7 +77,7 @@ def sitemap(url: str, **flags: Any) -> None:
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--links", is_flag=True, help="Also take the boards that pages link to.")
 @click.option("--threshold", default=0.9, show_default=True, help="For pages of unknown engines.")
-@_options(_UNUSED_DELAY)
+@_options()
 def corpus(files: tuple[str, ...], **flags: Any) -> None:
     """Find the boards in WARC, CDX, id maps, URL lists, KBA chunks or snapshots.
 
@@ -110,7 +108,7 @@ def directory(host: str, **flags: Any) -> None:
 
 @command.command("import")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@_options(_UNUSED_DELAY)
+@_options()
 def import_list(files: tuple[str, ...], **flags: Any) -> None:
     """Add the sites in a text file, CSV, search export or backlink report.
 
@@ -147,7 +145,7 @@ def detect(urls: tuple[str, ...], **flags: Any) -> None:
 @click.option("--from", "start", metavar="DATE", help="The config's window. Default: all dates.")
 @click.option("--to", "end", metavar="DATE", help="Its last day or month, included.")
 @click.option("--via", metavar="ROUTE", help="One route for every board: live, wayback or auto.")
-@_options(_ALLOW_PRIVATE, _UNUSED_DELAY)
+@_options(_ALLOW_PRIVATE)
 def list_sites(out: str | None, as_json: bool, **flags: Any) -> None:
     """Filter and rank the seeds, or write a config of them.
 

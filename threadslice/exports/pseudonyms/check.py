@@ -4,7 +4,6 @@ It reads the authors from the snapshot and the text from the written files, and 
 with the masking, so that a fault there shows here. It is told only which words are ordinary.
 """
 
-import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
@@ -22,6 +21,7 @@ from slicecore.records import Reason
 from storage.database import Database
 from storage.schema import all_posts, authors
 from storage.scratch import SortedFile
+from threadslice.exports.folder import files_under
 from threadslice.exports.pseudonyms.hashes import is_somebody
 from threadslice.exports.pseudonyms.read_back import fields_of, fields_of_file
 
@@ -69,7 +69,7 @@ class LeakCheck:
             shutil.copyfileobj(draft, out)
 
     def search_folder(self, folder: Path) -> None:
-        for name in _names_under(folder):
+        for name in files_under(folder):
             # A file's name is cut from a title, perhaps within a word, and ends in a digest.
             self._search([("file name", re.sub(r"[^\W_]*-[0-9a-f]{12}\.txt$", "", name))])
             with (folder / name).open("rb") as file:
@@ -145,16 +145,6 @@ class LeakCheck:
                     for length in range(1, _LONGEST_ACCOUNT + 1):
                         if address := self._lookup(f"{'.'.join(words[-length:])}@{domain[0]}"):
                             yield address
-
-
-def _names_under(folder: Path) -> Iterator[str]:
-    """Unlike `rglob`, this holds no list of a folder's files."""
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_dir():
-                yield from (f"{entry.name}/{name}" for name in _names_under(Path(entry)))
-            else:
-                yield entry.name
 
 
 def _is_fixed(field: str, value: str) -> bool:
