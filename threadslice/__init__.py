@@ -63,6 +63,7 @@ __all__ = [
 if TYPE_CHECKING:
     from slicecore import __version__
     from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Estimate, Task, TaskArgs
+    from slicecore.body import body_of_html
     from slicecore.errors import (
         Later,
         Missed,
@@ -71,7 +72,6 @@ if TYPE_CHECKING:
         Unavailable,
         UsageError,
     )
-    from slicecore.markup import body_of_html
     from slicecore.records import Author, Forum, Gap, Note, Post, Reason, Thread
     from slicecore.settings import SourceSettings
     from slicecore.urls import host_of

@@ -46,7 +46,7 @@ NAMES_BY_MODULE = {
         "Unavailable",
         "UsageError",
     ],
-    "slicecore.markup": ["body_of_html"],
+    "slicecore.body": ["body_of_html"],
     "slicecore.records": ["Author", "Forum", "Gap", "Note", "Post", "Reason", "Thread"],
     "slicecore.settings": ["SourceSettings"],
     "slicecore.urls": ["host_of"],
