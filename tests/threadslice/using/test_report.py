@@ -9,7 +9,10 @@ import threadslice
 from storage.database import Database
 from tests.support import cli
 from tests.support.snapshots import MARKUP, WINDOW
+from threadslice.web.rendering import templates
 from threadslice.web.report.charts import Timeline
+
+SVG = templates.get_template("macros.html").module.svg
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +57,8 @@ def test_an_empty_snapshot_has_a_report(any_db, tmp_path):
 @given(st.dates(date(1900, 1, 1), date(2030, 1, 1)), st.integers(0, 40_000), st.integers(1, 10**7))
 def test_a_timeline_of_any_span_stays_in_its_frame(first, days, most):
     last = first + timedelta(days)
-    chart = html.fromstring(Timeline(first, last, WINDOW).chart("s", {first: 1, last: most}, 200))
+    layout = Timeline(first, last, WINDOW).chart("s", {first: 1, last: most}, 200)
+    chart = html.fromstring(str(SVG(layout)))
     assert 3 <= len(chart.findall("text")) <= 20
     for box in chart.findall("rect"):
         assert 0 <= float(box.get("x")) + float(box.get("width")) <= 760

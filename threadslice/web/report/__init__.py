@@ -1,18 +1,16 @@
-"""`threadslice.report`. To add to the page, write a function in `sections` and list it there."""
+"""`threadslice.report`. The page itself is `web/templates/report.html`."""
 
 from hashlib import sha256
-from importlib.resources import files
 from pathlib import Path
 
+from slicecore import __version__
 from slicecore.errors import UsageError
 from storage.database import Database
 from threadslice.output.files import STANDARD_OUTPUT, checked_path, new_file, plain_errors
+from threadslice.web.rendering import templates
 from threadslice.web.report.facts import Facts
-from threadslice.web.report.html import Html, tag
-from threadslice.web.report.sections import SECTIONS
+from threadslice.web.report.figures import activity_figure, crawl_figures, thread_sizes_figure
 
-# The page can run nothing and fetch nothing, whatever a harvested title says.
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _DEFAULT_NAME = "report.html"
 
 
@@ -34,8 +32,7 @@ def report(
                 f"{_DEFAULT_NAME} exists, and is not a report as threadslice wrote it. "
                 "Move it, or name a file with --out."
             )
-        page = f"<!DOCTYPE html>\n{_page(Facts(database, keep_deleted), title)}\n"
-        content = page.encode(errors="replace")
+        content = _page(database, title, keep_deleted).encode(errors="replace") + b"\n"
         with new_file(path, database.is_private) as file:
             file.write(content + _stamp(content))
 
@@ -45,25 +42,20 @@ def _stamp(content: bytes) -> bytes:
 
 
 def _is_unchanged_report(path: Path) -> bool:
-    content, size = path.read_bytes() if path.is_file() else b"", len(_stamp(b""))
-    return content[-size:] == _stamp(content[:-size])
+    """Return whether a file ends in the stamp of all that comes before it."""
+    if not path.is_file():
+        return False
+    content, length = path.read_bytes(), len(_stamp(b""))
+    return content[-length:] == _stamp(content[:-length])
 
 
-def _page(facts: Facts, title: str | None) -> Html:
-    heading = title or facts.title
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("link", rel="icon", href="data:,"),
-        tag("title", heading),
-        tag("style", Html((files(__name__) / "style.css").read_text(encoding="utf-8"))),
+def _page(database: Database, title: str | None, keep_deleted: bool) -> str:
+    facts = Facts(database, keep_deleted)
+    return templates.get_template("report.html").render(
+        title=title or facts.title,
+        facts=facts,
+        activity=activity_figure(database, facts.window),
+        thread_sizes=thread_sizes_figure(database, facts.posts),
+        crawls=list(crawl_figures(database)),
+        version=__version__,
     )
-    header = tag("header", tag("p", "Data sheet", class_="kicker"), tag("h1", heading))
-    sections = [
-        tag("section", parts, id=section.__name__)
-        for section in SECTIONS
-        if (parts := list(section(facts)))
-    ]
-    return tag("html", head, tag("body", header, sections), lang="en")
