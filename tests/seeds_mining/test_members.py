@@ -109,7 +109,8 @@ def test_from_a_member_list_to_a_harvest(tmp_path):
     allowed = ["--allow-private", "127.0.0.1"]
 
     def run(*arguments):
-        return cli(*arguments, "--delay", 0, cwd=tmp_path)
+        no_delay = [] if arguments[:2] == ("seeds", "list") else ["--delay", 0]
+        return cli(*arguments, *no_delay, cwd=tmp_path)
 
     with (
         serve(
