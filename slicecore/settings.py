@@ -163,6 +163,12 @@ class SourceSettings(NetworkSettings):
     def secrets(self) -> list[str]:
         return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
 
+    def without_secrets(self, text: str) -> str:
+        """Return the text with each of the source's keys and passwords replaced by stars."""
+        for secret in filter(None, self.secrets()):
+            text = text.replace(secret, "***")
+        return text
+
     def stored(self) -> dict[str, Any]:
         """The settings that shape the result. When they change, the source is read again."""
         secret = {key for key, value in self if isinstance(value, SecretStr)}

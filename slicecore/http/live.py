@@ -1,4 +1,4 @@
-"""The live web as a transport: one source's cookies, identity and limits."""
+"""Sends one source's requests over the network, with its cookies, identity and limits."""
 
 import re
 import socket
@@ -42,7 +42,7 @@ class Dropped(Unavailable):
 
 @dataclass(slots=True)
 class Download:
-    """A reply that has arrived. A long body waits in a temporary file until it can be parsed."""
+    """A response that has arrived. A long body waits in a temporary file until it can be parsed."""
 
     head: Response
     body: IO[bytes]
@@ -72,7 +72,7 @@ class Transport:
         }
 
     def send(self, request: Request) -> Download:
-        """Answer one request, without following redirects."""
+        """Send one request, without following redirects."""
         with ExitStack() as on_failure:
             body = on_failure.enter_context(SpooledTemporaryFile(_BODY_IN_MEMORY))
             download = self._in_time(request, body)
@@ -98,16 +98,18 @@ class Transport:
 
     def _exchange(self, request: Request, body: IO[bytes]) -> Download:
         cookies = self._jar_of(_family(host_of(request.url)))
-        sent = _pairs(cookies)  # A reply may replace a cookie, and still repeat the old one.
+        sent = _pairs(cookies)  # A response may replace a cookie, and still repeat the old one.
         prepared = self._prepare(request, cookies)
         options = _environment("://".join(urlsplit(request.url)[:2]))
         if self._settings.proxy:
             options = options | {"proxies": {"all": self._settings.proxy.get_secret_value()}}
-        with self._open(prepared, options) as answer:
-            extract_cookies_to_jar(cookies, prepared, answer.raw)  # type: ignore[no-untyped-call]
-            self._read(answer, request.url, body)
-        headers = [pair for pair in answer.raw.headers.items() if pair[0].lower() not in _NOT_KEPT]
-        head = Response(request.url, answer.status_code, headers, b"")
+        with self._open(prepared, options) as response:
+            extract_cookies_to_jar(cookies, prepared, response.raw)  # type: ignore[no-untyped-call]
+            self._read(response, request.url, body)
+        headers = [
+            pair for pair in response.raw.headers.items() if pair[0].lower() not in _NOT_KEPT
+        ]
+        head = Response(request.url, response.status_code, headers, b"")
         return Download(head, body, Redactor(self._settings.secrets(), sent | _pairs(cookies)))
 
     def _open(self, request: requests.PreparedRequest, options: Any) -> requests.Response:
@@ -134,8 +136,8 @@ class Transport:
             raise _malformed(request.url) from None
         return prepared
 
-    def _read(self, answer: requests.Response, url: str, body: IO[bytes]) -> None:
-        for chunk in answer.raw.stream(1 << 16, decode_content=True):
+    def _read(self, response: requests.Response, url: str, body: IO[bytes]) -> None:
+        for chunk in response.raw.stream(1 << 16, decode_content=True):
             body.write(chunk)
             if body.tell() > self._settings.max_reply_mb * 2**20:
                 limit = f"the reply passes max_reply_mb, {self._settings.max_reply_mb:g}"

@@ -1,4 +1,4 @@
-"""Requests and replies."""
+"""HTTP requests and responses."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ class Request:
 
 @dataclass(slots=True)
 class Response:
-    """A reply with its body unpacked. `saved_in` is the user's file and offset, if it has one."""
+    """A response with its body unpacked. `saved_in` is the user's file and offset, if any."""
 
     url: str
     status: int
@@ -39,6 +39,11 @@ class Response:
     captured_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     id: str = field(default_factory=lambda: str(uuid4()))
     saved_in: tuple[str, int] | None = None
+
+    @property
+    def is_transient(self) -> bool:
+        """Whether the status says that the same request may succeed later."""
+        return self.status in (408, 429) or self.status >= 500
 
     def header(self, name: str) -> str | None:
         return next((value for key, value in self.headers if key.lower() == name.lower()), None)
@@ -61,12 +66,14 @@ class Response:
             raise Unavailable(self.url, f"HTTP {self.status}, and the reply is no JSON") from None
 
     def expect_ok(self) -> "Response":
+        """Return the response, or raise `Missed` if its status is no success."""
         if self.status >= 300:
             reason = _REASONS.get(self.status, Reason.REFUSED)
             raise Missed(reason, self.url, f"HTTP {self.status}", retry=self.status != 410)
         return self
 
     def retry_after(self) -> float:
+        """Return the seconds that the server asks us to wait, or 0."""
         value = (self.header("Retry-After") or "").strip()
         if value.isdecimal():
             return float(value)
@@ -75,12 +82,12 @@ class Response:
         return max((until - now).total_seconds(), 0) if until else 0
 
 
-def admit_json_reply(reply: Response) -> None:
+def admit_json_reply(response: Response) -> None:
     """Wait for the memory to parse the body as JSON. Raises `Missed` if it is past a limit."""
     try:
-        limits.admit_json(reply.body)
+        limits.admit_json(response.body)
     except limits.TooLarge as error:
-        raise Missed(Reason.TOO_LARGE, reply.url, str(error)) from None
+        raise Missed(Reason.TOO_LARGE, response.url, str(error)) from None
 
 
 def decode(body: bytes, encoding: str | None = None, content_type: str | None = None) -> str:

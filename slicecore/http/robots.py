@@ -28,7 +28,7 @@ _parse_short, _parse_long = lru_cache(128)(_parse), lru_cache(2)(_parse)
 
 
 class Robots:
-    """The rules of the sites seen lately."""
+    """A cache of the rules of the sites that were asked lately."""
 
     def __init__(self) -> None:
         self._known: OrderedDict[str, tuple[float, bytes]] = OrderedDict()
@@ -48,8 +48,8 @@ class Robots:
             if time.monotonic() < expires:
                 self._known.move_to_end(address)
                 return content
-        reply = fetch(address)
-        content = reply.body[:_MOST_BYTES] if reply.status < 300 else b""
+        response = fetch(address)
+        content = response.body[:_MOST_BYTES] if response.status < 300 else b""
         with self._lock:
             _, replaced = self._known.pop(address, (0.0, b""))
             self._known[address] = (time.monotonic() + _KEPT_SECONDS, content)

@@ -1,4 +1,4 @@
-"""Commits a task's records, state, captures, follow-up tasks and its own mark together."""
+"""Commits a task's records, state, captures, follow-up tasks and its own row together."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -30,15 +30,15 @@ _clear_pauses = schema.gaps.delete().where(_of_source, _gap.reason == Reason.HOS
 
 @dataclass
 class Batch:
-    """What one task did since its last commit. `mark` holds new values for its row."""
+    """What one task did since its last commit. `task_changes` are new values for its row."""
 
     records: list[Record] = field(default_factory=list)
     tasks: list[Task] = field(default_factory=list)
     state_changes: dict[StoredState, dict[str, Any]] = field(default_factory=dict)
-    replies: list[Response] = field(default_factory=list)
+    responses: list[Response] = field(default_factory=list)
     requests: int = 0
     bytes: int = 0
-    mark: dict[str, Any] = field(default_factory=dict)
+    task_changes: dict[str, Any] = field(default_factory=dict)
     clears_gaps: bool = False
     source_error: str | None = None
 
@@ -53,7 +53,7 @@ class _Purged(Exception):
 
 
 class UnitOfWork:
-    """`selection` is None for work that stores no posts, which leaves the window open."""
+    """Writes each batch in one transaction. `selection` is None for work that stores no posts."""
 
     def __init__(
         self,
@@ -82,16 +82,13 @@ class UnitOfWork:
 
     def begin(self, connection: sa.Connection, adapters: Sequence[Adapter[Any]]) -> None:
         """Fix the window, and queue each source's first tasks and the gaps that may pass."""
-        is_wider = self._selection is not None and widens(self.database, self._selection)
-        if self._selection and (is_wider or stored_selection(self.database) is None):
-            store_selection(connection, self._selection)
-        for name in sources.with_posts(self.database) if is_wider else ():
-            sources.start_over(connection, name)
+        if self._selection:
+            self._fix_window(connection, self._selection)
         for adapter in adapters:
             self._begin_source(connection, adapter)
 
     def commit(self, queued: QueuedTask, batch: Batch) -> set[str]:
-        """Returns the hosts that may have new work."""
+        """Commit a batch, and return the hosts that may have new work."""
         while True:
             try:
                 return self.database.patiently(lambda: self._screen_and_commit(queued, batch))
@@ -108,15 +105,23 @@ class UnitOfWork:
 
         self.database.write(write)
 
+    def _fix_window(self, connection: sa.Connection, selection: Selection) -> None:
+        if widens(self.database, selection):
+            store_selection(connection, selection)
+            for name in sources.with_posts(self.database):
+                sources.start_over(connection, name)
+        elif stored_selection(self.database) is None:
+            store_selection(connection, selection)
+
     def _screen_and_commit(self, queued: QueuedTask, batch: Batch) -> set[str]:
         source, purge = queued.source, self._purge
         if (source, purge) not in self._forgotten:
             self._forgotten[source, purge] = Forgotten(self.database, source)
         forgotten = self._forgotten[source, purge]
-        batch.records, batch.replies = forgotten.screen(batch.records, batch.replies)
+        batch.records, batch.responses = forgotten.screen(batch.records, batch.responses)
         writer = self._captures_of(source)
         writer.follow_purge(purge)
-        captures = writer.pack(batch.replies)
+        captures = writer.pack(batch.responses)
         with writer.appending(captures), self.database.transaction() as connection:
             # A SQLite snapshot is locked for the whole of a harvest.
             if not self.database.path and (latest := connection.scalar(last_purge)) != purge:
@@ -126,7 +131,7 @@ class UnitOfWork:
             self._write_output(connection, queued, batch)
             self._write_progress(connection, queued, batch)
             with_work = {task.host for task in batch.tasks}
-            if "state" in batch.mark:
+            if "state" in batch.task_changes:
                 with_work |= self._tasks.advance(connection, source)
             writer.write(connection, source, captures)
             return with_work
@@ -143,8 +148,8 @@ class UnitOfWork:
         self._tasks.add(connection, source, batch.tasks)
 
     def _write_progress(self, connection: sa.Connection, queued: QueuedTask, batch: Batch) -> None:
-        if batch.mark:
-            self._tasks.update(connection, queued.id, **batch.mark)
+        if batch.task_changes:
+            self._tasks.update(connection, queued.id, **batch.task_changes)
         if batch.requests:
             sources.spend(connection, queued.source, batch.requests, batch.bytes)
         if batch.source_error:
@@ -166,5 +171,5 @@ class UnitOfWork:
 
 
 def pause_key(host: str) -> str:
-    """Stands in for a task's key in the gap of a host that is set aside."""
+    """Return what stands in for a task's key in the gap of a paused host."""
     return f"paused host:{host}"

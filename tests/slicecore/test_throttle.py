@@ -1,6 +1,9 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import SecretStr
 
 from slicecore.errors import Missed
 from slicecore.http.client import Client
@@ -52,3 +55,24 @@ def test_a_client_on_its_own_does_not_sit_through_hours(wait):
             with pytest.raises(Missed, match=words):
                 http.api(server.url)
     assert len(server.asked) == 1
+
+
+def test_the_minimum_delay_counts_from_the_last_request():
+    throttle = paced(60)
+    assert throttle.take() == 0
+    assert 50 < throttle.take() <= 60
+    throttle.at_least(600)
+    throttle.at_least(1)
+    assert 590 < throttle.take() <= 600
+    assert throttle.requests == 1
+
+
+def test_each_request_is_logged_without_keys(caplog):
+    class Keyed(SourceSettings):
+        key: SecretStr
+
+    http = Client(Keyed(name="s", type="t", delay=0, allow_private="127.0.0.1", key="hush-hush"))
+    with serve(lambda _: Answer("", 404)) as server, caplog.at_level("DEBUG", "threadslice"):
+        http.api(f"{server.url}hush-hush/posts", secret_params={"key": "hush-hush"})
+    [line] = [record.getMessage() for record in caplog.records if record.name == "threadslice"]
+    assert re.fullmatch(rf"GET {server.url}\*\*\*/posts 404 \d+ ms", line)

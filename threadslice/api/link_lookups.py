@@ -11,15 +11,12 @@ from itertools import islice
 from posixpath import commonpath
 from typing import Any, TypeVar
 
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
-
 from slicecore.archives.capture import Capture, to_stamp
 from slicecore.archives.matching import distance, link_key, without_noise
 from slicecore.archives.remote import EXCLUDED, CommonCrawl, Crawl, IndexPage, Match, Wayback
 from slicecore.errors import Missed, Unavailable, UsageError
 from slicecore.http.client import Client
 from slicecore.records import Reason
-from slicecore.urls import host_of
 from slicecore.window import from_epoch
 from storage.database import Database
 from storage.links.archive_links import cached_lookup, store_lookups
@@ -163,20 +160,9 @@ class Lookups(ABC):
     def _unless_given_up(self, ask: Callable[[], T]) -> T:
         if self._failures >= _FAILURES_TO_GIVE_UP:
             raise Missed(Reason.UNAVAILABLE, self._name, "it was given up for this run")
-        retrying = Retrying(
-            retry=retry_if_exception_type(Unavailable),
-            stop=stop_after_attempt(self._http.settings.retries + 1),
-            before_sleep=self._back_off,
-            reraise=True,
-        )
-        answer = retrying(ask)
+        answer = self._http.with_retries(ask)
         self._failures = 0
         return answer
-
-    def _back_off(self, attempt: Any) -> None:
-        fault: Unavailable = attempt.outcome.exception()
-        throttle = self._http.session.throttles[host_of(fault.gap.url)]
-        throttle.hold(max(fault.wait, throttle.back_off(attempt.attempt_number)))
 
     def _digest(self, collection: str, key: str) -> str:
         return _short_digest(f"{collection} {key}", 16)

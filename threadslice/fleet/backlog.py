@@ -19,7 +19,7 @@ from storage.schema import sources, tasks
 from storage.write.refresh import end_refresh, is_refreshing
 from storage.write.reply_tree import arrange_threads
 from threadslice.fleet.jobs import FILES_OF, Jobs, Lane
-from threadslice.runner.resting import RESTS_AWAITED
+from threadslice.runner.circuit_breaker import PAUSES_AWAITED
 
 log = logging.getLogger("threadslice")
 _task, _job, _host, _submission = tasks.c, fleet.jobs.c, hosts.c, fleet.submissions.c
@@ -91,7 +91,7 @@ class Backlog:
         now = self._database.now()
         is_given_up = sa.or_(
             sa.func.greatest(_host.due, _host.rests_until) > now + PATIENCE,
-            (_host.rests > RESTS_AWAITED) & (_host.rests_until > now),
+            (_host.rests > PAUSES_AWAITED) & (_host.rests_until > now),
         )
         given_up = sa.exists().where(_host.host == _task.host, _host.rests > 0, is_given_up)
         return self._exists(self._ours, _none_of(_task.source, declined), ~given_up)

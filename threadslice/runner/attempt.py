@@ -1,4 +1,4 @@
-"""One try at one task, and what each way of ending means for it."""
+"""Runs one task once, and commits what it yields or the way in which it failed."""
 
 import logging
 import threading
@@ -10,10 +10,10 @@ from typing import Any
 from slicecore import memory
 from slicecore.adapter import Adapter, Checkpoint, Context, Task
 from slicecore.errors import Later, Missed, SourceError, Unavailable, UsageError
-from slicecore.http.client import Client, Session, Turn
+from slicecore.http.client import Client, Scheduling, Session
 from slicecore.http.live import Transport
 from slicecore.limits import TooLarge
-from slicecore.records import Gap, Post, Reason
+from slicecore.records import Gap, Post, Reason, Record
 from slicecore.state import State
 from slicecore.window import from_epoch, iso
 from storage import schema
@@ -31,14 +31,16 @@ _SILENT_HOST_FAILURES, _SILENT_HOST_SECONDS = 2, 6
 
 @dataclass
 class Source:
-    """`lock` lets one task at a time run adapter code and commit, which keeps state coherent."""
+    """A source in a run. `lock` lets one task at a time run adapter code and commit."""
 
     adapter: Adapter[Any]
-    live: Transport
+    transport: Transport
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Attempt:
+    """One try at one task. After `run`, the public attributes say how it went."""
+
     def __init__(
         self,
         queued: QueuedTask,
@@ -54,12 +56,14 @@ class Attempt:
         self.requests = 0
         self._queued = queued
         self._source = source
+        self._settings = source.adapter.settings
         self._unit_of_work = unit_of_work
         self._on_checkpoint = on_checkpoint
         self._throttle = session.throttles[queued.task.host]
         self._last_try = self._is_last_try()
-        turn = Turn(source.lock, self._last_try, queued.task.args.get("unchanged_since"))
-        self.http = Client(source.adapter.settings, session, source.live, turn)
+        unchanged_since = queued.task.args.get("unchanged_since")
+        scheduling = Scheduling(source.lock, self._last_try, unchanged_since)
+        self._http = Client(self._settings, session, source.transport, scheduling)
         stores = [unit_of_work.store(table, queued) for table in (schema.state, schema.knowledge)]
         self._states = {store: State(store) for store in stores}
         self._batch = Batch(clears_gaps=queued.is_retried and queued.checkpoint is None)
@@ -67,38 +71,37 @@ class Attempt:
     def run(self) -> None:
         with self._source.lock, memory.task():
             try:
-                self._run_to_its_end()
+                self._run_and_commit()
             except WriteConflict:
                 self._postpone(0, "another worker changed the source's state")
             except StorageFault:
                 raise
-            except Exception as error:  # A bug, or a value that cannot be stored: one gap.
+            except Exception as error:  # A bug, or a value that cannot be stored, costs one gap.
                 if is_full_disk(error):
                     raise StorageFault("the disk", error) from error
-                self._blame_task(error)
+                self._finish_with_internal_error(error)
 
-    def _run_to_its_end(self) -> None:
+    def _run_and_commit(self) -> None:
+        """Run the adapter, and deal with each failure that its contract provides for."""
         try:
             self._run_adapter()
             self._finish()
         except Missed as missed:
-            self._add(missed.gap)
-            self._finish()
+            self._finish(missed.gap)
         except TooLarge as error:
-            self._add(Gap(Reason.TOO_LARGE, self._address(), str(error)))
-            self._finish()
+            self._finish(Gap(Reason.TOO_LARGE, self._address(), str(error)))
         except Later as later:
             self._postpone(later.seconds, later.why)
         except Unavailable as fault:
-            self._fail(fault)
+            self._retry_or_give_up(fault)
         except (SourceError, UsageError) as error:
             self._discard()
-            self._batch.source_error = self._safe(str(error))
+            self._batch.source_error = self._settings.without_secrets(str(error))
             self._commit()
 
     def _run_adapter(self) -> None:
         state, knowledge = self._states.values()
-        context = Context(self.http, state, self._queued.checkpoint, knowledge)
+        context = Context(self._http, state, self._queued.checkpoint, knowledge)
         for output in self._source.adapter.run(self._queued.task, context):
             if isinstance(output, Checkpoint):
                 self._commit(checkpoint=output.value, failures=0)
@@ -109,33 +112,47 @@ class Attempt:
             else:
                 self._add(output)
 
-    def _is_last_try(self) -> bool:
-        settings, failures = self._source.adapter.settings, self._queued.failures
-        return failures >= settings.retries or (
-            failures >= _SILENT_HOST_FAILURES
-            and self._throttle.silent_for() > _SILENT_HOST_SECONDS
-            and "retries" not in settings.model_fields_set
-        )
-
-    def _add(self, record: Any) -> None:
+    def _add(self, record: Record) -> None:
         if isinstance(record, Post):
             self.found_posts = True
-            if record.capture_id is None and self.http.replies:
-                record.capture_id = self.http.replies[-1].id
-                record.captured_at = record.captured_at or self.http.replies[-1].captured_at
+            self._cite_by_default(record)
         elif isinstance(record, Gap):
             self.gaps.append(record)
         self._batch.records.append(record)
 
-    def _finish(self) -> None:
-        state = TaskState.RETRY if any(gap.retry for gap in self.gaps) else TaskState.DONE
+    def _cite_by_default(self, post: Post) -> None:
+        if post.capture_id is None and self._http.replies:
+            latest = self._http.replies[-1]
+            post.capture_id = latest.id
+            post.captured_at = post.captured_at or latest.captured_at
+
+    def _is_last_try(self) -> bool:
+        failures = self._queued.failures
+        if failures >= self._settings.retries:
+            return True
+        if "retries" in self._settings.model_fields_set:
+            return False
+        is_silent = self._throttle.silent_for() > _SILENT_HOST_SECONDS
+        return is_silent and failures >= _SILENT_HOST_FAILURES
+
+    def _finish(self, last_gap: Gap | None = None) -> None:
+        if last_gap:
+            self._add(last_gap)
+        may_pass = any(gap.retry for gap in self.gaps)
+        state = TaskState.RETRY if may_pass else TaskState.DONE
         self._commit(state=state.value, checkpoint=None)
 
-    def _fail(self, fault: Unavailable) -> None:
+    def _finish_with_internal_error(self, error: Exception) -> None:
+        log.debug("Task %s failed", self._queued.task.key, exc_info=True)
+        self._discard()
+        address = self._address()
+        detail = self._settings.without_secrets(repr(getattr(error, "orig", error)))
+        self._finish(Gap(Reason.INTERNAL, address[:_LONGEST_DETAIL], detail[:_LONGEST_DETAIL]))
+
+    def _retry_or_give_up(self, fault: Unavailable) -> None:
         self._throttle.hold(fault.wait)
         if self._last_try:
-            self._add(fault.gap)
-            self._finish()
+            self._finish(fault.gap)
             return
         failures = self._queued.failures + 1
         self._throttle.hold(self._throttle.back_off(failures))
@@ -144,24 +161,16 @@ class Attempt:
         self._postpone(self._throttle.held(), fault.gap.detail, failures=failures)
         self.gaps = [fault.gap]
 
-    def _blame_task(self, error: Exception) -> None:
-        log.debug("Task %s failed", self._queued.task.key, exc_info=True)
-        self._discard()
-        address, detail = self._address(), self._safe(repr(getattr(error, "orig", error)))
-        self._add(Gap(Reason.INTERNAL, address[:_LONGEST_DETAIL], detail[:_LONGEST_DETAIL]))
-        self._finish()
-
-    def _postpone(self, seconds: float, why: str, **mark: Any) -> None:
+    def _postpone(self, seconds: float, why: str, **task_changes: Any) -> None:
         self.postponed = True
         self._discard()
         until = time.time() + seconds
         if why:
             level = logging.INFO if seconds >= _WAIT_WORTH_TELLING else logging.DEBUG
-            log.log(
-                level, "%s: %s; waiting until %s", self._queued.source, why, iso(from_epoch(until))
-            )
+            when = iso(from_epoch(until))
+            log.log(level, "%s: %s; waiting until %s", self._queued.source, why, when)
         self._batch.clears_gaps = False
-        self._commit(not_before=until, **mark)
+        self._commit(not_before=until, **task_changes)
 
     def _discard(self) -> None:
         """Drop what the task did since its last checkpoint. Its requests still count."""
@@ -170,12 +179,14 @@ class Attempt:
             state.changes = {}
         self.gaps.clear()
 
-    def _commit(self, **mark: Any) -> None:
-        batch, http = self._batch, self.http
-        batch.mark, batch.replies = mark, http.replies
+    def _commit(self, **task_changes: Any) -> None:
+        """Commit the batch with new values for the task's row, and begin an empty batch."""
+        batch, http = self._batch, self._http
+        batch.task_changes = task_changes
         batch.state_changes = {store: state.changes for store, state in self._states.items()}
-        batch.requests, batch.bytes = http.requests, http.bytes
+        batch.responses, batch.requests, batch.bytes = http.replies, http.requests, http.bytes
         self.hosts_with_work |= self._unit_of_work.commit(self._queued, batch)
+
         self.requests += http.requests
         self._batch = Batch()
         http.replies, http.requests, http.bytes = [], 0, 0
@@ -184,10 +195,8 @@ class Attempt:
             store.after_commit()
 
     def _address(self) -> str:
-        task, replies = self._queued.task, self.http.replies
-        return replies[-1].url if replies else str(task.args.get("url", task.key))
-
-    def _safe(self, text: str) -> str:
-        for secret in filter(None, self._source.adapter.settings.secrets()):
-            text = text.replace(secret, "***")
-        return text
+        """Return the best address to name in a gap that has none of its own."""
+        if self._http.replies:
+            return self._http.replies[-1].url
+        task = self._queued.task
+        return str(task.args.get("url", task.key))

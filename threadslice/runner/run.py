@@ -1,4 +1,4 @@
-"""A run: threads that take tasks, until every host is out of work."""
+"""Runs tasks on a pool of threads until every host is out of work."""
 
 import math
 import time
@@ -22,8 +22,8 @@ from storage.write.reply_tree import arrange_threads
 from storage.write.sources import stored_settings
 from storage.write.unit_of_work import UnitOfWork
 from threadslice.runner.attempt import Attempt, Source
+from threadslice.runner.circuit_breaker import CircuitBreaker
 from threadslice.runner.progress import Meter, Progress
-from threadslice.runner.resting import HostWatch
 from threadslice.runner.scheduler import Scheduler
 
 OnProgress = Callable[[Progress], None]
@@ -39,7 +39,7 @@ def run_sources(
     session: Session | None = None,
     on_progress: OnProgress | None = None,
 ) -> None:
-    """Open or make the snapshot, and work these sources until they end."""
+    """Open or create the snapshot, and run these sources' tasks until none is left."""
     session = session or Session()
     sources = {
         a.settings.name: Source(a, Transport(a.settings, session.connections)) for a in adapters
@@ -60,7 +60,7 @@ def run_sources(
         database.write(lambda connection: unit_of_work.begin(connection, adapters))
         queue = TaskQueue.of_sources(database, sources, stored_settings(database))
         runner = Runner(sources, unit_of_work, queue, session)
-        runner.hosts.honour_earlier_waits()
+        runner.breaker.honour_earlier_waits()
         try:
             runner.run(on_progress)
         except BaseException:
@@ -71,7 +71,7 @@ def run_sources(
 
 
 class Runner:
-    """Works a queue's tasks. It waits `patience` seconds at most for one to fall due."""
+    """Runs a queue's tasks. It waits at most `patience` seconds for one to fall due."""
 
     def __init__(
         self,
@@ -86,14 +86,14 @@ class Runner:
         self._session = session
         self._meter = Meter(unit_of_work.database, queue, session)
         self._scheduler = Scheduler(queue, session, self._concurrency, self._work, patience)
-        self.hosts = HostWatch(unit_of_work, session, self._scheduler, queue.host)
+        self.breaker = CircuitBreaker(unit_of_work, session, self._scheduler, queue.host)
         self._fault: BaseException | None = None
 
     def run(self, on_progress: OnProgress | None = None) -> None:
         try:
             if not self._scheduler.start():
                 self._work()
-            self._watch(on_progress)
+            self._report_until_idle(on_progress)
         finally:
             self._scheduler.close()
         if self._fault:
@@ -106,10 +106,11 @@ class Runner:
     def _concurrency(self, source: str) -> int:
         return int(self._sources[source].adapter.settings.concurrency)
 
-    def _watch(self, on_progress: OnProgress | None) -> None:
+    def _report_until_idle(self, on_progress: OnProgress | None) -> None:
         next_report = time.monotonic() + 0.5
         while not self._scheduler.idle.wait(0.25):
-            if on_progress and (began := time.monotonic()) >= next_report:
+            began = time.monotonic()
+            if on_progress and began >= next_report:
                 on_progress(self._meter.read())
                 # Counting a large snapshot is slow, and must not take the run's time.
                 next_report = began + max(0.5, 100 * (time.monotonic() - began))
@@ -133,7 +134,7 @@ class Runner:
             )
             attempt.run()
             hosts_with_work = attempt.hosts_with_work
-            self.hosts.note(queued, attempt)
+            self.breaker.observe(queued, attempt)
             if not attempt.postponed:
                 self._meter.finished(queued)
         self._scheduler.finish(queued, hosts_with_work)

@@ -14,6 +14,7 @@ from storage.queue.tasks import QueuedTask, TaskQueue
 _THREADS = 64
 # A source's tasks queue for its lock, so one with many hosts could otherwise take every thread.
 _THREADS_PER_SOURCE = 32
+_LONGEST_WAIT = 3600
 
 
 class Scheduler:
@@ -44,7 +45,7 @@ class Scheduler:
         self._running: dict[str, set[int]] = defaultdict(set)
         self._busy: Counter[str] = Counter()
         self._parked: dict[str, deque[str]] = defaultdict(deque)
-        self._rests_until: dict[str, float] = {}
+        self._paused_until: dict[str, float] = {}
         self._not_awaited: set[str] = set()
         self._threads = self._waiting = 0
 
@@ -60,11 +61,9 @@ class Scheduler:
         """Block until there is a task. None means that the run is over."""
         with self._changed:
             while self._running or self._has_work():
-                is_open = self._heap and not self.is_closed
-                wait = self._heap[0][0] - time.monotonic() if is_open else 3600
-                if wait > 0:
+                if (wait := self._seconds_until_due()) > 0:
                     self._waiting += 1
-                    self._changed.wait(min(wait, 3600))
+                    self._changed.wait(wait)
                     self._waiting -= 1
                 elif queued := self._pop():
                     if self._due:
@@ -85,11 +84,14 @@ class Scheduler:
             for each in {host, *hosts_with_work, *self._unpark(queued.source)}:
                 self._offer(each)
 
-    def rest(self, host: str, seconds: float, *, awaited: bool) -> None:
-        """Set a host aside. Unless `awaited`, it is tried again only while others have work."""
+    def pause(self, host: str, seconds: float, *, awaited: bool) -> None:
+        """Pause a host. Unless `awaited`, it is tried again only while other hosts have work."""
         with self._changed:
-            self._rests_until[host] = time.monotonic() + seconds
-            (self._not_awaited.discard if awaited else self._not_awaited.add)(host)
+            self._paused_until[host] = time.monotonic() + seconds
+            if awaited:
+                self._not_awaited.discard(host)
+            else:
+                self._not_awaited.add(host)
 
     def close(self) -> None:
         """Hand out no more. `idle` is set once the tasks under way have ended."""
@@ -97,35 +99,44 @@ class Scheduler:
             self.is_closed = True
             self._changed.notify_all()
 
+    def _seconds_until_due(self) -> float:
+        if self.is_closed or not self._heap:
+            return _LONGEST_WAIT
+        return min(self._heap[0][0] - time.monotonic(), _LONGEST_WAIT)
+
     def _has_work(self) -> bool:
-        if self.is_closed or not self._not_awaited:
-            return bool(self._due) and not self.is_closed
+        if self.is_closed:
+            return False
         return any(host not in self._not_awaited for host in self._due)
 
     def _wake_another(self) -> None:
-        """Some thread must keep watch over the hosts that fall due."""
+        """Wake or start a thread, so that one is waiting for the next host to fall due."""
         if self._waiting:
             self._changed.notify()
         elif self._threads < _THREADS and start_spare_thread(self._work):
             self._threads += 1
 
     def _pop(self) -> QueuedTask | None:
+        """Take the host that is due first off the heap, and return its task if that may start."""
         due, host = heapq.heappop(self._heap)
         if self._due.get(host) != due:
             return None
         del self._due[host]
         now = time.time()
         queued = self._queue.next(host, now, self._running.get(host, ()))
-        if queued is None and (later := self._queue.next_time(host, now)):
+        if queued:
+            return queued if self._admit(queued) else None
+        if later := self._queue.next_time(host, now):
             self._offer(host, later - now)
-        return queued if queued and self._admit(queued) else None
+        return None
 
     def _admit(self, queued: QueuedTask) -> bool:
+        """Count the task as running, unless its host or its source is at a limit."""
         host, throttle = queued.task.host, self._session.throttles[queued.task.host]
         limit = self._concurrency(queued.source) if host != LOCAL else 1
         if len(self._running.get(host, ())) >= limit:
             return False
-        if wait := max(throttle.wait(), self._rests_until.get(host, 0) - time.monotonic()):
+        if wait := max(throttle.wait(), self._paused_until.get(host, 0) - time.monotonic()):
             self._offer(host, wait)
             return False
         if self._busy[queued.source] >= _THREADS_PER_SOURCE:
@@ -138,11 +149,13 @@ class Scheduler:
         return True
 
     def _unpark(self, source: str) -> list[str]:
+        """Return as many of the hosts that wait for the source's threads as there is room for."""
         parked = self._parked.get(source, deque())
         room = _THREADS_PER_SOURCE - self._busy[source] if self._busy[source] else len(parked)
         return [parked.popleft() for _ in range(min(room, len(parked)))]
 
     def _offer(self, host: str, wait: float = 0) -> None:
+        """Put a host on the heap, to be looked at in `wait` seconds."""
         due = time.monotonic() + wait
         is_soon = wait <= self._patience + self._session.throttles[host].interval
         if is_soon and due < self._due.get(host, float("inf")):
