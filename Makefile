@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint benchmarks
+.PHONY: run test quick lint lowest benchmarks
 
 run: .venv/.run
 	$(BIN)/threadslice harvest
@@ -14,11 +14,26 @@ run: .venv/.run
 test: lint
 	$(BIN)/pytest -n auto
 
+# For use while editing: ruff, and the tests that are not marked slow.
+quick: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pytest -n auto -m "not slow"
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+# Runs the tests with each dependency at the lowest version that pyproject.toml allows.
+lowest:
+	$(PYTHON) -m venv --clear .venv-lowest
+	grep -oE '[A-Za-z][A-Za-z0-9._-]*(\[[a-z]+\])?>=[0-9.]+' pyproject.toml \
+		| sed -E 's/(\[[a-z]+\])?>=/==/' > .venv-lowest/constraints.txt
+	.venv-lowest/bin/python -m pip install --quiet --disable-pip-version-check \
+		--constraint .venv-lowest/constraints.txt --editable ".[dev]"
+	.venv-lowest/bin/pytest -n auto $(TESTS)
 
 benchmarks: .venv/.dev
 	$(BIN)/python -m benchmarks
