@@ -13,7 +13,7 @@ from threadslice.exports import manifest
 from threadslice.exports.corpus import Corpus
 from threadslice.exports.filters import Names, checked_filters
 from threadslice.exports.folder import Folder
-from threadslice.exports.formats import Format, format_named
+from threadslice.exports.formats import ExportFormat, format_named
 from threadslice.exports.key_file import default_key_file, load_key
 from threadslice.exports.pseudonyms import Pseudonymiser
 from threadslice.output.files import (
@@ -87,7 +87,7 @@ def export(
         return Exported(corpus.thread_counts.total(), corpus.post_counts.total(), corpus.notes)
 
 
-def _check_privacy(chosen: Format, pseudonymise: bool, key_file: str | Path | None) -> None:
+def _check_privacy(chosen: ExportFormat, pseudonymise: bool, key_file: str | Path | None) -> None:
     if key_file and not pseudonymise:
         raise UsageError("--key-file does nothing alone: add --pseudonymise")
     if pseudonymise and chosen.name in ("wacz", "urls"):
@@ -97,7 +97,7 @@ def _check_privacy(chosen: Format, pseudonymise: bool, key_file: str | Path | No
         )
 
 
-def _check_standard_output(chosen: Format) -> None:
+def _check_standard_output(chosen: ExportFormat) -> None:
     if chosen.file_name is None:
         raise UsageError(f"--format {chosen.name} writes a folder: name one with --out")
     if chosen.is_binary and sys.stdout.isatty():
@@ -105,7 +105,7 @@ def _check_standard_output(chosen: Format) -> None:
 
 
 def _destination(
-    database: Database, chosen: Format, out: str | Path, key_path: Path
+    database: Database, chosen: ExportFormat, out: str | Path, key_path: Path
 ) -> tuple[Path | None, bool]:
     """Return the path to write, or None for standard output, and whether it is a folder."""
     if out == STANDARD_OUTPUT:
@@ -126,7 +126,7 @@ def _destination(
     return path, True
 
 
-def _write_folder(corpus: Corpus, chosen: Format, path: Path) -> None:
+def _write_folder(corpus: Corpus, chosen: ExportFormat, path: Path) -> None:
     with new_folder(path, corpus.database.is_private) as draft, Folder(draft) as folder:
         if chosen.file_name:
             with folder.file(chosen.file_name) as file:
@@ -139,7 +139,7 @@ def _write_folder(corpus: Corpus, chosen: Format, path: Path) -> None:
             manifest.write(corpus, folder.entries(), file)
 
 
-def _write_file(corpus: Corpus, chosen: Format, path: Path | None) -> None:
+def _write_file(corpus: Corpus, chosen: ExportFormat, path: Path | None) -> None:
     if path:
         manifest.check_beside(corpus, path)
     with new_file(path, corpus.database.is_private) as file:

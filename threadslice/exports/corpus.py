@@ -1,4 +1,4 @@
-"""What a format's writer is given."""
+"""The threads that an export holds, and their description, as a format's writer gets them."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -45,7 +45,7 @@ class Corpus:
         return ((thread, post) for thread in self.threads() for post in thread.posts)
 
     def description(self) -> dict[str, Any]:
-        """For a manifest, once the threads are read. It holds no time of day and no local path."""
+        """Describe the export for a manifest, once its threads are read. It has no time or path."""
         terms = licences(self.database)
         described = {
             "software": f"threadslice {__version__}",

@@ -1,4 +1,4 @@
-"""Choosing a part of the slice: by source, forum, date and words, and by lot."""
+"""Chooses a part of the slice: by source, forum, date and words, or as a random sample."""
 
 import heapq
 import re
@@ -20,7 +20,7 @@ from storage.read.stored import StoredThread
 from storage.read.threads import Scope, read_threads
 
 Names = str | Sequence[str]
-_LOTS = 2**64
+_RANKS = 2**64
 
 
 class Wanted(TypedDict, total=False):
@@ -54,12 +54,12 @@ class Filters:
     def threads(self, database: Database) -> Iterator[StoredThread]:
         if self.sample is None:
             return filter(self._matches, read_threads(database, self.scope))
-        limit = self._highest_lot(database, self.sample)
-        drawn = read_threads(database, self.scope, lambda *key: self._lot(*key) <= limit)
+        limit = self._highest_rank(database, self.sample)
+        drawn = read_threads(database, self.scope, lambda *key: self._rank(*key) <= limit)
         return filter(self._matches, drawn)
 
     def to_dict(self) -> dict[str, Any]:
-        """The filters that were given. `to` is exclusive."""
+        """Return the filters that were given. `to` is exclusive."""
         dates = self.scope.dates or Window()
         given = {
             "source": list(self.scope.sources),
@@ -77,27 +77,28 @@ class Filters:
     def _matches(self, thread: StoredThread) -> bool:
         return not self.match.match or any(self.match.matches(post.text) for post in thread.posts)
 
-    def _lot(self, source: str, thread_id: str) -> int:
-        """A thread's lot depends on no other thread, so a larger sample holds a smaller one."""
+    def _rank(self, source: str, thread_id: str) -> int:
+        """Hash a thread to its place in the draw, so that a larger sample holds a smaller one."""
         digest = blake2b(f"{self.seed}\0{source}\0{thread_id}".encode(), digest_size=8).digest()
         return int.from_bytes(digest)
 
-    def _highest_lot(self, database: Database, sample: int | float) -> int:
+    def _highest_rank(self, database: Database, sample: int | float) -> int:
+        """Return the rank of the last thread that belongs to the sample."""
         if isinstance(sample, float):
-            return int(sample * _LOTS)
-        lowest: list[int] = []  # Negated, so that the heap's top is the highest lot kept.
+            return int(sample * _RANKS)
+        lowest: list[int] = []  # Negated, so that the heap's top is the highest rank kept.
 
-        def may_win(source: str, thread_id: str) -> bool:
-            return len(lowest) < sample or self._lot(source, thread_id) < -lowest[0]
+        def may_be_sampled(source: str, thread_id: str) -> bool:
+            return len(lowest) < sample or self._rank(source, thread_id) < -lowest[0]
 
-        for thread in filter(self._matches, read_threads(database, self.scope, may_win)):
+        for thread in filter(self._matches, read_threads(database, self.scope, may_be_sampled)):
             add = heapq.heappush if len(lowest) < sample else heapq.heappushpop
-            add(lowest, -self._lot(thread.source, thread.id))
+            add(lowest, -self._rank(thread.source, thread.id))
         return -lowest[0] if lowest else -1
 
 
 def checked_filters(database: Database, **wanted: Unpack[Wanted]) -> Filters:
-    """Raises `UsageError` for a value that is malformed, or that names nothing in the snapshot."""
+    """Return the filters. Raise `UsageError` for one that is malformed or names nothing."""
     if unknown := sorted(wanted.keys() - Wanted.__annotations__):
         raise TypeError(f"{unknown[0]!r} is no filter: use {', '.join(Wanted.__annotations__)}")
     sources = _sources(database, listed(wanted.get("source", ())))
@@ -119,18 +120,22 @@ def listed(names: Names) -> tuple[str, ...]:
 
 
 def _sources(database: Database, wanted: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the stored names of the wanted sources, which may be typed in any case."""
     known = sorted(name for (name,) in database.rows(sa.select(schema.sources.c.name)))
-    spelled = {name.casefold(): name for name in known} | {name: name for name in known}
-    found = {name: spelled.get(name) or spelled.get(name.casefold(), "") for name in wanted}
-    for name in (name for name in wanted if not found[name]):
-        raise UsageError(f"--source: there is no {name!r}. The sources are {', '.join(known)}.")
-    return tuple(sorted(set(found.values())))
+    by_folded_name = {name.casefold(): name for name in known}
+    found = set()
+    for name in wanted:
+        stored = name if name in known else by_folded_name.get(name.casefold())
+        if stored is None:
+            raise UsageError(f"--source: there is no {name!r}. The sources are {', '.join(known)}.")
+        found.add(stored)
+    return tuple(sorted(found))
 
 
 def _forum_ids(
     database: Database, sources: tuple[str, ...], wanted: tuple[str, ...]
 ) -> frozenset[tuple[str, str]]:
-    """The forums that have one of these names or ids, and their sub-forums."""
+    """Return the forums that have one of these names or ids, and their sub-forums."""
     known = _forums(database, sources) if wanted else {}
     found: set[tuple[str, str]] = set()
     for name in wanted:
@@ -148,7 +153,7 @@ def _forum_ids(
 
 
 def _forums(database: Database, sources: tuple[str, ...]) -> dict[tuple[str, str], tuple[str, str]]:
-    """Each forum's name and parent. A thread may name a forum that has no row."""
+    """Return each forum's name and parent. A thread may name a forum that has no row."""
     thread = schema.threads.c
     used = database.rows(sa.select(thread.source, thread.forum_id).distinct())
     known = {(source, key): (key, "") for source, key in used if key}

@@ -19,7 +19,7 @@ _PLAIN_ID = re.compile(r"[\w.~-]*", re.ASCII)
 
 
 def post_row(thread: StoredThread, post: StoredPost) -> dict[str, Any]:
-    """The keys of the JSON Lines export."""
+    """Return a post with the keys of the JSON Lines export."""
     return {
         "source": post.source,
         "thread_id": post.thread_id,
@@ -56,12 +56,12 @@ def json_text(value: Any) -> str:
 
 
 def global_id(*parts: str) -> str:
-    """Such as `board:123`: unique among all sources, in ASCII and without spaces."""
+    """Return an id such as `board:123`: unique among all sources, in ASCII, without spaces."""
     return ":".join(part if _PLAIN_ID.fullmatch(part) else quote(part, "") for part in parts)
 
 
 def author_node(post: StoredPost) -> str | None:
-    """Who wrote it, by id or else by name. A guest called `7` is not the member with that id."""
+    """Return the author's global id. A guest called `7` is not the member with that id."""
     if post.author_id:
         return global_id(post.source, post.author_id)
     return global_id(post.source, "name", post.author) if post.author else None
@@ -72,7 +72,7 @@ def one_line(text: str | None) -> str:
 
 
 def write_table(file: IO[bytes], header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    """CSV as in RFC 4180. Without the byte order mark, Excel would misread the alphabet."""
+    """Write CSV as in RFC 4180, with the byte order mark that Excel needs to read UTF-8."""
     file.write("\ufeff".encode())
     writer = csv.writer(SimpleNamespace(write=lambda line: file.write(line.encode())))
     writer.writerow(header)

@@ -33,7 +33,7 @@ def draft_folder(parent: Path, name: str) -> Iterator[Path]:
 
 
 def _remove_abandoned(parent: Path, prefix: str) -> None:
-    """A draft that is in use is locked, and another user's cannot be entered."""
+    """Remove the drafts of killed runs. One that is in use is locked, and stays."""
     for folder in parent.glob(f"{glob.escape(prefix)}.*{_SUFFIX}"):
         if folder.is_dir() and not folder.is_symlink():
             with suppress(OSError):
@@ -44,7 +44,7 @@ def _remove_abandoned(parent: Path, prefix: str) -> None:
 
 @contextmanager
 def _removed_when_stopped(folder: Path) -> Iterator[None]:
-    """SIGTERM and SIGHUP end Python without running `finally`. A program's own handlers stay."""
+    """Remove the folder on SIGTERM or SIGHUP, which skip `finally`, unless they are handled."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -1,4 +1,4 @@
-"""Writing a file or a folder whole or not at all, and never over something that is in use."""
+"""Writes a file or a folder whole or not at all, and never over something that is in use."""
 
 import gzip
 import os
@@ -26,6 +26,7 @@ STANDARD_OUTPUT = "-"
 
 
 def checked_path(database: Database, out: str | Path, also_used: Sequence[Path] = ()) -> Path:
+    """Resolve `out`. Raise UsageError if writing there would replace an input or a key."""
     path = Path(out).expanduser()
     if _is_device(path):
         return path
@@ -43,10 +44,10 @@ def checked_path(database: Database, out: str | Path, also_used: Sequence[Path] 
 
 @contextmanager
 def new_file(path: Path | None, private: bool = False) -> Iterator[IO[bytes]]:
-    """None is standard output. A name that ends in `.gz` is compressed.
+    """Open a file that takes the place of `path` once it is whole. None is standard output.
 
-    A `private` file can be read by its owner alone. Any other keeps the permissions of the file
-    that it replaces.
+    A name that ends in `.gz` is compressed. A `private` file can be read by its owner alone. Any
+    other keeps the permissions of the file that it replaces.
     """
     if path is None:
         if private:
@@ -69,7 +70,7 @@ def new_file(path: Path | None, private: bool = False) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def new_folder(path: Path, private: bool = False) -> Iterator[Path]:
-    """What was at `path` is removed, once the new folder is whole."""
+    """Give a folder that takes the place of `path` once it is whole."""
     with _draft(path) as draft:
         draft.mkdir()
         yield draft
@@ -86,7 +87,7 @@ def new_folder(path: Path, private: bool = False) -> Iterator[Path]:
 
 @contextmanager
 def plain_errors(database: Database) -> Iterator[None]:
-    """Turns a damaged snapshot, a lost server or a full temporary folder into a message."""
+    """Turn a damaged snapshot, a lost server or a full temporary folder into a message."""
     try:
         yield
     except sa.exc.DBAPIError as error:
@@ -122,7 +123,7 @@ def _set_permissions(draft: Path, replaced: Path, private: bool) -> None:
 
 
 def _restrict_redirected_output() -> None:
-    """After `> posts.jsonl`, the shell has made a file that everyone can read."""
+    """Make private the file that a shell opened for `> posts.jsonl`."""
     with suppress(OSError):
         if hasattr(os, "fchmod") and stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode):
             os.fchmod(sys.stdout.fileno(), 0o600)

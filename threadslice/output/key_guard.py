@@ -16,7 +16,7 @@ _ONE_LINE_OUTPUTS = ('{"source":', "source,thread_id,", "Source,Target,", "http:
 
 
 def mark_as_key(path: Path) -> None:
-    """A key that the user typed can look like any text. Not every file system keeps the mark."""
+    """Mark a file as a key, where the file system allows. A typed key can look like any text."""
     if hasattr(os, "setxattr"):
         with suppress(OSError):
             os.setxattr(path, _MARK, b"1")

@@ -1,4 +1,4 @@
-"""A module a format, with a function `write(corpus, file)` or `write(corpus, folder)`."""
+"""The export formats. Each module has a `write(corpus, file)` or a `write(corpus, folder)`."""
 
 from dataclasses import dataclass
 from importlib import import_module
@@ -11,8 +11,8 @@ from threadslice.exports.folder import Folder
 
 
 @dataclass(frozen=True)
-class Format:
-    """`file_name` is what its one file is called inside a folder. Without one, it writes many."""
+class ExportFormat:
+    """A format. `file_name` names its file inside a folder, and is None if it writes many."""
 
     name: str
     file_name: str | None
@@ -25,25 +25,25 @@ class Format:
 FORMATS = {
     each.name: each
     for each in (
-        Format("jsonl", "posts.jsonl"),
-        Format("csv", "posts.csv"),
-        Format("parquet", "posts.parquet", is_binary=True),
-        Format("text", None),
-        Format("mbox", "posts.mbox"),
-        Format("convokit", None),
-        Format("trec", "posts.trec"),
-        Format("wacz", "captures.wacz", is_binary=True),
-        Format("urls", "urls.txt"),
-        Format("reply-edges", "reply-edges.csv"),
-        Format("link-edges", "link-edges.csv"),
+        ExportFormat("jsonl", "posts.jsonl"),
+        ExportFormat("csv", "posts.csv"),
+        ExportFormat("parquet", "posts.parquet", is_binary=True),
+        ExportFormat("text", None),
+        ExportFormat("mbox", "posts.mbox"),
+        ExportFormat("convokit", None),
+        ExportFormat("trec", "posts.trec"),
+        ExportFormat("wacz", "captures.wacz", is_binary=True),
+        ExportFormat("urls", "urls.txt"),
+        ExportFormat("reply-edges", "reply-edges.csv"),
+        ExportFormat("link-edges", "link-edges.csv"),
     )
 }
 _OTHER_NAMES = {"txt": "text", "ndjson": "jsonl", "trectext": "trec"}
 _BY_ENDING = ("csv", "parquet", "mbox", "trec", "wacz")
 
 
-def format_named(name: str | None, out: str | Path) -> Format:
-    """Without a name, the format that `out` ends in."""
+def format_named(name: str | None, out: str | Path) -> ExportFormat:
+    """Return the format of that name or, without one, the format that `out` ends in."""
     known = ", ".join(FORMATS)
     if name is None:
         ending = Path(str(out).lower().removesuffix(".gz")).suffix[1:]

@@ -51,7 +51,7 @@ def write(corpus: Corpus, folder: Folder) -> None:
 
 
 def _conversation(thread: StoredThread, lines: IO[bytes], speakers: SortedFile) -> tuple[str, str]:
-    """Writes a thread's utterances, and returns its entry in conversations.json."""
+    """Write a thread's utterances, and return its entry in conversations.json."""
     root = None
     for utterance, name in _utterances(thread):
         root = root or utterance["id"]
@@ -70,7 +70,7 @@ def _conversation(thread: StoredThread, lines: IO[bytes], speakers: SortedFile) 
 
 
 def _utterances(thread: StoredThread) -> Iterator[tuple[dict[str, Any], str | None]]:
-    """ConvoKit needs one tree. A post whose parent is absent replies to the root."""
+    """Yield each utterance and its author, as one tree: an orphan replies to the root."""
     root, seen = None, set()
     for post in thread.posts:
         if root is None and not post.opening:

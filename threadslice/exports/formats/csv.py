@@ -45,7 +45,7 @@ def _urls_and_ids(links: list[Link]) -> tuple[str, str]:
 
 
 def _is_too_long_for_excel(cell: Any) -> bool:
-    """Excel counts in UTF-16, where an emoji is two."""
+    """Return whether a cell is over Excel's limit, which counts an emoji as two."""
     if not isinstance(cell, str) or len(cell) < _EXCEL_CELL // 2:
         return False
     return len(cell.encode("utf-16-le")) // 2 >= _EXCEL_CELL

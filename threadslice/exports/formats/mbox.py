@@ -34,27 +34,32 @@ def write(corpus: Corpus, file: IO[bytes]) -> None:
 
 
 def _headers(thread: StoredThread, post: StoredPost, root: str) -> Iterator[tuple[str, str | None]]:
-    """No address is real, so a slip in a mail program reaches nobody."""
-    address = f"{_digest(author_node(post) or '')}@author.invalid"
-    name = _words(post.author or "unknown")
-    yield "From", f"{name} <{address}>" if name.startswith("=?") else formataddr((name, address))
+    yield "From", _sender(post)
     yield "Date", format_datetime(post.created_at) if post.created_at else None
-    yield "Subject", _words(("" if post.opening else "Re: ") + (thread.title or "(no title)"))
-    yield "Message-ID", (own := _message_id(post.source, post.id))
+    yield "Subject", _header_text(("" if post.opening else "Re: ") + (thread.title or "(no title)"))
+    own = _message_id(post.source, post.id)
+    yield "Message-ID", own
     if own != root:
         parent = _message_id(post.source, post.parent_id) if post.parent_id else root
         yield "In-Reply-To", parent
         yield "References", root if parent == root else f"{root}\n {parent}"
-    yield "X-Threadslice-Source", _words(post.source)
-    yield "X-Threadslice-Forum", _words(thread.forum)
-    yield "X-Threadslice-Thread", _words(thread.id)
-    yield "X-Threadslice-Post", _words(post.id)
-    yield "X-Threadslice-URL", _words(post.url or thread.url)
-    yield "X-Threadslice-About", _words(" ".join(link.url for link in thread.links))
+    yield "X-Threadslice-Source", _header_text(post.source)
+    yield "X-Threadslice-Forum", _header_text(thread.forum)
+    yield "X-Threadslice-Thread", _header_text(thread.id)
+    yield "X-Threadslice-Post", _header_text(post.id)
+    yield "X-Threadslice-URL", _header_text(post.url or thread.url)
+    yield "X-Threadslice-About", _header_text(" ".join(link.url for link in thread.links))
     yield "X-Threadslice-Deleted", "yes" if post.deleted else None
 
 
-def _words(text: str | None) -> str:
+def _sender(post: StoredPost) -> str:
+    """Return the author with an invented address, so that a reply by mistake reaches nobody."""
+    address = f"{_digest(author_node(post) or '')}@author.invalid"
+    name = _header_text(post.author or "unknown")
+    return f"{name} <{address}>" if name.startswith("=?") else formataddr((name, address))
+
+
+def _header_text(text: str | None) -> str:
     line = one_line(text)
     return line if _PLAIN.fullmatch(line) else Header(line, "utf-8").encode(maxlinelen=900)
 
@@ -68,6 +73,6 @@ def _digest(*parts: str) -> str:
 
 
 def _body(text: str) -> bytes:
-    """A line that starts `From ` is encoded, which every reader undoes. `>From ` is not."""
+    """Encode a body. A leading `From ` is quoted-printable, which readers undo, unlike `>From `."""
     lines = (binascii.b2a_qp(line, istext=False) + b"\n" for line in text.encode().split(b"\n"))
     return _FROM_LINE.sub(b"=46=\nrom ", b"".join(lines))

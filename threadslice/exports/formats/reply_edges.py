@@ -15,12 +15,13 @@ def write(corpus: Corpus, file: IO[bytes]) -> None:
 
 
 def _edges(thread: StoredThread) -> Iterator[tuple[Any, ...]]:
-    """A post that names no parent, as on most boards, counts as a reply to the opening post."""
+    """Yield a row per reply. A post that names no parent replies to the opening post."""
     authors = {post.id: (author_node(post), post.author) for post in thread.posts}
     opening = next((post.id for post in thread.posts if post.opening), "")
     for post in thread.posts:
-        parent = post.parent_id or opening
-        (node, name), (to_node, to_name) = authors[post.id], authors.get(parent, (None, None))
-        if node and to_node and parent != post.id:
+        parent, basis = (post.parent_id, "parent") if post.parent_id else (opening, "opening")
+        from_node, from_name = authors[post.id]
+        to_node, to_name = authors.get(parent, (None, None))
+        if from_node and to_node and parent != post.id:
             where = (post.source, thread.id, post.id, parent, post.created_at)
-            yield node, to_node, name, to_name, "parent" if post.parent_id else "opening", *where
+            yield from_node, to_node, from_name, to_name, basis, *where

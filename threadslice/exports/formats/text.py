@@ -21,7 +21,7 @@ def write(corpus: Corpus, folder: Folder) -> None:
 
 
 def _path(thread: StoredThread) -> str:
-    """The digests keep apart names that differ in case or in what a file system forbids."""
+    """Return a thread's file name. Digests keep apart names that a file system would confuse."""
     day = f"{thread.started_at:%Y-%m-%d}" if thread.started_at else "undated"
     words = _slug(thread.title or "") or _slug(thread.id) or "thread"
     source = f"{_slug(thread.source) or 'source'}-{_digest(thread.source, 3)}"

@@ -19,7 +19,7 @@ def write(corpus: Corpus, file: IO[bytes]) -> None:
 
 
 def _xml(text: str) -> str:
-    """XML has no way to write some characters, so those are spelled out, as in `\\u001b`."""
+    """Escape text for XML. Characters that XML forbids are spelled out, as in `\\u001b`."""
     spelled = _NOT_XML.sub(lambda found: f"\\u{ord(found[0]):04x}", escape(text, False))
     return _CONTROL.sub(lambda found: f"&#{ord(found[0])};", spelled)
 

@@ -34,7 +34,7 @@ def write(corpus: Corpus, file: IO[bytes]) -> None:
 
 
 def _addresses(corpus: Corpus) -> Iterator[str | None]:
-    """A board's later pages are known by their captures. Other sources capture API replies."""
+    """Yield every address. A board's captures give its later pages; other sources' are APIs."""
     is_board = sa.select(sources.c.name).where(sources.c.type == "forum")
     pages = sa.select(captures.c.source, captures.c.id, captures.c.url)
     with SortedFile() as page_urls:
@@ -61,7 +61,7 @@ def _embedded(post: StoredPost, base: str) -> Iterator[str | None]:
 
 
 def _named(value: Any, is_media: bool = False) -> Iterator[str]:
-    """What `meta` holds under keys such as `attachments`."""
+    """Yield what `meta` holds under keys such as `attachments`."""
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _named(inner, is_media or bool(_MEDIA_KEY.search(key)))

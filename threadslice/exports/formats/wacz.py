@@ -29,7 +29,7 @@ _LEFT_IN_KEYS = "".join(chr(code) for code in range(33, 127) if chr(code) not in
 def write(corpus: Corpus, file: IO[bytes]) -> None:
     with ExitStack() as stack:
         titles, index, pages = (stack.enter_context(SortedFile()) for _ in range(3))
-        _note_titles(corpus, titles)
+        _index_titles(corpus, titles)
         package = stack.enter_context(zipfile.ZipFile(file, "w"))
         is_clear = None
         if corpus.filters.scope.withhold_deleted:
@@ -45,7 +45,7 @@ def write(corpus: Corpus, file: IO[bytes]) -> None:
         _add(package, "datapackage-digest.json", [orjson.dumps(digest)])
 
 
-def _note_titles(corpus: Corpus, titles: SortedFile) -> None:
+def _index_titles(corpus: Corpus, titles: SortedFile) -> None:
     for thread in corpus.threads():
         for capture_id in {post.capture_id for post in thread.posts}:
             if capture_id:
@@ -74,24 +74,28 @@ class _Archive:
             if record is None:
                 lost += 1
                 continue
-            self._note(capture, record, offset)
+            self._add_to_index(capture, record, offset)
             offset += len(record)
             yield record
+        self._report_missing(lost, is_empty=not offset)
+
+    def _report_missing(self, lost: int, is_empty: bool) -> None:
+        """Note the captures that were left out. Raise ThreadsliceError if none remains."""
         if self._withheld:
             note = (
                 f"Captures left out, since they may show deleted posts: {self._withheld:,}. "
                 "`harvest --refresh` takes new ones, and --keep-deleted exports them all."
             )
-            if not offset:
+            if is_empty:
                 raise ThreadsliceError(f"There is no capture to export. {note}")
             self._corpus.notes.append(note)
-        if lost and not offset:
+        if lost and is_empty:
             raise ThreadsliceError(
                 "There is no capture to export: their files were not kept, or are absent or "
                 "damaged. Put the .warcs folder and the input files beside the snapshot, or "
                 "choose another format."
             )
-        if not offset:
+        if is_empty:
             raise ThreadsliceError(
                 "There is no capture to export. Dumps and `harvest --no-warc` keep none. "
                 "Choose another format."
@@ -117,7 +121,7 @@ class _Archive:
     def _title(self, capture: Any) -> str | None:
         return self._titles.get(global_id(capture.source, capture.id))
 
-    def _note(self, capture: Any, packed: bytes, offset: int) -> None:
+    def _add_to_index(self, capture: Any, packed: bytes, offset: int) -> None:
         record = next(ArchiveIterator(BytesIO(packed)))
         url, time = record.rec_headers["WARC-Target-URI"], iso(capture.captured_at)
         kind = (record.http_headers or record.rec_headers).get_header("Content-Type") or "unk"
@@ -138,7 +142,7 @@ class _Archive:
 
 
 def surt(url: str) -> str:
-    """The key by which replay tools look a page up, such as `example,forum)/t?a=1&b=2`."""
+    """Return the key by which replay tools find a page, such as `example,forum)/t?a=1&b=2`."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https"):
         return _escaped(url)
@@ -163,7 +167,7 @@ def _lines(lines: Iterable[str]) -> Iterator[bytes]:
 
 
 def _add(package: zipfile.ZipFile, path: str, chunks: Iterable[bytes]) -> dict[str, Any]:
-    """Stored unpacked, so that a replay tool can seek, and with the same date on every system."""
+    """Add a member with a fixed date, uncompressed so that a replay tool can seek in it."""
     member, digest = zipfile.ZipInfo(path), sha256()
     member.create_system, member.external_attr = 3, 0o644 << 16
     with package.open(member, "w", force_zip64=True) as file:

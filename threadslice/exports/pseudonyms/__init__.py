@@ -1,4 +1,4 @@
-"""Takes out of a thread who wrote it and where to find it. docs/pseudonyms.md has the limits."""
+"""Removes from a thread who wrote it and where to find it. docs/pseudonyms.md has the limits."""
 
 import re
 from dataclasses import replace
@@ -53,7 +53,7 @@ class Pseudonymiser:
             title=thread.title and masker.text(thread.title),
             url=None,
             meta=masked_meta(thread.meta, masker),
-            links=_harmless(thread.links, masker),
+            links=_safe_links(thread.links, masker),
             archived=[],
             posts=changed(thread.posts, partial(self._post, key, masker)),
         )
@@ -86,20 +86,20 @@ class Pseudonymiser:
         }
 
     def _source(self, name: str) -> str:
-        """A source that was harvested by its address has that address for a name."""
+        """Mask a source's name if need be: one harvested by its address is named after it."""
         words = [word for word in re.findall(r"[^\W_]+", name) if len(word) >= _SHORTEST_THREAD_ID]
         named_threads = sa.select(threads.c.id).where(
             threads.c.source == name, threads.c.id.in_(words)
         )
-        if self._is_telling(name) or self._database.rows(named_threads):
+        if self._is_identifying(name) or self._database.rows(named_threads):
             return self._hashes.id("source", "", name)
         return name
 
     def _term(self, term: str) -> str:
-        return self._hashes.id("term", "", term) if self._is_telling(term) else term
+        return self._hashes.id("term", "", term) if self._is_identifying(term) else term
 
-    def _is_telling(self, typed: str) -> bool:
-        """Whether something that the user typed is an address, or holds even part of a name."""
+    def _is_identifying(self, typed: str) -> bool:
+        """Return whether what the user typed is an address, or holds even part of a name."""
         words = words_of(typed)
         return (
             bool(_ADDRESS_OR_PATH.search(typed))
@@ -123,20 +123,20 @@ class Pseudonymiser:
             html=None,  # Its attributes hold names and ids in any number of forms.
             capture_id=None,
             meta=masked_meta(post.meta, masker),
-            links=_harmless(post.links, masker),
+            links=_safe_links(post.links, masker),
         )
 
 
-def _harmless(links: list[Link], masker: Masker) -> list[Link]:
+def _safe_links(links: list[Link], masker: Masker) -> list[Link]:
     return [
         Link(
             link.url,
             [
                 replace(capture, archive=masker.label("archive", capture.archive))
                 for capture in link.archived
-                if not masker.gives_away(capture.id)
+                if not masker.is_identifying(capture.id)
             ],
         )
         for link in links
-        if not masker.gives_away(link.url)
+        if not masker.is_identifying(link.url)
     ]

@@ -1,7 +1,7 @@
-"""Finding mail addresses, as people and list archives spell them."""
+"""Finds mail addresses, as people and list archives spell them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 # What Pipermail writes for "@", from the message catalogues of Mailman 2.1. These are also common
 # words of their languages. Portuguese has a bare space, and Estonian " at" with no space after it.
@@ -57,11 +57,22 @@ _PROSE = frozenset(
     "point points pointed pointing work works working worked site website page pages docs "
     "documentation online free only also more details have has get got use with for".split()
 )
+_NAME_IN_BRACKETS = re.compile(r" \([A-Z]")
+_NOT_A_WORD = re.compile(r"[a-z][._+\d]+[a-z\d]|[a-z]\d")
 _LONGEST_GAP = 16
 
 
+def replace_spans(text: str, spans: Iterable[tuple[int, int, str]]) -> str:
+    """Return the text with each (start, end, replacement) applied. Spans come in order."""
+    pieces, done = [], 0
+    for start, end, replacement in spans:
+        pieces += [text[done:start], replacement]
+        done = end
+    return "".join(pieces) + text[done:]
+
+
 def split_address(sender: str) -> tuple[str, str, str] | None:
-    """The account, the word for "@" if it is one, and the host of a sender's address."""
+    """Split a sender's address into its account, its word for "@" if any, and its host."""
     found = _SENDER.fullmatch(sender.lower())
     if not found or ("." not in found[3].strip(".") and "@" not in sender):
         return None
@@ -73,7 +84,7 @@ def address_key(account: str, host: str) -> str:
 
 
 class AddressFinder:
-    """`is_known` says whether an author has an `address_key`, an `@host` or a word for "@"."""
+    """Masks addresses. `is_known` is `Roster.has`, which knows those of the authors."""
 
     def __init__(self, is_known: Callable[[str], bool]) -> None:
         self._is_known = is_known
@@ -84,14 +95,11 @@ class AddressFinder:
         if not _PLAIN_HOST.search(text):
             return text
         for find in (self._worded, self._known):
-            pieces, done = [], 0
-            for start, end in find(text):
-                pieces += [text[done:start], "[mail]"]
-                done = end
-            text = "".join(pieces) + text[done:]
+            text = replace_spans(text, ((start, end, "[mail]") for start, end in find(text)))
         return text
 
     def _worded(self, text: str) -> Iterator[tuple[int, int]]:
+        """Yield the span of each address that has a word in place of its "@"."""
         at = 0
         while found := _WORDED.search(text, at):
             if self._is_address(found):
@@ -101,36 +109,40 @@ class AddressFinder:
                 at = found.end("local")
 
     def _is_address(self, found: re.Match[str]) -> bool:
-        """Tell "ann at host.org" from "look at host.org"."""
-        local, word, host = (str(found[key] or "").lower() for key in ("local", "word", "host"))
+        """Tell an address, "ann at host.org", from prose, "look at host.org"."""
+        account, host = found["local"].lower(), found["host"].lower()
+        word_for_at = (found["word"] or "at").lower()
         if found.string.endswith(("<", "mailto:"), 0, found.start()):
             return True
-        if local in _PROSE or host.startswith("www.") or not _TOP_LEVEL.fullmatch(host):
+        if account in _PROSE or host.startswith("www.") or not _TOP_LEVEL.fullmatch(host):
             return False
-        return (
-            word in ("", "at")
-            or self._is_known(word)
-            or bool(re.search(r"[a-z][._+\d]+[a-z\d]|[a-z]\d", local))
-            or bool(MAIL_PROVIDERS.fullmatch(host))
-            or bool(re.match(r" \([A-Z]", found.string[found.end() : found.end() + 3]))
-        )
+        if word_for_at == "at" or self._is_known(word_for_at):
+            return True
+        name_follows = _NAME_IN_BRACKETS.match(found.string, found.end())
+        return bool(name_follows or _NOT_A_WORD.search(account) or MAIL_PROVIDERS.fullmatch(host))
 
     def _known(self, text: str) -> Iterator[tuple[int, int]]:
-        """An author's own address, whatever stands in place of its "@"."""
+        """Yield the span of each author's own address, whatever stands in place of its "@"."""
         done = 0
         for found in _PLAIN_HOST.finditer(text):
             host = found[0].lower().rstrip("-")
             if not self._is_known(f"@{host}"):
                 host = host.removeprefix("at")
-                if not self._is_known(f"@{host}"):
-                    continue
-            words = list(_LOCAL.finditer(text, max(done, found.start() - 150), found.start()))
-            starts = (
-                words[first].start()
-                for last, word in enumerate(words)
-                if found.start() - word.end() <= _LONGEST_GAP
-                for first in range(max(0, last - 7), last + 1)
-                if self._is_known(address_key(text[words[first].start() : word.end()], host))
-            )
-            if (start := min(starts, default=None)) is not None:
-                yield start, (done := found.end())
+            if not self._is_known(f"@{host}"):
+                continue
+            start = min(self._account_starts(text, done, found.start(), host), default=None)
+            if start is not None:
+                done = found.end()
+                yield start, done
+
+    def _account_starts(
+        self, text: str, earliest: int, host_start: int, host: str
+    ) -> Iterator[int]:
+        """Yield where an author's account at `host` begins, if it ends shortly before the host."""
+        words = list(_LOCAL.finditer(text, max(earliest, host_start - 150), host_start))
+        for at, last in enumerate(words):
+            if host_start - last.end() > _LONGEST_GAP:
+                continue
+            for first in words[max(0, at - 7) : at + 1]:
+                if self._is_known(address_key(text[first.start() : last.end()], host)):
+                    yield first.start()

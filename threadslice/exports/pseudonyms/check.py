@@ -60,7 +60,7 @@ class LeakCheck:
 
     @contextmanager
     def holding_back(self, name: str, out: IO[bytes]) -> Iterator[IO[bytes]]:
-        """Give a temporary file to write to. It is copied to `out` once it has passed."""
+        """Give a temporary file to write to, and copy it to `out` if it passes the check."""
         with TemporaryFile() as draft:
             yield draft
             draft.seek(0)
@@ -101,24 +101,27 @@ class LeakCheck:
                 self._may_be_known[hash("".join(words[:length])) % _SLOTS] = 1
 
     def _search(self, fields: Iterable[tuple[str, str]]) -> None:
-        last: dict[str, str] = {}
+        """Raise ThreadsliceError if a field holds an author's id, address or name."""
+        previous: dict[str, str] = {}
         for field, value in fields:
-            if not value or last.get(field) == value or _is_fixed(field, value):
+            if not value or previous.get(field) == value or _is_fixed(field, value):
                 continue
-            last[field] = value
-            key = value.partition(":")[2] if field in _AUTHOR_NODES else value
-            is_id_field = field in _AUTHOR_FIELDS or field in _AUTHOR_NODES
-            if key and is_id_field and self._lookup(f"id {key}") is not None:
-                _fail(value, field)
-            text = _WRITTEN_BY_US.sub("\0", value)
-            for address in self._addresses(text.lower()):
-                _fail(address, field)
-            for spelled, name in self._names(text):
-                if field in _PEOPLES_WORDS or (spelled == name and not name.isalpha()):
-                    _fail(name, field)
+            previous[field] = value
+            for leak in self._leaks(field, value):
+                _fail(leak, field)
+
+    def _leaks(self, field: str, value: str) -> Iterator[str]:
+        author_id = _author_id(field, value)
+        if author_id and self._lookup(f"id {author_id}") is not None:
+            yield value
+        text = _WRITTEN_BY_US.sub("\0", value)
+        yield from self._addresses(text.lower())
+        for spelled, name in self._names(text):
+            if field in _PEOPLES_WORDS or (spelled == name and not name.isalpha()):
+                yield name
 
     def _names(self, text: str) -> Iterator[tuple[str, str]]:
-        """Each author's name in the text, as it is spelled there and as it is stored."""
+        """Yield each author's name in the text, as it is spelled there and as it is stored."""
         may_be_known = self._may_be_known
         for first in _TOKEN.finditer(text):
             if not may_be_known[hash(first[0].lower()) % _SLOTS]:
@@ -133,22 +136,33 @@ class LeakCheck:
                     yield spelled, name
 
     def _addresses(self, text: str) -> Iterator[str]:
-        """Each author's account that stands shortly before their host, whatever lies between."""
-        for domain in _DOMAIN.finditer(text) if "." in text else ():
-            if not self._may_be_known[hash(domain[0]) % _SLOTS]:
-                continue
-            before = text[max(0, domain.start() - 120) : domain.start()].rpartition("\0")[2]
-            words: list[str] = []
-            for token in _ASCII_TOKEN.finditer(before):
-                words.append(token[0])
-                if len(before) - token.end() <= _LONGEST_GAP:
-                    for length in range(1, _LONGEST_ACCOUNT + 1):
-                        if address := self._lookup(f"{'.'.join(words[-length:])}@{domain[0]}"):
-                            yield address
+        """Yield each author's address whose account stands shortly before its host."""
+        if "." not in text:
+            return
+        for domain in _DOMAIN.finditer(text):
+            if self._may_be_known[hash(domain[0]) % _SLOTS]:
+                before = text[max(0, domain.start() - 120) : domain.start()].rpartition("\0")[2]
+                candidates = (f"{account}@{domain[0]}" for account in _accounts_ending(before))
+                yield from filter(None, map(self._lookup, candidates))
+
+
+def _accounts_ending(text: str) -> Iterator[str]:
+    """Yield each run of words that ends near the end of the text, joined by dots."""
+    words: list[str] = []
+    for token in _ASCII_TOKEN.finditer(text):
+        words.append(token[0])
+        if len(text) - token.end() <= _LONGEST_GAP:
+            yield from (".".join(words[-length:]) for length in range(1, _LONGEST_ACCOUNT + 1))
+
+
+def _author_id(field: str, value: str) -> str | None:
+    if field in _AUTHOR_NODES:
+        return value.partition(":")[2]
+    return value if field in _AUTHOR_FIELDS else None
 
 
 def _is_fixed(field: str, value: str) -> bool:
-    """Whether every export of this kind holds the value, whoever its authors are."""
+    """Return whether every export of this kind holds the value, whoever its authors are."""
     return (
         field in ("software", "format", "type")
         or (field == "key" and value in list(Reason))
@@ -157,7 +171,7 @@ def _is_fixed(field: str, value: str) -> bool:
 
 
 def _squeezed(name: str) -> str:
-    """The same for a name that is wrapped over two quoted lines."""
+    """Normalise a name so that it also matches when wrapped over two quoted lines."""
     return " ".join(name.replace(">", " ").lower().split())
 
 

@@ -22,7 +22,7 @@ class Hashes:
         return blake2b("\0".join(parts).encode(), key=self._key, digest_size=8).hexdigest()
 
     def name(self, name: str | None) -> str | None:
-        """The same in every source and letter case. A name that many share stands for nobody."""
+        """Return a name's pseudonym, the same in any source or case. `Guest` and such get none."""
         return f"user_{self.digest('name', folded(name))}" if name and is_somebody(name) else None
 
     def id(self, kind: str, source: str, key: str) -> str:

@@ -1,4 +1,4 @@
-"""Finding authors' names in running text."""
+"""Finds authors' names in running text."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -24,29 +24,33 @@ class NameFinder:
     def __init__(self, roster: Roster, participants: Iterable[tuple[str, str]]) -> None:
         """`participants` are the name and the id of each author in the thread."""
         self._roster = roster
-        people = sorted((each for each in participants if is_somebody(each[0])), reverse=True)
-        names = [name for name, _ in people]
-        self._accounts = {
-            account: name
-            for name, key in people
-            if (account := account_of(key)) and account not in roster.ordinary
-        }
-        self._present = {" ".join(words_of(name)): name for name in names}
-        self._parts = {
-            part.lower(): name
-            for name in names
-            if " " in name
-            for part in WORD.findall(name)
-            if len(part) > 2 and part.istitle() and part.lower() not in roster.ordinary
-        }
+        # Each maps a spelling in lower case to the participant that it stands for.
+        self._present: dict[str, str] = {}
+        self._accounts: dict[str, str] = {}
+        self._parts: dict[str, str] = {}
+        for name, author_id in sorted(participants, reverse=True):
+            if is_somebody(name):
+                self._add_participant(name, author_id)
+
+    def _add_participant(self, name: str, author_id: str) -> None:
+        ordinary = self._roster.ordinary
+        self._present[" ".join(words_of(name))] = name
+        account = account_of(author_id)
+        if account and account not in ordinary:
+            self._accounts[account] = name
+        if " " not in name:
+            return
+        for part in WORD.findall(name):
+            if len(part) > 2 and part.istitle() and part.lower() not in ordinary:
+                self._parts[part.lower()] = name
 
     def known(self, name: str) -> str | None:
-        """The author that a mention spells."""
+        """Return the author that a mention names, if there is one."""
         key = " ".join(words_of(name))
         return self._present.get(key) or self._roster.named(key) or self._parts.get(key)
 
     def find(self, text: str) -> Iterator[tuple[int, int, str]]:
-        """The start, end and author of each name, the longest first where two overlap."""
+        """Yield the start, end and author of each name. Of two that overlap, the longer wins."""
         end, begins_a_name = 0, self._roster.begins_a_name
         for word in WORD.finditer(text):
             lower = word[0].lower()
@@ -64,27 +68,30 @@ class NameFinder:
         return (word.end(), name) if name else None
 
     def _longest(self, text: str, start: int) -> tuple[int, str] | None:
+        """Return the end and the author of the longest name that begins at `start`."""
         key, end, is_joined, longest = "", start, True, None
         for word in islice(WORD.finditer(text, start), MOST_WORDS):
             key = f"{key} {word[0].lower()}".lstrip()
             if not self._roster.begins_a_name(key):
                 break
-            is_joined = is_joined and bool(_WITHIN_NAME.fullmatch(text, end, word.start()))
+            if not _WITHIN_NAME.fullmatch(text, end, word.start()):
+                is_joined = False
             end = word.end()
-            name, spelled = self._present.get(key) or self._roster.named(key), text[start:end]
-            if (
-                name
-                and (is_joined or self._roster.is_punctuated_so(spelled))
-                and self._is_meant(key, spelled, name)
-            ):
+            name = self._present.get(key) or self._roster.named(key)
+            if not name:
+                continue
+            spelled = text[start:end]
+            is_one_name = is_joined or self._roster.has_punctuation_of(spelled)
+            if is_one_name and self._is_meant(key, spelled, name):
                 longest = (end, name)
         return longest
 
     def _is_meant(self, key: str, spelled: str, name: str) -> bool:
-        """A member called `fast` must not take that word out of every post."""
-        if spelled.isdecimal() or len(spelled) < (2 if _HAS_UNSPACED.search(spelled) else 3):
+        """Return whether words mean the author. A member called `fast` must not mask every use."""
+        shortest = 2 if _HAS_UNSPACED.search(spelled) else 3
+        if spelled.isdecimal() or len(spelled) < shortest:
             return False
         if not self._roster.ordinary.issuperset(key.split()):
             return True
-        is_distinct = " " in key and spelled != key and spelled != key.capitalize()
+        is_distinct = " " in key and spelled not in (key, key.capitalize())
         return spelled in name and (is_distinct or key in self._present)

@@ -42,7 +42,7 @@ _NO_PHONE = re.compile(
 )
 _THOUSANDS = re.compile(r"\d{1,3}(?:[ \xa0.]\d{3})+")
 _NORTH_AMERICAN = re.compile(r"(?:1[ .-]?)?(?:\(\d{3}\)[ -]?\d{3}[ .-]|\d{3}[./-]\d{3}[.-])\d{4}")
-_LEAST_DIGITS = 7
+_LEAST_DIGITS, _MOST_DIGITS = 7, 17
 
 
 def without_phones(text: str) -> str:
@@ -60,7 +60,7 @@ def _masked(found: re.Match[str]) -> str:
 
 @lru_cache(10_000)
 def _masked_run(run: str, is_announced: bool) -> str:
-    """A run of digits may also hold a postcode, opening hours or a second number."""
+    """Mask a run of digits, which may also hold a postcode, opening hours or a second number."""
     if _is_phone(run, is_announced):
         return "[phone]"
     for space in reversed(list(re.finditer(r" [/-] | ", run))):
@@ -74,27 +74,42 @@ def _masked_run(run: str, is_announced: bool) -> str:
 
 
 def _is_phone(spelled: str, is_announced: bool) -> bool:
-    groups = re.findall(r"\d+", spelled)
-    digits = "".join(groups)
-    if not _LEAST_DIGITS <= len(digits) <= 17 or _NO_PHONE.fullmatch(spelled):
+    """Return whether digits are a phone number. `is_announced` means after a word like "fax"."""
+    digits = re.sub(r"\D", "", spelled)
+    if not _LEAST_DIGITS <= len(digits) <= _MOST_DIGITS or _NO_PHONE.fullmatch(spelled):
         return False
     if spelled.lstrip("(")[0] in "+＋":
-        return any(map(phonenumbers.is_possible_number, _readings(spelled, ["US"])))
+        return _is_possible(spelled, ["US"])
     if is_announced or _NORTH_AMERICAN.fullmatch(spelled):
-        return any(map(phonenumbers.is_possible_number, _readings(spelled, _REGIONS)))
-    if len(digits) < 9 or _THOUSANDS.fullmatch(spelled) or sum(len(g) == 1 for g in groups) > 2:
+        return _is_possible(spelled, _REGIONS)
+    return _looks_like_a_phone(spelled)
+
+
+def _looks_like_a_phone(spelled: str) -> bool:
+    """Decide by the digits and their grouping alone, which needs stricter rules."""
+    groups = re.findall(r"\d+", spelled)
+    digits = "".join(groups)
+    lone_digits = list(map(len, groups)).count(1)
+    if len(digits) < 9 or lone_digits > 2 or _THOUSANDS.fullmatch(spelled):
         return False
-    if re.match("00[1-9]", digits) and len(groups) > 1:
-        return any(map(phonenumbers.is_valid_number, _readings(f"+{digits[2:]}", ["US"])))
-    if re.match("0[1-9]", digits) and len(digits) in (10, 11, 12):
-        is_grouped = 1 < len(groups) <= 5
-        test = phonenumbers.is_possible_number if is_grouped else phonenumbers.is_valid_number
-        return len(groups) <= 5 and any(map(test, _readings(spelled, _REGIONS)))
-    # With nothing else to go by, it must be grouped just as its country writes it.
-    return 2 <= len(groups) <= 5 and any(
-        phonenumbers.is_valid_number(number) and groups == re.findall(r"\d+", _national(number))
-        for number in _readings(spelled, _REGIONS if len(groups) > 2 else ["US", "BR"])
-    )
+    is_grouped = len(groups) > 1
+    if is_grouped and re.match("00[1-9]", digits):
+        return _is_valid(f"+{digits[2:]}", ["US"])
+    if len(groups) > 5:
+        return False
+    if re.fullmatch(r"0[1-9]\d{8,10}", digits):
+        return _is_possible(spelled, _REGIONS) if is_grouped else _is_valid(spelled, _REGIONS)
+    regions = _REGIONS if len(groups) > 2 else ["US", "BR"]
+    valid = filter(phonenumbers.is_valid_number, _readings(spelled, regions))
+    return is_grouped and groups in map(_national_groups, valid)
+
+
+def _is_possible(spelled: str, regions: list[str]) -> bool:
+    return any(map(phonenumbers.is_possible_number, _readings(spelled, regions)))
+
+
+def _is_valid(spelled: str, regions: list[str]) -> bool:
+    return any(map(phonenumbers.is_valid_number, _readings(spelled, regions)))
 
 
 def _readings(spelled: str, regions: list[str]) -> Iterator[PhoneNumber]:
@@ -103,5 +118,6 @@ def _readings(spelled: str, regions: list[str]) -> Iterator[PhoneNumber]:
             yield phonenumbers.parse(spelled, region)
 
 
-def _national(number: PhoneNumber) -> str:
-    return phonenumbers.format_number(number, PhoneNumberFormat.NATIONAL)
+def _national_groups(number: PhoneNumber) -> list[str]:
+    """Return the groups of digits in which the number's own country writes it."""
+    return re.findall(r"\d+", phonenumbers.format_number(number, PhoneNumberFormat.NATIONAL))

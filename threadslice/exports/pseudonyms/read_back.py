@@ -25,7 +25,7 @@ _TEXT_LABEL = re.compile(
 
 
 def fields_of_file(name: str, file: IO[bytes]) -> Fields:
-    """`name` ends as the files of its format do."""
+    """Yield the fields of an exported file. The ending of `name` gives its format."""
     readers = {
         ".jsonl": _json_lines,
         ".json": _json_members,
@@ -61,7 +61,7 @@ def _json_lines(file: IO[bytes]) -> Fields:
 
 
 def _json_members(file: IO[bytes]) -> Fields:
-    """An object on one line, or a large one with a line for each member."""
+    """Read a JSON object that is on one line, or has a line for each member."""
     for line in file:
         member = line.strip().removesuffix(b",")
         if member not in (b"", b"{", b"}"):

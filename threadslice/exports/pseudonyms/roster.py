@@ -27,7 +27,7 @@ _ROLES = frozenset(
     "webmaster www".split()
 )
 _SHORTEST_JOINED = 7
-_MOST_LOST = 3
+_MOST_LOST_LETTERS = 3
 _POSTS_SAMPLED, _LEAST_THREADS, _LEAST_SHARE = 10_000, 5, 0.002
 
 
@@ -36,14 +36,19 @@ def words_of(text: str) -> list[str]:
 
 
 def account_of(author_id: str | None) -> str | None:
-    """The part of an address before its "@", unless it is a role such as `info`."""
+    """Return the part of an address before its "@", unless it is a role such as `info`."""
     address = split_address(author_id or "")
     account = address[0].partition("+")[0] if address else ""
     return account if len(account) > 3 and not _ROLES.issuperset(words_of(account)) else None
 
 
 class Roster:
-    """The authors of every source, on disk, and the words that posts use as ordinary words."""
+    """Holds the authors of every source on disk, and the words that posts use as plain words.
+
+    `has` looks up one set of facts, told apart by their form: `ann lee *` begins a name, `=lee,ann`
+    is a name's punctuation, `part:ann` a word of a name, `joined:annlee` a name without spaces,
+    `account:alee` a mail account, `alee@host.org` an address and `@host.org` its host.
+    """
 
     def __init__(self, database: Database) -> None:
         self.ordinary: set[str] = set()
@@ -52,7 +57,10 @@ class Roster:
         self.sites = OwnSites()
         self._names = SortedFile()
         self._facts = SortedFile()
-        self._read(database)
+        self._read_names(database)
+        for url, author in _own_urls(database):
+            self.sites.add(url, author or "")
+        self.sites.drop_shared()
         self.named = lru_cache(10_000)(self._names.get)
         self.has = lru_cache(50_000)(self._has)
 
@@ -63,15 +71,15 @@ class Roster:
     def begins_a_name(self, words: str) -> bool:
         return self.has(f"{words} *")
 
-    def is_punctuated_so(self, spelled: str) -> bool:
-        """Whether an author's name has these very marks between its words, as `Lee, Ann` has."""
+    def has_punctuation_of(self, spelled: str) -> bool:
+        """Return whether a name has these very marks between its words, as `Lee, Ann` has."""
         return self.has(f"={_bare(spelled)}")
 
     def is_part_of_a_name(self, word: str) -> bool:
         return word not in self.ordinary and self.has(f"part:{word}")
 
     def is_handle(self, word: str) -> bool:
-        """Whether a word of a URL is an account, or begins or ends with a joined full name."""
+        """Return whether a word of a URL is an account, or begins or ends with a full name."""
         if word in self.ordinary:
             return False
         lengths = range(_SHORTEST_JOINED, min(len(word), 30) + 1)
@@ -82,11 +90,11 @@ class Roster:
     def _has(self, fact: str) -> bool:
         return self._facts.get(fact) is not None
 
-    def _read(self, database: Database) -> None:
+    def _read_names(self, database: Database) -> None:
         # Sorted by bytes on every database: of two spellings with the same words, the first stays.
         with SortedFile() as names, SortedFile() as aliases:
             for name, key in _authors(database):
-                owner = name if name and is_somebody(name) else key
+                owner = name if is_somebody(name) else key
                 if not owner:
                     continue
                 if is_somebody(owner) and (owner == name or _ACCOUNT.fullmatch(owner)):
@@ -99,9 +107,6 @@ class Roster:
                 self._add_parts(name)
             for pair, alias in aliases:
                 self._add_spelling(alias, pair[len(alias) + 1 :])
-        for url, author in _own_urls(database):
-            self.sites.add(url, author or "")
-        self.sites.settle()
 
     def _add_spelling(self, spelled: str, name: str) -> None:
         words = words_of(spelled)[:MOST_WORDS]
@@ -131,31 +136,36 @@ class Roster:
 
 
 def _bare(spelled: str) -> str:
-    """From the first word to the last, without case, spaces or the marks of quoted lines."""
+    """Return the span of the words, without case, spaces or the marks of quoted lines."""
     words = list(WORD.finditer(spelled))
     return re.sub(r"[\s>]+", "", spelled[words[0].start() : words[-1].end()]).lower()
 
 
 def _aliases(name: str, key: str | None) -> Iterator[str]:
-    """The other ways in which a post may name an author."""
+    """Yield the other ways in which a post may name an author."""
     if key and key != name and _ACCOUNT.fullmatch(key):
         yield key
-    if (account := account_of(key)) and _ACCOUNT.fullmatch(account) and not account.isalpha():
+    account = account_of(key)
+    if account and _ACCOUNT.fullmatch(account) and not account.isalpha():
         yield account
-    if split_address(name):
-        return
+    if not split_address(name):
+        yield from _full_name_variants(name)
+
+
+def _full_name_variants(name: str) -> Iterator[str]:
     plain = re.sub(r" \(.*| via .*", "", name)
-    last, comma, first = plain.partition(", ")
-    words = (f"{first} {last}" if comma else plain).split()
-    if len(words) > 1 and min(len(words[0]), len(words[-1])) > 2:
-        yield " ".join(words)
-        if all(word[0].isupper() for word in words):
-            yield f"{words[0]} {words[-1]}"
-            yield words[0] + words[-1]
-            yield f"{words[-1]}, {words[0]}"
-        # Pipermail's text files have "?" for each letter outside ASCII.
-        if 0 < (in_ascii := plain.encode("ascii", "replace").decode()).count("?") <= _MOST_LOST:
-            yield in_ascii
+    surname, comma, given = plain.partition(", ")
+    words = (f"{given} {surname}" if comma else plain).split()
+    if len(words) < 2 or min(len(words[0]), len(words[-1])) <= 2:
+        return
+    yield " ".join(words)
+    if all(word[0].isupper() for word in words):
+        first, last = words[0], words[-1]
+        yield from (f"{first} {last}", first + last, f"{last}, {first}")
+    # Pipermail's text files have "?" for each letter outside ASCII.
+    in_ascii = plain.encode("ascii", "replace").decode()
+    if 0 < in_ascii.count("?") <= _MOST_LOST_LETTERS:
+        yield in_ascii
 
 
 def _authors(database: Database) -> Iterator[tuple[str | None, str | None]]:
@@ -173,15 +183,17 @@ def _own_urls(database: Database) -> Iterator[tuple[str, str | None]]:
 
 
 def _ordinary_words(database: Database, source: str) -> set[str]:
-    """Words that many threads write in lower case, without an author of that name among them."""
+    """Return the words that many threads write in lower case, with no author of that name."""
     threads_with: Counter[str] = Counter()
     posts = threads = 0
     for thread in read_threads(database, Scope(sources=(source,))):
-        sample = list(islice(thread.posts, 200))
-        used = {word for post in sample for word in WORD.findall(post.text[:2000])}
-        used -= {word for post in sample for word in words_of(post.author or "")}
-        threads_with.update(word for word in used if word.isalpha() and word.islower())
-        posts, threads = posts + len(sample), threads + 1
+        used, names = set(), set()
+        for post in islice(thread.posts, 200):
+            used.update(WORD.findall(post.text[:2000]))
+            names.update(words_of(post.author or ""))
+            posts += 1
+        threads_with.update(word for word in used - names if word.isalpha() and word.islower())
+        threads += 1
         if posts >= _POSTS_SAMPLED:
             break
     least = max(_LEAST_THREADS, threads * _LEAST_SHARE)

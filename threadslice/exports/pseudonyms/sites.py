@@ -1,4 +1,4 @@
-"""Which web addresses lead to a person."""
+"""Recognises the web addresses that lead to a person."""
 
 import re
 from collections.abc import Iterator
@@ -30,14 +30,14 @@ _AUTHORS_OF_A_SHARED_SITE = 5
 
 
 def own_urls(meta: dict[str, Any] | None) -> Iterator[str]:
-    """The links that a post's or an author's `meta` gives as the author's own."""
+    """Yield the links that a post's or an author's `meta` gives as the author's own."""
     for key, value in (meta or {}).items():
         if isinstance(value, str) and _OWN_KEY.search(key):
             yield from _URL.findall(value)
 
 
 class OwnSites:
-    """Sites and pages that only a few authors give as theirs. Call `add`, then `settle`."""
+    """Sites and pages that few authors give as theirs. Call `add` for each, then `drop_shared`."""
 
     def __init__(self) -> None:
         self._claims = SortedFile()
@@ -56,13 +56,13 @@ class OwnSites:
             ):
                 self._claims.add(f"{place} {author}", place)
 
-    def settle(self) -> None:
+    def drop_shared(self) -> None:
         for place, claims in groupby(self._claims, lambda claim: claim[1]):
             if len(list(islice(claims, _AUTHORS_OF_A_SHARED_SITE))) < _AUTHORS_OF_A_SHARED_SITE:
                 self._own.add(place)
 
     def holds(self, url: str) -> bool:
-        """Whether an address is at or under one of them, also when another address wraps it."""
+        """Return whether a URL, or one wrapped inside it, is at or under such a site."""
         return any(
             self._own.get(place) is not None
             for part in re.split(r"https?://", url)
@@ -71,6 +71,7 @@ class OwnSites:
 
 
 def _places(url: str) -> Iterator[str]:
+    """Yield the domains and folders that a URL lies under, and the URL with its query."""
     if not (found := _SITE.match(url)):
         return
     labels, folders = found[1].split(".")[-8:], found[2].rstrip("/").split("/")[:8]

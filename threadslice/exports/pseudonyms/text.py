@@ -7,14 +7,14 @@ from urllib.parse import unquote
 
 from slicecore.urls import site_of
 from storage.read.stored import StoredThread
-from threadslice.exports.pseudonyms.addresses import AddressFinder
+from threadslice.exports.pseudonyms.addresses import AddressFinder, replace_spans
 from threadslice.exports.pseudonyms.hashes import Hashes
 from threadslice.exports.pseudonyms.names import NameFinder
 from threadslice.exports.pseudonyms.phones import without_phones
 from threadslice.exports.pseudonyms.roster import Roster, words_of
 from threadslice.exports.pseudonyms.sites import PROFILE
 
-_HOMES = {
+_SOURCE_SITES = {
     "reddit": ("reddit.com", "redd.it"),
     "disqus": ("disqus.com", "disq.us"),
     "4chan": ("4chan.org", "4channel.org", "4cdn.org"),
@@ -77,18 +77,11 @@ class Masker:
         self.source = thread.source if thread else ""
         self._roster = roster
         self._is_reddit = settings.get("type") == "reddit"
-        people, has_opening = set(), False
-        urls = {thread.url if thread else None, settings.get("url")}
-        for post in thread.posts if thread else ():
-            people.add((post.author or "", post.author_id or ""))
-            urls.add(post.url and "/".join(post.url.split("/", 3)[:3]))
-            has_opening |= post.opening
-        if thread and not has_opening:  # Comments are shown on the page that they are about.
-            urls |= {link.url for link in thread.links}
+        people, urls = _people_and_urls(thread) if thread else (set(), set())
         self._names = NameFinder(roster, people)
         self._addresses = AddressFinder(roster.has)
-        self._homes = {*map(_site, filter(None, urls)), *_HOMES.get(settings.get("type", ""), ())}
-        self._homes.discard("")
+        self._source_sites = set(map(_site, filter(None, [*urls, settings.get("url")]))) - {""}
+        self._source_sites.update(_SOURCE_SITES.get(settings.get("type", ""), ()))
 
     def text(self, text: str) -> str:
         text = self._addresses.masked(_LINK.sub(self._masked, text))
@@ -111,16 +104,16 @@ class Masker:
         return self.hashes.name(self._names.known(name) or name)
 
     def forum(self, forum: str | None) -> str | None:
-        """On Reddit, the posts on somebody's profile are in the forum `u_NAME`."""
+        """Mask a forum's name. On Reddit, posts on a profile are in the forum `u_NAME`."""
         if self._is_reddit and forum and forum.lower().startswith("u_"):
             return f"u_{self.name(forum[2:])}"
         return forum and self.label("forum", forum)
 
-    def gives_away(self, url: str) -> bool:
-        """Whether an address leads to the source's site or an author's, or names somebody."""
+    def is_identifying(self, url: str) -> bool:
+        """Return whether a URL leads to the source's site or an author's, or names somebody."""
         plain = unquote(url).lower().replace("\\", "")
         return (
-            any(home in plain for home in self._homes)
+            any(site in plain for site in self._source_sites)
             or bool(PROFILE.search(plain))
             or self._roster.sites.holds(plain)
             or any(map(self._roster.is_handle, words_of(plain)))
@@ -130,7 +123,7 @@ class Masker:
         )
 
     def _host(self, found: re.Match[str]) -> str:
-        """A site that is written with no scheme or path."""
+        """Mask an author's own site that is written with no scheme or path."""
         return "[link]" if self._roster.sites.holds(found[0].lower()) else found[0]
 
     def _masked(self, found: re.Match[str]) -> str:
@@ -139,7 +132,7 @@ class Masker:
 
     def _mask(self, kind: str, value: str) -> str:
         if kind == "url":
-            return "[link]" if self.gives_away(value) else value
+            return "[link]" if self.is_identifying(value) else value
         if kind == "post":
             return self.hashes.id("post", self.source, value)
         if kind == "path":
@@ -149,36 +142,47 @@ class Masker:
         return self.name(value.replace("\\", "")) or value
 
     def _without_names(self, text: str) -> str:
-        pieces, done = [], 0
-        for start, end, name in self._names.find(text):
-            pieces += [text[done:start], self.hashes.name(name) or ""]
-            done = end
-        return "".join(pieces) + text[done:]
+        found = self._names.find(text)
+        return replace_spans(
+            text, ((start, end, self.hashes.name(name) or "") for start, end, name in found)
+        )
 
     def _attribution(self, found: re.Match[str]) -> str:
-        """`Ann Lee wrote:`, where she has no post in the snapshot."""
+        """Mask the name in `Ann Lee wrote:`, even if she has no post in the snapshot."""
         marks, before, verb = found.groups()
         if " " not in before and not _MASK.search(before):
-            return marks + self._stranger(before) + verb
+            return marks + self._masked_name(before) + verb
         if (nickname := _ENDS_IN_NICKNAME.search(before)) and not _MASK.search(nickname[0]):
-            return marks + before[: nickname.start()] + self._stranger(nickname[0]) + verb
-        return marks + _ENDS_IN_NAME.sub(lambda name: self._stranger(name[0]), before) + verb
+            return marks + before[: nickname.start()] + self._masked_name(nickname[0]) + verb
+        return marks + _ENDS_IN_NAME.sub(lambda name: self._masked_name(name[0]), before) + verb
 
     def _quoted_header(self, found: re.Match[str]) -> str:
-        """`From: Ann Lee <[mail]>` in a forwarded message, whether or not she is an author."""
+        """Mask the names in a forwarded header, such as `From: Ann Lee <[mail]>`."""
 
         def masked(name: re.Match[str]) -> str:
             known = _MASK.search(name[0])
-            return f"{known[0]} " if known else self._stranger(name[0])
+            return f"{known[0]} " if known else self._masked_name(name[0])
 
         return found[1] + _DISPLAY_NAME.sub(masked, found[2])
 
-    def _stranger(self, spelled: str) -> str:
+    def _masked_name(self, spelled: str) -> str:
         before, name = "", spelled.strip(' ",')
         if when := re.match(r"(?:(?:[AP]M|UTC|GMT|On \w+),? )+", name):
             before, name = when[0], name[when.end() :].strip('"')
         masked = None if name.lower() in _NO_NAMES else self.name(name)
         return before + masked + " " * spelled.endswith(" ") if masked else spelled
+
+
+def _people_and_urls(thread: StoredThread) -> tuple[set[tuple[str, str]], set[str | None]]:
+    """Return the name and id of each author of a thread, and the addresses that show it."""
+    people, urls, has_opening = set(), {thread.url}, False
+    for post in thread.posts:
+        people.add((post.author or "", post.author_id or ""))
+        urls.add(post.url and "/".join(post.url.split("/", 3)[:3]))
+        has_opening |= post.opening
+    if not has_opening:  # Comments are shown on the page that they are about.
+        urls.update(link.url for link in thread.links)
+    return people, urls
 
 
 def _site(url: str) -> str:
