@@ -14,18 +14,21 @@ class _Board:
     threads: set[str] = field(default_factory=set)
 
 
-class Found:
-    """The boards seen in one place since the last commit."""
+class BoardCollector:
+    """Collects the boards and threads that are seen between two commits."""
 
     def __init__(self) -> None:
         self.boards: dict[str, _Board] = {}
-        self._last_of: dict[str, tuple[str, re.Pattern[str], set[str]]] = {}
+        self._last_shape: dict[str, tuple[str, re.Pattern[str], set[str]]] = {}
 
     def add_urls(self, urls: Iterable[str]) -> None:
-        """Tries the shape of the host's last thread first, which is several times quicker."""
+        """Add the forum URLs among these.
+
+        The shape of the host's last thread is tried first, which is several times quicker.
+        """
         for url in urls:
             origin = url[: url.find("/", len("https://"))]
-            if last := self._last_of.get(origin):
+            if last := self._last_shape.get(origin):
                 root, shape, threads = last
                 if url.startswith(root) and (found := shape.match(url, len(root))):
                     threads.add(found[1][:MOST_URL_LENGTH])
@@ -33,7 +36,7 @@ class Found:
             if place := locate(url):
                 self.add(place)
                 if known := thread_shape(url, place):
-                    self._last_of[origin] = place.board, known, self.boards[place.board].threads
+                    self._last_shape[origin] = place.board, known, self.boards[place.board].threads
 
     def add(self, place: Place) -> None:
         url, engine, _, thread = place
@@ -43,6 +46,7 @@ class Found:
             board.threads.add(thread)
 
     def take_seeds(self, found_by: str, found_on: str, meta: Meta | None = None) -> Iterator[Seed]:
-        boards, self.boards, self._last_of = self.boards, {}, {}
+        """Yield a seed for each board, and empty the collector."""
+        boards, self.boards, self._last_shape = self.boards, {}, {}
         for url, board in sorted(boards.items()):
             yield Seed(url, found_by, found_on, board.engine, meta or {}, sorted(board.threads))

@@ -1,10 +1,10 @@
 """Reads people's lists of sites: text, CSV, exported search results and backlink reports."""
 
-import csv
 import html
 import io
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -12,27 +12,24 @@ from urllib.parse import parse_qs, urlsplit
 
 from indexwalk.urls.boards import locate, web_address
 from seeds_mining.miner import Miner, MinerSettings
-from slicecore.adapter import LOCAL, Checkpoint, Context, Output, Task
+from seeds_mining.tables import SEPARATORS, Table, candidate_tables, cell, read_text
+from slicecore.adapter import LOCAL, Checkpoint, Context, Output, Task, TaskArgs
 from slicecore.errors import UsageError
 from slicecore.files import path_text
-from slicecore.http.messages import decode
 from slicecore.records import Gap, Reason, Seed
 
 IMPORT = "import"
 MOST_BYTES = 100 << 20
-_ROWS_ABOVE_A_HEADER = 30
+_LONGEST_CELL = 2048
 _ROWS_A_COMMIT = 10_000
 _MOST_GAPS = 100
 # Names of the column that holds the sites, best first. In a backlink report, they are the sources.
-_COLUMNS = [
-    re.compile(names)
-    for names in (
-        r"(?:referring|source|linking|from|origin) (?:page )?(?:url|page|link)|url from|backlinks?",
-        r"(?:(?:forum|board|site|page|result) )?(?:url|uri|link|address|adresse)s?|href",
-        r"(?:(?:referring|root|source|linking) )?(?:domain|site|host)s?(?: name)?"
-        r"|web ?site|home ?page",
-    )
-]
+SITE_COLUMNS = (
+    r"(?:referring|source|linking|from|origin) (?:page )?(?:url|page|link)|url from|backlinks?",
+    r"(?:(?:forum|board|site|page|result) )?(?:url|uri|link|address|adresse)s?|href",
+    r"(?:(?:referring|root|source|linking) )?(?:domain|site|host)s?(?: name)?|web ?site|home ?page",
+)
+_LIKE_AN_ADDRESS = re.compile(r"\w[.:/]+[^\W\d]")
 _URL = re.compile(r"""\b(?:https?://|(?<![\w.@/-])www\.)[^\s"<>|]+""", re.IGNORECASE)
 _BARE = re.compile(
     r"(?:(?:[\w-]{1,63}\.){1,8}(?!(?:csv|txt|xlsx?|pdf|html?|php|png|jpg|docx?)\b)[^\W\d_]{2,20}"
@@ -45,11 +42,16 @@ _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 
 
 class Line(NamedTuple):
-    """A line that holds `urls`, or else something that should have been one."""
+    """A line of a list. If `urls` is empty, `text` looked like an address but is not usable."""
 
     number: int
     urls: list[str]
     text: str
+
+
+@dataclass
+class ListTask(TaskArgs):
+    kind = "list"
 
 
 class ListSettings(MinerSettings):
@@ -64,93 +66,98 @@ class ListMiner(Miner[ListSettings]):
             raise UsageError(f"{path} holds no web address. List one a line, or in a URL column.")
 
     def first_tasks(self) -> Iterator[Task]:
-        yield Task("list", LOCAL)
+        yield Task.of(ListTask(), "list", LOCAL)
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
         done, gaps = ctx.checkpoint or 0, 0
         for count, line in enumerate(islice(read_list(self._path), done, None), done + 1):
             yield from map(self._seed, line.urls)
-            if not line.urls and (gaps := gaps + 1) <= _MOST_GAPS:
+            if not line.urls and gaps < _MOST_GAPS:
+                gaps += 1
                 detail = f"{line.text[:80]!r} is no http or https address"
                 yield Gap(Reason.BAD_INPUT, f"{self._path}, line {line.number}", detail, False)
             if count % _ROWS_A_COMMIT == 0:
                 yield Checkpoint(count)
 
     def _seed(self, url: str) -> Seed:
-        if place := locate(url):
-            threads = [place.thread] if place.thread else []
-            return Seed(place.board, IMPORT, path_text(self._path), place.engine, threads=threads)
-        return Seed(url, IMPORT, path_text(self._path))
+        found_on = path_text(self._path)
+        place = locate(url)
+        if place is None:
+            return Seed(url, IMPORT, found_on)
+        threads = [place.thread] if place.thread else []
+        return Seed(place.board, IMPORT, found_on, place.engine, threads=threads)
 
 
 def read_list(path: Path) -> Iterator[Line]:
-    if path.stat().st_size > MOST_BYTES:
-        raise UsageError(f"{path} is over {MOST_BYTES >> 20} MB. Give it to `seeds corpus`.")
-    text = decode(path.read_bytes())
-    if text.count("\0", 0, 2000) > 1:
-        raise UsageError(f"{path} is not text. Unpack it, or save the spreadsheet as CSV (UTF-8).")
-    for separator in ",;\t|":
-        if (column := _url_column(text, separator)) is not None:
-            return _table_lines(path, text, separator, *column)
-    return _text_lines(text)
+    """Return the lines that name sites. If a header names a column of addresses, read only it."""
+    text = read_text(path, MOST_BYTES, "Give it to `seeds corpus`.")
+    for table in candidate_tables(path, text):
+        column = address_column(table, *SITE_COLUMNS)
+        if column is not None:
+            return _table_lines(table, column)
+    return text_lines(text)
 
 
-def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-    return ((reader.line_num, row) for row in reader)
+def address_column(table: Table, *names: str) -> int | None:
+    """Return the best column with one of these names, judging by its cells as well.
 
-
-def _url_column(text: str, separator: str) -> tuple[int, int] | None:
-    """The header's line, and the place in it of the best column. A lone word is no table."""
-    for number, row in islice(_rows(text[: 1 << 16], separator), _ROWS_ABOVE_A_HEADER):
-        if any(_URL.match(cell.strip()) for cell in row[:1]):
-            break
-        spaced = (re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell) for cell in row)
-        names = [" ".join(re.findall(r"[^\W_]+", cell.lower())) for cell in spaced]
-        for wanted in _COLUMNS if len(row) > 1 else ():
-            if places := [at for at, name in enumerate(names) if wanted.fullmatch(name)]:
-                return number, places[0]
+    A column headed "Links" or "Backlinks" often holds counts. One that shows no address is
+    taken only if no other does, and never if it holds numbers.
+    """
+    sampled = {column: table.sampled_cells(column) for column in table.columns_named(*names)}
+    for column, cells in sampled.items():
+        if any(map(_addresses, cells)):
+            return column
+    for column, cells in sampled.items():
+        if not any(text[0].isdigit() for text in cells):
+            return column
     return None
 
 
-def _table_lines(path: Path, text: str, separator: str, header: int, column: int) -> Iterator[Line]:
-    try:
-        for number, row in _rows(text, separator):
-            cell = row[column].strip() if column < len(row) else ""
-            if "\n" in cell and len(cell) > 2048:
-                raise csv.Error(f"the cell that ends on line {number} spans many lines")
-            urls = _addresses(cell) if number > header else []
-            if urls or (number > header and re.search(r"\w[.:/]+[^\W\d]", cell)):
-                yield Line(number, urls, cell)
-    except csv.Error as error:
-        raise UsageError(f"{path}: {error}. Look for a quote that is not closed.") from None
+def _table_lines(table: Table, column: int) -> Iterator[Line]:
+    for number, row in table.rows():
+        text = cell(row, column)
+        if "\n" in text and len(text) > _LONGEST_CELL:
+            raise table.unclosed_quote(f"the cell that ends on line {number} spans many lines")
+        urls = _addresses(text)
+        if urls or _LIKE_AN_ADDRESS.search(text):
+            yield Line(number, urls, text)
 
 
-def _text_lines(text: str) -> Iterator[Line]:
+def text_lines(text: str) -> Iterator[Line]:
+    """Yield the lines that name sites in a file with no header: plain text, JSON or HTML."""
     is_markup = text[:200].lstrip().startswith("<")
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         line = _BULLET.sub("", line.replace(r"\/", "/")).strip()
-        if not line.startswith("#"):
-            urls = _addresses(html.unescape(line) if is_markup else line)
-            if urls or "://" in line or _OTHER_SCHEME.match(line):
-                yield Line(number, urls, line)
+        if line.startswith("#"):
+            continue
+        urls = _addresses(html.unescape(line) if is_markup else line)
+        if urls or "://" in line or _OTHER_SCHEME.match(line):
+            yield Line(number, urls, line)
 
 
 def _addresses(text: str) -> list[str]:
+    """Return the web addresses in a line or cell. Bare domains count only if it has no URL."""
     if _OTHER_SCHEME.match(text):
         return []
     written = [url for found in _URL.findall(text) for url in _split(found)]
-    if not written:
-        cells = (
-            re.split(r"\s[#(–-]", cell)[0].strip("\"' \xa0") for cell in re.split("[,;\t|]", text)
-        )
-        written = [cell for cell in cells if _BARE.fullmatch(cell)]
-    whole = (url if re.match("(?i)https?://", url) else f"http://{url}" for url in written)
-    return list(filter(None, (web_address(_unwrapped(url)) for url in whole)))
+    urls = map(_with_scheme, written or _bare_domains(text))
+    return list(filter(None, (web_address(_search_result_target(url)) for url in urls)))
+
+
+def _bare_domains(text: str) -> Iterator[str]:
+    for part in re.split(f"[{SEPARATORS}]", text):
+        without_remark = re.split(r"\s[#(–-]", part)[0].strip("\"' \xa0")
+        if _BARE.fullmatch(without_remark):
+            yield without_remark
+
+
+def _with_scheme(url: str) -> str:
+    return url if re.match("(?i)https?://", url) else f"http://{url}"
 
 
 def _split(found: str) -> Iterator[str]:
-    """Commas and semicolons end an address, unless they are part of a forum's own."""
+    """Yield the addresses in a run of text. A comma or semicolon ends one, except a forum's."""
     for part in re.split(r"(?:[,;]|\]\()(?=https?://)", found):
         cut = re.split("[,;]", part)[0]
         url = (part if locate(part) and not locate(cut) else cut).rstrip(".:!'")
@@ -159,8 +166,8 @@ def _split(found: str) -> Iterator[str]:
         yield url
 
 
-def _unwrapped(url: str) -> str:
-    """A search engine's link to a result stands for the result."""
+def _search_result_target(url: str) -> str:
+    """Return the result that a search engine's link leads to. Return any other link as it is."""
     parts = urlsplit(web_address(url) or "")
     if not _SEARCH_ENGINE.search(parts.netloc):
         return url

@@ -3,6 +3,7 @@
 from typing import TypeVar
 
 from slicecore.adapter import Adapter
+from slicecore.http.messages import Response
 from slicecore.settings import Choice, SourceSettings, WebAddress
 from slicecore.window import Selection
 
@@ -23,3 +24,9 @@ class Miner(Adapter[S]):
 
     def __init__(self, settings: S) -> None:
         super().__init__(settings, Selection())
+
+
+def is_html(response: Response) -> bool:
+    """Return whether a response is a web page. One that states no type is taken for one."""
+    media_type = (response.header("Content-Type") or "html").partition(";")[0]
+    return "html" in media_type.lower()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from indexwalk.page import Kind
 from indexwalk.urls.boards import Place, forum_folder, locate, web_address
-from seeds_mining.found import Found
+from seeds_mining.found import BoardCollector
 from seeds_mining.miner import Miner, SiteSettings
 from slicecore import sitemap_walk
 from slicecore.adapter import Context, Output, Task
@@ -31,7 +31,7 @@ class SitemapMiner(Miner[SiteSettings]):
                 yield output
 
     def _seeds(self, entries: list[Entry], sitemap: str) -> Iterator[Output]:
-        found, index_pages = Found(), defaultdict[str, list[str]](list)
+        found, index_pages = BoardCollector(), defaultdict[str, list[str]](list)
         for url, place in _places(entries):
             found.add(place)
             if place.kind == Kind.INDEX and len(index_pages[place.board]) < MOST_INDEX_PAGES:
@@ -46,7 +46,10 @@ class SitemapMiner(Miner[SiteSettings]):
 
 
 def _places(entries: list[Entry]) -> Iterator[tuple[str, Place]]:
-    """Where an address has no known shape, a listing is what changes often in a forum's folder."""
+    """Yield the entries that belong to a board, each with its place there.
+
+    An address of no known shape is a listing if it changes often and lies in a forum's folder.
+    """
     boards, busy = set(), []
     for entry in entries:
         if place := locate(entry.url):

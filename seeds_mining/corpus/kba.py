@@ -20,7 +20,7 @@ def is_chunk(start: bytes) -> bool:
 
 
 def items(stream: IO[bytes]) -> Iterator[tuple[str, bytes]]:
-    """Each item's address and raw page."""
+    """Yield each item's address and raw page."""
     while kind := stream.read(1):
         item = _struct(stream, kind[0], 0)
         # Since 2013 the first field is a version number, and the others have moved down by one.
@@ -41,7 +41,7 @@ def _struct(stream: IO[bytes], kind: int, depth: int) -> dict[int, Any]:
 
 
 def _value(stream: IO[bytes], kind: int, depth: int) -> Any:
-    """Strings and structs. Anything else is stepped over."""
+    """Read one Thrift value. Return a string or a struct, and None for any other type."""
     if depth > _MOST_DEPTH:
         raise BrokenChunk("it is nested too deep")
     if kind == _STRING:

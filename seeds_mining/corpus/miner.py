@@ -1,4 +1,4 @@
-"""One pass over each file, with a commit after every batch."""
+"""Find boards in large files, in one pass over each and with a commit after every batch."""
 
 import re
 from collections import defaultdict
@@ -13,9 +13,9 @@ from pydantic import Field
 from indexwalk.urls.boards import may_be_forum
 from seeds_mining.corpus import kba, pages
 from seeds_mining.detector.classifier import STRICT_THRESHOLD
-from seeds_mining.found import Found
-from seeds_mining.miner import Miner, MinerSettings
-from slicecore.adapter import LOCAL, Checkpoint, Context, Output, Task
+from seeds_mining.found import BoardCollector
+from seeds_mining.miner import Miner, MinerSettings, is_html
+from slicecore.adapter import LOCAL, Checkpoint, Context, Output, Task, TaskArgs
 from slicecore.archives import files as archive
 from slicecore.archives.capture import Tally
 from slicecore.archives.frames import Place, Plain
@@ -46,35 +46,44 @@ class CorpusSettings(MinerSettings):
 
 
 @dataclass
-class Snapshot:
-    """`pages` streams a snapshot's links from a checkpoint: by who made them, and the next one."""
+class SnapshotLinks:
+    """The links in a snapshot's posts.
+
+    `pages` takes a checkpoint. It yields batches of URLs by source, each with the next checkpoint.
+    """
 
     label: str
     size: int
     pages: Callable[[Any], Iterator[tuple[dict[str, list[str]], Any]]]
 
 
-class CorpusMiner(Miner[CorpusSettings]):
-    """Each file is a source of its own, so that it is read once whichever others come with it."""
+@dataclass
+class CorpusTask(TaskArgs):
+    kind = "corpus"
 
-    def __init__(self, settings: CorpusSettings, file: Path | Snapshot) -> None:
+
+class CorpusMiner(Miner[CorpusSettings]):
+    """Mines one file. Each file is its own source, so that no later command reads it again."""
+
+    def __init__(self, settings: CorpusSettings, file: Path | SnapshotLinks) -> None:
         super().__init__(settings)
         self._file = file
 
     def first_tasks(self) -> Iterator[Task]:
         file = self._file
-        yield Task(fingerprint(file) if isinstance(file, Path) else f"links:{file.size}", LOCAL)
+        key = fingerprint(file) if isinstance(file, Path) else f"links:{file.size}"
+        yield Task.of(CorpusTask(), key, LOCAL)
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
         file, tally = self._file, Tally()
-        if isinstance(file, Snapshot):
+        if isinstance(file, SnapshotLinks):
             yield from _links(file, ctx.checkpoint)
             return
         try:
             reader = reader_of(file)
             if reader is None:
                 raise Missed(Reason.BAD_INPUT, str(file), UNKNOWN_FORMAT, retry=False)
-            yield from reader(_Pass(self.settings, file, tally), ctx.checkpoint)
+            yield from reader(_FileReader(self.settings, file, tally), ctx.checkpoint)
         except READ_ERRORS as error:
             yield Gap(Reason.BAD_INPUT, str(file), f"it cannot be read to its end: {error}")
         if tally.damaged:
@@ -82,13 +91,15 @@ class CorpusMiner(Miner[CorpusSettings]):
             yield Gap(Reason.BAD_INPUT, str(file), detail, retry=False)
 
 
-class _Pass:
+class _FileReader:
+    """Reads one file. It has a method for each format, which resumes at a checkpoint."""
+
     def __init__(self, settings: CorpusSettings, path: Path, tally: Tally) -> None:
         self._settings = settings
         self._path = path
         self._tally = tally
-        self._own = Found()
-        self._named_by: dict[str, Found] = defaultdict(Found)
+        self._own = BoardCollector()
+        self._named_by: dict[str, BoardCollector] = defaultdict(BoardCollector)
 
     def archive(self, checkpoint: Any) -> Iterator[Output]:
         resume_at = checkpoint and (checkpoint[0], Place(*checkpoint[1]))
@@ -100,9 +111,8 @@ class _Pass:
                 yield from self._seeds(saved=True)
                 yield self._checkpoint([record.part, list(record.place)])
             if record.is_page and (record.status or 200) < 300:
-                reply = record.reply()
-                is_html = "html" in (reply.header("Content-Type") or "html").lower()
-                self._page(record.url, reply.text() if is_html else "")
+                response = record.reply()
+                self._page(record.url, response.text() if is_html(response) else "")
         yield from self._seeds(saved=True)
 
     def chunk(self, checkpoint: Any) -> Iterator[Output]:
@@ -155,20 +165,23 @@ class _Pass:
         return Checkpoint(value, self._tally.bytes_done, self._path.stat().st_size)
 
 
-def reader_of(path: Path) -> Callable[[_Pass, Any], Iterator[Output]] | None:
-    """By the file's content."""
+def reader_of(path: Path) -> Callable[[_FileReader, Any], Iterator[Output]] | None:
+    """Return the method that reads this file, judging by its content, or None."""
     if found := archive.format_of(path):
-        return _Pass.archive if found in archive.HOLD_PAGES else _Pass.index
+        return _FileReader.archive if found in archive.HOLD_PAGES else _FileReader.index
     with path.open("rb") as raw:
         start = Plain(raw).read(1 << 16)
     if kba.is_chunk(start):
-        return _Pass.chunk
+        return _FileReader.chunk
     lines = start.decode("utf-8-sig", "replace").splitlines()
-    return _Pass.url_list if b"\0" not in start[:1000] and _urls_in(lines) else None
+    return _FileReader.url_list if b"\0" not in start[:1000] and _urls_in(lines) else None
 
 
 def _indexed_urls(path: Path, tally: Tally) -> Iterator[list[str]]:
-    """Takes the URLs from the reader's filter, since whole captures cost several times as much."""
+    """Yield an index's URLs in batches.
+
+    They are taken from the reader's filter, since building whole captures is several times slower.
+    """
     urls: list[str] = []
 
     def is_full(url: str) -> bool:
@@ -193,10 +206,10 @@ def _urls_in(lines: Sequence[str]) -> list[str]:
     return _URL.findall("\n".join(lines)) + [f"http://{found[1]}" for found in bare if found]
 
 
-def _links(snapshot: Snapshot, checkpoint: Any) -> Iterator[Output]:
+def _links(snapshot: SnapshotLinks, checkpoint: Any) -> Iterator[Output]:
     for by_source, following in snapshot.pages(checkpoint):
         for source, urls in by_source.items():
-            found = Found()
+            found = BoardCollector()
             found.add_urls(urls)
             yield from found.take_seeds(CORPUS, source, {"file": snapshot.label})
         yield Checkpoint(following)

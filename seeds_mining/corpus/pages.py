@@ -40,7 +40,10 @@ def linked_places(text: str, url: str) -> Iterator[Place]:
 
 
 def own_place(text: str, url: str, threshold: float) -> Place | None:
-    """The page is parsed only where its address does not tell, and it talks like a forum."""
+    """Return the page's place on a board, or None if it is not part of one.
+
+    The page is parsed only if its address does not tell and its text has words typical of forums.
+    """
     if place := locate(url):
         return place
     if not web_address(url) or len(_FORUM_TALK.findall(text.lower())) < _FEWEST_MENTIONS:
@@ -54,8 +57,10 @@ def own_place(text: str, url: str, threshold: float) -> Place | None:
 
 
 def _root(text: str, page: Page) -> str:
+    """Return the address of the page's board: the one on its site that it links to most."""
     url = web_address(page.url) or page.url
-    own = (place for place in linked_places(text, url) if site_of(place.board) == site_of(url))
-    if boards := Counter(place.board for place in own):
+    linked = (place.board for place in linked_places(text, url))
+    boards = Counter(board for board in linked if site_of(board) == site_of(url))
+    if boards:
         return min(boards, key=lambda board: (-boards[board], board))
     return forum_folder(url) or urljoin(url, "." if page.kind == Kind.ENTRY else "/")

@@ -1,7 +1,5 @@
 """Who links to a forum: from exported lists, WARC files, a snapshot, or a host graph."""
 
-import csv
-import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -13,23 +11,26 @@ from typing import NamedTuple
 from indexwalk.engine import Document
 from indexwalk.urls.boards import board_key, locate, web_address
 from seeds_mining.crawl.frontier import digest
-from seeds_mining.crawl.goal import links_in
-from seeds_mining.lists import read_list
+from seeds_mining.crawl.goal import links_in, title_of
+from seeds_mining.lists import MOST_BYTES, SITE_COLUMNS, address_column, text_lines
+from seeds_mining.miner import is_html
+from seeds_mining.tables import Table, candidate_tables, cell, read_text
 from slicecore.adapter import Checkpoint
 from slicecore.archives import files as archive
 from slicecore.errors import UsageError
 from slicecore.files import READ_ERRORS, fingerprint, unpacked
-from slicecore.http.messages import decode
 from slicecore.limits import TooLarge
 from slicecore.state import State
 from slicecore.urls import site_of
 
 MOST_OF_A_FORUM = 200
+_LONGEST_TITLE = 100
 _LINKS_A_COMMIT = 5000
 _MOST_PAGE_BYTES = 2 << 20
+# Names of columns, best first.
 _SOURCE = (
-    r"(?:referring|source|linking|from|origin)(?: page)?(?: url| link)?"
-    r"|(?:page )?url(?: from)?|backlink"
+    r"(?:referring|source|linking|from|origin)(?: page)?(?: url| link)?|url from|backlink",
+    r"(?:page )?url",
 )
 _TARGET = r"(?:target|destination|linked|to)(?: page)?(?: url| link)?|url to|link url"
 _TITLE = r"(?:(?:referring|source|linking) )?(?:page )?title"
@@ -38,7 +39,7 @@ _EDGE = re.compile(rb"\d+\t\d+\r?\n?")
 
 
 class Backlink(NamedTuple):
-    """Without a `target`, it links to the forums that the crawl starts from."""
+    """A page that links to `target`. An empty target stands for the crawl's start forums."""
 
     url: str
     title: str
@@ -47,7 +48,11 @@ class Backlink(NamedTuple):
 
 @dataclass
 class Backlinks:
-    """`readers` are indexed once, by a name that changes with them. A host graph is too large."""
+    """The crawl's sources of backlinks.
+
+    Each of `readers` is indexed once, under a name that changes when its file does. A host graph
+    (`vertices` and `edges`) is too large to index, so it is read again for each look-up.
+    """
 
     readers: dict[str, Callable[[], Iterable[Backlink]]] = field(default_factory=dict)
     vertices: list[Path] = field(default_factory=list)
@@ -70,8 +75,10 @@ class Backlinks:
             self.readers[fingerprint(path)] = partial(_in_archive, path)
             return
         first = next(_lines([path]), b"")
-        if _EDGE.fullmatch(first) or _VERTEX.fullmatch(first):
-            (self.edges if _EDGE.fullmatch(first) else self.vertices).append(path)
+        if _EDGE.fullmatch(first):
+            self.edges.append(path)
+        elif _VERTEX.fullmatch(first):
+            self.vertices.append(path)
         elif any(in_list(path)):
             self.readers[fingerprint(path)] = partial(in_list, path)
         else:
@@ -81,6 +88,7 @@ class Backlinks:
             )
 
     def index(self, name: str, state: State, done: int) -> Iterator[Checkpoint]:
+        """Store one reader's links between different sites, after the first `done` of them."""
         links = self.readers[name]() if name in self.readers else ()
         for count, link in enumerate(islice(links, done, None), done + 1):
             if site_of(link.url) != site_of(link.target):
@@ -91,24 +99,38 @@ class Backlinks:
                 yield Checkpoint(count)
 
     def in_graph(self, hosts: Collection[str]) -> Iterator[Backlink]:
-        """Three passes: for the hosts' numbers, the edges to them, and their sources' names."""
-        names = {".".join(reversed(host.split("."))).encode(): host for host in hosts}
-        rows = (line.split() for line in _lines(self.vertices))
-        wanted = {row[0]: names[row[1]] for row in rows if row[1:] and row[1] in names}
-        room, sources = dict.fromkeys(wanted, MOST_OF_A_FORUM), dict[bytes, str]()
-        for line in _lines(self.edges if wanted else []):
+        """Yield the home page of each host that the host graph shows to link to one of these."""
+        by_name = {_reversed_labels(host).encode(): host for host in hosts}
+        targets = {number: by_name[name] for number, name in self._vertices() if name in by_name}
+        if not targets:
+            return
+        target_of = self._linking_vertices(targets)
+        if not target_of:
+            return
+        for number, name in self._vertices():
+            if number in target_of:
+                host = _reversed_labels(name.decode(errors="replace"))
+                yield Backlink(f"http://{host}/", "", f"http://{target_of[number]}/")
+
+    def _vertices(self) -> Iterator[list[bytes]]:
+        """Yield each vertex's number and name."""
+        rows = map(bytes.split, _lines(self.vertices))
+        return (row[:2] for row in rows if len(row) > 1)
+
+    def _linking_vertices(self, targets: dict[bytes, str]) -> dict[bytes, str]:
+        """Return the numbers of vertices that link to the targets, each with its target's host."""
+        room = dict.fromkeys(targets, MOST_OF_A_FORUM)
+        target_of: dict[bytes, str] = {}
+        for line in _lines(self.edges):
             source, _, target = line.rstrip().partition(b"\t")
-            if room.get(target) and source not in sources:
+            if room.get(target) and source not in target_of:
                 room[target] -= 1
-                sources[source] = wanted[target]
-        for row in (line.split() for line in _lines(self.vertices if sources else [])):
-            if row[1:] and row[0] in sources:
-                host = ".".join(reversed(row[1].decode(errors="replace").split(".")))
-                yield Backlink(f"http://{host}/", "", f"http://{sources[row[0]]}/")
+                target_of[source] = targets[target]
+        return target_of
 
 
 def indexed(state: State, forum: str) -> list[Backlink]:
-    """Links to a forum's own pages, or to the site above it. "" stands for those without target."""
+    """Return the stored links to a forum or to the site above it. "" gives those with no target."""
     own = board_key(forum)
     links = (Backlink(*link) for _, link in state.scan(_prefix(forum)))
     keyed = ((link, board_key(link.target)) for link in links)
@@ -116,60 +138,80 @@ def indexed(state: State, forum: str) -> list[Backlink]:
     return list(islice(fitting, MOST_OF_A_FORUM if forum else None))
 
 
+def _reversed_labels(host: str) -> str:
+    """Turn `forum.example.org` into the host graph's `org.example.forum`, or back."""
+    return ".".join(reversed(host.split(".")))
+
+
 def _prefix(target: str) -> str:
     return f"backlink:{digest(site_of(target))}:"
 
 
 def in_list(path: Path) -> Iterator[Backlink]:
-    lines = read_list(path)  # It refuses what is too large, or no text.
-    text = decode(path.read_bytes())
-    for separator in ",;\t|":
-        rows = csv.reader(
-            io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True
-        )
-        try:
-            if columns := next(filter(None, map(_columns, islice(rows, 30))), None):
-                yield from filter(None, (_backlink(row, columns) for row in rows))
-                return
-        except csv.Error as error:
-            raise UsageError(f"{path}: {error}. Look for a quote that is not closed.") from None
-    for line in lines:
-        if line.urls:
-            yield Backlink(line.urls[0], "", line.urls[1] if line.urls[1:] else "")
+    """Return the backlinks in a table with a header, or in a plain list."""
+    text = read_text(path, MOST_BYTES, "Split it into several files.")
+    for table in candidate_tables(path, text):
+        source = address_column(table, *_SOURCE, *SITE_COLUMNS)
+        if source is not None:
+            return _in_table(table, source)
+    return _in_plain_list(path, text)
 
 
-def _columns(header: list[str]) -> list[int | None] | None:
-    spaced = (re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cell) for cell in header)
-    names = [" ".join(re.findall(r"[^\W_]+", cell.lower())) for cell in spaced]
-    places = [
-        next((at for at, name in enumerate(names) if re.fullmatch(wanted, name)), None)
-        for wanted in (_SOURCE, _TITLE, _TARGET)
-    ]
-    return places if places[0] is not None and places[1:] != [None, None] else None
+def _in_table(table: Table, source: int) -> Iterator[Backlink]:
+    title = next(iter(table.columns_named(_TITLE)), None)
+    target = address_column(table, _TARGET)
+    if target is None:
+        _refuse_unnamed_target(table, source)
+    for _, row in table.rows():
+        if url := _address(cell(row, source)):
+            words = " ".join(cell(row, title).split())
+            yield Backlink(url, words[:_LONGEST_TITLE], _address(cell(row, target)))
 
 
-def _backlink(row: list[str], columns: list[int | None]) -> Backlink | None:
-    source, title, target = ("" if at is None else "".join(row[at : at + 1]) for at in columns)
-    url = _address(source)
-    return Backlink(url, " ".join(title.split())[:100], _address(target)) if url else None
+def _refuse_unnamed_target(table: Table, source: int) -> None:
+    """Raise UsageError if another column holds URLs, since those may or may not be the targets."""
+    for column, name in enumerate(table.header):
+        cells = table.sampled_cells(column)
+        if column != source and cells and all(map(web_address, cells)):
+            raise UsageError(
+                f"{table.path}: the column {name!r} holds addresses too. Name it `target url` "
+                "if it has the pages that are linked to, or else take it out."
+            )
 
 
-def _address(cell: str) -> str:
-    cell = cell.strip()
-    is_bare = "://" not in cell and "." in cell
-    return web_address(f"http://{cell}" if is_bare else cell) or ""
+def _in_plain_list(path: Path, text: str) -> Iterator[Backlink]:
+    for line in text_lines(text):
+        match line.urls:
+            case [source]:
+                yield Backlink(source, "", "")
+            case [source, target]:
+                yield Backlink(source, "", target)
+            case [_, _, _, *_]:
+                raise UsageError(
+                    f"{path}, line {line.number} has more than two addresses. Add a header that "
+                    "names the columns `source url` and `target url`."
+                )
+
+
+def _address(text: str) -> str:
+    is_bare = "://" not in text and "." in text
+    return web_address(f"http://{text}" if is_bare else text) or ""
 
 
 def _in_archive(path: Path) -> Iterator[Backlink]:
     for record in archive.records(path, most_bytes=_MOST_PAGE_BYTES):
-        url = web_address(record.url) if record.is_page and record.status == 200 else None
-        if url and "html" in ((reply := record.reply()).header("Content-Type") or "html").lower():
-            document = Document(reply.text(), url)
-            try:
-                title = " ".join((document.root.findtext("head/title") or "").split())[:100]
-            except TooLarge:
-                continue
-            yield from (Backlink(url, title, link.url) for link, _ in links_in(document))
+        if not record.is_page or record.status != 200:
+            continue
+        url, response = web_address(record.url), record.reply()
+        if not url or not is_html(response):
+            continue
+        document = Document(response.text(), url)
+        try:
+            title = title_of(document)[:_LONGEST_TITLE]
+        except TooLarge:
+            continue
+        for link, _ in links_in(document):
+            yield Backlink(url, title, link.url)
 
 
 def _lines(paths: list[Path]) -> Iterator[bytes]:

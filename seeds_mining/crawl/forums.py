@@ -124,7 +124,7 @@ class ForumsGoal(Goal):
     def _detect(self, link: Link, ctx: Context) -> Seed:
         is_start = link.depth == 0
         url = link.url if is_start else _board_of(link.url) or link.url
-        step: Output = site.Visit(url, named=is_start, had_second_try=not is_start).task(url)
+        step: Output = site.SiteVisit(url, named=is_start, had_second_try=not is_start).task(url)
         while isinstance(step, Task):
             (step,) = self._detector.run(step, ctx)
         assert isinstance(step, Seed)

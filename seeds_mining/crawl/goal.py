@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from indexwalk.engine import Document
@@ -12,6 +13,7 @@ from indexwalk.urls.shapes import repeats_itself
 from seeds_mining.crawl.blocks import Anchor, Block, runs
 from seeds_mining.crawl.frontier import PAGES, Link
 from seeds_mining.crawl.settings import CrawlSettings
+from seeds_mining.miner import is_html
 from slicecore.adapter import Context, Output, Task
 from slicecore.errors import Missed
 from slicecore.http.messages import Response
@@ -31,9 +33,10 @@ _FILE = re.compile(
 
 @dataclass
 class Visit:
-    """What a page brought. `find` is what the crawl is for, if the page was one and is new.
+    """The result of fetching one link.
 
-    `leads_on` says that it is no find, but names new ones. `worth` weighs it in PageRank.
+    `find` describes the page if it is what the crawl looks for, and new. `leads_on` says that the
+    page is no find but links to new ones. `worth` is its weight in topic-sensitive PageRank.
     """
 
     links: list[Link] = field(default_factory=list)
@@ -44,7 +47,7 @@ class Visit:
 
 
 class Goal(ABC):
-    """`turns` are the lanes of its frontier, in the order in which rounds draw from them."""
+    """What a crawl looks for. `turns` lists the frontier's queues in the order of their use."""
 
     turns: tuple[str, ...] = (PAGES,)
     requests_per_link = 2
@@ -54,7 +57,7 @@ class Goal(ABC):
         self.settings = settings
 
     def first_tasks(self) -> Iterable[Task]:
-        """Work on files that comes before the first request. `prepare` does it."""
+        """Return the tasks that read files before the first request. `prepare` runs them."""
         return ()
 
     def prepare(self, task: Task, ctx: Context) -> Iterator[Output]:
@@ -64,55 +67,63 @@ class Goal(ABC):
         return [Link(url, url_key(url), is_urgent=True) for url in self.settings.urls]
 
     def more_links(self, state: State) -> list[Link]:
-        """Links that come from no page. Asked before each round."""
+        """Return links that come from no page. The crawler asks before each round."""
         return []
 
     def unfinished(self, state: State) -> Iterator[Record]:
-        """What to say when the crawl ends."""
+        """Yield the notes and gaps to be stored when the crawl ends."""
         return iter(())
 
     @abstractmethod
     def visit(self, link: Link, ctx: Context) -> Visit:
-        """Fetches first and touches state afterwards, so that it can be broken off."""
+        """Fetch a link. Change state only after the last request, which the budget may refuse."""
 
     @abstractmethod
     def pattern(self, url: str) -> str:
-        """The same text for the addresses that one trap would make."""
+        """Return a text that is the same for all the addresses that one crawler trap makes."""
 
-    def own_sites(self, link: Link, reply: Response, state: State) -> list[str]:
-        """The sites that the user named, and those that they redirect to."""
+    def own_sites(self, link: Link, response: Response, state: State) -> list[str]:
+        """Return the sites that the user named, and those that they redirect to."""
         sites: list[str] = state.get("sites") or [site_of(url) for url in self.settings.urls]
-        if link.depth == 0 and site_of(reply.url) not in sites:
-            state.set("sites", sites := [*sites, site_of(reply.url)])
+        if link.depth == 0 and site_of(response.url) not in sites:
+            state.set("sites", sites := [*sites, site_of(response.url)])
         return sites
 
 
 def fetch_page(link: Link, ctx: Context) -> Response:
-    reply = ctx.http.get(link.url).expect_ok()
-    kind = (reply.header("Content-Type") or "html").partition(";")[0].lower()
-    if "html" not in kind:
-        ctx.http.replies.remove(reply)
-        raise Missed(NO_PAGE, link.url, kind, retry=False)
-    return reply
+    """Fetch a web page. Raise Missed for any other file, and keep it out of the archive."""
+    response = ctx.http.get(link.url).expect_ok()
+    if not is_html(response):
+        ctx.http.replies.remove(response)
+        media_type = (response.header("Content-Type") or "").partition(";")[0].lower()
+        raise Missed(NO_PAGE, link.url, media_type, retry=False)
+    return response
+
+
+def title_of(document: Document) -> str:
+    return " ".join((document.root.findtext("head/title") or "").split())
 
 
 def links_in(document: Document, blocks: list[Block] | None = None) -> Iterator[tuple[Link, Block]]:
-    """The links that may lead to a page, each with its block. Raises TooLarge."""
+    """Yield the links that may lead to a page, each with its block. Raise TooLarge."""
     blocks = runs(document.root) if blocks is None else blocks
     pairs = ((anchor, block) for block in blocks for anchor in block.anchors)
     own = ((anchor, block) for anchor, block in pairs if anchor.href[:1] not in ("", "#"))
-    for (anchor, block), _ in zip(own, range(_MOST_LINKS_OF_A_PAGE), strict=False):
+    for anchor, block in islice(own, _MOST_LINKS_OF_A_PAGE):
         if url := page_address(document.link(anchor.href) or ""):
-            yield Link(url, url_key(url), anchor.text[:100], _near(anchor)), block
+            yield Link(url, url_key(url), anchor.text[:100], _text_around(anchor)), block
 
 
 def page_address(text: str) -> str | None:
+    """Return the text as a web address, or None if it names a file or its path repeats itself."""
     url = web_address(text)
-    is_file = url and url.count("/") > 2 and _FILE.search(url.partition("?")[0])
-    return url if url and not is_file and not repeats_itself(url) else None
+    if url is None or repeats_itself(url):
+        return None
+    has_path = url.count("/") > 2
+    return None if has_path and _FILE.search(url.partition("?")[0]) else url
 
 
-def _near(anchor: Anchor) -> str:
+def _text_around(anchor: Anchor) -> str:
     at = max(anchor.around.find(anchor.text, 0, 5000), 0)
     end = at + len(anchor.text)
     return f"{anchor.around[max(at - 60, 0) : at]} {anchor.around[end : end + 60]}".strip()

@@ -6,6 +6,7 @@ The words are grouped by meaning, so that a language that the training pages lac
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from math import log1p
 
 from lxml import etree
@@ -76,14 +77,14 @@ _CLASSES = _patterns(
 
 
 def features(root: Element) -> dict[str, float]:
-    """Counts are damped, since the tenth sign of a kind says less than the first."""
+    """Return the page's features. Counts are damped: the tenth sign says less than the first."""
     counts: Counter[str] = Counter()
-    labels, links, classes = (Counter[str]() for _ in range(3))
-    for element in _elements(root):
+    labels, links, classes = Counter[str](), Counter[str](), Counter[str]()
+    for element in islice(root.iter(etree.Element), _MOST_ELEMENTS):
         if name := element.get("class") or element.get("id"):
             classes[name[:200].lower()] += 1
         if element.tag == "a":
-            links[(element.get("href") or "")[:300].lower()] += 1
+            links[element.get("href", "")[:300].lower()] += 1
         for text in (None if element.tag in _CODE else element.text, element.tail):
             if text and (words := " ".join(text.split())):
                 _count_text(words, element, labels, counts)
@@ -96,11 +97,6 @@ def features(root: Element) -> dict[str, float]:
     title = (root.findtext("head/title") or "").lower()
     counts["title:forum"] = 5 * bool(_LABELS["forum"].search(title))
     return {name: log1p(min(count, 60)) for name, count in counts.items() if count}
-
-
-def _elements(root: Element) -> Iterator[Element]:
-    pairs = zip(root.iter(etree.Element), range(_MOST_ELEMENTS), strict=False)
-    return (element for element, _ in pairs)
 
 
 def _count_text(words: str, element: Element, labels: Counter[str], counts: Counter[str]) -> None:

@@ -5,6 +5,8 @@ They are all in the markup, since any page may mention an engine or link to a bo
 
 import re
 
+from indexwalk.parked import PARKED_PHRASE
+
 _GENERATOR = r"""<meta[^>]{0,80}content=["']"""
 _ENGINES = {
     "discourse": _GENERATOR + 'Discourse |id="data-discourse-setup',
@@ -31,17 +33,6 @@ _ENGINES = {
     "invision": r"""id=["']ipboard_body|data-pageapp=["']forums|id=["']ipbwrapper""",
 }
 _MARKS = {engine: re.compile(mark) for engine, mark in _ENGINES.items()}
-_FOR_SALE = re.compile(
-    r"(?:this|the) (?:domain|web ?site|web page)(?: name)?(?: [\w.-]+\.\w+)? "
-    r"(?:is|may be|might be|has|has been) (?:now |currently )?"
-    r"(?:for sale|available for (?:sale|purchase)|parked|expired)"
-    r"|\w\.[a-z]{2,6} (?:is|may be) for sale|buy this domain"
-    r"|domain (?:name )?for sale|parked domain"
-    r"|domain (?:steht|ist) zum? verkauf|diese domain (?:kaufen|kann|wurde geparkt)"
-    r"|domaine est (?:à|a) vendre|dominio est[aá] (?:en|a la) venta"
-    r"|домен прода[её]тся|域名(?:正在)?出售",
-    re.IGNORECASE,
-)
 _PARKING_HOST = re.compile(
     r"//(?:[\w-]+\.){0,3}(?:sedoparking\.com|parkingcrew\.net|bodis\.com|hugedomains\.com"
     r"|afternic\.com|dan\.com|parklogic\.com|sedo\.com|buydomains\.com|domainmarket\.com)\b"
@@ -62,6 +53,6 @@ def is_parking_host(url: str) -> bool:
 
 
 def is_parked(html: str, words: str) -> bool:
-    """A long page that says "domain for sale" is an article about it."""
+    """Return whether the domain is parked. A long page with such a phrase is only an article."""
     is_short = words.count(" ") < _MOST_WORDS_OF_A_PARKED_PAGE
-    return bool(_PARKING_CODE.search(html) or (is_short and _FOR_SALE.search(words)))
+    return bool(_PARKING_CODE.search(html) or (is_short and PARKED_PHRASE.search(words)))

@@ -24,7 +24,7 @@ _MENU_LABEL = 30
 
 
 def leads(document: Document) -> dict[str, int]:
-    """Addresses and how promising each is. Links into a board stand for its root."""
+    """Return addresses with how promising each is. A link into a board stands for its root."""
     found: Counter[str] = Counter()
     for url, label in _links(document):
         place = locate(url)
@@ -37,13 +37,19 @@ def leads(document: Document) -> dict[str, int]:
 
 
 def forwards(document: Document) -> Iterator[str]:
-    """Where a page sends the browser by itself: a refresh, or its frames."""
+    """Yield the addresses that a browser would load unasked: those of refreshes and frames."""
     for element in document.root.iter("meta", "frame", "iframe"):
-        is_refresh = (element.get("http-equiv") or "").lower() == "refresh"
-        refresh = is_refresh and _FORWARD.match(element.get("content") or "")
-        url = web_address(document.link(refresh[1] if refresh else element.get("src")) or "")
+        url = web_address(document.link(_forward_target(element)) or "")
+        # Most inline frames hold videos or advertisements.
         if url and (element.tag != "iframe" or _FORUM.search(url.lower())):
             yield url
+
+
+def _forward_target(element: Element) -> str | None:
+    if element.get("http-equiv", "").lower() != "refresh":
+        return element.get("src")
+    refresh = _FORWARD.match(element.get("content", ""))
+    return refresh[1] if refresh else None
 
 
 def _links(document: Document) -> Iterator[tuple[str, str]]:
@@ -60,6 +66,7 @@ def _label(anchor: Element) -> str:
 
 
 def _promise(home: str, url: str, label: str) -> int:
+    """Return how likely a link is to lead to the forum of the site at `home`. 0 is not at all."""
     is_menu_item = len(label) <= _MENU_LABEL
     says_forum = is_menu_item and bool(_FORUM.search(label))
     place = locate(url)
@@ -67,22 +74,31 @@ def _promise(home: str, url: str, label: str) -> int:
         # Another site's forum is this one's only if the menu calls it that and little else.
         is_hosted = place is not None and place.engine in HOSTS
         return LIKELY if says_forum and (is_hosted or _is_own_name(label)) else 0
+    address = _address_words(url)
+    signs = [says_forum, _FORUM.search(address.replace("_", " ")), place]
+    promise = LIKELY * sum(map(bool, signs))
+    if not is_menu_item:
+        return promise
+    if _MEETING_PLACE.search(f"{label} {address}"):
+        return promise + 2
+    return promise or POSSIBLE * bool(_NEARBY.search(label))
+
+
+def _address_words(url: str) -> str:
+    """Return the sub-domain, first folders and query. Long parts are titles, and are left out."""
     parts = urlsplit(url.lower())
     address = " ".join([parts.netloc.partition(".")[0], *parts.path.split("/")[:3], parts.query])
-    address = " ".join(word for word in address.split() if len(word) <= _MENU_LABEL)
-    promise = LIKELY * (says_forum + bool(_FORUM.search(address.replace("_", " "))) + bool(place))
-    if is_menu_item and _MEETING_PLACE.search(f"{label} {address}"):
-        promise += 2
-    return promise or POSSIBLE * bool(is_menu_item and _NEARBY.search(label))
+    return " ".join(word for word in address.split() if len(word) <= _MENU_LABEL)
 
 
 def _is_own_name(label: str) -> bool:
+    """Return whether a label says no more than "our forum", "discussion board" or the like."""
     rest = re.sub(r"\b(?:our|my|the|visit|join|discussion|support|community|user)\b", "", label)
     return not re.search(r"\w", _FORUM.sub("", rest))
 
 
 def _same_site(one: str, other: str) -> bool:
-    """Sub-domains count, and a sibling whose name says that it is the forum."""
+    """Return whether `other` is on the site, a sub-domain, or a sibling named like a forum."""
     ours, theirs = site_of(one), site_of(other)
     name, _, parent = theirs.partition(".")
     is_sibling = "." in parent and ours.partition(".")[2] == parent and _FORUM.fullmatch(name)

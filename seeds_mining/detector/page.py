@@ -18,7 +18,10 @@ _MOST_CHARACTERS = 2 << 20
 
 @dataclass
 class Judgement:
-    """`by` is fingerprint or classifier. `kind` is `other` where no profile could read the page."""
+    """How likely a page is to be part of a forum.
+
+    `by` is `fingerprint` or `classifier`. `kind` is `other` if no profile could read the page.
+    """
 
     probability: float
     by: str = "classifier"
@@ -31,7 +34,7 @@ class Judgement:
 
 
 def judge(html: str, url: str, page: Page | None = None) -> Judgement:
-    """`page` is what a `BoardReader` made of the text, if the caller has that already."""
+    """Judge a page. A caller that has read it with a `BoardReader` passes the result as `page`."""
     html = html[:_MOST_CHARACTERS]
     page = page or BoardReader().read(html, url)
     if page.kind not in (Kind.OTHER, Kind.REVIEWS) and page.engine not in (None, GENERIC):
@@ -42,7 +45,7 @@ def judge(html: str, url: str, page: Page | None = None) -> Judgement:
 
 
 def classify(document: Document) -> Judgement:
-    """With fingerprints off. The document must be one that no reader has taken posts from."""
+    """Judge a page without engines' fingerprints. No reader may have taken posts out of it."""
     try:
         root = document.root
     except TooLarge:

@@ -18,8 +18,8 @@ from seeds_mining.detector.classifier import THRESHOLD
 from seeds_mining.detector.fingerprints import is_parking_host
 from seeds_mining.detector.leads import LIKELY, POSSIBLE, SURE, leads
 from seeds_mining.detector.page import GENERIC, Judgement, judge
-from seeds_mining.miner import Miner, MinerSettings
-from slicecore.adapter import Context, Output, Task
+from seeds_mining.miner import Miner, MinerSettings, is_html
+from slicecore.adapter import Context, Output, Task, TaskArgs
 from slicecore.errors import Missed
 from slicecore.http.client import Client
 from slicecore.http.live import PRIVATE
@@ -31,7 +31,7 @@ from slicecore.urls import absolute, host_of, url_key
 DETECT = "detect"
 MOST_REQUESTS = 5
 _SECONDS_BEFORE_SECOND_TRY = 1.0
-_NOT_NOW = {401, 403, 407, 408, 429, 451, 503}
+_REFUSING_STATUSES = {401, 403, 407, 408, 429, 451, 503}
 
 
 class Verdict(StrEnum):
@@ -48,12 +48,14 @@ class DetectSettings(MinerSettings):
 
 
 @dataclass
-class Visit:
-    """All that is known of a site so far. It travels in the arguments of its next task.
+class SiteVisit(TaskArgs):
+    """What is known of a site so far, as the arguments of the task that fetches `url`.
 
-    `round` tells this visit's tasks from those of an earlier one.
+    `round` tells this visit's tasks from those of an earlier one. `leads` has the links that may
+    lead to a forum, best first. `best` is the judgement of the most forum-like page so far.
     """
 
+    kind = "detect"
     site: str
     round: str = ""
     named: bool = False
@@ -67,30 +69,38 @@ class Visit:
     had_second_try: bool = False
 
     def task(self, url: str, not_before: float = 0) -> Task:
+        """Advance the visit by one step, and return the task that fetches `url`."""
         self.url, self.step = url, self.step + 1
         key = f"{board_key(self.site)} {self.round} {self.step}"
         # Visits under way go first, so that a stopped run has whole verdicts.
-        return Task(key, host_of(url), asdict(self), -self.step, not_before=not_before)
+        return Task.of(self, key, host_of(url), priority=-self.step, not_before=not_before)
 
     def add_leads(self, found: dict[str, int]) -> None:
         fresh = {url: promise for url, promise in found.items() if not self.has_tried(url)}
         ranked = sorted((fresh | self.leads).items(), key=lambda lead: (-lead[1], len(lead[0])))
         self.leads = dict(ranked[: 2 * MOST_REQUESTS])
 
-    def take_lead(self, least: int) -> str | None:
+    def take_lead(self, least_promise: int) -> str | None:
         for url, promise in self.leads.items():
-            if promise >= least and not self.has_tried(url):
+            if promise >= least_promise and not self.has_tried(url):
                 return url
         return None
+
+    @property
+    def has_forum(self) -> bool:
+        return self.best is not None and bool(self.best["rank"][0])
 
     def has_tried(self, url: str) -> bool:
         return _spelling(url) in map(_spelling, self.tried)
 
 
 class Detector(Miner[DetectSettings]):
-    """Give it `retries: 0`: a retry is a request too, so it does its own."""
+    """Decides whether sites have a forum.
 
-    def __init__(self, settings: DetectSettings, visits: Iterable[Visit]) -> None:
+    Run it with `retries: 0`. It makes its own second try, which counts towards `MOST_REQUESTS`.
+    """
+
+    def __init__(self, settings: DetectSettings, visits: Iterable[SiteVisit]) -> None:
         super().__init__(settings)
         self._visits = visits
 
@@ -98,7 +108,7 @@ class Detector(Miner[DetectSettings]):
         return (visit.task(visit.site) for visit in self._visits)
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
-        visit = Visit(**task.args)
+        visit = task.args_as(SiteVisit)
         try:
             following = self._read(visit, _fetch(ctx.http, visit))
         except Missed as missed:
@@ -108,61 +118,63 @@ class Detector(Miner[DetectSettings]):
         else:
             yield self._verdict(visit)
 
-    def _read(self, visit: Visit, reply: Response) -> Task | None:
-        if 300 <= reply.status < 400:
-            return self._redirected(visit, reply)
-        is_page = "html" in (reply.header("Content-Type") or "html").lower()
-        html = reply.text() if is_page else ""
-        seen = judge(html, reply.url)
-        if seen.is_parked and not visit.best:
+    def _read(self, visit: SiteVisit, response: Response) -> Task | None:
+        """Judge a response. Return the next task, or None if the verdict is due."""
+        if 300 <= response.status < 400:
+            return self._redirected(visit, response)
+        html = response.text() if is_html(response) else ""
+        judgement = judge(html, response.url)
+        if judgement.is_parked and not visit.best:
             visit.failure = Verdict.PARKED, "the page offers the domain for sale"
             return None
-        is_members_only = reply.status == 403 and seen.by == "fingerprint"
-        if reply.status >= 400 and not is_members_only:
-            reason = Reason.UNAVAILABLE if reply.status >= 500 else Reason.NOT_FOUND
-            raise Missed(reason, reply.url, f"HTTP {reply.status}")
-        self._weigh(visit, seen, reply.url)
-        if seen.kind == Kind.ENTRY:
+        is_members_only = response.status == 403 and judgement.by == "fingerprint"
+        if response.status >= 400 and not is_members_only:
+            reason = Reason.UNAVAILABLE if response.status >= 500 else Reason.NOT_FOUND
+            raise Missed(reason, response.url, f"HTTP {response.status}")
+        self._keep_if_best(visit, judgement, response.url)
+        if judgement.kind == Kind.ENTRY:
             return None
-        found = _leads(html, reply.url)
-        if seen.is_forum(self.settings.threshold):
-            return self._towards_entry(visit, seen, found)
-        visit.add_leads(found if visit.leads else _guesses(reply.url) | found)
+        found = _leads(html, response.url)
+        if judgement.is_forum(self.settings.threshold):
+            return self._towards_entry(visit, judgement, found)
+        visit.add_leads(found if visit.leads else _guesses(response.url) | found)
         return self._next_lead(visit)
 
-    def _weigh(self, visit: Visit, seen: Judgement, url: str) -> None:
-        """A forum's entry page is better than its other pages, and those than any other."""
+    def _keep_if_best(self, visit: SiteVisit, judgement: Judgement, url: str) -> None:
+        """Keep the best page: a forum's entry page, then its other pages, then any page."""
         place = locate(url)
-        is_forum = seen.is_forum(self.settings.threshold)
+        is_forum = judgement.is_forum(self.settings.threshold)
         is_inner = place is not None and place.kind != Kind.OTHER
-        rank = [is_forum, seen.kind == Kind.ENTRY, seen.by == "fingerprint", not is_inner]
-        rank_and_odds = [*(rank if is_forum else [False]), seen.probability]
+        rank = [is_forum, judgement.kind == Kind.ENTRY, judgement.by == "fingerprint", not is_inner]
+        rank_and_odds = [*(rank if is_forum else [False]), judgement.probability]
         if not visit.best or rank_and_odds > visit.best["rank"]:
-            visit.best = asdict(seen) | {"url": board_url(url), "rank": rank_and_odds}
+            visit.best = asdict(judgement) | {"url": board_url(url), "rank": rank_and_odds}
 
-    def _towards_entry(self, visit: Visit, seen: Judgement, found: dict[str, int]) -> Task | None:
-        """A portal, or a box of recent posts, looks like the forum that it links to."""
+    def _towards_entry(
+        self, visit: SiteVisit, judgement: Judgement, found: dict[str, int]
+    ) -> Task | None:
+        """Return a task for the forum's entry page. A portal looks like the forum it links to."""
         place = locate(visit.url)
         if place and not visit.has_tried(place.board):
             return visit.task(place.board)
-        if not place and seen.kind == Kind.OTHER and not visit.leads:
+        if not place and judgement.kind == Kind.OTHER and not visit.leads:
             visit.add_leads(found)
             url = visit.take_lead(SURE)
             return visit.task(url) if url else None
         return None
 
-    def _redirected(self, visit: Visit, reply: Response) -> Task | None:
-        written = (absolute(reply.url, reply.header("Location")) or "").partition("#")[0]
+    def _redirected(self, visit: SiteVisit, response: Response) -> Task | None:
+        written = (absolute(response.url, response.header("Location")) or "").partition("#")[0]
         target = web_address(written) and written
         if target and is_parking_host(target) and not visit.best:
             visit.failure = Verdict.PARKED, f"it redirects to {host_of(target)}"
             return None
-        # Once more is how some sites set a cookie.
+        # Some sites set a cookie by redirecting the first page to itself once.
         if not target or visit.tried.count(target) > (0 if visit.best else 1):
-            raise Missed(Reason.NOT_FOUND, reply.url, "its redirects lead to no page")
+            raise Missed(Reason.NOT_FOUND, response.url, "its redirects lead to no page")
         return visit.task(target)
 
-    def _failed(self, visit: Visit, missed: Missed) -> Task | None:
+    def _failed(self, visit: SiteVisit, missed: Missed) -> Task | None:
         gap = missed.gap
         if visit.best:
             return self._next_lead(visit)
@@ -174,12 +186,11 @@ class Detector(Miner[DetectSettings]):
             return visit.task(url, time.time() + _SECONDS_BEFORE_SECOND_TRY)
         return None
 
-    def _next_lead(self, visit: Visit) -> Task | None:
-        has_forum = visit.best is not None and visit.best["rank"][0]
-        url = None if has_forum else visit.take_lead(POSSIBLE)
+    def _next_lead(self, visit: SiteVisit) -> Task | None:
+        url = None if visit.has_forum else visit.take_lead(POSSIBLE)
         return visit.task(url) if url else None
 
-    def _verdict(self, visit: Visit) -> Seed:
+    def _verdict(self, visit: SiteVisit) -> Seed:
         meta: dict[str, Any] = {
             "checked_at": datetime.now(UTC).isoformat(),
             "requests": visit.requests,
@@ -190,14 +201,14 @@ class Detector(Miner[DetectSettings]):
             state, detail = visit.failure or (Verdict.CLOSED, "it only redirects")
             return Seed(visit.site, DETECT, meta=meta | {"state": str(state), "detail": detail})
         meta |= {"probability": best["probability"], "by": best["by"]}
-        if not best["rank"][0]:
+        if not visit.has_forum:
             return Seed(visit.site, DETECT, meta=meta | {"state": Verdict.NO_FORUM.value})
         meta |= {"state": Verdict.FORUM.value, "entry": web_address(best["url"]) or visit.site}
         return Seed(visit.site, DETECT, engine=best["engine"] or GENERIC, meta=meta)
 
 
-def _fetch(http: Client, visit: Visit) -> Response:
-    """One request, so that redirects count against the limit."""
+def _fetch(http: Client, visit: SiteVisit) -> Response:
+    """Send one request without following redirects, so that each counts against the limit."""
     visit.tried.append(visit.url)
     if not http.allows(visit.url):
         raise Missed(Reason.ROBOTS, visit.url, "robots.txt forbids it")
@@ -208,7 +219,7 @@ def _fetch(http: Client, visit: Visit) -> Response:
 def _verdict_of(reason: str, detail: str) -> Verdict:
     if reason == PRIVATE:
         return Verdict.PRIVATE
-    is_busy = detail in {f"HTTP {status}" for status in _NOT_NOW}
+    is_busy = detail in {f"HTTP {status}" for status in _REFUSING_STATUSES}
     is_gone = reason in (Reason.UNAVAILABLE, Reason.NOT_FOUND, Reason.BAD_INPUT)
     return Verdict.DEAD if is_gone and not is_busy else Verdict.CLOSED
 
@@ -221,7 +232,7 @@ def _leads(html: str, url: str) -> dict[str, int]:
 
 
 def _guesses(url: str) -> dict[str, int]:
-    """A menu that a script builds has no links, and most forums are at this address."""
+    """Return the commonest address of a forum, since a menu built by a script shows no links."""
     return {urljoin(url, "forum/"): LIKELY - 1}
 
 
@@ -232,5 +243,5 @@ def _other_scheme(url: str) -> str:
 
 
 def _spelling(url: str) -> str:
-    """Unlike a board's key, it tells a home page from the forum.php beside it."""
+    """Return a key for a page. Unlike `board_key`, it tells a home page from its forum.php."""
     return url_key(re.sub(r"/index\.\w+$", "/", url))

@@ -23,7 +23,7 @@ class Example:
 
 
 def examples(folder: Path) -> list[Example]:
-    """Pages of reviews count against: they are as near as other pages come to a thread."""
+    """Return the labelled pages. Pages of reviews resemble threads, and count as no forum."""
     rows = map(json.loads, (folder / "manifest.jsonl").read_bytes().splitlines())
     return [
         Example(
@@ -39,7 +39,7 @@ def examples(folder: Path) -> list[Example]:
 
 
 def train(pages: list[Example]) -> Model:
-    """The two classes weigh the same, though most of the pages are forums'."""
+    """Fit a model. The two classes weigh the same, though most of the pages are forums'."""
     from sklearn.feature_extraction import DictVectorizer
     from sklearn.linear_model import LogisticRegression
 
@@ -53,7 +53,7 @@ def train(pages: list[Example]) -> Model:
 
 
 def held_out(pages: list[Example]) -> list[float]:
-    """Each page's probability, from a model that saw no page of its site."""
+    """Return each page's probability from a model that saw no page of its site."""
     sites = {page.site for page in pages}
     models = {site: train([page for page in pages if page.site != site]) for site in sites}
     return [models[page.site].probability(page.features) for page in pages]

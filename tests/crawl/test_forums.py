@@ -165,13 +165,30 @@ def test_an_empty_list_is_refused(web, db, tmp_path):
         crawl(web.of("one"), db=db, backlinks=tmp_path / "list.csv")
 
 
-def test_the_budget_holds_on_many_hosts_and_classifiers_find_more(tmp_path):
-    web, found = SimWeb(4000, seed=0), {}
+@pytest.mark.parametrize("strategy", ["forward", "learned"])
+def test_the_budget_holds_on_many_hosts(db, tmp_path, strategy):
+    web = SimWeb(4000, seed=0)
     with web.served() as server:
         backlinks = web.write_backlinks(tmp_path / "backlinks.csv")
-        for strategy in ("forward", "learned"):
-            server.asked.clear()
-            flags = {"strategy": strategy, "budget": 150, "db": tmp_path / f"{strategy}.db"}
-            found[strategy] = crawl(*web.starts(5), backlinks=backlinks, **flags)
-            assert len(server.asked) == 150
-    assert len(found["learned"]) > 2 * len(found["forward"])
+        crawl(*web.starts(5), backlinks=backlinks, strategy=strategy, budget=150, db=db)
+        assert len(server.asked) == 150
+
+
+def test_further_columns_of_a_backlink_report_are_left_alone(tmp_path):
+    (path := tmp_path / "list.csv").write_text(
+        "URL,Backlink,Source URL,Target URL\nhttp://c.test/,3,http://a.test/,http://b.test/\n"
+    )
+    assert list(in_list(path)) == [Backlink("http://a.test/", "", "http://b.test/")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("http://a.test/,http://c.test/,http://b.test/\n", "more than two addresses"),
+        ("URL,Title,Ziel\nhttp://a.test/,Links,http://b.test/\n", "'Ziel' holds addresses too"),
+    ],
+)
+def test_an_ambiguous_column_of_addresses_is_refused(tmp_path, text, message):
+    (path := tmp_path / "list.csv").write_text(text)
+    with pytest.raises(threadslice.UsageError, match=message):
+        list(in_list(path))

@@ -154,3 +154,22 @@ def test_the_frontier_holds_each_page_once_at_its_best_score(links):
     waiting = list(frontier.waiting(PAGES))
     assert {link.key: link.score for link in waiting} == best
     assert [link.score for link in waiting] == sorted(best.values(), reverse=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "label,text,source\nrelevant,rye,book\nirrelevant,oil,manual\n",
+        "My list\nid;Text;Class;year\n1;rye;Relevant;2012\n2;oil;not relevant;2013\n",
+    ],
+)
+def test_further_columns_are_no_part_of_the_examples(examples, text):
+    examples.write_text(text)
+    read = read_examples(examples)
+    assert (read.relevant, read.irrelevant) == (["rye"], ["oil"])
+
+
+def test_further_columns_without_a_header_are_refused(examples):
+    examples.write_text("rye,relevant,book\noil,irrelevant,manual\n")
+    with pytest.raises(threadslice.UsageError, match="columns besides label and text"):
+        read_examples(examples)

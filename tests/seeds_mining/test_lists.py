@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+from seeds_mining.site_rank import scaled_site_ranks, site_ranks
 from slicecore.archives import remote
 from slicecore.errors import UsageError
 from tests.support import write_config
@@ -99,3 +100,25 @@ def test_a_host_that_is_gone_is_listed_from_the_archive(db, tmp_path, monkeypatc
     assert (
         archive.asked[0].query.items() >= {"url": "zetaboards.com", "matchType": "domain"}.items()
     )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Links,Title,URL\n1200,Yard,http://one.example/\n",
+        "Domain;Backlinks\none.example;1.2K\n",
+        "Backlinks,Website\n,one.example\nn/a,\n",
+        "Links,Where\n12,http://one.example/\n",
+    ],
+)
+def test_a_column_of_counts_is_not_taken_for_addresses(text, db):
+    imported(text, db)
+    assert [site.url.rstrip("/") for site in seeds.list_sites(db)] == ["http://one.example"]
+
+
+def test_unlinked_hosts_rank_as_if_they_were_in_the_graph():
+    links = {"a": {"b", "c"}, "b": {"c"}, "c": set()}
+    whole = site_ranks(links | dict.fromkeys("defg", ()))
+    ranks, unlinked = scaled_site_ranks(links, 4)
+    expected = {host: 7 * rank for host, rank in whole.items()}
+    assert ranks | dict.fromkeys("defg", unlinked) == pytest.approx(expected)

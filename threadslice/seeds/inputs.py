@@ -16,7 +16,7 @@ from storage.write.sources import stored_settings
 
 
 def paths_of(file: str | Path) -> list[Path]:
-    """A file, a folder or a glob, which Windows leaves to the program."""
+    """Return the files that a path, a folder or a glob stands for. Windows expands no globs."""
     path = Path(file).expanduser()
     hits = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
     found = (each for hit in hits for each in (hit.rglob("*") if hit.is_dir() else [hit]))
@@ -25,8 +25,11 @@ def paths_of(file: str | Path) -> list[Path]:
     raise UsageError(f"No file matches {file}. Check its spelling.")
 
 
-def corpus_inputs(file: str | Path) -> Iterator[tuple[str, Path | corpora.Snapshot]]:
-    """A stray file in a folder becomes a gap. One that was named by itself is refused."""
+def corpus_inputs(file: str | Path) -> Iterator[tuple[str, Path | corpora.SnapshotLinks]]:
+    """Yield each input with its label.
+
+    A file of unknown format is refused if it was named itself. In a folder, it becomes a gap.
+    """
     if is_url(file):
         yield _snapshot(file)
         return
@@ -38,11 +41,11 @@ def corpus_inputs(file: str | Path) -> Iterator[tuple[str, Path | corpora.Snapsh
         yield _snapshot(path) if is_snapshot else (path_text(path), path)
 
 
-def _snapshot(db: str | Path) -> tuple[str, corpora.Snapshot]:
+def _snapshot(db: str | Path) -> tuple[str, corpora.SnapshotLinks]:
     with Database(db) as database:
         size = count_links(database)
         label = path_text(database.label)
-        return label, corpora.Snapshot(label, size, partial(_links_of, db))
+        return label, corpora.SnapshotLinks(label, size, partial(_links_of, db))
 
 
 def _links_of(db: str | Path, after: Any) -> Iterator[tuple[dict[str, list[str]], Any]]:

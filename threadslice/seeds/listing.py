@@ -1,13 +1,14 @@
 """`seeds list`: filters and ranks the seeds, and writes a config of them."""
 
+import heapq
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from seeds_mining.catalogue import UNCHECKED, Entry, Site, catalogue
+from seeds_mining.catalogue import UNCHECKED, CatalogueEntry, Site, catalogue
 from seeds_mining.corpus.pages import DISQUS
 from seeds_mining.detector.site import Verdict
 from seeds_mining.members.walk import MEMBERLIST
@@ -40,19 +41,21 @@ def list_sites(
     sort: str = "places",
     limit: int | None = None,
 ) -> list[Site]:
-    """The seeds that pass every filter, best first."""
+    """Return the seeds that pass every filter, best first."""
     [order] = _words("sort", sort, list(_ORDERS))
     states = _words("state", state, [UNCHECKED, *Verdict])
     engines, miners = _words("engine", engine), _words("found-by", found_by, _MINERS)
-    sites = [
+    sites = (
         site
         for site in (entry.site for entry in entries_of(db))
         if (not engines or site.engine in engines)
         and (not states or site.state in states)
         and (not miners or miners & set(site.found_by.split(",")))
         and site.places >= min_places
-    ]
-    return sorted(sites, key=_ORDERS[order])[:limit]
+    )
+    if limit is None:
+        return sorted(sites, key=_ORDERS[order])
+    return heapq.nsmallest(limit, sites, key=_ORDERS[order])
 
 
 def write_config(
@@ -68,20 +71,10 @@ def write_config(
 
     Without `start` and `end` it takes all dates. `via` overrides the route of every board.
     """
-    sites, path = list(sites), Path(out).expanduser()
-    # They need a key, and a config that names an unset variable cannot be run.
-    with_disqus = all(site.engine == DISQUS for site in sites)
-    wanted = [site for site in sites if _is_board(site) and (with_disqus or site.engine != DISQUS)]
-    if not wanted:
-        raise UsageError("None of these seeds is known to be a board. Run `seeds detect` first.")
-    allowed = allow_private.split() if isinstance(allow_private, str) else list(allow_private)
-    flags: dict[str, Any] = {"start": start, "end": end, "via": via, "allow_private": allowed}
-    load_job(
-        ["https://forum.example/"], all_dates=not (start or end) or None, **flags
-    )  # Checks them.
-    top: dict[str, Any] = {"window": {"from": str(start), "to": str(end)}} if start else {}
-    top = (top or {"all_dates": True}) | ({"allow_private": allowed} if allowed else {})
-    sources = {source["name"]: source for source in (_source(site, via) for site in wanted)}
+    path = Path(out).expanduser()
+    boards = _harvestable(list(sites))
+    top = _top_level_keys(start, end, via, allow_private)
+    sources = {source["name"]: source for source in (_source(site, via) for site in boards)}
     if path.is_file() and not path.read_bytes().startswith(_HEADER.strip().encode()):
         raise UsageError(f"{out} was not written by `seeds list`. Move it, or name another file.")
     text = yaml.safe_dump(top | {"sources": list(sources.values())}, sort_keys=False, width=4096)
@@ -90,21 +83,48 @@ def write_config(
     return len(sources)
 
 
-def entries_of(db: str | Path) -> list[Entry]:
+def entries_of(db: str | Path) -> Iterator[CatalogueEntry]:
     with Database(db) as database:
-        return catalogue(stored_seeds(database), thread_counts(database))
+        yield from catalogue(stored_seeds(database), thread_counts(database))
+
+
+def _harvestable(sites: list[Site]) -> list[Site]:
+    # Disqus needs a key, and a config that names an unset variable cannot be run. So Disqus
+    # forums are written only if nothing else was asked for.
+    others = [site for site in sites if site.engine != DISQUS]
+    boards = list(filter(_is_board, others or sites))
+    if not boards:
+        raise UsageError("None of these seeds is known to be a board. Run `seeds detect` first.")
+    return boards
+
+
+def _top_level_keys(
+    start: When | None, end: When | None, via: str | None, allow_private: str | Sequence[str]
+) -> dict[str, Any]:
+    """Return the config's keys other than `sources`. Raise UsageError as a harvest would."""
+    allowed = allow_private.split() if isinstance(allow_private, str) else list(allow_private)
+    flags: dict[str, Any] = {"start": start, "end": end, "via": via, "allow_private": allowed}
+    load_job(["https://forum.example/"], all_dates=None if start or end else True, **flags)
+    keys: dict[str, Any] = {"all_dates": True}
+    if start:
+        keys = {"window": {"from": str(start), "to": str(end)}}
+    if allowed:
+        keys["allow_private"] = allowed
+    return keys
 
 
 def _words(flag: str, given: str | Sequence[str], known: Sequence[str] = ()) -> set[str]:
+    """Split a flag's values. If `known` is given, raise UsageError for any other value."""
     text = given if isinstance(given, str) else ",".join(given)
     words = set(re.findall(r"[^\s,;]+", text.lower()))
-    if (known and words - set(known)) or (flag == "sort" and len(words) != 1):
+    has_unknown = bool(known) and not words.issubset(known)
+    if has_unknown or (flag == "sort" and len(words) != 1):
         raise UsageError(f"--{flag}: {text!r} is unknown. Use one of {', '.join(known)}.")
     return words
 
 
 def _is_board(site: Site) -> bool:
-    """A member's website is no board until it is seen to be one. Other miners find boards."""
+    """Return whether to harvest the site. A member's website must be detected as one first."""
     if site.engine or site.state == Verdict.FORUM:
         return True
     return site.found_by != MEMBERLIST and site.state != Verdict.NO_FORUM

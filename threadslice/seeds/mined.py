@@ -39,7 +39,7 @@ class Mined:
 
     @property
     def sites(self) -> list[Site]:
-        """Those with the most threads first. A corpus's are read only when they are asked for."""
+        """The sites found, most threads first. After `corpus` they are read at the first use."""
         if self._sites is None:
             self._sites = self._read_sites()
         return self._sites
@@ -49,8 +49,8 @@ class Mined:
         return sorted(ours, key=lambda site: (-site.threads, site.url))
 
     def totals(self, most_hosts: int = 20) -> Totals:
-        """Rows of (name, boards, threads) under "engine" and "host", in flat memory."""
-        # An unnamed database is a temporary file.
+        """Return rows of (name, boards, threads) under "engine" and under "host"."""
+        # SQLite keeps a database without a name in a temporary file, so memory stays flat.
         with Database(self._db) as database, closing(sqlite3.connect("")) as scratch:
             rows = filter(self._is_ours, stored_seeds(database))
             found = ((board_key(row.url), site_of(row.url), row.engine) for row in rows)

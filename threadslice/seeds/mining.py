@@ -144,17 +144,16 @@ def detect(
     **network: Unpack[Network],
 ) -> Mined:
     """Decide whether these sites have a forum; with none, the stored seeds not yet checked."""
-    given = {board_key(url): url for url in (typed_address(url) for url in urls)}
+    given = {board_key(url): url for url in map(typed_address, urls)}
     settings = miner_settings(DetectSettings, "detect", network, threshold=threshold)
     settings = settings.model_copy(update={"retries": 0})
     if "timeout" not in settings.model_fields_set:
         settings = settings.model_copy(update={"timeout": _DETECT_TIMEOUT})
     if given:
         Database(db, write=True).close()
-    entries = entries_of(db)
-    if not given and not entries:
-        raise UsageError("There are no seeds yet. Name a site, or run another seeds command first.")
-    visits = list(named_visits(given, entries) if given else due_visits(entries, threshold, again))
+        visits = named_visits(given, entries_of(db))
+    else:
+        visits = due_visits(entries_of(db), threshold, again)
     miners = detectors(settings, visits, is_given=bool(given))
     return _mine(db, miners, on_progress, lambda row: not given or board_key(row.url) in given)
 
@@ -166,11 +165,12 @@ def _mine(
     is_ours: Callable[[Seed], bool],
     is_large: bool = False,
 ) -> Mined:
-    # No captures: a member list's would keep who named each site.
+    # Nothing is archived, because a member list's pages would show who named each site.
+    """Run the miners. `is_ours` tells their seeds from those that other commands stored."""
     run_sources(db, miners, None, capture=False, on_progress=on_progress)
-    standing = status(db, source=[miner.settings.name for miner in miners])
-    standing.sources = standing.sources if miners else []
-    return Mined(db, standing, is_ours, is_large)
+    outcome = status(db, source=[miner.settings.name for miner in miners])
+    outcome.sources = outcome.sources if miners else []
+    return Mined(db, outcome, is_ours, is_large)
 
 
 def _for_site(miner: str, url: str, network: Network, **defaults: Any) -> SiteSettings:
@@ -179,6 +179,7 @@ def _for_site(miner: str, url: str, network: Network, **defaults: Any) -> SiteSe
 
 
 def miner_settings(kind: type[S], name: str, network: Network, **own: Any) -> S:
+    """Return a miner's settings from flags and `--config`. Raise UsageError for a wrong one."""
     flags: dict[str, Any] = {**network, **own}
     path = flags.pop("config", None)
     written = read_config(Path(path)) if path else {}
@@ -198,6 +199,7 @@ def miner_settings(kind: type[S], name: str, network: Network, **own: Any) -> S:
 
 
 def typed_address(typed: str) -> str:
+    """Return the web address that the user typed, made complete. Raise UsageError."""
     if "://" not in typed and Path(typed).is_file():
         raise UsageError(f"{typed} is a file. Add its sites with `seeds import {typed}`.")
     url = web_address(typed.strip() if "://" in typed else f"https://{typed.strip()}")

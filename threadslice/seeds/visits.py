@@ -1,37 +1,57 @@
 """Which sites `seeds detect` visits, and whose hosts it trusts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 from zlib import crc32
 
 from indexwalk.urls.boards import board_key
-from seeds_mining.catalogue import UNCHECKED, Entry
+from seeds_mining.catalogue import UNCHECKED, CatalogueEntry
 from seeds_mining.corpus.pages import DISQUS
-from seeds_mining.detector.site import Detector, DetectSettings, Verdict, Visit
+from seeds_mining.detector.site import Detector, DetectSettings, SiteVisit, Verdict
+from slicecore.errors import UsageError
 
 
-def named_visits(given: dict[str, str], entries: list[Entry]) -> Iterator[Visit]:
-    known = {board_key(row.url): entry for entry in entries for row in entry.rows}
-    for key, url in given.items():
-        yield Visit(url, _round(known[key]) if key in known else "", named=True)
-
-
-def due_visits(entries: list[Entry], threshold: float, again: bool) -> Iterator[Visit]:
+def named_visits(given: dict[str, str], entries: Iterable[CatalogueEntry]) -> list[SiteVisit]:
+    """Return a visit to each site that the user gave. `given` has their URLs by board key."""
+    rounds = {}
     for entry in entries:
-        site, verdict = entry.site, entry.check.meta if entry.check else {}
-        is_stale = verdict.get("by") == "classifier" and verdict.get("threshold") != threshold
-        is_due = again or is_stale or site.state in (UNCHECKED, Verdict.PRIVATE)
-        if is_due and site.engine != DISQUS:
-            yield Visit(site.url, _round(entry), site.named)
+        for key in given.keys() & {board_key(row.url) for row in entry.rows}:
+            rounds[key] = _round(entry)
+    return [SiteVisit(url, rounds.get(key, ""), named=True) for key, url in given.items()]
 
 
-def _round(entry: Entry) -> str:
-    """It changes with every verdict, so a stopped visit resumes and a new one starts afresh."""
-    return max(row.meta.get("checked_at", "") for row in entry.rows)  # type: ignore[no-any-return]
+def due_visits(entries: Iterable[CatalogueEntry], threshold: float, again: bool) -> list[SiteVisit]:
+    """Return a visit to each stored site that needs a verdict. Raise UsageError without seeds."""
+    visits, has_seeds = [], False
+    for entry in entries:
+        site, has_seeds = entry.site, True
+        if site.engine != DISQUS and (again or _needs_verdict(entry, threshold)):
+            visits.append(SiteVisit(site.url, _round(entry), site.named))
+    if not has_seeds:
+        raise UsageError("There are no seeds yet. Name a site, or run another seeds command first.")
+    return visits
 
 
-def detectors(settings: DetectSettings, visits: list[Visit], is_given: bool) -> list[Detector]:
-    """Two sources, so that the hosts which the user named stay closed to mined sites."""
+def _needs_verdict(entry: CatalogueEntry, threshold: float) -> bool:
+    if entry.site.state in (UNCHECKED, Verdict.PRIVATE):
+        return True
+    verdict = entry.check.meta if entry.check else {}
+    return verdict.get("by") == "classifier" and verdict.get("threshold") != threshold
+
+
+def _round(entry: CatalogueEntry) -> str:
+    """Return the time of the last verdict. It is part of a visit's task keys.
+
+    A stopped visit therefore resumes, and one that follows a verdict starts afresh.
+    """
+    return max(str(row.meta.get("checked_at", "")) for row in entry.rows)
+
+
+def detectors(settings: DetectSettings, visits: list[SiteVisit], is_given: bool) -> list[Detector]:
+    """Return one detector for mined sites and one for the sites that the user named.
+
+    Only the second may reach the named hosts if they are private, so no mined site leads there.
+    """
     named = [visit for visit in visits if visit.named]
     hosts = sorted({urlsplit(visit.site).hostname or "" for visit in named})
     which = (
