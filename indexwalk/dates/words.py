@@ -1,67 +1,159 @@
-"""Month names and relative phrases, from dateparser's tables of each language."""
+"""Month names and relative phrases of each language, from the Unicode CLDR through Babel."""
 
+import pickle
 import re
+from collections.abc import Mapping
 from functools import cache, lru_cache
-from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 _MONTHS = (
     "january february march april may june july august september october november december".split()
 )
 _ENGLISH = {name[:size]: n for n, name in enumerate(_MONTHS, 1) for size in (3, 9)} | {"sept": 9}
-# Tried when a page names no language, or the wrong one. A word counts only if they all agree.
+# These languages are tried when a page names no language, or the wrong one.
 _COMMON = "de fr es it pt nl ru uk pl cs sk sv da nb fi hu ro tr el bg hr id ca".split()
+_UNITS = ("second", "minute", "hour", "day", "week", "month", "year")
+_SHORTEST_MONTH_NAME = 3
+# The group takes in a fraction, so that "1.5 hours ago" is not read as "5 hours ago".
+_COUNT = r"(\d++[.,]?\d*+)"
+
+# The CLDR keeps the words of these languages under another code.
+_CLDR_CODES = {"nb": "no", "tl": "fil", "iw": "he", "in": "id"}
+
+# Spellings that boards use and the CLDR lacks.
+_MORE_MONTHS = {
+    "de": {"jän": 1, "jänner": 1, "feber": 2, "mrz": 3},
+    "es": {"setiembre": 9},
+    "pl": {"paz": 10, "wrzesnia": 9, "pazdziernika": 10},
+    "cs": {"únr": 2, "čer": 6, "črc": 7},
+    "id": {"peb": 2, "pebruari": 2, "agt": 8, "nop": 11, "nopember": 11},
+}
+_MORE_DAYS_AGO = {
+    "en": {"day before yesterday": 2},
+    "it": {"altro ieri": 2},
+    "ca": {"despús-ahir": 2, "dellà-ahir": 2},
+    "id": {"kemarin lusa": 2},
+    "pl": {"dziś": 0},
+    "uk": {"вчора": 1},
+    **dict.fromkeys(["sv", "da", "nb"], {"idag": 0, "igår": 1, "förrgår": 2}),
+}
+_MORE_ELAPSED = {
+    "en": {"{0} mins ago": "minute", "{0} hrs ago": "hour"},
+    "nb": {"for {0} dager siden": "day"},
+    "id": {"{0} minggu lalu": "week", "{0} bulan lalu": "month", "{0} tahun lalu": "year"},
+}
+
+
+class RelativePhrase(NamedTuple):
+    """A phrase for a time `units` ago. If `units` is None, the pattern's group has the number."""
+
+    pattern: re.Pattern[str]
+    units: int | None
+    unit: str
+
+
+_FIXED_PHRASES = [
+    ("(?:an?|one) minute ago|vor einer minute", 1, "minute"),
+    ("(?:an?|one) hour ago|vor einer stunde", 1, "hour"),
+    ("(?:a|one) day ago", 1, "day"),
+    ("vor weniger als (?:1|einer) minute|gerade eben", 0, "minute"),
+    ("just now|a moment ago|moments ago|less than (?:a|1) minute ago", 0, "minute"),
+]
+
+
+class _Vocabulary(NamedTuple):
+    months: dict[str, int]  # "märz": 3
+    days_ago: dict[str, int]  # "gestern": 1
+    elapsed: dict[str, str]  # "vor {0} Stunden": "hour"
 
 
 def month_of(word: str, language: str) -> int | None:
+    """Return the number of the month that a word names, or None."""
     word = word.lower()
-    if language == "en" and word in _ENGLISH:  # Spares most boards the import of dateparser.
+    if language == "en" and word in _ENGLISH:  # This spares most boards the import of Babel.
         return _ENGLISH[word]
-    return _month_in_any(word, language)
+    return _month_in_any_language(word, language)
 
 
 @lru_cache(maxsize=4096)
-def _month_in_any(word: str, language: str) -> int | None:
-    if own := _months(language).get(word) or _ENGLISH.get(word):
-        return own
-    readings = {_months(other).get(word) for other in _COMMON} - {None}
-    if not readings and len(word) >= 3:  # Boards shorten names in their own ways.
-        readings = {n for name, n in _months(language).items() if name.startswith(word)}
+def _month_in_any_language(word: str, language: str) -> int | None:
+    """Prefer the page's language. Other readings count only if they all agree."""
+    own_months = _vocabulary(language).months
+    if month := own_months.get(word) or _ENGLISH.get(word):
+        return month
+    readings = {_vocabulary(other).months.get(word) for other in _COMMON} - {None}
+    if not readings and len(word) >= _SHORTEST_MONTH_NAME:  # Boards shorten names as they like.
+        readings = {month for name, month in own_months.items() if name.startswith(word)}
     return readings.pop() if len(readings) == 1 else None
 
 
 @cache
-def relative_phrases(language: str) -> list[tuple[re.Pattern[str], int | None, str]]:
-    """(pattern, how many units ago or None if the pattern holds it, unit), longest first."""
-    phrases = []
+def relative_phrases(language: str) -> list[RelativePhrase]:
+    """Return the phrases to try, longest first, since a short one can be part of a long one."""
+    phrases: list[tuple[str, int | None, str]] = list(_FIXED_PHRASES)
     for code in dict.fromkeys([language, "en", *_COMMON]):
-        info = _table(code)
-        for meaning, words in info.get("relative-type", {}).items():
-            if found := re.fullmatch(r"([012]) day ago", meaning):
-                phrases += [(re.escape(word), int(found[1]), "day") for word in words]
-        if code in (language, "en"):
-            for meaning, patterns in info.get("relative-type-regex", {}).items():
-                if found := re.fullmatch(r"\\1 (\w+) ago", meaning):
-                    phrases += [(pattern, -1, found[1]) for pattern in patterns]
-    phrases += [(rf"(?:an?|one) {u} ago", 1, u) for u in ("minute", "hour", "day")]
-    phrases += [("vor einer minute", 1, "minute"), ("vor einer stunde", 1, "hour")]
-    phrases += [(r"vor weniger als (?:1|einer) minute|gerade eben", 0, "minute")]
-    phrases += [(r"just now|a moment ago|moments ago|less than (?:a|1) minute ago", 0, "minute")]
+        for word, days in _vocabulary(code).days_ago.items():
+            phrases.append((_pattern_of(word), days, "day"))
+    for code in dict.fromkeys([language, "en"]):
+        for template, unit in _vocabulary(code).elapsed.items():
+            phrases.append((_pattern_of(template), None, unit))
+    phrases.sort(key=lambda phrase: -len(phrase[0]))
     return [
-        (re.compile(rf"(?<!\w)(?:{text})(?![^\W\d])", re.IGNORECASE), None if n < 0 else n, unit)
-        for text, n, unit in sorted(phrases, key=lambda phrase: -len(phrase[0]))
+        RelativePhrase(re.compile(rf"(?<!\w)(?:{text})(?![^\W\d])", re.IGNORECASE), units, unit)
+        for text, units, unit in phrases
     ]
 
 
+def _pattern_of(template: str) -> str:
+    """Turn a CLDR phrase into a pattern that allows for plain spaces, dots and apostrophes."""
+    pattern = re.escape(" ".join(template.split()).rstrip("."))
+    pattern = re.sub("[’ʼ']", "[’ʼ']", pattern).replace(r"\.", r"\.?")
+    return pattern.replace(r"\{0\}\ ", rf"{_COUNT}\s?").replace(r"\{0\}", _COUNT)
+
+
 @cache
-def _months(language: str) -> dict[str, int]:
-    info = _table(language)
-    names = enumerate(_MONTHS, 1)
-    return {word.lower().rstrip("."): n for n, name in names for word in info.get(name, [])}
+def _vocabulary(language: str) -> _Vocabulary:
+    locale = _cldr_data(_CLDR_CODES.get(language, language))
+    fields = locale.get("date_fields", {})
+    near_days = fields.get("day", {}).get("relative", {})
+    days_ago = {word: -offset for offset, word in near_days.items() if -2 <= offset <= 0}
+    return _Vocabulary(
+        months=_month_names(locale.get("months", {})) | _MORE_MONTHS.get(language, {}),
+        days_ago=days_ago | _MORE_DAYS_AGO.get(language, {}),
+        elapsed=_elapsed_phrases(fields) | _MORE_ELAPSED.get(language, {}),
+    )
 
 
-def _table(language: str) -> dict[str, Any]:
-    try:
-        return dict(import_module(f"dateparser.data.date_translation_data.{language}").info)
-    except ImportError:
+def _cldr_data(language: str) -> Mapping[str, Any]:
+    """Return Babel's data of one language, which is empty if the CLDR has no such language.
+
+    `babel.Locale` would keep 1.4 MB for each language, and take twice as long to load it.
+    """
+    from babel import localedata
+
+    if not localedata.exists(language):
         return {}
+    with open(localedata.resolve_locale_filename(language), "rb") as file:
+        data: Mapping[str, Any] = pickle.load(file)
+    return data
+
+
+def _month_names(months: Mapping[str, Any]) -> dict[str, int]:
+    names = {}
+    for context in months.values():
+        for width in ("wide", "abbreviated"):
+            for number, name in context.get(width, {}).items():
+                # Catalan's names include their preposition: "de gener", "d’abril".
+                names[re.sub("^(?:de |d’)", "", name.lower()).rstrip(".")] = number
+    return names
+
+
+def _elapsed_phrases(fields: Mapping[str, Any]) -> dict[str, str]:
+    phrases: dict[str, str] = {}
+    for unit in _UNITS:
+        for width in (unit, f"{unit}-short", f"{unit}-narrow"):
+            for template in fields.get(width, {}).get("past", {}).values():
+                # A form such as "-{0} d" would match ranges and the ends of dates.
+                if "{0}" in template and not template.startswith(("-", "−", "‐", "–")):
+                    phrases.setdefault(template, unit)
+    return phrases

@@ -1,18 +1,12 @@
 """Reads member lists and members' profiles by a profile's rules."""
 
-import re
-
 from indexwalk.engine import Document
 from indexwalk.extract.profile import Profile
 from indexwalk.extract.rules import Rules
+from indexwalk.members import MESSENGERS
 from indexwalk.page import Member
 from slicecore.markup import Element, words_of
 from slicecore.urls import absolute, site_of
-
-# Boards put these contact buttons right beside a member's website.
-_MESSENGERS = re.compile(
-    r"(?:^|\.)(?:icq|aim|skype|members\.msn|(?:edit|opi|profiles)\.yahoo)\.com$"
-)
 
 
 def listed_members(profile: Profile, document: Document, rows: list[Element]) -> list[Member]:
@@ -42,6 +36,6 @@ def _member_in(profile: Profile, document: Document, row: Element) -> Member | N
 def _website(rules: Rules, document: Document, holder: Element) -> str | None:
     for url in filter(None, (absolute(document.base, href) for href in rules.values(holder))):
         site = site_of(url)
-        if site != site_of(document.base) and not _MESSENGERS.search(site):
+        if site != site_of(document.base) and not MESSENGERS.search(site):
             return url
     return None

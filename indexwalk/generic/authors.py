@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from indexwalk.generic import names, words
-from indexwalk.generic.marks import Mark
+from indexwalk.generic.marks import DateMark
 from indexwalk.generic.outline import Node, inside
 from indexwalk.generic.scene import Scene
 
@@ -30,7 +30,7 @@ class Byline(NamedTuple):
 
 
 def byline_of(
-    scene: Scene, first: Node, last: Node, mark: Mark | None, body: Node | None = None
+    scene: Scene, first: Node, last: Node, mark: DateMark | None, body: Node | None = None
 ) -> Byline | None:
     """The first profile link or named element of a record. A guest has no link."""
 
@@ -56,7 +56,7 @@ def _is_initial(link: Byline) -> bool:
     return len(link.name) < 3 and any("avatar" in n.names for n in (link.node, *link.node.kids))
 
 
-def _is_prominent(link: Node, stop: Node | None, mark: Mark | None) -> bool:
+def _is_prominent(link: Node, stop: Node | None, mark: DateMark | None) -> bool:
     """A guest's post may link to members further down, such as those who liked it."""
     is_named = any(node.meaning & _NAMING for node in islice(link.upward(stop), 4))
     return is_named or not mark or link.first <= mark.at + 3
@@ -76,7 +76,7 @@ def _is_name(text: str) -> bool:
     return 0 < len(text) <= _LONGEST_NAME and not is_number and not is_label
 
 
-def _is_in_text(node: Node, stop: Node | None, mark: Mark | None) -> bool:
+def _is_in_text(node: Node, stop: Node | None, mark: DateMark | None) -> bool:
     """Names in a post's text, quotes and notes of edits or thanks are other people's."""
     for above in node.upward(stop):
         if mark and mark.node in above:
@@ -107,7 +107,7 @@ def _named(scene: Scene, nodes: list[Node]) -> Iterator[Byline]:
                 break
 
 
-def _beside_date(scene: Scene, nodes: list[Node], mark: Mark | None) -> Iterator[Byline]:
+def _beside_date(scene: Scene, nodes: list[Node], mark: DateMark | None) -> Iterator[Byline]:
     """With no name in the markup: the words after "by", or else the first that stand out."""
     if mark is None:
         return

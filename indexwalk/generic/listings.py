@@ -6,11 +6,11 @@ from itertools import islice
 from indexwalk.generic import surroundings, words
 from indexwalk.generic.habits import remember
 from indexwalk.generic.lists import Family, Item, folders, has_counts, unread_rows
-from indexwalk.generic.members import member_list_url
 from indexwalk.generic.outline import Node, inside
 from indexwalk.generic.pagers import find_pager
 from indexwalk.generic.rows import read_rows, topic_count
 from indexwalk.generic.scene import Scene
+from indexwalk.members import member_list_url
 from indexwalk.page import ForumLink, Kind, Page
 from indexwalk.urls.places import role_by_words
 from indexwalk.urls.shapes import repeats_itself
@@ -43,7 +43,7 @@ def read_listing(
     if own_id is None and is_digest and has_forums:
         page.kind, items = Kind.ENTRY, []  # Any threads are a box of recent ones.
         listed = sorted(named.union(listed), key=lambda forum: forum.link.node.at)
-        page.member_list_url = member_list_url(scene)
+        page.member_list_url = member_list_url(scene.outline.document)
     elif items or (own_id and (listed or _is_empty(scene, own_id))):
         page.kind, page.id, page.pager = Kind.INDEX, own_id, pager
         page.rows = read_rows(scene, items)

@@ -27,7 +27,7 @@ _LINE_ENDS = frozenset("div td th li dd dt p tr h1 h2 h3 h4 header footer".split
 
 
 @dataclass(slots=True, eq=False)
-class Mark:
+class DateMark:
     """A date. `label` is the words just before it, and `at` its place among the page's texts."""
 
     node: Node
@@ -76,11 +76,11 @@ class Mark:
         )
 
 
-def stamp_of(mark: Mark | None) -> Stamp | None:
+def stamp_of(mark: DateMark | None) -> Stamp | None:
     return mark.stamp() if mark else None
 
 
-def find_marks(outline: Outline, language: str) -> list[Mark]:
+def find_marks(outline: Outline, language: str) -> list[DateMark]:
     """In page order."""
     marks = list(_in_attributes(outline, language))
     taken = {at for mark in marks for at in range(mark.node.first, mark.node.last)}
@@ -92,7 +92,7 @@ def find_marks(outline: Outline, language: str) -> list[Mark]:
     return sorted(marks, key=lambda mark: (mark.node.at, mark.at))
 
 
-def _in_attributes(outline: Outline, language: str) -> Iterator[Mark]:
+def _in_attributes(outline: Outline, language: str) -> Iterator[DateMark]:
     done = 0
     for node in outline.nodes:
         if node.at < done or node.size > 60 or not node.element.attrib:
@@ -100,12 +100,14 @@ def _in_attributes(outline: Outline, language: str) -> Iterator[Mark]:
         machine, title = _machine_time(node), node.element.get("title", "")
         shown = outline.words(node) if machine or title else ""
         if machine:
-            yield Mark(node, node.first, shown or machine, machine, find_date(machine, language))
+            yield DateMark(
+                node, node.first, shown or machine, machine, find_date(machine, language)
+            )
             done = node.end
         elif len(title) < 50 and _FULL.search(title) and _stands_for(title, shown, node):
             shape = find_date(title, language)
             if shape and shape.days and not _quotes_a_subject(outline, title, shape):
-                yield Mark(node, node.first, title, None, shape, title.partition(shape.text)[0])
+                yield DateMark(node, node.first, title, None, shape, title.partition(shape.text)[0])
                 done = node.end
 
 
@@ -138,7 +140,7 @@ def _machine_time(node: Node) -> str | None:
     return iso if len(iso) > 10 or not node.size else None
 
 
-def _in_text(outline: Outline, at: int, language: str, taken: set[int]) -> Iterator[Mark]:
+def _in_text(outline: Outline, at: int, language: str, taken: set[int]) -> Iterator[DateMark]:
     own, node = outline.texts[at]
     is_full = _FULL.search(own)
     is_named = len(own) < 50 and node.size < 80 and _DATED_NAME.search(node.names)
@@ -151,11 +153,11 @@ def _in_text(outline: Outline, at: int, language: str, taken: set[int]) -> Itera
     if shape and (shape.days or is_named or _is_all_date(text, shape)):
         taken.update([at + 1] if joins else [])
         label = text.partition(shape.text)[0]
-        yield Mark(node, at, text if not shape.days else text[len(label) :], None, shape, label)
+        yield DateMark(node, at, text if not shape.days else text[len(label) :], None, shape, label)
     elif (is_named and re.search(r"\d\D+\d", own)) or (len(own) < 40 and words.AGO.search(own)):
-        yield Mark(node, at, text)  # Unreadable, which the date reader will say.
+        yield DateMark(node, at, text)  # Unreadable, which the date reader will say.
     elif is_named and re.fullmatch(r"\d\d?:\d\d ?\w{0,2}", own):
-        yield Mark(node, at, text)
+        yield DateMark(node, at, text)
 
 
 def _is_all_date(text: str, shape: Shape) -> bool:
@@ -167,7 +169,7 @@ def _may_be_partial(text: str) -> bool:
     return bool(words.RELATIVE.search(text) or (_CLOCK.search(text) and len(text) > 10))
 
 
-def _label(outline: Outline, mark: Mark) -> str:
+def _label(outline: Outline, mark: DateMark) -> str:
     """The words before a date on its line, or in the term that it defines."""
     line = next((node for node in mark.node.upward() if node.tag in _LINE_ENDS), outline.root)
     first = line.first

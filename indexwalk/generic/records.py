@@ -9,7 +9,7 @@ from statistics import median_low
 
 from indexwalk.generic import names, words
 from indexwalk.generic.authors import Byline, byline_of
-from indexwalk.generic.marks import Mark
+from indexwalk.generic.marks import DateMark
 from indexwalk.generic.outline import Node, inside, tops_of
 from indexwalk.generic.scene import Scene
 
@@ -31,7 +31,7 @@ class Record:
     """
 
     parts: list[Node]
-    mark: Mark | None
+    mark: DateMark | None
     byline: Byline | None = None
     body: Node | None = None
     nested: Node | None = None
@@ -68,7 +68,7 @@ def find_records(scene: Scene) -> list[Record]:
 def swallowed(scene: Scene, records: list[Record]) -> int:
     """How many posts hold further ones in their text, as unclosed tags can make them."""
 
-    def is_like(mark: Mark, own: Mark) -> bool:
+    def is_like(mark: DateMark, own: DateMark) -> bool:
         is_in_place = "." in own.node.slot and mark.node.slot == own.node.slot
         return is_in_place and mark.node is not own.node and _may_date_a_post(mark)
 
@@ -79,7 +79,7 @@ def swallowed(scene: Scene, records: list[Record]) -> int:
     )
 
 
-def _may_date_a_post(mark: Mark) -> bool:
+def _may_date_a_post(mark: DateMark) -> bool:
     if mark.is_edit or mark.is_about_member or words.CLOCK.search(mark.label):
         return False
     near = islice(mark.node.upward(), 6)
@@ -90,9 +90,9 @@ def _is_signature(node: Node) -> bool:
     return bool(node.meaning & names.SIGNATURE) and not node.holds_body
 
 
-def _groups(marks: list[Mark]) -> list[list[Mark]]:
+def _groups(marks: list[DateMark]) -> list[list[DateMark]]:
     """Dates in like places: at one depth, and at any depth for replies that nest."""
-    groups: dict[object, dict[Node, Mark]] = defaultdict(dict)
+    groups: dict[object, dict[Node, DateMark]] = defaultdict(dict)
     for mark in marks:
         slots = tuple(node.slot for node in islice(mark.node.upward(), 3))
         path = tuple(node.tag for node in islice(mark.node.upward(), 40))
@@ -103,7 +103,7 @@ def _groups(marks: list[Mark]) -> list[list[Mark]]:
     return [list(group) for group in ranked[: _MOST_GROUPS * 2]]
 
 
-def _cut(scene: Scene, group: list[Mark]) -> list[Record]:
+def _cut(scene: Scene, group: list[DateMark]) -> list[Record]:
     tops = tops_of([mark.node for mark in group])
     parents = {top: _with_replies(scene, top, group, at) for at, top in enumerate(tops)}
     flat = [top for top in tops if not parents[top]]
@@ -132,7 +132,7 @@ def _cut(scene: Scene, group: list[Mark]) -> list[Record]:
     return records
 
 
-def _with_replies(scene: Scene, top: Node, group: list[Mark], at: int) -> Record | None:
+def _with_replies(scene: Scene, top: Node, group: list[DateMark], at: int) -> Record | None:
     """A post whose element also holds the next one's, which is built like it."""
     shell, mark = top.parent, group[at]
     if not shell or at + 1 == len(group) or (at and group[at - 1].node in shell):
@@ -170,7 +170,7 @@ def _build(node: Node) -> tuple[str, ...]:
     return node.tag, node.label, *(kid.label or kid.tag for kid in node.kids[:2])
 
 
-def _around(scene: Scene, mark: Mark) -> list[Record]:
+def _around(scene: Scene, mark: DateMark) -> list[Record]:
     """A lone post: the least that holds a date, an author and a body."""
     fallback: list[Record] = []
     least = 1 if scene.addresses.locate(scene.url) else _UNNAMED_BODY
@@ -248,7 +248,7 @@ def _merit(scene: Scene, records: list[Record], body: float) -> float:
     return dated * (0.2 + signed) * (1 - disorder) * min(body / 12, 2 + body / 200)
 
 
-def _date_merit(scene: Scene, mark: Mark) -> float:
+def _date_merit(scene: Scene, mark: DateMark) -> float:
     merit = (1 if mark.is_exact else 0.7) * (1 if mark.shape or mark.machine else 0.8)
     if mark.shape and not mark.machine and mark.shape.text in scene.outline.title:
         merit *= 0.1  # A date in the thread's subject, which every post may repeat.
@@ -331,7 +331,7 @@ def _stray(scene: Scene, body: Node, top: Node) -> Record | None:
     return undated
 
 
-def _opener(scene: Scene, first: Record, marks: list[Mark]) -> list[Record]:
+def _opener(scene: Scene, first: Record, marks: list[DateMark]) -> list[Record]:
     """Many boards set the opening post apart from its replies, in markup of its own."""
     earlier = [mark for mark in marks if mark.node.at < first.parts[0].at]
     for mark in reversed(earlier[-_MOST_LONE_DATES:]):

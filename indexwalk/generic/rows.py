@@ -6,7 +6,7 @@ from itertools import islice
 
 from indexwalk.generic import words
 from indexwalk.generic.lists import Item
-from indexwalk.generic.marks import Mark, stamp_of
+from indexwalk.generic.marks import DateMark, stamp_of
 from indexwalk.generic.outline import Node, inside
 from indexwalk.generic.scene import Scene
 from indexwalk.page import Row
@@ -58,13 +58,13 @@ def _ids(items: list[Item]) -> list[str]:
     return [number[1] if number else item.id for number, item in zip(found, items, strict=True)]
 
 
-def _dates(scene: Scene, item: Item) -> tuple[Mark | None, Mark | None]:
+def _dates(scene: Scene, item: Item) -> tuple[DateMark | None, DateMark | None]:
     """(start, last post). A lone date is the last post's unless it says otherwise."""
     marks = [mark for mark in inside(scene.marks, item.row) if not _is_in_prose(mark, item)]
     if not marks:
         return None, None
 
-    def says(mark: Mark, pattern: re.Pattern[str]) -> bool:
+    def says(mark: DateMark, pattern: re.Pattern[str]) -> bool:
         near = " ".join(node.names for node in islice(mark.node.upward(item.row), 4))
         return bool(pattern.search(mark.label) or pattern.search(near))
 
@@ -79,7 +79,7 @@ def _dates(scene: Scene, item: Item) -> tuple[Mark | None, Mark | None]:
     return next((m for m in others if m.text != last.text), others[0] if others else None), last
 
 
-def _is_in_prose(mark: Mark, item: Item) -> bool:
+def _is_in_prose(mark: DateMark, item: Item) -> bool:
     is_excerpt = re.search(r"excerpt|preview|snippet|desc", mark.names_near(2))
     return mark.node in item.link.node or bool(is_excerpt) or mark.is_about_member
 

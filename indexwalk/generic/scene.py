@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from indexwalk.generic.habits import Habits
-from indexwalk.generic.marks import Mark, find_marks
+from indexwalk.generic.marks import DateMark, find_marks
 from indexwalk.generic.outline import Link, Outline
 from indexwalk.page import Kind
 from indexwalk.urls.places import Addresses
@@ -24,7 +24,7 @@ class Scene:
     language: str
 
     @cached_property
-    def marks(self) -> list[Mark]:
+    def marks(self) -> list[DateMark]:
         return find_marks(self.outline, self.language)
 
     @cached_property

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from indexwalk.generic.lists import Family, Item
-from indexwalk.generic.marks import Mark
+from indexwalk.generic.marks import DateMark
 from indexwalk.generic.outline import Link, Node, inside
 from indexwalk.generic.scene import Scene
 from indexwalk.page import Kind, Row
@@ -18,7 +18,7 @@ class Tree(NamedTuple):
 
     item: Item
     root: Node
-    dates: list[Mark]
+    dates: list[DateMark]
 
 
 def find_trees(scene: Scene) -> list[Tree]:

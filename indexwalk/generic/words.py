@@ -89,7 +89,6 @@ CLOCK = _any(
 ZONE = _any(
     r"all times|time ?zone|alle zeit|fuseau|heures (?:sont )?au|horarios|часовой|^GMT[-+]\d"
 )
-WEBSITE = _any(r"web ?s(?:ite|eite)|home ?page|site (?:web|internet)|sitio|\bwww\b|\burl\b|сайт")
 FORUM = _any(r"f[oó]rum|\bforos?\b|форум|论坛|message ?board|bulletin board|\bbbs\b")
 BOARD_TALK = _any(
     r"\b(?:posts|joined|registered|replies|topics|threads|last post|new topic|new thread",

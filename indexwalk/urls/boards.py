@@ -1,4 +1,4 @@
-"""Tells from an address alone which board it belongs to."""
+"""Tell from an address alone which board it belongs to."""
 
 import re
 from functools import lru_cache
@@ -6,109 +6,12 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from indexwalk.page import Kind
-from indexwalk.urls.hosts import host_of_domain
+from indexwalk.urls.engines import find_shape
+from indexwalk.urls.hosts import host_of_board, host_of_domain
+from indexwalk.urls.shapes import id_in
 from slicecore.urls import url_key, without_session
 
 MOST_URL_LENGTH = 2048
-_Q = r"\?(?:[^#]*?[&;])??"  # A query, up to one of its parameters.
-_ROUTE = "<route>"  # Perhaps index.php, which the friendly address then follows.
-_SCRIPT = "<script>"  # Perhaps index.php, before a query.
-_PAGE = r"(?:/page[-/_]*\w+|)/?(?:$|[?&#])"
-
-# What follows a board's root, by engine: its threads (the group is the id), listings and the rest.
-_SHAPES: dict[str, tuple[list[str], list[str], list[str]]] = {
-    "phpbb": (
-        [rf"viewtopic\.php{_Q}t=(\d+)", r"topic(\d+)(?:-\d+)?\.html"],
-        [rf"viewforum\.php{_Q}f=\d"],
-        [
-            rf"viewtopic\.php{_Q}p=\d",
-            r"ucp\.php\?",
-            r"posting\.php\?mode=",
-            r"memberlist\.php\?mode=",
-        ],
-    ),
-    "vbulletin": (
-        [
-            rf"showthread\.php{_Q}(?:t|threadid)=(\d+)",
-            r"showthread\.php[?/](\d+)",
-            rf"printthread\.php{_Q}t=(\d+)",
-            r"archive/index\.php[/?]t-(\d+)",
-            r"threads/(\d+)-(?![^/?]*\.\d+(?:/|$))",
-            r"forum\d+/thread(\d+)",
-            r"f\d+/[^/?]+-(\d+)(?:/|\.html)",
-        ],
-        [
-            rf"forumdisplay\.php(?:{_Q}(?:f|forumid)=|[?/])\d",
-            r"archive/index\.php[/?]f-\d",
-            rf"forums/\d+-[^/?.]+{_PAGE}",
-        ],
-        [rf"showthread\.php{_Q}p=\d", r"showpost\.php\?"],
-    ),
-    "mybb": (
-        [
-            rf"showthread\.php{_Q}tid=(\d+)",
-            r"thread-(\d+)(?:-[a-z]+-?\d*)?\.html",
-            r"Thread-([^/?#]+)",
-        ],
-        [
-            rf"forumdisplay\.php{_Q}fid=\d",
-            r"forum-\d+(?:-page-\d+)?\.html",
-            r"Forum-[^/?.]+(?:$|\?)",
-        ],
-        [rf"showthread\.php{_Q}pid=\d"],
-    ),
-    "xenforo": (
-        [rf"{_ROUTE}threads/(?:[^/?]*\.)?(\d+)(?:$|[/?&#])"],
-        [rf"{_ROUTE}forums/[^/?]*\.\d+{_PAGE}"],
-        [rf"{_ROUTE}members/[^/?]*\.\d+/$"],
-    ),
-    "smf": (
-        [
-            rf"{_SCRIPT}{_Q}topic=(\d+)\.\w",
-            r"index\.php/topic,(\d+)",
-            r"index\.php\?topic=(\d+)$",
-        ],
-        [rf"{_SCRIPT}{_Q}board=\d+\.\d", r"index\.php/board,\d"],
-        [r"index\.php\?action=(?:mlist|profile;u=)"],
-    ),
-    "invision": (
-        [rf"{_SCRIPT}{_Q}showtopic=(\d+)", rf"{_ROUTE}topic/(\d+)-"],
-        [rf"{_SCRIPT}{_Q}showforum=\d", rf"{_ROUTE}forum/\d+-[^/?.]+(?:/page/\d+|){_PAGE}"],
-        [rf"index\.php{_Q}showuser=\d"],
-    ),
-    "discourse": ([r"t/[^/?]+/(\d+)(?:/\d+)?/?(?:$|[?#])"], [], []),
-    "vanilla": ([r"discussion/(\d+)/[^/]"], [], [r"discussion/comment/\d"]),
-    "fluxbb": (
-        [r"viewtopic\.php\?id=(\d+)"],
-        [r"viewforum\.php\?id=\d"],
-        [r"viewtopic\.php\?pid=\d"],
-    ),
-    "discuz": (
-        [
-            r"thread-(\d+)-\d+-\d+\.html",
-            r"viewthread\.php\?tid=(\d+)",
-            r"forum\.php\?mod=viewthread&tid=(\d+)",
-        ],
-        [r"forum-\d+-\d+\.html", r"forum\.php\?mod=forumdisplay"],
-        [],
-    ),
-    "woltlab": (
-        [
-            r"index\.php\?page=Thread&threadID=(\d+)",
-            r"thread\.php\?threadid=(\d+)",
-            rf"{_ROUTE}thread/(\d+)-",
-            rf"{_ROUTE}Thread/(\d+)-",
-        ],
-        [r"index\.php\?page=Board&boardID=", r"board\.php\?boardid=\d"],
-        [],
-    ),
-    "bbpress": ([r"forums/topic/(?!\d+-)([^/?#]+)/(?:$|page|[?#])"], [], []),
-    "yabb": ([rf"YaBB\.(?:pl|cgi){_Q}num=(\d+)"], [rf"YaBB\.(?:pl|cgi){_Q}board="], []),
-    "ubb": ([rf"ubbthreads\.php(?:/topics/|{_Q}Number=)(\d+)"], [r"ubbthreads\.php/forums/\d"], []),
-    "snitz": ([rf"topic\.asp{_Q}TOPIC_ID=(\d+)"], [rf"forum\.asp{_Q}FORUM_ID=\d"], []),
-    "webwiz": ([r"forum_posts\.asp\?TID=(\d+)"], [r"forum_topics\.asp\?FID=\d"], []),
-    "phorum": ([r"read\.php\?\d+,(\d+)"], [], []),
-}
 _SLUG_AND_ID = re.compile(r"-t(\d+)(?:-s?\d+)?\.html")  # The add-ons of several engines.
 # Search-friendly addresses, which count only below a folder that is named like a forum.
 _FRIENDLY = re.compile(
@@ -136,28 +39,6 @@ class Place(NamedTuple):
     thread: str | None = None
 
 
-def _compile() -> tuple[re.Pattern[str], dict[int | None, tuple[str, str, Kind]]]:
-    """One pattern, in which the number of the group that matched says which shape it was."""
-    shapes = [
-        (spelling if kind == Kind.THREAD else f"{spelling}()", engine, kind)
-        for at, kind in enumerate((Kind.THREAD, Kind.INDEX, Kind.OTHER))
-        for engine, groups in _SHAPES.items()
-        for shape in groups[at]
-        for spelling in _spellings(shape)
-    ]
-    pattern = re.compile(f"/(?:{'|'.join(shape for shape, _, _ in shapes)})")
-    return pattern, dict(enumerate(shapes, 1))
-
-
-def _spellings(shape: str) -> list[str]:
-    """An alternative that starts with a plain letter is ruled out several times faster."""
-    for mark, script in ((_ROUTE, r"index\.php[?/]/?"), (_SCRIPT, r"index\.php")):
-        if mark in shape:
-            return [shape.replace(mark, ""), shape.replace(mark, script)]
-    return [shape]
-
-
-_ANY_SHAPE, _MEANINGS = _compile()
 # Every forum URL has one of these. It spares a corpus's other lines the cost of `locate`.
 may_be_forum = re.compile(
     r"[/.-](?:t(?:\d|/|opic|hread|apatalk)|f(?:or(?:um|os?/|en/)|\d|reeforums)|view[tf]|show[tfp]"
@@ -167,37 +48,45 @@ may_be_forum = re.compile(
 
 
 def locate(url: str) -> Place | None:
-    """None for an address that does not look like part of a board."""
+    """Return the board that an address is part of, or None if it looks like no board's."""
     if len(url) > MOST_URL_LENGTH or not (start := _ORIGIN.match(url)):
         return None
-    origin, is_hosted = _origin(start[0])
+    origin, may_be_hosted = _origin(start[0])
     if not origin:
         return None
-    if is_hosted and (place := _hosted(url, start)):
+    path_start = start.end()
+    if may_be_hosted and (place := _on_forum_host(url, origin, path_start)):
         return place
-    at, engine, kind = start.end(), None, Kind.THREAD
-    if found := _ANY_SHAPE.search(url, at):
-        _, engine, kind = _MEANINGS[found.lastindex]
-        folder = url[at : found.start() + 1]
-    elif found := _SLUG_AND_ID.search(url, at):
-        folder = url[at : url.rfind("/", at, found.start()) + 1]
-    elif found := _FRIENDLY.search(url, at):
-        folder = url[at : found.end()]
-    if not found or "?" in folder or "#" in folder:  # Or the shape was in a parameter's address.
+    engine, kind = None, Kind.THREAD
+    match: re.Match[str] | None
+    if found := find_shape(url, path_start):
+        (_, engine, kind), match = found
+        root_end = match.start() + 1
+    elif match := _SLUG_AND_ID.search(url, path_start):
+        root_end = url.rfind("/", path_start, match.start()) + 1
+    elif match := _FRIENDLY.search(url, path_start):
+        root_end = match.end()
+    else:
         return None
-    return Place(origin + folder, engine, kind, found[found.lastindex or 0] or None)
+    folder = url[path_start:root_end]
+    if "?" in folder or "#" in folder:  # The shape is in an address that a parameter holds.
+        return None
+    return Place(origin + folder, engine, kind, match[match.lastindex or 0] or None)
 
 
 def thread_shape(url: str, place: Place) -> re.Pattern[str] | None:
-    """What follows the root in this thread's address. The board's other threads mostly share it."""
-    found = place.thread and _ANY_SHAPE.match(url, len(place.board) - 1)
-    if not found or found[found.lastindex or 0] != place.thread:
+    """Return the pattern that follows the root in a thread's address. Its group is the id."""
+    root_end = len(place.board) - 1
+    found = find_shape(url, root_end) if place.thread else None
+    if found is None:
         return None
-    return re.compile(_MEANINGS[found.lastindex][0])
+    shape, match = found
+    is_this_thread = match.start() == root_end and match[match.lastindex or 0] == place.thread
+    return re.compile(shape.pattern) if is_this_thread else None
 
 
 def web_address(text: str) -> str | None:
-    """A well-formed http or https address, without fragment, session id or tracking."""
+    """Return an http(s) address without fragment, session id or tracking, or None if malformed."""
     start = _ORIGIN.match(text)
     if not start or len(text) > MOST_URL_LENGTH or not (origin := _origin(start[0])[0]):
         return None
@@ -206,31 +95,31 @@ def web_address(text: str) -> str | None:
 
 
 def board_url(url: str) -> str:
-    """The root of the board that an address is part of, or else the address itself."""
+    """Return the root of the board that an address is part of, or else the address itself."""
     place = locate(url)
     return place.board if place else url
 
 
 def forum_folder(url: str) -> str | None:
-    """The part of an address that is named like a forum: a folder, or else the host."""
+    """Return the address up to a folder, or else a host, that is named like a forum."""
     found = _FORUM_FOLDER.match(f"{url.partition('?')[0]}/") or _FORUM_HOST.match(f"{url}/")
     return found[0] if found else None
 
 
 def board_key(url: str) -> str:
-    """The same text for every spelling of a board or site."""
+    """Return a key that all spellings of a board's or site's address share."""
     url = board_url(web_address(url) or url)
     parts = urlsplit(url)
-    host = host_of_domain(parts.netloc)
-    if host and (found := host.board.match(url.partition("://")[2])):
-        return ":".join([host.name, *found.groups()]).lower()
+    if hosted := host_of_board(url):
+        host, root = hosted
+        return ":".join([host.name, *root.groups()]).lower()
     path = re.sub("//+", "/", _ENTRY_FILE.sub("/", parts.path))
     return url_key(parts._replace(path=path).geturl())
 
 
 @lru_cache(maxsize=1 << 14)
 def _origin(written: str) -> tuple[str | None, bool]:
-    """Scheme and host in one spelling, and whether they may be a forum host's."""
+    """Return the normalised scheme and host, and whether they may be a forum host's."""
     scheme, _, netloc = written.lower().partition("://")
     name, _, port = netloc.rpartition(":")
     if not _HOST.fullmatch(netloc) or (name and port.isdecimal() and int(port) > 65535):
@@ -243,13 +132,12 @@ def _origin(written: str) -> tuple[str | None, bool]:
     return f"{scheme}://{netloc}", host_of_domain(netloc) is not None
 
 
-def _hosted(url: str, start: re.Match[str]) -> Place | None:
-    host = host_of_domain(start[2])
-    root = host and host.board.match(url, start.start(2))
-    if not host or not root:
+def _on_forum_host(url: str, origin: str, path_start: int) -> Place | None:
+    hosted = host_of_board(url)
+    if hosted is None:
         return None
-    board = f"{_origin(start[0])[0]}{url[start.end() : root.end()]}/"
-    rest = url[root.end() :]
-    if thread := host.thread.search(rest):
-        return Place(board, host.name, Kind.THREAD, thread[1])
-    return Place(board, host.name, Kind.INDEX if host.index.search(rest) else Kind.OTHER)
+    host, root = hosted
+    board = f"{origin}{url[path_start : root.end()]}/"
+    if thread_id := id_in(host.threads, url):
+        return Place(board, host.name, Kind.THREAD, thread_id)
+    return Place(board, host.name, Kind.INDEX if id_in(host.forums, url) else Kind.OTHER)

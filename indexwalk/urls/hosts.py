@@ -6,22 +6,22 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class ForumHost:
-    """`board` matches from the host name to the board's root, and its group tells boards apart.
+    """A service that hosts boards. One without a `directory` has closed.
 
-    A host without a `directory` is gone.
+    `board` matches from the host name to the board's root, and its group tells boards apart.
+    `threads` and `forums` are patterns for the path and query, whose group is the id.
     """
 
     name: str
     domains: tuple[str, ...]
     board: re.Pattern[str]
-    thread: re.Pattern[str]
-    index: re.Pattern[str]
+    threads: tuple[str, ...]
+    forums: tuple[str, ...]
     directory: str | None = None
 
 
-def _host(name: str, domains: str, *shapes: str, directory: str | None = None) -> ForumHost:
-    board, thread, index = (re.compile(shape, re.IGNORECASE) for shape in shapes)
-    return ForumHost(name, tuple(domains.split()), board, thread, index, directory)
+def _board(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
 
 
 _OWN = r"(?!(?:www|static|images?|img|cdn|storage|ads?|login|api|help|m|blog)\.)"
@@ -32,49 +32,49 @@ _FOLDER = r"(?!(?:static|html|style_images|style_emoticons|uploads)/)([\w-]+)(?=
 HOSTS = {
     host.name: host
     for host in (
-        _host(
+        ForumHost(
             "yuku",
-            "yuku.com",
-            rf"{_NAME}([\w-]+)(?:\.fr)?\.yuku\.com{_END}",
-            r"^/topic/(\d+)",
-            r"^/forums/\d",
+            ("yuku.com",),
+            _board(rf"{_NAME}([\w-]+)(?:\.fr)?\.yuku\.com{_END}"),
+            threads=(r"^/topic/(\d+)",),
+            forums=(r"^/forums/(\d+)",),
         ),
-        _host(
+        ForumHost(
             "zetaboards",
-            "zetaboards.com",
-            rf"(?:www\.)?[sw](\d+)\.zetaboards\.com(?::80)?/{_FOLDER}",
-            r"^/topic/(\d+)",
-            r"^/forum/\d",
+            ("zetaboards.com",),
+            _board(rf"(?:www\.)?[sw](\d+)\.zetaboards\.com(?::80)?/{_FOLDER}"),
+            threads=(r"/topic/(\d+)",),
+            forums=(r"/forum/(\d+)",),
         ),
-        _host(
+        ForumHost(
             "invisionfree",
-            "invisionfree.com zifboards.com",
-            rf"(?:www\.)?[sz](\d+)\.(?:invisionfree|zifboards)\.com(?::80)?/{_FOLDER}",
-            r"(?:showtopic=|[&;]t=|/ar/t)(\d+)",
-            r"showforum=",
+            ("invisionfree.com", "zifboards.com"),
+            _board(rf"(?:www\.)?[sz](\d+)\.(?:invisionfree|zifboards)\.com(?::80)?/{_FOLDER}"),
+            threads=(r"[?&;]showtopic=(\d+)", r"[?&]act=ST&(?:.*&)?t=(\d+)", r"/ar/t(\d+)"),
+            forums=(r"[?&;]showforum=(\d+)", r"[?&]act=SF&(?:.*&)?f=(\d+)"),
         ),
-        _host(
+        ForumHost(
             "proboards",
-            "proboards.com",
-            rf"{_NAME}([\w-]+)\.(?:proboards\d*\.com|boards\.net|freeforums\.net){_END}",
-            r"\bthread[/=](\d+)",
-            r"\bboard[/=]",
+            ("proboards.com",),
+            _board(rf"{_NAME}([\w-]+)\.(?:proboards\d*\.com|boards\.net|freeforums\.net){_END}"),
+            threads=(r"^/thread/(\d+)", r"[?&]thread=(\d+)"),
+            forums=(r"^/board/(\d+)", r"^(?!.*action=)[^?]*\?(?:.*&)?board=(\w+)"),
             directory="https://www.proboards.com/forum-directory",
         ),
-        _host(
+        ForumHost(
             "nabble",
-            "nabble.com",
-            rf"[\w-]+\.(\d+)\.[nsx]\d+\.nabble\.com{_END}",
-            r"-t[dtcp](\d+)\w*\.html",
-            r"-f\d+\w*\.html",
+            ("nabble.com",),
+            _board(rf"[\w-]+\.(\d+)\.[nsx]\d+\.nabble\.com{_END}"),
+            threads=(r"-t[dtcp](\d+)\w*\.html",),
+            forums=(r"-f(\d+)\w*\.html",),
             directory="https://www.nabble.com/",
         ),
-        _host(
+        ForumHost(
             "tapatalk",
-            "tapatalk.com/groups",
-            rf"(?:www\.)?tapatalk\.com/groups/{_FOLDER}",
-            r"(?:-t(?=\d+(?:-s\d+)?\.html)|[?&;]t=)(\d+)",
-            r"-f\d+/|viewforum\.php",
+            ("tapatalk.com/groups",),
+            _board(rf"(?:www\.)?tapatalk\.com/groups/{_FOLDER}"),
+            threads=(r"-t(\d+)(?:-s\d+)?\.html", r"viewtopic\.php\?(?:.*&)?t=(\d+)"),
+            forums=(r"-f(\d+)/(?:index\S*)?(?:\?|$)", r"viewforum\.php\?(?:.*&)?f=(\d+)"),
             directory="https://www.tapatalk.com/groups/",
         ),
     )
@@ -83,12 +83,23 @@ GONE = {name for name, host in HOSTS.items() if not host.directory}
 _DOMAIN = re.compile(
     r"\.(yuku|zeta|invisionfree|zif|proboards|boards\.|freeforums|nabble|tapatalk)"
 )
-_OWNERS = {"zeta": "zetaboards", "zif": "invisionfree"} | dict.fromkeys(
-    ["boards.", "freeforums"], "proboards"
-)
+_OWNERS = {
+    "zeta": "zetaboards",
+    "zif": "invisionfree",
+    "boards.": "proboards",
+    "freeforums": "proboards",
+}
 
 
 def host_of_domain(netloc: str) -> ForumHost | None:
-    """The only service that this host name could belong to."""
+    """Return the only service that this host name could belong to. It is a quick first test."""
     names = _DOMAIN.findall("." + netloc.lower())
     return HOSTS[_OWNERS.get(names[-1], names[-1])] if names else None
+
+
+def host_of_board(url: str) -> tuple[ForumHost, re.Match[str]] | None:
+    """Return the service that hosts the board at this address, and the match of its root."""
+    start = url.find("://") + len("://")
+    host = host_of_domain(url[start:].partition("/")[0].partition("?")[0])
+    root = host.board.match(url, start) if host else None
+    return (host, root) if host and root else None

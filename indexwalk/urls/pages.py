@@ -1,4 +1,4 @@
-"""Which page of which thread or listing an address stands for, however it is spelled."""
+"""Tell which page of which thread or listing an address stands for, however it is spelled."""
 
 import re
 from typing import NamedTuple
@@ -6,18 +6,11 @@ from urllib.parse import unquote, urlsplit
 
 from indexwalk.engine import Engine
 from indexwalk.page import Kind
+from indexwalk.urls.params import AGE_LIMITS, OFFSETS, PAGE_NUMBERS, PAGING, SORTING, STYLING
 from slicecore.urls import without_session
 
-_PAGES = {"page", "pagenumber", "pg", "seite"}
-_OFFSETS = {"start", "offset", "st"}
-_AGES = {"daysprune", "datecut", "no_date_limit", "prune_day", "filter_time", "topicdays"}
-_NOISE = re.compile(
-    r"f|fid|forum|forumid|board|highlight|hilit|hl|postdays|styleid|langid|s|sid|_|utm_\w+|ck"
-)
-_VIEWS = re.compile(
-    r"sort\w*|order\w*|sk|sd|direction|desc|asc|postorder|pp|perpage|prefix\w*|filter_\w+|all"
-    r"|starter_id|last_days|mode|wap2?|imode|action|do|view|goto|p|pid|msg|mark|watch"
-)
+_NOISE = re.compile(rf"{STYLING}|f|fid|forum|forumid|board|postdays|s|sid|_|utm_\w+|ck")
+_VIEWS = re.compile(rf"{SORTING}|all|mode|wap2?|imode|action|do|view|goto|p|pid|msg|mark|watch")
 _DEFAULTS = {"sort=lastpost", "sortby=lastpost", "order=last_post_date", "mode=linear", "sk=t"}
 _LISTING_DEFAULTS = _DEFAULTS | {"order=desc", "direction=desc", "sd=d"}
 _THREAD_DEFAULTS = _DEFAULTS | {"postorder=asc", "sd=a", "action=display"}
@@ -50,32 +43,47 @@ class PageKey(NamedTuple):
 
 
 def page_key(engine: Engine, url: str) -> PageKey | None:
+    """Return the key of the page at an address, or None if it is no thread's or listing's."""
     url = without_session(url.partition("#")[0])
     located = engine.locate(url) or engine.locate(unquote(url))
     if located is None or _NEIGHBOUR.search(url):
         return None
     kind, own_id = located
-    own, params = _split(url, own_id)
-    pages = _named_paging(params)
-    numbers = [*map(int, re.findall(r"\d{1,9}", _FIRST_PAGE.sub("", own))), *pages]
-    numbers += [int(value) for name, value in params.items() if _is_unknown_number(name, value)]
+    after_id, params = _split(url, own_id)
+    has_later_path = _LATER_PAGE.search(_FIRST_PAGE.sub("", own_id + after_id))
+    return PageKey(
+        kind,
+        own_id,
+        view=_view(kind, after_id, params),
+        paging=_paging(after_id, params),
+        age="&".join(f"{name}={params[name]}" for name in sorted(params) if name in AGE_LIMITS),
+        is_later_page=bool(has_later_path or _named_paging(params)),
+    )
+
+
+def _view(kind: Kind, after_id: str, params: dict[str, str]) -> str:
     defaults = _THREAD_DEFAULTS if kind == Kind.THREAD else _LISTING_DEFAULTS
     views = {f"{name}={value}" for name, value in params.items() if _VIEWS.fullmatch(name)}
-    view = "&".join([*sorted(views - defaults), *_JUMP.findall(own)])[:200]
-    paging = ".".join(f"{number:09}" for number in numbers[-8:] if number)
-    age = "&".join(f"{name}={params[name]}" for name in sorted(_AGES & params.keys()))
-    is_later = bool(pages or _LATER_PAGE.search(_FIRST_PAGE.sub("", own_id + own)))
-    return PageKey(kind, own_id, view, paging, age, is_later)
+    return "&".join([*sorted(views - defaults), *_JUMP.findall(after_id)])[:200]
+
+
+def _paging(after_id: str, params: dict[str, str]) -> str:
+    """Return the numbers that may say which page this is, as text that sorts like the pages."""
+    in_path = map(int, re.findall(r"\d{1,9}", _FIRST_PAGE.sub("", after_id)))
+    # An unknown parameter may be the paging of an engine that has no profile.
+    unknown = [number for name, number in _numbers(params).items() if not _is_known(name)]
+    numbers = [*in_path, *_named_paging(params), *unknown]
+    return ".".join(f"{number:09}" for number in numbers[-8:] if number)
 
 
 def post_id_of(url: str) -> str | None:
-    """For an address that names a post, and not its thread."""
+    """Return the post's id from an address that names a post and not its thread."""
     found = _POST.search(url)
     return found[1] if found else None
 
 
 def _split(url: str, own_id: str) -> tuple[str, dict[str, str]]:
-    """What follows the id in its part of the address, and the other parameters."""
+    """Return what follows the id in its part of the address, and the other parameters."""
     parts = urlsplit(url)
     params = [unquote(param) for param in re.split("[&;]", parts.query) if param]
     is_id = re.compile(rf"(?<!\d){re.escape(own_id)}(?!\d)")
@@ -90,23 +98,17 @@ def _split(url: str, own_id: str) -> tuple[str, dict[str, str]]:
 
 
 def _named_paging(params: dict[str, str]) -> list[int]:
-    """phpBB's `st` is an age, and comes with `sk`. Invision's is an offset."""
-    offsets = _OFFSETS - ({"st"} if "sk" in params else set())
-    numbers = {name: int(value) for name, value in params.items() if _is_number(value)}
-    return [
-        n for name, n in numbers.items() if (name in _PAGES and n > 1) or (name in offsets and n)
-    ]
+    """Return the page numbers and offsets that name a page after the first."""
+    first_page = dict.fromkeys(PAGE_NUMBERS, 1) | dict.fromkeys(OFFSETS, 0)
+    if "sk" in params:  # phpBB's `st` is an age, and comes with `sk`. Invision's is an offset.
+        del first_page["st"]
+    return [n for name, n in _numbers(params).items() if n > first_page.get(name, n)]
 
 
 def _is_known(name: str) -> bool:
-    is_listed = name in _PAGES or name in _OFFSETS or name in _AGES
+    is_listed = name in PAGING or name in AGE_LIMITS
     return is_listed or bool(_NOISE.fullmatch(name) or _VIEWS.fullmatch(name))
 
 
-def _is_unknown_number(name: str, value: str) -> bool:
-    """It may be the paging of an engine that has no profile."""
-    return _is_number(value) and not _is_known(name)
-
-
-def _is_number(value: str) -> bool:
-    return value.isdecimal() and len(value) < 10
+def _numbers(params: dict[str, str]) -> dict[str, int]:
+    return {name: int(text) for name, text in params.items() if text.isdecimal() and len(text) < 10}

@@ -1,8 +1,8 @@
-"""What an address leads to: by the shapes known for its board, or else by its words."""
+"""Tell which listing or thread an address leads to, by its board's shapes or by its words."""
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,8 @@ import yaml
 
 from indexwalk.generic.habits import Habits
 from indexwalk.page import Kind
+from indexwalk.urls.hosts import host_of_board
+from indexwalk.urls.params import AGE_LIMITS, SORTING, STYLING
 from indexwalk.urls.shapes import id_in, own_id_of, tail_of
 
 Place = tuple[Kind, str]
@@ -60,11 +62,20 @@ _TO_A_POST = re.compile(
     r"[?&;](?:pid|msg|post_?id)=\d|\.msg\d|/(?:posts?|comment)[/-]\d+/?$|topic\.php\?(?!.*(?:t|id)=)"
     r"|(?:action|goto|view|do)=(?:get)?(?:last|new|unread)|/(?:latest|lastpost)/?$"
 )
+_OTHER_VIEW = re.compile(
+    r"/archive/index\.php|/lofiversion/|[?&;](?:view|mode)=(?:print|threaded|linear|hybrid|next|prev)"
+    r"|[?&;](?:wap2?|imode|prev_next)\b|/goto/|/post-\d+$|showpost\.php|#p\d",
+    re.IGNORECASE,
+)
+_VIEW_OPTION = re.compile(
+    rf"(?<=[?&;])(?:{SORTING}|{STYLING}|{'|'.join(AGE_LIMITS)})(?:=[^&;]*)?(?:[&;]|$)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
 class UrlProfile:
-    """An entry of addresses.yaml."""
+    """An entry of sites.yaml."""
 
     when: str = ""
     engine: str | None = None
@@ -74,18 +85,23 @@ class UrlProfile:
 
 
 def url_profile(url: str) -> UrlProfile:
-    return next((entry for entry in _url_profiles() if re.search(entry.when, url)), UrlProfile())
+    """Return the shapes and listing options that are known from the address alone."""
+    profile = next((entry for entry in _url_profiles() if re.search(entry.when, url)), UrlProfile())
+    if hosted := host_of_board(url):
+        host = hosted[0]
+        return replace(profile, engine=host.name, thread=[*host.threads], forum=[*host.forums])
+    return profile
 
 
 @cache
 def _url_profiles() -> list[UrlProfile]:
-    entries = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+    entries = yaml.safe_load(Path(__file__).with_name("sites.yaml").read_bytes())
     return [UrlProfile(**entry) for entry in entries]
 
 
 @lru_cache(maxsize=2048)
 def role_by_words(url: str) -> Kind | None:
-    """`other` is an action, such as logging in. None is an address whose words say nothing."""
+    """Return the kind of page that the address's words suggest. An action is `Kind.OTHER`."""
     tail = tail_of(url)[:400].lower()
     role = next((kind for kind, pattern in _ROLE_PATTERNS if pattern.search(tail)), None)
     # After /topic/, a word such as "login" is a thread's slug.
@@ -93,12 +109,23 @@ def role_by_words(url: str) -> Kind | None:
     return Kind.OTHER if not is_slug and _ACTION.search(tail) else role
 
 
+def is_other_view(url: str) -> bool:
+    """Return whether the address asks for a print, mobile or threaded view, or jumps to a post."""
+    return bool(_OTHER_VIEW.search(url))
+
+
+def without_view_options(url: str) -> str:
+    """Return the address without the parameters that sort, filter or style its page."""
+    return _VIEW_OPTION.sub("", url).rstrip("?&;")
+
+
 def leads_to_a_post(url: str) -> bool:
+    """Return whether the address names a post, or a thread's newest post, and not a page."""
     return bool(_TO_A_POST.search(tail_of(url).lower()))
 
 
 class Addresses:
-    """`given` shapes, a user's or a host's, go before a fitting profile's, then the learnt ones."""
+    """Locates addresses by the `given` shapes, then a profile's, and then the learnt ones."""
 
     def __init__(self, habits: Habits, given: UrlProfile, profile: Locator | None = None) -> None:
         self._habits, self._given, self._profile = habits, given, profile
@@ -132,7 +159,7 @@ def _place(threads: list[str], forums: list[str], url: str) -> Place | None:
 
 
 def guess_place(url: str) -> Place | None:
-    """The listing or thread that an address belongs to, before any page has been seen."""
+    """Return the listing or thread that an address belongs to, before any page has been seen."""
     host, role = url_profile(url), role_by_words(url)
     if place := _place(host.thread, host.forum, url):
         return place

@@ -1,8 +1,11 @@
-"""Works out, from a few addresses of one kind, a pattern whose group is their id."""
+"""Infer, from a few addresses of one kind, a pattern whose group is their id."""
 
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+
+from indexwalk.urls.engines import known_thread_id
+from indexwalk.urls.params import PAGING
 
 _STRUCTURAL = re.compile(
     r"(?:view|show)?_?(?:forums?|foros?|boards?|topics?|threads?|discussions?|categor(?:y|ies)"
@@ -11,9 +14,7 @@ _STRUCTURAL = re.compile(
     re.IGNORECASE,
 )
 _ACTIONS = frozenset("action act mod t view func do page module mode app".split())
-_PAGING = frozenset(
-    "page paged p pg start st offset limitstart pageno seite sort order s sid".split()
-)
+_NEVER_IDS = frozenset([*PAGING, "p", "sort", "order", "s", "sid"])
 _THREAD_ID = re.compile(r"t|th|tid|(?:show)?(?:topic|thread|discussion)_?(?:id)?|id", re.IGNORECASE)
 _FORUM_ID = re.compile(
     r"f|fid|frm_id|(?:show)?(?:forum|board|cat|category)_?(?:id)?|id", re.IGNORECASE
@@ -21,7 +22,7 @@ _FORUM_ID = re.compile(
 _GROUPS_OF_FORUMS = frozenset("c cid cat cat_id gid".split())
 _PAGE_SUFFIX = re.compile(
     r"(?<=[^/])/(?:(?:page|seite)[-/]?\d+|p\d+|index\d*\.html?)/?(?=\?|$)"
-    r"|,page=\d+|(?<=[?&;])(?:paged?|pageno|start|limitstart|offset)=\d+(?:[&;]|$)",
+    rf"|,page=\d+|(?<=[?&;])(?:{'|'.join(PAGING)})=\d+(?:[&;]|$)",
     re.IGNORECASE,
 )
 _PATH_IN_QUERY = re.compile(r"\?\w=/")
@@ -30,23 +31,25 @@ _ENDING = r"(?:\.[a-z]{3,5})?"
 _NUMBERS = re.compile(rf"\d+(?:[-_]\d+){{1,3}}{_ENDING}")
 _SEGMENT = r"[^/?,&]"
 _SAMPLES = 4
+_SHARE_TOLD_APART = 0.9
 
 
 @lru_cache(maxsize=2048)
 def tail_of(url: str) -> str:
-    """The path and query, without a page number that names itself."""
+    """Return the path and query, without any part that plainly is a page number."""
     start = url.find("/", url.find("//") + 2)
     tail = _PATH_IN_QUERY.sub("/", url[start:] if start >= 0 else "/")
     return _PAGE_SUFFIX.sub("", tail).rstrip("?&;") or "/"
 
 
 def id_in(shapes: Sequence[str], url: str) -> str | None:
+    """Return the id that the first matching shape finds in the address."""
     tail = tail_of(url)
     return next((found[1] for shape in shapes if (found := _compiled(shape).search(tail))), None)
 
 
 def family_of(url: str) -> str:
-    """The same text for addresses that differ only in ids and slugs."""
+    """Return a key shared by addresses that differ only in ids and slugs."""
     segments, params = _parts(url)
     path = [_family_of_segment(segment) for segment in segments]
     query = (f"{name}={value}" if _is_action(name, value) else name for name, value in params)
@@ -56,31 +59,34 @@ def family_of(url: str) -> str:
 def shape_of(
     urls: Sequence[str], is_forum: bool = False, replies: Sequence[str] = ()
 ) -> str | None:
-    """The pattern that tells most of these addresses apart. A number is better than a slug.
+    """Return the pattern that best tells these addresses apart. Its group is their id.
 
-    The addresses of `replies` should have the ids of the others, if any pattern gives them that.
+    Best is a pattern by which `replies` have the ids of `urls`, then one that reads the ids as a
+    known engine does, and then the one with the highest score, which puts numbers before slugs.
     """
-    merits = dict(pair for url in urls[:_SAMPLES] for pair in _candidates(url, is_forum))
-    told = {shape: len({id_in([shape], url) for url in urls} - {None}) for shape in merits}
-    enough = max(told.values(), default=0) * 0.9
-    fitting = (shape for shape in merits if told[shape] and told[shape] >= enough)
+    samples = urls[:_SAMPLES]
+    scores = dict(pair for url in samples for pair in _candidates(url, is_forum))
+    ids = {shape: {id_in([shape], url) for url in urls} - {None} for shape in scores}
+    enough = max(map(len, ids.values()), default=0) * _SHARE_TOLD_APART
+    fitting = [shape for shape in scores if ids[shape] and len(ids[shape]) >= enough]
+    known_ids = set() if is_forum else set(map(known_thread_id, samples))
 
-    def merit(shape: str) -> tuple[bool, float]:
-        theirs = {id_in([shape], url) for url in replies}
-        own = {id_in([shape], url) for url in urls} if replies else set()
-        return None not in theirs and len(own) > 1 and theirs <= own, merits[shape]
+    def rank(shape: str) -> tuple[bool, int, float]:
+        reply_ids = {id_in([shape], url) for url in replies}
+        joins_replies = len(ids[shape]) > 1 and reply_ids <= ids[shape]
+        return joins_replies and bool(replies), len(known_ids & ids[shape]), scores[shape]
 
-    return max(fitting, key=merit, default=None)
+    return max(fitting, key=rank, default=None)
 
 
 def own_id_of(url: str, is_forum: bool = False) -> str | None:
-    """The likeliest id in an address that there is nothing to compare with."""
+    """Return the likeliest id in an address that there is nothing to compare with."""
     shape = shape_of([url], is_forum)
     return id_in([shape], url) if shape else None
 
 
 def repeats_itself(url: str) -> bool:
-    """A relative link that resolves ever deeper, as in /a/b/a/b/a/b."""
+    """Return whether a relative link has resolved ever deeper, as in /a/b/a/b/a/b."""
     segments = _parts(url)[0]
     return len(segments) > 16 or any(segments.count(s) > 2 and not s.isdecimal() for s in segments)
 
@@ -91,7 +97,7 @@ def _compiled(shape: str) -> re.Pattern[str]:
 
 
 def _parts(url: str) -> tuple[list[str], list[tuple[str, str]]]:
-    """A query without names, such as `?1,23` or `?thread/5-slug/`, is more of the path."""
+    """Return the path's segments and the parameters. A query such as `?1,23` counts as path."""
     path, _, query = tail_of(url).partition("?")
     pieces = [piece.partition("=") for piece in re.split("[&;]", query) if piece]
     if pieces and not pieces[0][1]:
@@ -116,6 +122,7 @@ def _family_of_segment(segment: str) -> str:
 
 
 def _candidates(url: str, is_forum: bool) -> Iterator[tuple[str, float]]:
+    """Yield each pattern that could hold the address's id, with a score that was set by hand."""
     segments, params = _parts(url)
     yield from _in_query(segments, params, _FORUM_ID if is_forum else _THREAD_ID)
     steps = [re.escape(s) if _STRUCTURAL.fullmatch(s) else f"{_SEGMENT}+" for s in segments[:12]]
@@ -123,8 +130,8 @@ def _candidates(url: str, is_forum: bool) -> Iterator[tuple[str, float]]:
         before = "^/" + "".join(f"{step}[/?,]+" for step in steps[:at])
         # A thread's address can begin with its forum's, so a forum's shape has to end.
         rest = rf"{_SEGMENT}*(?:[/,]{_SEGMENT}+){{0,{len(segments) - at - 1}}}/?(?:[?&,]|$)"
-        for pattern, merit in _in_segment(segment):
-            yield before + pattern + (rest if is_forum else ""), merit + at / 100
+        for pattern, score in _in_segment(segment):
+            yield before + pattern + (rest if is_forum else ""), score + at / 100
     if segments and not _STRUCTURAL.fullmatch(segments[-1]):
         yield _by_slug(steps, is_forum), 1
 
@@ -138,14 +145,14 @@ def _in_query(
         if _is_action(name, value):
             start += rf"(?=(?:.*[&;])?{re.escape(name)}={re.escape(value)}(?:[&;]|$))"
     for name, value in params:
-        if value and not _is_action(name, value) and name.lower() not in _PAGING:
+        if value and not _is_action(name, value) and name.lower() not in _NEVER_IDS:
             is_number = value[0].isdecimal()
             group = r"(\d+)" if is_number else r"([^&;/]+)"
-            merit = (4 if is_number else 0.5) + (5 - (name == "id")) * bool(usual.fullmatch(name))
+            score = (4 if is_number else 0.5) + (5 - (name == "id")) * bool(usual.fullmatch(name))
             param = f"{re.escape(name)}={group}"
             if usual is _FORUM_ID and name in _GROUPS_OF_FORUMS:
                 param = f"({param})"  # Category 1 must not pass for forum 1.
-            yield rf"{start}(?:.*[&;])?{param}", merit
+            yield rf"{start}(?:.*[&;])?{param}", score
 
 
 def _in_segment(segment: str) -> Iterator[tuple[str, float]]:
@@ -172,7 +179,7 @@ def _in_segment(segment: str) -> Iterator[tuple[str, float]]:
 
 
 def _by_slug(steps: list[str], is_forum: bool) -> str:
-    """A forum's slug is unique only under its parents, so they are part of its id."""
+    """Return a pattern whose id is a slug. A forum's id includes the slugs of its parents."""
     slug = f"{_SEGMENT}+"
     first = steps.index(slug) if is_forum else len(steps) - 1
     before = "^/" + "".join(f"{step}[/?,]+" for step in steps[:first])

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from math import inf
 from typing import NamedTuple
 
+from indexwalk.urls.params import OFFSETS, PAGING
 from slicecore.urls import url_key
 
 _NUMBER = re.compile(r"(?<![\d%])(?<!%\w)\d{1,9}(?!\d)")
-_PAGING_WORD = re.compile(
-    r"(?:page|pagenumber|seite|start|offset|index|(?<![a-z])st|\bpg|\bp|\d[is])[-_=/]*$",
-    re.IGNORECASE,
-)
+# A long name counts at the end of any word, as in "threadpage". A short one must stand alone.
+_PAGING_NAMES = "|".join(name if len(name) > 2 else rf"(?<![a-z]){name}" for name in PAGING)
+_PAGING_WORD = re.compile(rf"(?:{_PAGING_NAMES}|index|\bp|\d[is])[-_=/]*$", re.IGNORECASE)
+_OFFSET_PARAMETER = re.compile(rf"(?<![a-z])(?:{'|'.join(OFFSETS)})=$")
 _LABEL = re.compile(r"[\[«»\s]*(\d{1,3}(?:[,. ]\d{3})+|\d{1,7})[\]»\s]*")
 _MOST_STALLS = 50
 _MOST_EXTENSIONS = 10_000
@@ -154,7 +155,7 @@ def _fitting(url: str, page: int) -> Iterator[Template]:
     """Each way in which a number in the URL could stand for this page."""
     for found in _NUMBER.finditer(url, url.find("/", len("https://"))):
         value, around = int(found[0]), (url[: found.start()], url[found.end() :])
-        if value == page and not re.search(r"(start|offset|\bst)=$", around[0]):
+        if value == page and not _OFFSET_PARAMETER.search(around[0]):
             yield Template(*around, first=1, step=1)
             continue
         for first in (0, 1):

@@ -1,4 +1,4 @@
-"""Which of a board page's links are worth a request, and which of them lead to the same page."""
+"""Choose which of a board page's links are worth a request, with one link for each page."""
 
 import re
 from collections.abc import Iterator
@@ -8,28 +8,25 @@ from typing import Any
 from indexwalk.engine import Document, Engine, ListingOptions
 from indexwalk.page import Kind, Page, Row
 from indexwalk.urls.boards import board_key, locate
-from indexwalk.urls.places import guess_place, leads_to_a_post, role_by_words, url_profile
+from indexwalk.urls.places import (
+    guess_place,
+    is_other_view,
+    leads_to_a_post,
+    role_by_words,
+    url_profile,
+    without_view_options,
+)
 from seeds_mining.crawl.frontier import Link
 from seeds_mining.crawl.goal import links_in
 from slicecore.urls import site_of, url_key, with_params
 from slicecore.window import Selection, from_epoch
 
-_ORDER = re.compile(
-    r"(?<=[?&;])(?:sort\w*|order\w*|sk|sd|dir|direction|asc|desc|prefix\w*|filter\w*|pp|datecut"
-    r"|days_?prune|prune_day|hilit|highlight|styleid|theme|lang(?:id)?)(?:=[^&;]*)?(?:[&;]|$)",
-    re.IGNORECASE,
-)
-_OTHER_VIEW = re.compile(
-    r"/archive/index\.php|/lofiversion/|[?&;](?:view|mode)=(?:print|threaded|linear|hybrid|next|prev)"
-    r"|[?&;](?:wap2?|imode|prev_next)\b|/goto/|/post-\d+$|showpost\.php|#p\d",
-    re.IGNORECASE,
-)
 _ZONE_MARGIN = timedelta(days=1)
 _PROMISES = {Kind.THREAD: 0.7, Kind.INDEX: 0.5, None: 0.2}
 
 
 class BoardLinks:
-    """Ids are the board's own. Those of boards other than the first, `home`, get a prefix."""
+    """Gives links their keys. Ids on boards other than the first, `home`, get a prefix."""
 
     def __init__(self, engine: Engine | None, home: str, selection: Selection) -> None:
         self._engine, self._home, self._selection = engine, home, selection
@@ -61,7 +58,7 @@ class BoardLinks:
         return self._selection.may_want(likeliest if is_possible else earliest, last_post)
 
     def of_page(self, html: str, page: Page, own_id: str | None) -> list[Link]:
-        """One link for each page. A thread's further pages are its walk's business."""
+        """Return one link for each page linked. A thread's further pages are left to its walk."""
         own = self.key(page.url, page.kind, own_id) if own_id else None
         chosen: dict[str, Link] = {}
         for link, _ in links_in(Document(html, page.url)):
@@ -82,16 +79,17 @@ class BoardLinks:
         return list(chosen.values())
 
     def of_any_age(self, url: str) -> str:
-        """A listing's address. Some boards hide old threads unless they are asked for."""
+        """Return a listing's address that asks for old threads too, which some boards hide."""
         options = self._engine.options if self._engine else ListingOptions()
         options = options if options.any_age else ListingOptions(**url_profile(url).options)
         is_asked = all(f"{name}={value}" in url for name, value in options.any_age.items())
         return url if is_asked else with_params(url, options.any_age, options.separator)
 
     def _identify(self, link: Link) -> bool:
-        link.url = _ORDER.sub("", link.url).rstrip("?&;")
+        """Set the link's key and promise. Return False if it is not worth a request."""
+        link.url = without_view_options(link.url)
         role = role_by_words(link.url)
-        if role == Kind.OTHER or leads_to_a_post(link.url) or _OTHER_VIEW.search(link.url):
+        if role == Kind.OTHER or leads_to_a_post(link.url) or is_other_view(link.url):
             return False
         place = self.place(link.url)
         if not place and role == Kind.THREAD and re.search(r"[?&]p=\d", link.url):
@@ -130,5 +128,5 @@ def has_known_shape(url: str) -> bool:
 
 
 def board_of(url: str) -> str:
-    """The board, where the address has a known engine's shape, and else the site."""
+    """Return the board's key if the address has a known engine's shape, and else the site."""
     return board_key(url).rstrip("/") if has_known_shape(url) else site_of(url)

@@ -3,16 +3,15 @@
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
+from indexwalk import members as member_pages
 from indexwalk.engine import Document
 from indexwalk.page import Kind, Member, Page
 from indexwalk.reader import BoardReader
 from indexwalk.urls.boards import web_address
 from indexwalk.walk.paging import Pager, Template
-from seeds_mining.members import generic
 from seeds_mining.miner import Miner, SiteSettings
-from slicecore.adapter import Context, Output, Task
+from slicecore.adapter import Context, Output, Task, TaskArgs
 from slicecore.errors import Missed
 from slicecore.records import Gap, Reason, Seed
 from slicecore.urls import host_of
@@ -29,66 +28,109 @@ _ADVICE: dict[str | None, str] = {
 
 
 @dataclass
-class _Fetched:
+class StartPageTask(TaskArgs):
+    """Read the address that the user gave: a member list, or a page that links to one."""
+
+    kind = "start"
+    url: str
+
+
+@dataclass
+class MemberListTask(TaskArgs):
+    """Read a page of the list. All but the first page read have the pager that led to them."""
+
+    kind = "list"
+    url: str
+    page: int | None = None
+    last: int = 1
+    template: Template | None = None
+
+
+@dataclass
+class MemberProfileTask(TaskArgs):
+    kind = "profile"
+    url: str
+
+
+@dataclass
+class _FetchedPage:
     page: Page
     document: Document
 
     def miss(self) -> Missed:
         problem = self.page.problem
         if not problem and self.page.kind == Kind.OTHER:
-            problem = Reason.LOGIN if generic.asks_for_password(self.document) else None
+            has_password_box = self.document.root.find(".//input[@type='password']") is not None
+            problem = Reason.LOGIN if has_password_box else None
         return Missed(problem or Reason.NOT_UNDERSTOOD, self.page.url, _ADVICE.get(problem, ""))
 
 
 class MemberListMiner(Miner[SiteSettings]):
     def first_tasks(self) -> Iterator[Task]:
-        yield _task("start", self.settings.url)
+        yield _task("start", StartPageTask(self.settings.url))
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
-        if task.key.startswith("profile:"):
-            yield from self._profile(task, ctx)
+        match task.args_as(StartPageTask, MemberListTask, MemberProfileTask):
+            case StartPageTask(url):
+                yield from self._start(url, task.key, ctx)
+            case MemberListTask() as args:
+                yield from self._list(args, task.key, ctx)
+            case MemberProfileTask(url):
+                yield from self._profile(url, ctx)
+
+    def _start(self, url: str, key: str, ctx: Context) -> Iterator[Output]:
+        fetched = _fetch(ctx, url)
+        members, pager = _listed(fetched, None)
+        if not members and (list_url := _list_address(fetched)):
+            yield _task("list", MemberListTask(list_url))
             return
+        yield from self._list_page(key, ctx, fetched, members, pager, is_first=True)
+
+    def _list(self, args: MemberListTask, key: str, ctx: Context) -> Iterator[Output]:
         try:
-            fetched = _fetch(ctx, task.args["url"])
-            members, pager = _listed(fetched, task.args.get("page"))
-            if not members and task.key == "start" and (url := _list_address(fetched)):
-                yield _task("list", url)
-            elif not members:
-                raise fetched.miss()
-            else:
-                yield from self._list_page(task, ctx, fetched, members, pager)
+            fetched = _fetch(ctx, args.url)
+            members, pager = _listed(fetched, args.page)
+            yield from self._list_page(key, ctx, fetched, members, pager, is_first=not args.page)
         except Missed as missed:
             yield missed.gap
-            if "page" in task.args and missed.gap.reason != Reason.LOGIN:
-                known = task.args["page"], task.args["last"], Template(*task.args["template"])
-                yield from _following(ctx, Pager(*known))
+            if args.page and missed.gap.reason != Reason.LOGIN:
+                yield from _following(ctx, Pager(args.page, args.last, args.template))
 
     def _list_page(
-        self, task: Task, ctx: Context, fetched: _Fetched, members: list[Member], pager: Pager
+        self,
+        key: str,
+        ctx: Context,
+        fetched: _FetchedPage,
+        members: list[Member],
+        pager: Pager,
+        is_first: bool,
     ) -> Iterator[Output]:
-        mark = f"seen:{zlib.crc32(' '.join(member.id for member in members).encode())}"
-        if ctx.state.get(mark, task.key) != task.key:
+        if not members:
+            raise fetched.miss()
+        content_key = f"seen:{zlib.crc32(' '.join(member.id for member in members).encode())}"
+        if ctx.state.get(content_key, key) != key:
             yield Gap(Reason.LISTING_CAP, fetched.page.url, "it repeats an earlier page")
             return
-        ctx.state.set(mark, task.key)
+        ctx.state.set(content_key, key)
         websites = [member.website for member in members if member.website]
         yield from self._seeds(websites)
-        if websites or generic.has_website_column(fetched.document):
+        if websites or member_pages.has_website_column(fetched.document):
             ctx.state.set(_SHOWS_WEBSITES, True)
         if not ctx.state.get(_SHOWS_WEBSITES):
-            yield from (_task(f"profile:{m.id}", m.url, _AFTER_THE_LIST) for m in members)
-        if "page" not in task.args:
+            for member in members:
+                yield _task(f"profile:{member.id}", MemberProfileTask(member.url), _AFTER_THE_LIST)
+        if is_first:
             ctx.state.set(_FIRST_READ, pager.number)
             pager.number = 0
         yield from _following(ctx, pager)
 
-    def _profile(self, task: Task, ctx: Context) -> Iterator[Output]:
-        if ctx.state.get(_SHOWS_WEBSITES):  # A later page of the list had some.
+    def _profile(self, url: str, ctx: Context) -> Iterator[Output]:
+        if ctx.state.get(_SHOWS_WEBSITES):  # A later page of the list showed websites after all.
             return
-        fetched = _fetch(ctx, task.args["url"])
+        fetched = _fetch(ctx, url)
         if fetched.page.kind == Kind.PROFILE:
             yield from self._seeds(fetched.page.websites)
-        elif website := generic.profile_website(fetched.document):
+        elif website := member_pages.profile_website(fetched.document):
             yield from self._seeds([website])
         elif fetched.page.problem or "login" in fetched.page.url.lower():
             raise fetched.miss()
@@ -98,42 +140,46 @@ class MemberListMiner(Miner[SiteSettings]):
             yield Seed(url, MEMBERLIST, self.settings.url)
 
 
-def _task(key: str, url: str, phase: int = 0, **args: Any) -> Task:
-    return Task(key, host_of(url), {"url": url, **args}, phase=phase)
+def _task(
+    key: str, args: StartPageTask | MemberListTask | MemberProfileTask, phase: int = 0
+) -> Task:
+    return Task.of(args, key, host_of(args.url), phase=phase)
 
 
-def _fetch(ctx: Context, url: str) -> _Fetched:
-    reply = ctx.http.get(url)
-    if reply.status in (401, 403):
+def _fetch(ctx: Context, url: str) -> _FetchedPage:
+    response = ctx.http.get(url)
+    if response.status in (401, 403):
         raise Missed(Reason.LOGIN, url, _ADVICE[Reason.LOGIN])
-    text = reply.expect_ok().text()
-    page = BoardReader().read(text, reply.url)
+    text = response.expect_ok().text()
+    page = BoardReader().read(text, response.url)
     if page.problem == Reason.TOO_LARGE:
         raise Missed(Reason.TOO_LARGE, url, "its tags are nested too deep")
-    return _Fetched(page, Document(text, reply.url))
+    return _FetchedPage(page, Document(text, response.url))
 
 
-def _listed(fetched: _Fetched, number: int | None) -> tuple[list[Member], Pager]:
+def _listed(fetched: _FetchedPage, number: int | None) -> tuple[list[Member], Pager]:
     page, document = fetched.page, fetched.document
     if page.kind == Kind.MEMBERLIST and page.members:
-        return page.members, page.pager if page.pager.template else generic.pager(document, number)
+        return page.members, page.pager if page.pager.template else member_pages.member_list_pager(
+            document, number
+        )
     is_another_kind = page.problem or (page.kind != Kind.OTHER and page.engine != "generic")
-    if is_another_kind or not (number or generic.is_called_a_list(document)):
+    if is_another_kind or not (number or member_pages.is_called_a_list(document)):
         return [], Pager()
-    return generic.listed_members(document), generic.pager(document, number)
+    return member_pages.listed_members(document), member_pages.member_list_pager(document, number)
 
 
-def _list_address(fetched: _Fetched) -> str | None:
-    url = fetched.page.member_list_url or generic.list_link(fetched.document)
+def _list_address(fetched: _FetchedPage) -> str | None:
+    url = fetched.page.member_list_url or member_pages.member_list_url(fetched.document)
     return None if url == fetched.page.url or fetched.page.problem else url
 
 
 def _following(ctx: Context, pager: Pager) -> Iterator[Task | Gap]:
-    """The walk goes from page 1, and steps over the page that it was started on."""
+    """Yield the next page's task. The walk goes from page 1, and skips the page it began on."""
     number = pager.number + 1
     number += number == ctx.state.get(_FIRST_READ)
     if number <= pager.last and pager.template:
         url = (number == 1 and pager.first_url) or pager.template.url(number)
-        yield _task(f"list:{number}", url, page=number, last=pager.last, template=[*pager.template])
+        yield _task(f"list:{number}", MemberListTask(url, number, pager.last, pager.template))
     elif number <= pager.last:
         yield Gap(Reason.NOT_UNDERSTOOD, pager.first_url or "", "its further pages cannot be found")
