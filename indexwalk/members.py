@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from indexwalk.engine import Document
 from indexwalk.page import Kind, Member
@@ -36,17 +36,17 @@ _WEBSITE = re.compile(
 _NEXT = re.compile(
     r"(?:next|weiter|nächste|suivante?|siguiente|далее)\b.{0,8}|[›»>]", re.IGNORECASE
 )
+_TEXT_BEFORE = "string(preceding::text()[normalize-space(translate(., ':', ''))][1])"
 _LONGEST_LABEL = 40
 _DEEPEST_NAME_IN_ROW = 8
 
 
 def member_list_url(document: Document) -> str | None:
-    """Return the first link that leads to the member list, by its address or its label."""
-    for anchor, url in _own_links(document):
-        label = words_of(anchor) or anchor.get("title") or ""
-        if role_by_words(url) == Kind.MEMBERLIST or _LIST.fullmatch(label):
-            return url
-    return None
+    """Return the link that leads to the member list, going by its address or else its label."""
+    links = list(_own_links(document))
+    by_address = (url for _, url in links if role_by_words(url) == Kind.MEMBERLIST)
+    by_label = (url for a, url in links if _LIST.fullmatch(words_of(a) or a.get("title") or ""))
+    return next(chain(by_address, by_label), None)
 
 
 def is_called_a_list(document: Document) -> bool:
@@ -149,9 +149,7 @@ def _is_website(anchor: Element) -> bool:
     labels = [] if "." in text else [text[:_LONGEST_LABEL]]  # An address is not a label.
     for element in (anchor, *anchor, *islice(anchor.iterancestors(), 1)):
         labels += [_class_and_id(element), element.get("title") or "", element.get("alt") or ""]
-    before = str(
-        anchor.xpath("string(preceding::text()[normalize-space(translate(., ':', ''))][1])")
-    )
+    before = str(anchor.xpath(_TEXT_BEFORE))
     if len(before.strip()) < _LONGEST_LABEL:
         labels.append(before)
     return any(map(_WEBSITE.search, labels))

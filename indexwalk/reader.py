@@ -1,4 +1,4 @@
-"""Reads one board's pages, and learns its engine and its dates as it goes."""
+"""Read one board's pages, and learn its engine and its dates along the way."""
 
 import re
 from collections.abc import Iterator
@@ -23,10 +23,10 @@ _SURE_LIKENESS = 2
 
 @dataclass
 class BoardReader:
-    """Its fields are what it has learnt, and are kept in the source's state.
+    """Reads a board's pages. Its fields are what it has learnt, and are stored with the source.
 
-    `only` limits the engines tried to those whose name starts with it. `used_generic` says
-    whether any page was read from its structure alone.
+    `only` limits the engines tried to those whose name starts with it. `used_generic` says whether
+    any page was read from its structure alone.
     """
 
     only: str = ""
@@ -44,7 +44,7 @@ class BoardReader:
         return self._profile_engine(self.engine_name) if self.engine_name else None
 
     def read(self, text: str, url: str, now: datetime | None = None) -> Page:
-        """`now` is when the page was served, for its clock and for "Yesterday"."""
+        """Return what a page holds. `now` is when it was served, for dates like "Yesterday"."""
         document = Document(text, url)
         try:
             page = self._recognise(document)
@@ -56,30 +56,31 @@ class BoardReader:
         return page
 
     def _recognise(self, document: Document) -> Page:
-        """Each reader is given the best reading so far, and returns it or a better one."""
+        """Try the readers in turn. Each returns the reading so far, or a better one."""
         page = Page(document.url)
         for reader in (self._by_profile, read_reviews, self._by_structure):
             page = reader(document, page)
-            if page.kind != Kind.OTHER and not _is_bare_listing(page):
+            if page.kind != Kind.OTHER and not _is_listing_without_rows(page):
                 break
         return page
 
     def _by_profile(self, document: Document, unread: Page) -> Page:
+        """Return the reading of the first profile that fits, and remember its engine."""
         fallback = None
         for name, is_sure in self._candidates(document.text):
             page = self._profile_engine(name).read(document)
             # One fingerprint and no content is too little to overrule the generic engine.
-            if page.kind != Kind.OTHER and (is_sure or page.rows or page.posts or page.members):
+            has_content = page.rows or page.posts or page.members
+            is_usable_entry = page.kind == Kind.ENTRY and self.engine_name != GENERIC
+            if page.kind != Kind.OTHER and (is_sure or has_content or is_usable_entry):
                 self.engine_name = name
                 return page
-            if page.kind == Kind.ENTRY and self.engine_name != GENERIC:
-                self.engine_name = name
-                return page
-            fallback = fallback or (page if is_sure else None)
+            if is_sure and fallback is None:
+                fallback = page
         return fallback or unread
 
     def _by_structure(self, document: Document, profiled: Page) -> Page:
-        """A login wall or an error that a profile knows stays one, whatever else is on it."""
+        """Try the generic engine, unless a profile has found a login wall or an error."""
         if profiled.problem:
             return profiled
         candidates = self._candidates(document.text) if profiled.engine else ()
@@ -92,7 +93,7 @@ class BoardReader:
         return page
 
     def _candidates(self, text: str) -> Iterator[tuple[str, bool]]:
-        """Profiles to try, each with whether the board surely runs that engine."""
+        """Yield the profiles to try, each with whether the board surely runs that engine."""
         known = None if self.engine_name == GENERIC else self.engine_name
         if known:
             yield known, True
@@ -121,19 +122,19 @@ class BoardReader:
         self.dates.zone_matters |= any(not s.machine and not s.text.isdecimal() for s in posted)
 
     def _check_ending(self, text: str, page: Page) -> None:
-        """A script that dies half-way still answers 200, with the first half of the page."""
-        if _CLOSING_TAG.search(text, max(len(text) - 200, 0)) or _CLOSING_TAG.search(text):
+        """Flag a page that is cut off. A script that dies half-way still answers 200."""
+        if _CLOSING_TAG.search(text[-200:]) or _CLOSING_TAG.search(text):  # The end is quicker.
             self.pages_are_closed = True
         elif self.pages_are_closed:
             page.unread += 1
 
 
-def _is_bare_listing(page: Page) -> bool:
-    """An empty forum, or one whose rows a profile does not know."""
+def _is_listing_without_rows(page: Page) -> bool:
+    """Return whether this is an empty forum, or one whose rows a profile does not know."""
     return page.kind == Kind.INDEX and not page.rows
 
 
 def engine_names() -> list[str]:
-    """What `--engine` takes: each profile, and each engine whatever its version."""
+    """Return the values of `--engine`: each profile, and each engine without its version."""
     unversioned = (name.rstrip("0123456789") for name in profile_names())
     return sorted({GENERIC, *profile_names(), *unversioned})

@@ -1,4 +1,4 @@
-"""Turns a page's displayed dates into moments, by what has been learnt of its board."""
+"""Turn a page's displayed dates into moments, using what has been learnt of its board."""
 
 import re
 from collections.abc import Sequence
@@ -56,12 +56,14 @@ class DateReader:
         self._today: date | None = None
 
     def read(self, stamps: Sequence[Stamp], clock: str | None, footer: str | None) -> None:
+        """Fill in each stamp. `clock` and `footer` are the page's words on its time and zone."""
         displayed = [stamp for stamp in stamps if not _read_machine_time(stamp)]
         shapes = [self._shape(stamp.text) for stamp in displayed]
         clock_shape = self._shape(clock) if clock and displayed else None
         self._habits.order = self._habits.order or self._order(shapes, clock_shape)
         if displayed:
             self._learn_zone(footer, clock, clock_shape)
+            self._zone = zone_named(self._habits.zone) if self._habits.zone else None
             self._today = self._board_day(clock_shape)
         for stamp, shape in zip(displayed, shapes, strict=True):
             self._resolve(stamp, shape)
@@ -76,33 +78,40 @@ class DateReader:
         return find_date(text[:300], self._language)
 
     def _order(self, shapes: list[Shape | None], clock: Shape | None) -> str | None:
-        """Day or month first, only from evidence. Dots are the one convention relied on."""
-        if clock and clock.days and self._now and "" not in clock.days:
-            today = self._now.date()
-            fitting = [order for order, day in clock.days.items() if abs((day - today).days) <= 1]
-            if len(fitting) == 1:
-                return fitting[0]
-        numeric = [s for s in (*shapes, clock) if s and s.days and "" not in s.days]
-        possible = {"dmy", "mdy"}
-        for shape in numeric:
-            possible &= set(self._past(shape.days or {})) or possible
-        if len(possible) == 2 and any(shape.dotted for shape in numeric):
+        """Return whether day or month comes first, if the page's dates prove it."""
+        if order := self._order_of_clock(clock):
+            return order
+        possible, is_dotted = {"dmy", "mdy"}, False
+        for shape in (*shapes, clock):
+            if shape and shape.days and "" not in shape.days:
+                possible &= set(self._past(shape.days)) or possible
+                is_dotted |= shape.dotted
+        if len(possible) == 2 and is_dotted:  # This is the one convention that is relied on.
             return "dmy"
         return possible.pop() if len(possible) == 1 else None
+
+    def _order_of_clock(self, clock: Shape | None) -> str | None:
+        """Return the one order in which the page's clock shows the day of its capture."""
+        if not (clock and clock.days and self._now) or "" in clock.days:
+            return None
+        today = self._now.date()
+        fitting = [order for order, day in clock.days.items() if abs((day - today).days) <= 1]
+        return fitting[0] if len(fitting) == 1 else None
 
     def _past(self, days: dict[str, date]) -> dict[str, date]:
         latest = ((self._now or datetime.now(UTC)) + _LEEWAY).date()
         return {order: day for order, day in days.items() if day <= latest}
 
     def _learn_zone(self, footer: str | None, clock: str | None, shape: Shape | None) -> None:
+        """Take the zone from the footer or else the clock, unless it has a better source."""
         habits = self._habits
-        if not (habits.zone_from or "").startswith(("config", "feed")):
-            has_footer = (habits.zone_from or "").startswith("footer")
-            if footer and (zone := zone_in_footer(footer)):
-                self._adopt(zone, "footer", habits.follows_summer_time or names_a_place(footer))
-            elif not has_footer and (zone := self._clock_zone(clock, shape)):
-                self._adopt(zone, "clock", habits.follows_summer_time)
-        self._zone = zone_named(habits.zone) if habits.zone else None
+        source = habits.zone_from or ""
+        if source.startswith(("config", "feed")):
+            return
+        if footer and (zone := zone_in_footer(footer)):
+            self._adopt(zone, "footer", habits.follows_summer_time or names_a_place(footer))
+        elif not source.startswith("footer") and (zone := self._clock_zone(clock, shape)):
+            self._adopt(zone, "clock", habits.follows_summer_time)
 
     def _adopt(self, zone: str, source: str, follows_summer_time: bool) -> None:
         habits, now = self._habits, self._now
@@ -113,23 +122,30 @@ class DateReader:
         clock = find_time(text) if text else None
         if clock is None or self._now is None:
             return None
-        days = self._days(shape) if shape and shape.days else []
-        return zone_of_clock(days[0] if len(days) == 1 else None, clock, self._now)
+        return zone_of_clock(self._only_day(shape), clock, self._now)
 
-    def _board_day(self, clock: Shape | None) -> date | None:
-        """The day that the board calls today. A saved page's own clock is all that tells it."""
-        if self._now:
-            return self._now.astimezone(self._zone or UTC).date()
-        days = self._days(clock) if clock and clock.days else []
+    def _only_day(self, shape: Shape | None) -> date | None:
+        """Return the day of a full date that can be read in only one way."""
+        days = self._days(shape) if shape and shape.days else []
         return days[0] if len(days) == 1 else None
 
+    def _board_day(self, clock: Shape | None) -> date | None:
+        """Return the day that the board calls today. Without a capture time, its clock tells."""
+        if self._now:
+            return self._now.astimezone(self._zone or UTC).date()
+        return self._only_day(clock)
+
     def _resolve(self, stamp: Stamp, shape: Shape | None) -> None:
-        if shape and shape.ago and (shape.ago[1] != "day" or shape.ago[0] > 2):
+        if shape is None:
+            stamp.problem = _UNKNOWN_SHAPE
+            return
+        # Yesterday and the day before are calendar days. Anything else is a time elapsed.
+        if shape.ago and (shape.ago[1] != "day" or shape.ago[0] > 2):
             self._resolve_elapsed(stamp, shape, *shape.ago)
             return
-        days = self._days(shape) if shape else []
-        if shape is None or not days:
-            is_relative = shape and shape.days is None and self._today is None
+        days = self._days(shape)
+        if not days:
+            is_relative = shape.days is None and self._today is None
             stamp.problem = _UNANCHORED if is_relative else _UNKNOWN_SHAPE
             return
         moments = [datetime.combine(day, shape.clock or time(), self._zone) for day in days]
@@ -153,7 +169,7 @@ class DateReader:
             stamp.at = datetime.fromtimestamp(max(middle, 0), self._zone or UTC)
 
     def _days(self, shape: Shape) -> list[date]:
-        """Every day that the shape can mean."""
+        """Return every day that the shape can mean."""
         if shape.days is not None:
             orders = ["", *([self._habits.order] if self._habits.order else ["dmy", "mdy"])]
             days = {shape.days[order] for order in orders if order in shape.days}
@@ -171,6 +187,7 @@ class DateReader:
 
 
 def _read_machine_time(stamp: Stamp) -> bool:
+    """Fill in a stamp that has a Unix time or a zoned ISO time. Return whether it had one."""
     machine = stamp.machine or stamp.text
     if _EPOCH.fullmatch(machine):
         stamp.at = datetime.fromtimestamp(int(machine) // (1000 if len(machine) > 10 else 1), UTC)
@@ -190,7 +207,7 @@ def _read_machine_time(stamp: Stamp) -> bool:
 
 
 def _by_format(text: str, form: str) -> Shape | None:
-    """The user's strptime format, tried on each run of as many words as it has."""
+    """Try the user's strptime format on each run of as many words as the format has."""
     words, size = text.split(), len(form.split())
     for at in range(min(len(words), 40)):
         part = " ".join(words[at : at + size]).strip(",;()")

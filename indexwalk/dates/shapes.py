@@ -1,4 +1,4 @@
-"""Finds a date in a short text by its exact shape. Nothing is parsed fuzzily."""
+"""Find a date in a short text by its exact shape. Nothing is parsed fuzzily."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -53,7 +53,7 @@ class Shape:
 
 
 def find_date(text: str, language: str) -> Shape | None:
-    """The first full date in the text, or else a relative or yearless one."""
+    """Return the first full date in the text, or else a relative or yearless one."""
     found = min(_full_dates(text, language), key=lambda pair: pair[0].start(), default=None)
     if not found and (largest := _SMALLER_UNITS.sub(r"\1", text)) != text:
         shape = find_date(largest, language)  # "3 weeks, 2 days ago" is 3 weeks ago.
@@ -64,27 +64,34 @@ def find_date(text: str, language: str) -> Shape | None:
     if found is None:
         return None
     match, shape = found
-    start, end = match.span()
-    clock = _TIME.search(text, end, end + _TIME_REACH + 24) or _time_before(text, start)
-    if hour := _WHOLE_HOUR.match(text, end):
-        is_late = hour[3] or (hour[2] or "").lower() == "p"
-        shape.clock, shape.precision = time(int(hour[1] or 0) % 12 + 12 * bool(is_late)), "minute"
-        end = hour.end()
-    elif clock and (shape_time := _time_of(clock)) is not None:
-        shape.clock, shape.precision = shape_time, "second" if clock["second"] else "minute"
+    return _with_time(shape, text, *match.span())
+
+
+def _with_time(shape: Shape, text: str, start: int, end: int) -> Shape:
+    """Complete the date at `text[start:end]` with the time of day beside it, and its text."""
+    clock = _TIME.search(text, end, end + 2 * _TIME_REACH) or _time_before(text, start)
+    if whole_hour := _WHOLE_HOUR.match(text, end):
+        hour, half, noon = whole_hour.groups("")
+        is_afternoon = bool(noon) or half.lower() == "p"
+        shape.clock = time(int(hour or 0) % 12 + 12 * is_afternoon)
+        shape.precision = "minute"
+        end = whole_hour.end()
+    elif clock and (time_of_day := _time_of(clock)) is not None:
+        shape.clock = time_of_day
+        shape.precision = "second" if clock["second"] else "minute"
         start, end = min(start, clock.start()), max(end, clock.end())
     shape.text = text[start:end].strip()
     return shape
 
 
 def find_time(text: str) -> time | None:
-    """The last time of day in the text: a footer names its zone's offset first."""
+    """Return the last time of day in the text, since a footer names its zone's offset first."""
     clocks = list(_TIME.finditer(text))
     return _time_of(clocks[-1]) if clocks else None
 
 
 def _with_months(ago: tuple[int, str], text: str, language: str) -> tuple[int, str]:
-    """Years alone are too vague to stop a walk by."""
+    """Turn "1 year, 2 months ago" into months. Years alone are too vague to stop a walk by."""
     smaller = _LARGEST_UNIT.sub("", text, 1)
     rest = find_date(smaller, language) if ago[1] == "year" and smaller != text else None
     if rest and rest.ago and rest.ago[1] == "month":
@@ -122,6 +129,7 @@ def _partial_dates(text: str, language: str) -> Iterator[tuple[re.Match[str], Sh
 
 
 def _valid(readings: Mapping[str, tuple[str | int, ...]]) -> dict[str, date]:
+    """Return the (year, month, day) readings that are real days, by their order."""
     days = {}
     for order, parts in readings.items():
         year, month, day = map(int, parts)

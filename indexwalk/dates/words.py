@@ -4,6 +4,7 @@ import pickle
 import re
 from collections.abc import Mapping
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 _MONTHS = (
@@ -35,7 +36,7 @@ _MORE_DAYS_AGO = {
     "id": {"kemarin lusa": 2},
     "pl": {"dziś": 0},
     "uk": {"вчора": 1},
-    **dict.fromkeys(["sv", "da", "nb"], {"idag": 0, "igår": 1, "förrgår": 2}),
+    "sv": {"idag": 0, "igår": 1, "förrgår": 2},
 }
 _MORE_ELAPSED = {
     "en": {"{0} mins ago": "minute", "{0} hrs ago": "hour"},
@@ -89,19 +90,29 @@ def _month_in_any_language(word: str, language: str) -> int | None:
 
 @cache
 def relative_phrases(language: str) -> list[RelativePhrase]:
-    """Return the phrases to try, longest first, since a short one can be part of a long one."""
+    """Return the phrases in the order to try them: one that contains another goes first."""
     phrases: list[tuple[str, int | None, str]] = list(_FIXED_PHRASES)
-    for code in dict.fromkeys([language, "en", *_COMMON]):
-        for word, days in _vocabulary(code).days_ago.items():
-            phrases.append((_pattern_of(word), days, "day"))
     for code in dict.fromkeys([language, "en"]):
         for template, unit in _vocabulary(code).elapsed.items():
             phrases.append((_pattern_of(template), None, unit))
     phrases.sort(key=lambda phrase: -len(phrase[0]))
+    phrases += _day_words(language)
     return [
         RelativePhrase(re.compile(rf"(?<!\w)(?:{text})(?![^\W\d])", re.IGNORECASE), units, unit)
         for text, units, unit in phrases
     ]
+
+
+def _day_words(language: str) -> list[tuple[str, int, str]]:
+    """Return patterns for the day before yesterday, yesterday and today, in that order."""
+    days_ago: dict[str, int] = {}
+    for code in (*_COMMON, "en", language):  # The page's own language has the last word.
+        days_ago |= _vocabulary(code).days_ago
+    patterns = []
+    for days in (2, 1, 0):
+        words = sorted((word for word in days_ago if days_ago[word] == days), key=len, reverse=True)
+        patterns.append(("|".join(map(_pattern_of, words)), days, "day"))
+    return patterns
 
 
 def _pattern_of(template: str) -> str:
@@ -133,8 +144,8 @@ def _cldr_data(language: str) -> Mapping[str, Any]:
 
     if not localedata.exists(language):
         return {}
-    with open(localedata.resolve_locale_filename(language), "rb") as file:
-        data: Mapping[str, Any] = pickle.load(file)
+    file = Path(localedata.resolve_locale_filename(language))
+    data: Mapping[str, Any] = pickle.loads(file.read_bytes())
     return data
 
 
@@ -143,7 +154,7 @@ def _month_names(months: Mapping[str, Any]) -> dict[str, int]:
     for context in months.values():
         for width in ("wide", "abbreviated"):
             for number, name in context.get(width, {}).items():
-                # Catalan's names include their preposition: "de gener", "d’abril".
+                # Catalan's names include their preposition, as in "de gener".
                 names[re.sub("^(?:de |d’)", "", name.lower()).rstrip(".")] = number
     return names
 

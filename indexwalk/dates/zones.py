@@ -1,4 +1,4 @@
-"""A board's time zone, from its footer, its clock or its feeds."""
+"""Find a board's time zone from its footer, its clock or its feeds."""
 
 import re
 from collections.abc import Iterable
@@ -13,6 +13,7 @@ _OFFSET = re.compile(
 )
 _STEP = 900  # Every zone is a whole number of quarter hours from UTC.
 _DRIFT = 300
+_WESTMOST = 37800  # A time of day alone is taken to be at most 10.5 hours behind UTC.
 _UNEVEN_HOURS = (-9.5, -4.5, -3.5, -2.5, 3.5, 4.5, 5.5, 5.75, 6.5, 8.75, 9.5, 10.5, 12.75, 13.75)
 # The zone that an offset mostly stands for, on boards in these languages. The first fit wins.
 _HOME_ZONES = {
@@ -43,19 +44,19 @@ Offsets = dict[datetime, str]
 
 
 def zone_named(name: str) -> tzinfo:
-    """For a name such as Europe/Berlin, or an offset such as +10:00."""
+    """Return the zone for a name such as Europe/Berlin, or an offset such as +10:00."""
     if name[0] in "+-":
         return datetime.fromisoformat(f"2000-01-01T00:00{name}").tzinfo or timezone(timedelta())
     return ZoneInfo(name)
 
 
 def zone_in_footer(text: str) -> str | None:
-    """From words such as "All times are UTC + 1 hour [ DST ]". ` | ` parts alternatives."""
+    """Return the zone in words such as "All times are UTC + 1". ` | ` separates alternatives."""
     return next(filter(None, map(_zone_in, text.split(" | "))), None)
 
 
 def _known_name(name: str) -> str | None:
-    """Language packs translate the region, as in Europa/Berlin."""
+    """Return a zone's standard name. Language packs translate the region, as in Europa/Berlin."""
     own_region, _, place = name.replace(" ", "_").partition("/")
     for region in (own_region, *_REGIONS):
         try:
@@ -67,7 +68,7 @@ def _known_name(name: str) -> str | None:
 
 def _zone_in(text: str) -> str | None:
     if text.isdecimal() and len(text) < 12:  # The Unix time of the board's last midnight.
-        return _offset_name((37800 - int(text)) % 86400 - 37800)
+        return _offset_name((_WESTMOST - int(text)) % 86400 - _WESTMOST)
     if _NAME.fullmatch(text):
         return _known_name(text)
     if not (found := _OFFSET.search(text)):
@@ -81,11 +82,11 @@ def _zone_in(text: str) -> str | None:
 
 
 def zone_of_clock(day: date | None, clock: time, now: datetime) -> str | None:
-    """From the time that a page displays, against the `Date` header of its reply."""
+    """Return the offset between a page's displayed time and its response's `Date` header."""
     shown = datetime.combine(day or now.date(), clock)
     ahead = (shown - now.replace(tzinfo=None)).total_seconds()
     if day is None:  # Zones from -10:30 to +13:30 can be told apart without the day.
-        ahead = (ahead + 37800) % 86400 - 37800
+        ahead = (ahead + _WESTMOST) % 86400 - _WESTMOST
     offset = round(ahead / _STEP) * _STEP
     # A cache serves an old clock under a new header, which mostly gives a zone that nobody has.
     exists = offset % 3600 == 0 or offset / 3600 in _UNEVEN_HOURS
@@ -93,18 +94,18 @@ def zone_of_clock(day: date | None, clock: time, now: datetime) -> str | None:
 
 
 def names_a_place(footer: str) -> bool:
-    """Even if under a translated name that is not known, such as Europa/Wien."""
+    """Return whether the footer names a place and not an offset, even one that is not known."""
     return any("/" in text and not _OFFSET.search(text) for text in footer.split(" | "))
 
 
 def zone_of_language(language: str, offset: str, now: datetime) -> str | None:
-    """The zone where this language is at home, if it has this offset now. UTC stays UTC."""
+    """Return the usual zone of a language that has this offset now. UTC gives None."""
     homes = (zone for zone, codes in _HOME_ZONES.items() if {language, "*"} & {*codes.split()})
     return None if offset == "+00:00" else _first_fitting(homes, {now: offset})
 
 
 def may_have_changed(offset: str, now: datetime) -> bool:
-    """Whether one of the usual zones has this offset now, in whatever language."""
+    """Return whether any of the usual zones has this offset now, whatever the language."""
     return offset != "+00:00" and _first_fitting(_HOME_ZONES, {now: offset}) is not None
 
 
@@ -113,7 +114,7 @@ def covers_both_seasons(offsets: Offsets) -> bool:
 
 
 def zone_of_offsets(offsets: Offsets, language: str) -> str | None:
-    """The zone that had these offsets at these moments."""
+    """Return the zone that had these offsets at these moments."""
     moment, offset = max(offsets.items())
     if set(offsets.values()) != {offset}:
         return _first_fitting([*_HOME_ZONES, *sorted(available_timezones())], offsets)

@@ -1,4 +1,4 @@
-"""Tells what kind of page a profile's rules find, and has its parts read."""
+"""Read a page by a profile's rules: find its kind, and then read its parts."""
 
 from indexwalk.engine import Document
 from indexwalk.extract.listing import path_id, read_row, sub_forums, trail
@@ -38,7 +38,7 @@ class ProfileEngine:
         return page
 
     def _members(self, document: Document) -> Page | None:
-        """Tried first, since a profile can show its member's posts and threads."""
+        """Read a profile or member list. This goes first, as a profile can show posts too."""
         if self.locate(document.url):
             return None
         page = Page(document.url, self.profile.engine)
@@ -86,7 +86,10 @@ class ProfileEngine:
         return page
 
     def _is_without_threads(self, document: Document, page: Page, is_listing: bool) -> bool:
-        """A listing that links to many threads and has no rows is a theme that we cannot read."""
+        """Return whether a page without rows is a forum that has no threads.
+
+        If it links to many threads, it has a theme whose rows the profile cannot read.
+        """
         if not is_listing or self.profile.listing["empty"].first(document.root):
             return is_listing or bool(page.forums)
         linked = {self.profile.id_in("thread", a.get("href")) for a in document.root.iter("a")}
@@ -95,7 +98,7 @@ class ProfileEngine:
         return are_few and bool(page.forums or not self._problem(document.root))
 
     def _own_id(self, document: Document, kind: str) -> str | None:
-        """The canonical link first: a request for one thread can be answered with another."""
+        """Return the page's id. The canonical link goes first: a board can send another thread."""
         declared = self.profile.page["canonical"].value(document.root)
         return self.profile.id_in(kind, declared) or self.profile.id_in(kind, document.url)
 
@@ -103,7 +106,7 @@ class ProfileEngine:
         page.pager = find_pager(self.profile.page, self.locate, document, page, records)
 
     def _other(self, document: Document) -> Page:
-        """One fingerprint does not name the engine: any page can mention it."""
+        """Return a page of no known kind. One fingerprint is too little to name its engine."""
         problem = self._problem(document.root)
         is_ours = problem or self.profile.likeness(document.text) > 1
         return Page(document.url, self.profile.engine if is_ours else None, problem=problem)

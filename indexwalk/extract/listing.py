@@ -12,7 +12,7 @@ from slicecore.urls import site_of, url_key
 
 
 def read_row(profile: Profile, document: Document, element: Element, page: Page) -> Row | None:
-    """None for a row that holds no thread: a heading, a notice or an advert."""
+    """Return a row's thread, or None for a heading, a notice or an advert."""
     rules = profile.listing
     links = rules["link"].first(element)
     if not links:
@@ -39,14 +39,16 @@ def read_row(profile: Profile, document: Document, element: Element, page: Page)
 
 
 def sub_forums(profile: Profile, document: Document, page: Page) -> list[ForumLink]:
-    links, strangers = [], 0
+    """Return the forums that a page lists. If most links are not understood, flag the page."""
+    links, unrecognised = [], 0
     for anchor in profile.listing["forum_link"].every(document.root):
         if link := _forum_link(profile, document, anchor):
             link.threads = profile.listing["forum_threads"].number(anchor)
             links.append(link)
         else:
-            strangers += _is_of_unknown_shape(profile, document, anchor)
-    page.unread += strangers > len(links) > 0  # A few are links in the forums' descriptions.
+            unrecognised += _is_of_unknown_shape(profile, document, anchor)
+    if unrecognised > len(links) > 0:  # A few are expected: links in the forums' descriptions.
+        page.unread += 1
     # A board's links can name another host than its pages came from. Other sites' are adverts.
     sites = Counter(site_of(link.url) for link in links).most_common(1)
     ours = {site_of(document.base), *(site for site, count in sites if count > len(links) / 2)}
@@ -54,12 +56,13 @@ def sub_forums(profile: Profile, document: Document, page: Page) -> list[ForumLi
 
 
 def trail(profile: Profile, document: Document) -> list[ForumLink]:
+    """Return the forums in the page's breadcrumbs."""
     anchors = profile.page["trail"].first(document.root)
     return _distinct(_forum_link(profile, document, anchor) for anchor in anchors)
 
 
 def path_id(url: str) -> str:
-    """The id of a forum whose search-friendly address holds no number."""
+    """Return the id of a forum whose search-friendly address holds no number."""
     return url_key(url.partition("?")[0]).partition("/")[2].strip("/") or "/"
 
 

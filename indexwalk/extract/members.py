@@ -15,7 +15,7 @@ def listed_members(profile: Profile, document: Document, rows: list[Element]) ->
 
 
 def shown_member(profile: Profile, document: Document) -> Member | None:
-    """The member whose profile this page is, if it is one."""
+    """Return the member whose profile this page is, or None if it is no profile."""
     rules, root = profile.profile, document.root
     if not rules["marker"].first(root):
         return None

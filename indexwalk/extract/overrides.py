@@ -19,7 +19,7 @@ _MOST_MARGIN = 366 * 86400
 
 
 def checked(overrides: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
-    """`known` has every entry that a profile can have."""
+    """Return the overrides with their types, or raise ValueError. `known` has every entry."""
     result: dict[str, Any] = {}
     for section, entries in overrides.items():
         _expect_known(section, known, "section", _home_of(section, known))
@@ -37,6 +37,7 @@ def checked(overrides: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
 
 
 def _home_of(name: str, known: dict[str, Any]) -> list[str]:
+    """Return the sections that have an entry of this name."""
     return [key for key, names in known.items() if isinstance(names, dict) and name in names]
 
 
@@ -107,7 +108,7 @@ def _rule_fault(source: str) -> str | None:
 
 
 def _tried(path: str) -> object:
-    """Runs each test too: libxml2 meets a wrong call only when an element gets that far."""
+    """Run an XPath and each of its predicates. libxml2 finds a bad call only by making it."""
     root = etree.Element("html")
     found, rest = etree.XPath(path)(root), without_strings(path)
     while test := _INNERMOST_TEST.search(rest):

@@ -15,28 +15,35 @@ _HEADINGS = ("h1", "h2", "h3")
 def find_pager(
     rules: Section, locate: Locate, document: Document, page: Page, records: list[Element]
 ) -> Pager:
-    """`records` are the page's rows or posts, whose own page links do not count."""
+    """Return the page's pager. Page links inside `records`, its rows or posts, do not count."""
     inside = set(records)
     pagers = [pager for pager in rules["pager"].first(document.root) if _outside(pager, inside)]
-    anchors = {(words_of(a), a.get("href")) for pager in pagers for a in pager.iter("a")}
-    links = [(label, url) for label, href in anchors if (url := _page_link(document, href))]
-    links = [link for link in sorted(links) if (locate(link[1]) or (page.kind,))[0] == page.kind]
+    links = _pager_links(locate, document, page, pagers)
     if not links and page.id:
         numbered = _numbered_links(document, page.id, inside)
         links = [link for link in numbered if locate(link[1]) == (page.kind, page.id)]
     current = next(filter(None, map(rules["current_page"].number, pagers)), None)
     next_url = document.link(rules["next"].value(document.root))
-    if next_url and _leads_away(locate, page, next_url):
-        next_url = None
-    pager = read_pager(links, current, next_url, document.url)
-    # "Next" can mean the next thread, and then the only number to count by is this one's id.
-    if (
-        next_url
-        and pager.template
-        and _leads_away(locate, page, pager.template.url(pager.last + 1))
-    ):
-        return read_pager(links, current, None, document.url)
-    return pager
+    if next_url and not _leads_away(locate, page, next_url):
+        pager = read_pager(links, current, next_url, document.url)
+        # "Next" can mean the next thread. The template then counts thread ids, not pages.
+        if not pager.template or not _leads_away(locate, page, pager.template.url(pager.last + 1)):
+            return pager
+    return read_pager(links, current, None, document.url)
+
+
+def _pager_links(
+    locate: Locate, document: Document, page: Page, pagers: list[Element]
+) -> list[tuple[str, str]]:
+    """Return the (label, URL) of each link in the pagers, unless it is to another kind of page."""
+    anchors = {(words_of(a), a.get("href")) for pager in pagers for a in pager.iter("a")}
+    links = []
+    for label, href in anchors:
+        if url := _page_link(document, href):
+            place = locate(url)
+            if place is None or place[0] == page.kind:
+                links.append((label, url))
+    return sorted(links)
 
 
 def _leads_away(locate: Locate, page: Page, url: str) -> bool:
@@ -46,7 +53,7 @@ def _leads_away(locate: Locate, page: Page, url: str) -> bool:
 def _numbered_links(
     document: Document, own_id: str, records: set[Element]
 ) -> Iterator[tuple[str, str]]:
-    """For a theme with a pager of its own making."""
+    """Yield numbered links that hold the page's own id, for a theme with a pager of its own."""
     for anchor in document.root.iter("a"):
         href = anchor.get("href") or ""
         if own_id in href and (label := words_of(anchor)).isdecimal():

@@ -16,9 +16,9 @@ _COUNTS = ("post_count", "likes", "reputation")
 def read_posts(
     profile: Profile, document: Document, dated: dict[Element, Stamp | None], page: Page
 ) -> list[PagePost]:
-    """Leaves out what only looks like a post: an advert, or an empty template.
+    """Return the page's posts, without adverts and empty templates that only look like posts.
 
-    Where an engine shows no ids, a post's place in its thread stands for one.
+    Where an engine shows no ids, a post's place in its thread is used as its id.
     """
     rules = profile.thread
     posts: dict[str, PagePost] = {}

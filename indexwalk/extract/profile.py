@@ -29,7 +29,7 @@ class Section(dict[str, Rules]):
 
 
 class Profile:
-    """`overrides` are one site's own entries, as `checked_overrides` returns them."""
+    """An engine's rules, with one site's `overrides` as `checked_overrides` returns them."""
 
     def __init__(self, name: str, overrides: dict[str, Any] | None = None) -> None:
         data = self._data = _merged(_data(name), overrides or {})
@@ -54,12 +54,12 @@ class Profile:
         return None
 
     def likeness(self, text: str) -> int:
-        """How many fingerprints the page has. Each is a text, or a list of alternative texts."""
+        """Count the fingerprints that a page has. Each is a text, or a list of alternatives."""
         marks = ([mark] if isinstance(mark, str) else mark for mark in self._data["fingerprints"])
         return sum(any(piece in text for piece in pieces) for pieces in marks)
 
     def used_rules(self) -> Iterator[tuple[str, Rules]]:
-        """The entries that have been looked for, by their full names."""
+        """Yield the entries that have been looked for, by their full names."""
         for title, section in self.sections.items():
             for name in section.sources:
                 if section.get(name):
@@ -76,12 +76,12 @@ def load_profile(name: str, overrides: dict[str, Any] | None = None) -> Profile:
 
 
 def known_entries() -> dict[str, Any]:
-    """Every entry that a profile can have, with its default."""
+    """Return every entry that a profile can have, with its default."""
     return _data(_COMMON)
 
 
 def checked_overrides(overrides: dict[str, Any]) -> dict[str, Any]:
-    """One site's entries, with their types. Raises ValueError for any that cannot work."""
+    """Return one site's entries with their types. Raise ValueError for any that cannot work."""
     from indexwalk.extract.overrides import checked
 
     return checked(overrides, known_entries())
@@ -94,7 +94,7 @@ def _profile(name: str, overrides: str) -> Profile:
 
 @cache
 def _data(name: str) -> dict[str, Any]:
-    """A profile that `extends` another replaces its entries one by one."""
+    """Return a profile's entries, laid over those of the profile that it `extends`."""
     own: dict[str, Any] = yaml.load((_FOLDER / f"{name}.yaml").read_bytes(), _LOADER)
     return own if name == _COMMON else _merged(_data(own.get("extends", _COMMON)), own)
 

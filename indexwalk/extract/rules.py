@@ -24,7 +24,7 @@ _COUNT = re.compile(r"(\d{1,3}(?:[,. '’]\d{3})+|\d{1,12})([.,]\d| ?(?:[KkM]|Ts
 
 
 class Rule:
-    """`matches` counts the times that it gave an answer, for `threadslice inspect`."""
+    """One parsed rule. `matches` counts its answers, for `threadslice inspect`."""
 
     def __init__(self, source: str) -> None:
         parts = _RULE.fullmatch(source.strip())
@@ -84,7 +84,7 @@ class Rule:
 
 
 class Rules:
-    """Alternatives. The first that finds anything gives the answer."""
+    """Alternative rules for one thing. The first that finds anything gives the answer."""
 
     def __init__(self, sources: str | list[str] | None = None) -> None:
         listed = [sources] if isinstance(sources, str) else sources or []
@@ -100,7 +100,7 @@ class Rules:
         return []
 
     def every(self, root: Element) -> list[Element]:
-        """What all the alternatives find, together."""
+        """Return what all the alternatives find together."""
         return list(dict.fromkeys(hit for rule in self.rules for hit in rule.elements(root)))
 
     def values(self, root: Element) -> Iterator[str]:
@@ -111,7 +111,7 @@ class Rules:
         return next(self.values(root), None)
 
     def number(self, root: Element) -> int | None:
-        """An exact count. One that is rounded, such as 2K, is none."""
+        """Return an exact count, or None for a rounded one such as 2K."""
         value = self.value(root) or ""
         if value.isdecimal() and len(value) < 13:
             return int(value)
@@ -126,7 +126,7 @@ class Rules:
 
 
 def stamp_of(element: Element) -> Stamp | None:
-    """An element's date: a machine time in it, else a tooltip with the full date, else its text."""
+    """Return an element's date: a machine time, else a tooltip's full date, else its text."""
     timed: Any = [element] if element.get("datetime") else _TIMED(element)
     if timed:
         attributes = timed[0].attrib

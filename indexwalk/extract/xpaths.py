@@ -15,7 +15,7 @@ _QUOTED = re.compile(r"""('[^']*'|"[^"]*")""")
 
 
 def xpath_of(selector: str) -> str:
-    """Raises cssselect's SelectorError."""
+    """Return a CSS or XPath selector as XPath. Raise cssselect's SelectorError for bad CSS."""
     if _XPATH.match(selector):
         return _in_one_step(selector)
     path = _in_one_step(HTMLTranslator().css_to_xpath(selector, prefix="descendant::"))

@@ -7,7 +7,7 @@ from indexwalk.reviews.schema_org import read_schema_org
 
 
 def read_reviews(document: Document, unread: Page) -> Page:
-    """The page as one of reviews, or else `unread`."""
+    """Return the page as one of reviews, or `unread` if it is none."""
     if unread.kind != Kind.OTHER or unread.problem:
         return unread
     return read_amazon(document) or read_schema_org(document) or unread

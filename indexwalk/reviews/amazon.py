@@ -21,7 +21,7 @@ from slicecore.markup import Element, remove, words_of
 
 
 class Layout(NamedTuple):
-    """Selectors. Of those parted by ` || `, the first that finds anything counts."""
+    """The selectors of one design. Of those separated by ` || `, the first that matches counts."""
 
     post: str
     body: str
@@ -86,7 +86,10 @@ _TOTAL = (
 
 
 def read_amazon(document: Document) -> Page | None:
-    """The page's `id` is the product's. A comment names its review in `meta["comment_on"]`."""
+    """Return a page of reviews, or None if the document is not one of Amazon's.
+
+    The page's `id` is the product's. A comment names its review in `meta["comment_on"]`.
+    """
     if not _SIGNS.search(document.text):
         return None
     for layout in (_SINCE_2015, _UNTIL_2015):
@@ -99,7 +102,7 @@ def read_amazon(document: Document) -> Page | None:
 
 
 def promised_reviews(document: Document) -> int | None:
-    """The product's total. Newer product pages count ratings without words in it too."""
+    """Return the product's number of reviews. Newer pages include ratings without words."""
     counts = _counts(_words(document.root, _TOTAL))
     return counts[-1] if counts else None
 
@@ -123,7 +126,7 @@ def _review(document: Document, card: Element, layout: Layout, anchor: str | Non
     links = _all(card, "a[href*='/review/'], a[href*='/customer-reviews/']")
     places = [card.get("id"), anchor, *(link.get("href") for link in links)]
     own_id = next((found[1] for each in places if (found := _REVIEW_ID.search(each or ""))), None)
-    meta = _facts(card, layout)
+    meta = _review_meta(card, layout)
     review = _post(document, card, layout, own_id)
     review.meta = {key: value for key, value in meta.items() if value is not None}
     return review
@@ -148,9 +151,13 @@ def _post(document: Document, box: Element, layout: Layout, own_id: str | None) 
     found = _PROFILE.search(profile or "")
     author, date = _words(box, layout.author), _words(box, layout.date)
     body = _body(document, box, layout)
-    made_up = blake2b(f"{author} {body.text}".encode(errors="replace"), digest_size=10).hexdigest()
+    content_hash = blake2b(
+        f"{author} {body.text}".encode(errors="replace"), digest_size=10
+    ).hexdigest()
     created = _stamp(date) if date else None
-    return PagePost(own_id or made_up, body, author or None, found and found[1], created=created)
+    return PagePost(
+        own_id or content_hash, body, author or None, found and found[1], created=created
+    )
 
 
 def _body(document: Document, box: Element, layout: Layout) -> Body:
@@ -173,7 +180,7 @@ def _stamp(text: str) -> Stamp:
     return Stamp(text)
 
 
-def _facts(card: Element, layout: Layout) -> dict[str, Any]:
+def _review_meta(card: Element, layout: Layout) -> dict[str, Any]:
     marks = (f"{each.get('class')} {each.get('src')}" for each in _all(card, layout.rating))
     stars = _STARS.search(" ".join(marks))
     for label in _all(card, ".a-icon-alt"):  # The stars' own words stand inside the title.
@@ -191,7 +198,7 @@ def _facts(card: Element, layout: Layout) -> dict[str, Any]:
 
 
 def _product(document: Document) -> str | None:
-    """The canonical address goes first, since a product's variants share their reviews."""
+    """Return the product's id. The canonical address goes first: variants share their reviews."""
 
     def addresses() -> Iterator[str]:
         yield from (link.get("href", "") for link in _all(document.root, "link[rel=canonical]"))

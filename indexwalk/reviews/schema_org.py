@@ -28,7 +28,7 @@ _DEEPEST_PROPERTY = 4
 
 
 def read_schema_org(document: Document) -> Page | None:
-    """Ratings alone make no page of reviews, and nor does an article with its writer's verdict."""
+    """Return a page of reviews, or None for bare ratings or an article with its own verdict."""
     if not _SIGN.search(document.text):
         return None
     marked = _microdata(document.root) if "itemprop" in document.text else ()
@@ -43,13 +43,17 @@ def read_schema_org(document: Document) -> Page | None:
 
 
 def _reviews(things: list[Thing], document: Document) -> list[PagePost]:
+    """Return the distinct reviews among the things, or none if they are all bare ratings."""
     named = {str(thing["@id"]): thing for thing in things if "@id" in thing and "name" in thing}
-    listed = {id(each) for t in things for key in ("review", "reviews") for each in _all(t, key)}
-    reviews = (t for t in things if _kinds(t) & _REVIEWS or (id(t) in listed and not _kinds(t)))
-    posts = [post for review in reviews if (post := _post(review, named, document))]
-    return (
-        list({post.id: post for post in posts}.values()) if any(p.body.text for p in posts) else []
-    )
+    listed = {id(each) for t in things for each in _all(t, "review") + _all(t, "reviews")}
+    posts = {}
+    for thing in things:
+        kinds = _kinds(thing)
+        is_review = kinds & _REVIEWS if kinds else id(thing) in listed
+        if is_review and (post := _post(thing, named, document)):
+            posts[post.id] = post
+    has_words = any(post.body.text for post in posts.values())
+    return list(posts.values()) if has_words else []
 
 
 def _post(review: Thing, named: dict[str, Thing], document: Document) -> PagePost | None:
@@ -67,8 +71,8 @@ def _post(review: Thing, named: dict[str, Thing], document: Document) -> PagePos
         "rating": _number(_first(rating, "ratingValue")),
         "best_rating": _number(_first(rating, "bestRating")),
     }
-    made_up = blake2b(f"{author} {date} {body.text}".encode(errors="replace"), digest_size=10)
-    post = PagePost(made_up.hexdigest(), body, author or None)
+    content_hash = blake2b(f"{author} {date} {body.text}".encode(errors="replace"), digest_size=10)
+    post = PagePost(content_hash.hexdigest(), body, author or None)
     post.created = Stamp(date) if date else None
     post.meta = {key: value for key, value in meta.items() if value is not None}
     return post
@@ -106,7 +110,7 @@ def _things_in(data: object) -> Iterator[Thing]:
 
 
 def _microdata(root: Element) -> Iterator[Thing]:
-    """`depth` keeps properties that are nested in one another from being read over and over."""
+    """Yield the page's items in JSON-LD's shape. The depth limit keeps the work linear."""
     waiting: list[tuple[Element, Thing, int]] = [(root, {}, 0)]
     while waiting:
         element, owner, depth = waiting.pop()

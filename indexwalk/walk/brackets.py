@@ -1,9 +1,10 @@
-"""Dates threads by their ids, for boards whose listings show no start.
+"""Date threads by their ids, for boards whose listings do not show when a thread began.
 
-Ids are assumed to rise with time. A multiple of the worst inversion seen widens the window on both
-sides, so on a board that was imported or merged the brackets end up excluding nothing.
+Ids usually rise with time. If a thread turns out to be N days out of order, the window is widened
+by 3 times N days on each side. On a board that was imported or merged, nothing is then skipped.
 """
 
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -37,41 +38,58 @@ class Round:
 
 
 def next_round(sightings: Callable[[], Iterable[Sighting]], start: float, end: float) -> Round:
-    """`sightings` streams the board's threads in order of id."""
+    """Choose the threads to fetch next. `sightings` streams the board's threads in order of id."""
     slack = _SAFETY * _worst_inversion(sightings())
     start, end = start - slack, end + slack
-    before, after = -1, None
-    inside: list[int] = []
-    for seen in sightings():
-        if seen.latest < start:
-            before = seen.id
-        elif seen.earliest is not None and seen.earliest >= end:
-            after = after or seen.id
-        elif seen.earliest is not None and seen.earliest >= start and seen.latest < end:
-            inside[1:] = [seen.id]
-    if start == -float("inf"):
-        inside = [-1, *inside[-1:]]
-
+    before, inside, after = _brackets(sightings(), start, end)
     lower_margin: deque[Sighting] = deque(maxlen=_MARGIN)
     upper_margin: list[Sighting] = []
-    zones: tuple[list[int], ...] = ([], [], [])  # Below, among and above the ids known inside.
+    undecided = []
     still_open = 0
     for seen in sightings():
         still_open += seen.open
         if seen.candidate and seen.id <= before:
             lower_margin.append(seen)
         elif seen.candidate and after and seen.id >= after:
-            upper_margin += [seen] * (len(upper_margin) < _MARGIN)
+            if len(upper_margin) < _MARGIN:
+                upper_margin.append(seen)
         elif seen.open:
-            zones[bool(inside) and (seen.id > inside[0]) + (seen.id > inside[-1])].append(seen.id)
-    fetch = _probes(zones[0]) + zones[1] + _probes(zones[2])
-    checks = (*lower_margin, *upper_margin, *_lowest_candidates(sightings(), before, end))
-    fetch = fetch or sorted({seen.id for seen in checks if seen.open})
+            undecided.append(seen.id)
+    fetch = _ids_to_fetch(undecided, inside)
+    if not fetch:  # The brackets are closed. Check the threads just outside them.
+        checks = (*lower_margin, *upper_margin, *_lowest_candidates(sightings(), before, end))
+        fetch = sorted({seen.id for seen in checks if seen.open})
     return Round(fetch, slack, still_open - len(fetch))
 
 
+def _brackets(
+    sightings: Iterable[Sighting], start: float, end: float
+) -> tuple[int, list[int], int | None]:
+    """Return the last id before the window, the first and last in it, and the first after it."""
+    before, after = -1, None
+    inside = [-1] if start == -float("inf") else []
+    for seen in sightings:
+        if seen.latest < start:
+            before = seen.id
+        elif seen.earliest is None:
+            continue
+        elif seen.earliest >= end:
+            after = after or seen.id
+        elif seen.earliest >= start and seen.latest < end:
+            inside[1:] = [seen.id]
+    return before, inside, after
+
+
+def _ids_to_fetch(undecided: list[int], inside: list[int]) -> list[int]:
+    """Return every id between those known to be in the window, and probes on either side."""
+    if not inside:
+        return _probes(undecided)
+    low, high = bisect_right(undecided, inside[0]), bisect_right(undecided, inside[-1])
+    return _probes(undecided[:low]) + undecided[low:high] + _probes(undecided[high:])
+
+
 def _lowest_candidates(sightings: Iterable[Sighting], before: int, end: float) -> list[Sighting]:
-    """Low ids with late last posts pass for revived threads. Dating a few tests that."""
+    """Return a few of the lowest ids, to check that they are revived threads and not new ones."""
     lowest: list[Sighting] = []
     for seen in sightings:
         if seen.id > before or len(lowest) == _FEW:
@@ -82,10 +100,12 @@ def _lowest_candidates(sightings: Iterable[Sighting], before: int, end: float) -
 
 
 def _probes(ids: list[int]) -> list[int]:
+    """Return the middle id, or all of them if they are few."""
     return ids if len(ids) <= _FEW else [ids[len(ids) // 2]]
 
 
 def _worst_inversion(sightings: Iterable[Sighting]) -> float:
+    """Return the most seconds by which a thread began before one with a lower id."""
     worst, reached = 0.0, -float("inf")
     for seen in sightings:
         worst = max(worst, reached - seen.latest)

@@ -1,4 +1,4 @@
-"""Learns how a listing or a thread is paged from its own page links, whatever the engine."""
+"""Learn how a listing or a thread is paged from its own page links, whatever the engine."""
 
 import re
 from collections import Counter
@@ -18,7 +18,7 @@ _OFFSET_PARAMETER = re.compile(rf"(?<![a-z])(?:{'|'.join(OFFSETS)})=$")
 _LABEL = re.compile(r"[\[«»\s]*(\d{1,3}(?:[,. ]\d{3})+|\d{1,7})[\]»\s]*")
 _MOST_STALLS = 50
 _MOST_EXTENSIONS = 10_000
-_MOST_BELIEVED = 100_000
+_MOST_PLAUSIBLE_PAGES = 100_000
 _LEAST_PROGRESS = 3600  # Items dated "now" get later as they are read.
 ENDLESS = "its paging seems endless: the last page keeps receding, so the rest was not read"
 
@@ -50,20 +50,21 @@ class Pager:
     first_url: str | None = None
 
     def next_url(self) -> str | None:
-        has_next = self.template and self.number < self.last
-        return self.template.url(self.number + 1) if self.template and has_next else None
+        if self.template is None or self.number >= self.last:
+            return None
+        return self.template.url(self.number + 1)
 
 
 @dataclass
-class Cycle:
-    """Notices paging that goes round in a circle, by a landmark that moves ever less often."""
+class PagingLoopDetector:
+    """Detects a pager that loops to an earlier page, in constant memory (Brent's algorithm)."""
 
     page: int = 0
     ids: list[str] = field(default_factory=list)
     count: int = 0
 
-    def returns(self, page: int, ids: list[str]) -> int:
-        """Take in a page. Returns how often one has had the content of the landmark."""
+    def count_repeats(self, page: int, ids: list[str]) -> int:
+        """Record a page, and return how often a page has repeated the remembered one."""
         self.count += bool(ids) and ids == self.ids and page > self.page + 1
         if page.bit_count() == 1:
             self.page, self.ids = page, ids
@@ -71,10 +72,11 @@ class Cycle:
 
 
 @dataclass
-class Runaway:
-    """Notices paging that has no end: its last page recedes, and its pages bring new items.
+class EndlessPagingDetector:
+    """Detects a pager whose last page keeps receding while its pages bring nothing new.
 
-    A real one gets somewhere: to earlier or later dates, or to lower ids.
+    A real listing or thread makes progress: to earlier or later dates, or to lower ids. `stalls`
+    counts how often the last page has receded since the latest progress.
     """
 
     last_page: int = 1
@@ -88,7 +90,8 @@ class Runaway:
         return self.stalls > _MOST_STALLS or self.extensions > _MOST_EXTENSIONS
 
     def note(self, last_page: int, times: list[float], ids: list[str]) -> None:
-        if last_page > min(self.last_page, _MOST_BELIEVED):
+        """Record a page's last page number, and the times and ids of its items."""
+        if last_page > min(self.last_page, _MOST_PLAUSIBLE_PAGES):
             self.extensions += 1
             self.stalls += 1
         self.last_page = max(self.last_page, last_page)
@@ -101,6 +104,7 @@ class Runaway:
 
 
 def label_number(label: str) -> int | None:
+    """Return the page number in a link's label, such as `[2]` or `1,024`."""
     found = _LABEL.fullmatch(label)
     return int(re.sub(r"\D", "", found[1])) if found else None
 
@@ -108,51 +112,60 @@ def label_number(label: str) -> int | None:
 def read_pager(
     links: Iterable[tuple[str, str]], current: int | None, next_url: str | None, own_url: str
 ) -> Pager:
-    """`links` are (label, URL). `current` is the page that the pager marks, if it marks one."""
-    links = list(dict.fromkeys(links))
+    """Return the pager that these (label, URL) links make. `current` is the page it marks."""
+    links = list(links)
     numbered = {url: page for label, url in links if (page := label_number(label))}
-    template = _template(numbered)
-    pages = set(numbered.values())
-    number = current or (template and template.page_of(own_url)) or _unmarked(numbered, own_url)
+    template = _best_template(numbered)
+    number = current or _current_page(numbered, template, own_url)
     if template is None and next_url:
-        if current is None and not pages and (own := re.findall(r"page[-=/]?(\d+)", own_url)):
-            number = int(own[-1])
-        template = _template({next_url: number + 1})
+        in_address = re.findall(r"page[-=/]?(\d+)", own_url)
+        if in_address and current is None and not numbered:
+            number = int(in_address[-1])
+        template = _best_template({next_url: number + 1})
+    pages = {number, *numbered.values()}
     if template:
         urls = [url for _, url in links] + [next_url or ""]
         pages |= {template.page_of(url) or 1 for url in urls}
     first_url = next((url for url, page in numbered.items() if page == 1), None)
-    return Pager(number, max({number, *pages}), template, first_url)
+    return Pager(number, max(pages), template, first_url)
 
 
-def _unmarked(numbered: dict[str, int], own_url: str) -> int:
-    """Some pagers link their own page too."""
-    own = (page for url, page in numbered.items() if url_key(url) == url_key(own_url))
-    return next(own, None) or _unlinked(set(numbered.values()))
+def _current_page(numbered: dict[str, int], template: Template | None, own_url: str) -> int:
+    """Return the number of the page shown, where the pager does not mark it."""
+    if template and (page := template.page_of(own_url)):
+        return page
+    for url, page in numbered.items():
+        if url_key(url) == url_key(own_url):  # Some pagers link to their own page too.
+            return page
+    return _page_without_link(set(numbered.values()))
 
 
-def _unlinked(pages: set[int]) -> int:
-    """A pager leaves out the link to the page that shows it."""
+def _page_without_link(pages: set[int]) -> int:
+    """Return the page that the pager has no link to, which is the page that shows it."""
     if 1 not in pages:
         return 1
     between = [page + 1 for page in pages if page + 1 not in pages and page + 2 in pages]
     return min(between, default=max(pages) + 1)
 
 
-def _template(numbered: dict[str, int]) -> Template | None:
+def _best_template(numbered: dict[str, int]) -> Template | None:
+    """Return the template that fits the most page links."""
     votes = Counter(
-        template for url, page in numbered.items() if page > 1 for template in _fitting(url, page)
+        template
+        for url, page in numbered.items()
+        if page > 1
+        for template in _possible_templates(url, page)
     )
 
-    def merit(template: Template) -> tuple[int, bool, int, int]:
+    def rank(template: Template) -> tuple[int, bool, int, int]:
         is_named = bool(_PAGING_WORD.search(template.before))
         return votes[template], is_named, len(template.before), -template.first
 
-    return max(votes, key=merit, default=None)
+    return max(votes, key=rank, default=None)
 
 
-def _fitting(url: str, page: int) -> Iterator[Template]:
-    """Each way in which a number in the URL could stand for this page."""
+def _possible_templates(url: str, page: int) -> Iterator[Template]:
+    """Yield a template for each way in which a number in the URL could stand for this page."""
     for found in _NUMBER.finditer(url, url.find("/", len("https://"))):
         value, around = int(found[0]), (url[: found.start()], url[found.end() :])
         if value == page and not _OFFSET_PARAMETER.search(around[0]):

@@ -1,4 +1,4 @@
-"""Finds the pages that hold a window, in a sequence of pages that is ordered by time."""
+"""Find the pages that hold a window, in a sequence of pages that is ordered by time."""
 
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -9,8 +9,11 @@ _GUESSES_BEFORE_BISECTING = 4
 
 
 class Mark(NamedTuple):
-    """What a page showed. Some item on it is no later than `first`, and some no earlier than
-    `proven_last`. `last` is an estimate of where it ends."""
+    """The times that one page showed.
+
+    Some item on the page is no later than `first`, and some item is no earlier than `proven_last`.
+    `last` is an estimate of where the page ends.
+    """
 
     page: int
     first: float
@@ -18,36 +21,36 @@ class Mark(NamedTuple):
     proven_last: float | None
 
     def is_past(self, end: float) -> bool:
+        """Return whether the page reaches `end`, so that no later page is needed."""
         return max(self.first, self.proven_last or self.first) >= end
 
 
 @dataclass
 class Seek:
-    """`ranges` are the pages read, as [first, last] runs. A page that failed has no mark."""
+    """A search by time through numbered pages.
+
+    `ranges` are the pages that were read, as [first, last] runs. A page that failed has no mark.
+    """
 
     last_page: int = 1
     ranges: list[list[int]] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
 
     def note(self, page: int, mark: Mark | None = None) -> None:
-        runs: list[list[int]] = []
-        for low, high in sorted([*self.ranges, [page, page]]):
-            if runs and low <= runs[-1][1] + 1:
-                runs[-1][1] = max(runs[-1][1], high)
-            else:
-                runs.append([low, high])
-        self.ranges = runs
+        """Record that a page was read, and the times that it showed."""
+        self.ranges = _merged([*self.ranges, [page, page]])
         if mark:
             self.marks = sorted([*(old for old in self.marks if old.page != page), mark])
-        if len(self.marks) > _KEPT_MARKS:  # Without them a bound is looser, never wrong.
-            self.marks = [
-                m for m in self.marks if any(abs(m.page - e) < 2 for r in runs for e in r)
-            ]
+        if len(self.marks) > _KEPT_MARKS:  # Dropping marks makes a bound looser, never wrong.
+            near_edges = {edge + step for run in self.ranges for edge in run for step in (-1, 0, 1)}
+            self.marks = [mark for mark in self.marks if mark.page in near_edges]
 
     def unread_from(self, page: int) -> int:
+        """Return the first unread page at or after `page`."""
         return next((high + 1 for low, high in self.ranges if low <= page <= high), page)
 
     def unread_down_from(self, page: int) -> int:
+        """Return the last unread page at or before `page`."""
         return next((low - 1 for low, high in self.ranges if low <= page <= high), page)
 
     def first_unread(self) -> int | None:
@@ -60,7 +63,7 @@ class Seek:
         return max(runs, key=len)
 
     def is_ordered(self, tolerance: float) -> bool:
-        """Whether no page holds something provably later than a following page does."""
+        """Return whether no page holds an item that is provably later than a following page."""
         reached = -float("inf")
         for mark in self.marks:
             if reached > mark.first + tolerance:
@@ -69,7 +72,10 @@ class Seek:
         return True
 
     def bounds(self, start: float, end: float) -> tuple[int, int]:
-        """The first and last page that can hold the window. Marks that disagree bound nothing."""
+        """Return the first and last page that can hold the window.
+
+        Marks that contradict each other are not used as bounds.
+        """
         before = [m.page for m in self.marks if m.first < start]
         past = [m.page for m in self.marks if m.is_past(end)]
         first_past = min(past, default=self.last_page)
@@ -79,7 +85,7 @@ class Seek:
         return low, min(high, self.last_page)
 
     def next_page(self, start: float, end: float) -> int | None:
-        """The page to read next, or None once the window's pages are all read."""
+        """Return the page to read next, or None once the window's pages are all read."""
         low, high = self.bounds(start, end)
         if self.unread_from(low) > high:
             return None
@@ -92,17 +98,28 @@ class Seek:
         return page if page <= high else self.unread_down_from(aim)
 
     def _guess(self, low: int, high: int, start: float, end: float) -> int:
-        below = [mark for mark in self.marks if mark.page <= low]
-        above = [mark for mark in self.marks if mark.page >= high]
-        points = [(m.page + 0.5, m.last) for m in below[-1:]] + [
-            (m.page - 0.5, m.first) for m in above[:1]
-        ]
-        if not above:
-            points = [(m.page + 0.5, m.last) for m in below[-2:]]
-        # Guessing is quick where threads come evenly, and bisecting bounds the cost elsewhere.
+        """Return the page on which the middle of the window is likeliest to be."""
+        below = [(mark.page + 0.5, mark.last) for mark in self.marks if mark.page <= low]
+        above = [(mark.page - 0.5, mark.first) for mark in self.marks if mark.page >= high]
+        points = below[-1:] + above[:1] if above else below[-2:]
+        middle = (low + high) // 2
+        # Interpolation is quick where threads come evenly, and bisection bounds the cost elsewhere.
         must_bisect = len(self.marks) > _GUESSES_BEFORE_BISECTING and len(self.marks) % 2
-        if must_bisect or len(points) < 2 or points[0][1] >= points[1][1]:
-            return (low + high) // 2
+        if must_bisect or len(points) < 2:
+            return middle
         (page_a, time_a), (page_b, time_b) = points
+        if time_a >= time_b:
+            return middle
         page = page_a + (page_b - page_a) * ((start + end) / 2 - time_a) / (time_b - time_a)
         return min(max(round(page), low), high)
+
+
+def _merged(runs: list[list[int]]) -> list[list[int]]:
+    """Join the runs of pages that touch or overlap."""
+    merged: list[list[int]] = []
+    for low, high in sorted(runs):
+        if merged and low <= merged[-1][1] + 1:
+            merged[-1][1] = max(merged[-1][1], high)
+        else:
+            merged.append([low, high])
+    return merged

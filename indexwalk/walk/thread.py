@@ -1,18 +1,19 @@
-"""Chooses the pages of one thread, and works out where it began."""
+"""Choose the pages of one thread to read, and work out when the thread began."""
 
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from indexwalk.dates.stamp import ORDER_TOLERANCE, SECONDS
 from indexwalk.page import Page, PagePost
-from indexwalk.walk.paging import Cycle, Runaway, Template
+from indexwalk.walk.paging import EndlessPagingDetector, PagingLoopDetector, Template
 from indexwalk.walk.seek import Mark, Seek
 from slicecore.window import Select, Selection, from_epoch
-
-_TOLERANCE = 3660
 
 
 @dataclass
 class ThreadWalk:
+    """How far the reading of a thread has come. It is stored between the thread's pages."""
+
     template: Template | None = None
     seek: Seek = field(default_factory=Seek)
     started: float | None = None
@@ -21,8 +22,8 @@ class ThreadWalk:
     counts: dict[str, int] = field(default_factory=dict)
     previous_page: int = 0
     previous_end: str | None = None
-    cycle: Cycle = field(default_factory=Cycle)
-    runaway: Runaway = field(default_factory=Runaway)
+    cycle: PagingLoopDetector = field(default_factory=PagingLoopDetector)
+    runaway: EndlessPagingDetector = field(default_factory=EndlessPagingDetector)
     next_position: int = 0
     is_ordered: bool = True
     is_newest_first: bool = False
@@ -39,13 +40,18 @@ class ThreadWalk:
         return self.seek.first_unread() is None and not self.missed
 
     def skip(self, number: int) -> None:
+        """Go on past a page that could not be fetched."""
         self.seek.note(number)
         self.missed = sorted({*self.missed, number})
 
     def is_asked_page(self, number: int, page: Page) -> bool:
-        """A number past the end brings the last page again, or the first, or invented posts."""
+        """Return whether the board sent page `number`. If not, end the thread before that page.
+
+        Asked for a page past the end, boards send the last page again, or the first, or invented
+        posts.
+        """
         is_repeat = page.posts[-1].id == self.previous_end and number != self.previous_page
-        is_repeat |= self.cycle.returns(number, [page.posts[-1].id]) > 0
+        is_repeat |= self.cycle.count_repeats(number, [page.posts[-1].id]) > 0
         is_sound = not is_repeat and not self.runaway.is_endless
         if number == 1 or (page.pager.number == number and is_sound):
             return True
@@ -54,14 +60,14 @@ class ThreadWalk:
         return False
 
     def observe(self, number: int, page: Page, selection: Selection) -> list[tuple[int, PagePost]]:
-        """Take in a page. Returns its new posts with their positions."""
+        """Record a page, and return its new posts with their positions in the thread."""
         if number == 1:
             self.head_id, self.page_size = page.posts[0].id, len(page.posts)
         # Some boards repeat the opening post on every page.
         posts = [post for post in page.posts if number == 1 or post.id != self.head_id]
         self.template = page.pager.template or self.template
         self.seek.last_page = page.pager.last
-        self._weigh(number, posts, selection)
+        self._record_times(number, posts, selection)
         follows = number == self.previous_page + 1
         first = self.next_position if follows else (number - 1) * self.page_size
         self.previous_page, self.next_position = number, first + len(posts)
@@ -73,7 +79,7 @@ class ThreadWalk:
         return list(enumerate(posts, first))
 
     def opening_post(self, number: int, page: Page) -> PagePost | None:
-        """The earliest post, if it is on this page. A later one can be pinned above it."""
+        """Return the opening post and record its time, if it is on this page."""
         if number != (self.seek.last_page if self.is_newest_first else 1):
             return None
         first = _earliest(page.posts)
@@ -81,10 +87,11 @@ class ThreadWalk:
         return first
 
     def is_wanted(self, selection: Selection) -> bool:
-        """As far as its start can tell."""
+        """Return whether the thread may be wanted, judging by its start alone."""
         return self.started is not None and selection.may_want(from_epoch(self.started))
 
     def next_page(self, selection: Selection) -> int | None:
+        """Return the page to read next, or None when no unread page is needed."""
         window, horizon = selection.window, selection.horizon.timestamp()
         start, end = window.start.timestamp(), min(window.end.timestamp(), horizon)
         if self.started is None and self.is_newest_first:
@@ -93,25 +100,25 @@ class ThreadWalk:
             return None
         if not self.is_ordered:
             return self.seek.first_unread()
-        if selection.mode == Select.POSTS or (
-            selection.mode == Select.ACTIVE and not self.is_active
-        ):
+        seeks_activity = selection.mode == Select.ACTIVE and not self.is_active
+        if selection.mode == Select.POSTS or seeks_activity:
             return self.seek.next_page(start, end)
         page = self.seek.first_unread()
-        return page if page and page <= self.seek.bounds(-float("inf"), horizon)[1] else None
+        _, last_needed = self.seek.bounds(-float("inf"), horizon)
+        return page if page and page <= last_needed else None
 
-    def _weigh(self, number: int, posts: list[PagePost], selection: Selection) -> None:
+    def _record_times(self, number: int, posts: list[PagePost], selection: Selection) -> None:
         moments = [post.created.utc for post in posts if post.created and post.created.utc]
         self.is_active |= any(m in selection.window and m < selection.horizon for m in moments)
         # The post at the very top may be pinned there, so it says nothing of the order.
         times = [moment.timestamp() for moment in moments[number == 1 :]]
         self.runaway.note(self.seek.last_page, times, [])
-        falls = sum(two + _TOLERANCE < one for one, two in pairwise(times))
+        falls = sum(two + ORDER_TOLERANCE < one for one, two in pairwise(times))
         rises = sum(two > one for one, two in pairwise(times))
         if number == 1:
             self.is_newest_first = falls > 0 and not rises and moments[0] >= moments[1]
         self.seek.note(number, Mark(number, min(times), max(times), max(times)) if times else None)
-        self.is_ordered &= not falls and self.seek.is_ordered(_TOLERANCE)
+        self.is_ordered &= not falls and self.seek.is_ordered(ORDER_TOLERANCE)
 
 
 def _time_of(post: PagePost) -> float | None:
@@ -119,17 +126,19 @@ def _time_of(post: PagePost) -> float | None:
 
 
 def _earliest(posts: list[PagePost]) -> PagePost:
-    """The top post, unless one is earlier by more than a clock's noise or summer time's end."""
+    """Return the earliest post. That is the top one, unless a later post is pinned there."""
     top, top_time = posts[0], _time_of(posts[0])
     if top_time is None:
         return top
     earliest = min(posts, key=lambda post: _time_of(post) or top_time)
     lead = top_time - (_time_of(earliest) or top_time)
     has_lower_id = (len(top.id), top.id) < (len(earliest.id), earliest.id)
-    return top if lead < (_TOLERANCE if has_lower_id else 60) else earliest
+    tolerance = ORDER_TOLERANCE if has_lower_id else SECONDS["minute"]
+    return top if lead < tolerance else earliest
 
 
 def _with_pinned_in_place(posts: list[PagePost]) -> list[PagePost]:
+    """Move the top post, which is pinned, to its place in time."""
     pinned, *rest = posts
     place = sum((_time_of(post) or 0) <= (_time_of(pinned) or 0) for post in rest)
     return [*rest[:place], pinned, *rest[place:]]
