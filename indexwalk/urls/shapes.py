@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from indexwalk.urls.engines import known_thread_id
+from indexwalk.urls.hosts import host_of_board
 from indexwalk.urls.params import PAGING
 
 _STRUCTURAL = re.compile(
@@ -69,7 +70,7 @@ def shape_of(
     ids = {shape: {id_in([shape], url) for url in urls} - {None} for shape in scores}
     enough = max(map(len, ids.values()), default=0) * _SHARE_TOLD_APART
     fitting = [shape for shape in scores if ids[shape] and len(ids[shape]) >= enough]
-    known_ids = set() if is_forum else set(map(known_thread_id, samples))
+    known_ids = set() if is_forum else set(map(_known_id, samples))
 
     def rank(shape: str) -> tuple[bool, int, float]:
         reply_ids = {id_in([shape], url) for url in replies}
@@ -89,6 +90,12 @@ def repeats_itself(url: str) -> bool:
     """Return whether a relative link has resolved ever deeper, as in /a/b/a/b/a/b."""
     segments = _parts(url)[0]
     return len(segments) > 16 or any(segments.count(s) > 2 and not s.isdecimal() for s in segments)
+
+
+def _known_id(url: str) -> str | None:
+    """Return a thread's id by the shapes of its forum host, or else of a known engine."""
+    hosted = host_of_board(url)
+    return id_in(hosted[0].threads, url) if hosted else known_thread_id(url)
 
 
 @lru_cache(maxsize=256)
