@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seeds_mining.shapes import board_key, locate, may_be_forum, web_address
+from indexwalk.urls.boards import board_key, locate, may_be_forum, web_address
 from seeds_mining.site_rank import site_ranks
 
 ROOT = "http://a.test/talk/"
