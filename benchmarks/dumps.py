@@ -16,10 +16,9 @@ from contextlib import closing
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-import zstandard
-
 from benchmarks.measure import cost_of, middle_pair
 from harvesters.reddit.things import base36
+from slicecore.files import zstd
 from tests.support import COMMAND, write_config
 from tests.support.plain_threads import END, START, WINDOW
 from tests.support.stackexchange import dump_time
@@ -39,19 +38,21 @@ UNSET = dict.fromkeys(
 USUAL = UNSET | {"all_awardings": [], "author_flair_richtext": [], "gildings": {}, "gilded": 0}
 USUAL |= {"author_flair_type": "text", "subreddit_type": "public", "send_replies": True}
 BASELINE = """
-import io, json, sys, zstandard
+import io, json, sys
+from slicecore.files import zstd
 ids = []
 for path in sys.argv[2:]:
-    for line in io.BufferedReader(zstandard.open(path, "rb"), 1 << 20):
+    for line in io.BufferedReader(zstd.open(path, "rb"), 1 << 20):
         row = json.loads(line)
         if row["subreddit"] == "science":
             ids.append(("t1_" if "link_id" in row else "t3_") + row["id"])
 json.dump(sorted(ids), open(sys.argv[1], "w"))
 """
 UNPACK = """
-import sys, zstandard
+import sys
+from slicecore.files import zstd
 for path in sys.argv[1:]:
-    plain = zstandard.open(path, "rb")
+    plain = zstd.open(path, "rb")
     while plain.read(1 << 18):
         pass
 """
@@ -104,7 +105,7 @@ def write_reddit(folder, size, prose):
 
 
 def packing(path):
-    return io.BufferedWriter(zstandard.open(path, "wb"), 1 << 20)
+    return io.BufferedWriter(zstd.open(path, "wb"), 1 << 20)
 
 
 def write_stack_exchange(folder, size, prose):

@@ -90,7 +90,7 @@ def unpacked(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         try:
             yield plain, raw
         except zstd.ZstdError as error:
-            if "not enough memory" in str(error):  # The file is sound, so this is no damage.
+            if "memory" in str(error):  # The file is sound, so this is no damage.
                 raise MemoryError(str(error)) from error
             raise
 
@@ -112,19 +112,19 @@ def path_from(text: str) -> Path:
 
 
 def fingerprint(path: Path) -> str:
-    """Part of a task's key, so that a file that was replaced is read again."""
-    return f"{path_text(path)}:{path.stat().st_size}"
+    """Name a file and its version. In a task's key, this has a replaced file read again."""
+    return f"{path_text(path)}:{_version(path)}"
 
 
 def files_digest(paths: Iterable[Path]) -> str:
     """Return a digest that changes when a file is added, removed, moved or changed."""
     digest = hashlib.sha256()
     for path in walk(paths):
-        digest.update(os.fsencode(f"{path} {file_version(path)}"))
+        digest.update(os.fsencode(f"{path} {_version(path)}"))
     return digest.hexdigest()[:16]
 
 
-def file_version(path: Path) -> str:
+def _version(path: Path) -> str:
     """Return a file's size and time of last change, which differ once it has been replaced."""
     facts = path.stat()
     return f"{facts.st_size} {facts.st_mtime_ns}"

@@ -2,22 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
-from harvesters.amazon.layouts import KNOWN_LAYOUTS, Entry, entries, fault_of
+from harvesters.amazon.coverage import DataSetCoverage, PageCoverage
+from harvesters.amazon.layouts import KNOWN_LAYOUTS, Entry, entries
 from harvesters.amazon.pages import PageReview, archived_reviews
-from harvesters.amazon.reach import DataReach, PageReach
-from harvesters.amazon.rows import UNREADABLE, DataReview, product_of, row_of
+from harvesters.amazon.rows import DataReview, product_of, row_of
 from harvesters.amazon.settings import AmazonSettings
-from harvesters.kit.input_files import DAMAGE, Member
-from harvesters.kit.spans import Span
-from harvesters.kit.two_pass import FileRoute, Flaw, Item
+from harvesters.kit.input_files import InputFile
+from harvesters.kit.lines import UNREADABLE, fault_of
+from harvesters.kit.passes import ReadFiles
+from harvesters.kit.saved_responses import holds_captures
+from harvesters.kit.spans import ThreadSpan
+from harvesters.kit.two_pass import Located, ParseError, TwoPassReader
 from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, Task
 from slicecore.archives.capture import Tally
-from slicecore.archives.files import HOLD_PAGES, format_of
 from slicecore.errors import SourceError
 from slicecore.records import Author, Forum, Note, Post, Reason
 from slicecore.window import BEGINNING, Select, Selection
@@ -37,7 +38,7 @@ class AmazonAdapter(Adapter[AmazonSettings]):
     Settings = AmazonSettings
 
     def first_tasks(self) -> list[Task]:
-        return [Task("files", LOCAL)]
+        return [Task.of(ReadFiles(), "files", LOCAL)]
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
         return ReviewFiles(self.settings, self.selection, ctx).run()
@@ -49,14 +50,14 @@ class AmazonAdapter(Adapter[AmazonSettings]):
         return estimate
 
 
-class ReviewFiles(FileRoute[Entry]):
+class ReviewFiles(TwoPassReader[Entry]):
     def __init__(self, settings: AmazonSettings, selection: Selection, ctx: Context) -> None:
         super().__init__(settings, selection, ctx)
-        self._data_reach = DataReach(self.state, selection.window)
-        self._page_reach = PageReach(self.state, selection.window)
+        self._data_coverage = DataSetCoverage(self.state, selection.window)
+        self._page_coverage = PageCoverage(self.state, selection.window)
 
-    def items(self, path: Path) -> Iterator[Item[Entry] | Flaw]:
-        if not _holds_captures(path):
+    def items(self, path: Path) -> Iterator[Located[Entry] | ParseError]:
+        if not holds_captures(path):
             yield from super().items(path)
             return
         tally = Tally()
@@ -64,18 +65,18 @@ class ReviewFiles(FileRoute[Entry]):
             self.bytes_into_file = tally.bytes_done
             yield item
 
-    def split(self, member: Member) -> Iterator[Item[Entry] | Flaw]:
+    def split(self, member: InputFile) -> Iterator[Located[Entry] | ParseError]:
         path = PurePath(member.name)
         is_beside_page = path.parent.name.endswith("_files") and _has_page(Path(path.parent))
         is_page_part = is_beside_page or _PAGE_PART.search(path.name)
         return iter(()) if is_page_part else entries(member, self.most_bytes)
 
-    def survey(self, items: list[Item[Entry]]) -> Iterator[Output | Flaw]:
+    def survey(self, items: list[Located[Entry]]) -> Iterator[Output | ParseError]:
         rows, shown = _of(DataReview, items), _of(PageReview, items)
-        reviews: list[Item[Any]] = [*rows, *shown]
+        reviews: list[Located[Any]] = [*rows, *shown]
         self.spans.note({}, [(item.value.product, item.value.moment) for item in reviews])
-        self._page_reach.note(shown)
-        yield from self._data_reach.note(rows)
+        self._page_coverage.note(shown)
+        yield from self._data_coverage.note(rows)
         for item in shown:
             if not item.value.moment:
                 stamp = item.value.shown.created
@@ -85,14 +86,14 @@ class ReviewFiles(FileRoute[Entry]):
     def settle(self) -> Iterator[Output]:
         if not next(self.state.scan("span:"), None):
             raise SourceError(self._why_empty())
-        yield from self._data_reach.shortfalls()
-        yield from self._page_reach.shortfalls(str(self.files[0]))
+        yield from self._data_coverage.shortfalls()
+        yield from self._page_coverage.shortfalls(str(self.files[0]))
         if _leaves_out_older(self.selection):
             yield Note("started", _OLDER_LEFT_OUT.format(""))
 
-    def store(self, items: list[Item[Entry]]) -> Iterator[Output | Flaw]:
+    def store(self, items: list[Located[Entry]]) -> Iterator[Output | ParseError]:
         yield from self._titles(_of(bytes, items))
-        reviews: list[Item[Any]] = [*_of(DataReview, items), *_of(PageReview, items)]
+        reviews: list[Located[Any]] = [*_of(DataReview, items), *_of(PageReview, items)]
         reviews = [item for item in reviews if self._may_want(item.value)]
         spans = self.spans.of(item.value.product for item in reviews)
         wanted, older = [], []
@@ -110,7 +111,9 @@ class ReviewFiles(FileRoute[Entry]):
             yield Note("started", _OLDER_LEFT_OUT.format(count))
         # Handed over last, or the runner would cite one for a review from a plain file.
         captures = (item.value.capture for item in _of(PageReview, wanted))
-        self.ctx.http.replies += {reply.id: reply for reply in captures if reply}.values()
+        self.ctx.http.replies += {
+            response.id: response for response in captures if response
+        }.values()
 
     def _may_want(self, review: Review) -> bool:
         moment, selection = review.moment, self.selection
@@ -118,7 +121,7 @@ class ReviewFiles(FileRoute[Entry]):
             return False
         return not moment or selection.wants_reply(moment)
 
-    def _titles(self, lines: list[Item[bytes]]) -> Iterator[Output | Flaw]:
+    def _titles(self, lines: list[Located[bytes]]) -> Iterator[Output | ParseError]:
         products = []
         for line in lines:
             try:
@@ -128,7 +131,9 @@ class ReviewFiles(FileRoute[Entry]):
         spans = self.spans.of(product.id for product in products)
         yield from (product for product in products if self.spans.wants(spans[product.id]))
 
-    def _threads(self, reviews: list[Item[Review]], spans: dict[str, Span]) -> Iterator[Output]:
+    def _threads(
+        self, reviews: list[Located[Review]], spans: dict[str, ThreadSpan]
+    ) -> Iterator[Output]:
         forums = set()
         for product, item in {item.value.product: item for item in reviews}.items():
             thread = item.value.thread()
@@ -139,10 +144,11 @@ class ReviewFiles(FileRoute[Entry]):
         yield from (Forum(name, name) for name in forums)
 
     def _posts(self, reviews: list[Review]) -> Iterator[Output]:
-        posts = [(post := review.post(), _version(review, post)) for review in reviews]
-        seen = self.state.get_many(version for _, version in posts)
+        posts = [review.post() for review in reviews]
+        versions = list(map(_version, reviews, posts))
+        seen = self.state.get_many(versions)
         repeats = 0
-        for post, version in posts:
+        for post, version in zip(posts, versions, strict=True):
             if version in seen:
                 repeats += 1
                 continue
@@ -167,22 +173,17 @@ class ReviewFiles(FileRoute[Entry]):
         return f"{self.files[0]} holds no reviews. Add files that do: {KNOWN_LAYOUTS}."
 
 
-def _of(kind: type[T], items: list[Item[Any]]) -> list[Item[T]]:
+def _of(kind: type[T], items: list[Located[Any]]) -> list[Located[T]]:
+    """Return the items whose values are of one type."""
     return [item for item in items if isinstance(item.value, kind)]
 
 
 def _version(review: Review, post: Post) -> str:
-    """A row's id is a hash of it. Of a review that changed, storage keeps the later capture."""
+    """Return a key that only exact duplicates share. A data set's post ids are hashes already."""
     if isinstance(review, DataReview):
         return f"seen:{post.id}"
     content = ascii((post.text, post.meta, post.captured_at)).encode()
     return f"seen:{post.id}:{blake2b(content, digest_size=8).hexdigest()}"
-
-
-def _holds_captures(path: Path) -> bool:
-    with suppress(*DAMAGE):  # Reading it as a plain file will report that.
-        return format_of(path) in HOLD_PAGES
-    return False
 
 
 def _has_page(folder: Path) -> bool:

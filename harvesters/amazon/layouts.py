@@ -7,10 +7,10 @@ from contextlib import nullcontext, suppress
 from itertools import chain
 
 from harvesters.amazon.pages import PageReview, saved_reviews
-from harvesters.amazon.rows import UNREADABLE, DataReview, describes_product, edition_of, row_of
-from harvesters.kit.input_files import Member
-from harvesters.kit.lines import LONGEST_LINE, Dump, LineReader
-from harvesters.kit.two_pass import Flaw, Item
+from harvesters.amazon.rows import DataReview, describes_product, edition_of, row_of
+from harvesters.kit.input_files import InputFile
+from harvesters.kit.lines import LONGEST_LINE, UNREADABLE, Dump, LineReader, fault_of
+from harvesters.kit.two_pass import Located, ParseError
 from harvesters.mail.mime import decoded
 
 # A product's line stays bytes until the second pass, which alone needs it.
@@ -31,28 +31,26 @@ _LINES_LOOKED_AT = 50
 _BYTES_LOOKED_AT = 1 << 20
 
 
-def entries(member: Member, most_bytes: int) -> Iterator[Item[Entry] | Flaw]:
+def entries(member: InputFile, most_bytes: int) -> Iterator[Located[Entry] | ParseError]:
     reader = LineReader(Dump(member.name, 0, lambda: nullcontext((member.stream, member.raw))))
     yield from _by_layout(_lines(reader, member.name), member.name, most_bytes)
     for gap in reader.gaps():
-        yield Flaw(member.name, "its end" if reader.place.damage else "a long line", gap.detail)
+        yield ParseError(
+            member.name, "its end" if reader.position.damage else "a long line", gap.detail
+        )
 
 
-def fault_of(error: Exception) -> str:
-    return f"no {error.args[0]}" if isinstance(error, KeyError) else str(error)[:100]
-
-
-def _lines(reader: LineReader, file: str) -> Iterator[Item[bytes]]:
+def _lines(reader: LineReader, file: str) -> Iterator[Located[bytes]]:
     number = 0
     for block in reader.blocks():
         for number, line in enumerate(block, number + 1):  # noqa: B020
-            yield Item(line.removeprefix(codecs.BOM_UTF8), file, f"line {number:,}", len(line))
-        reader.place.lines = number
+            yield Located(line.removeprefix(codecs.BOM_UTF8), file, f"line {number:,}", len(line))
+        reader.position.lines = number
 
 
 def _by_layout(
-    lines: Iterator[Item[bytes]], file: str, most_bytes: int
-) -> Iterable[Item[Entry] | Flaw]:
+    lines: Iterator[Located[bytes]], file: str, most_bytes: int
+) -> Iterable[Located[Entry] | ParseError]:
     start, size = [], 0
     for line in lines:
         start.append(line)
@@ -71,15 +69,17 @@ def _by_layout(
             break
     first = b"".join(line.value for line in start).lstrip()[:1]
     what = _UNKNOWN.get(first, "unknown layout")
-    return [Flaw(file, "its start", f"{what}. Known layouts: {KNOWN_LAYOUTS}")]
+    return [ParseError(file, "its start", f"{what}. Known layouts: {KNOWN_LAYOUTS}")]
 
 
 def _bare(line: bytes) -> bytes:
-    """Without the brackets and commas of a JSON list that has a row to a line."""
+    """Strip the brackets and commas of a JSON list that has one row on each line."""
     return line.strip().lstrip(b"[").rstrip(b",]")
 
 
-def _rows(lines: Iterable[Item[bytes]], are_reviews: bool) -> Iterator[Item[Entry] | Flaw]:
+def _rows(
+    lines: Iterable[Located[bytes]], are_reviews: bool
+) -> Iterator[Located[Entry] | ParseError]:
     for line in lines:
         if bare := _bare(line.value):
             try:
@@ -87,11 +87,11 @@ def _rows(lines: Iterable[Item[bytes]], are_reviews: bool) -> Iterator[Item[Entr
             except UNREADABLE as error:
                 yield line.flaw(f"bad line ({fault_of(error)})")
             else:
-                yield Item(entry, line.file, line.place, line.size)
+                yield Located(entry, line.file, line.place, line.size)
 
 
-def _blocks(lines: Iterable[Item[bytes]]) -> Iterator[Item[Entry] | Flaw]:
-    """The 2013 layout. A field that comes again begins a review, with or without an empty line."""
+def _blocks(lines: Iterable[Located[bytes]]) -> Iterator[Located[Entry] | ParseError]:
+    """Read the 2013 layout. A repeated field begins a review, with or without an empty line."""
     fields: dict[bytes, bytearray] = {}
     first, value, size = None, bytearray(), 0
     for line in lines:
@@ -112,20 +112,24 @@ def _blocks(lines: Iterable[Item[bytes]]) -> Iterator[Item[Entry] | Flaw]:
         yield _block(first, fields, size)
 
 
-def _block(first: Item[bytes], fields: dict[bytes, bytearray], size: int) -> Item[Entry] | Flaw:
+def _block(
+    first: Located[bytes], fields: dict[bytes, bytearray], size: int
+) -> Located[Entry] | ParseError:
     if size > LONGEST_LINE:
         return first.flaw(f"bad review (longer than {LONGEST_LINE >> 20} MB)")
     row = {key.decode(): decoded(bytes(value), None, "cp1252") for key, value in fields.items()}
     try:
-        return Item(DataReview(row), first.file, first.place, size)
+        return Located(DataReview(row), first.file, first.place, size)
     except UNREADABLE as error:
         return first.flaw(f"bad review ({fault_of(error)})")
 
 
-def _page(lines: Iterable[Item[bytes]], file: str, most_bytes: int) -> Iterator[Item[Entry] | Flaw]:
+def _page(
+    lines: Iterable[Located[bytes]], file: str, most_bytes: int
+) -> Iterator[Located[Entry] | ParseError]:
     body = bytearray()
     for line in lines:
         body += line.value
         if len(body) > most_bytes:
             break
-    yield from saved_reviews(Item(bytes(body), file, "its start"), most_bytes)
+    yield from saved_reviews(Located(bytes(body), file, "its start"), most_bytes)

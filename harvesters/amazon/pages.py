@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from harvesters.amazon.rows import SITE
-from harvesters.kit.two_pass import Flaw, Item
+from harvesters.kit.two_pass import Located, ParseError
 from indexwalk.dates.reader import DateHabits, DateReader
 from indexwalk.engine import Document
 from indexwalk.page import Page, PagePost
@@ -21,7 +21,7 @@ from slicecore.http.messages import Response, decode
 from slicecore.limits import TooLarge
 from slicecore.records import Post, Reason, Thread
 
-Found = Iterator[Item[Any] | Flaw]  # The items hold a PageReview.
+Found = Iterator[Located[Any] | ParseError]  # The items hold a PageReview.
 _REVIEWS_URL = re.compile(r"/product-reviews/|/customer-reviews/R|/review/R")
 _PRODUCT_URL = re.compile(r"/dp/|/gp/product/")
 _OWN_URL = re.compile(
@@ -56,19 +56,17 @@ class PageReview:
         return Thread(self.product, None, self.product_title, urlsplit(url).hostname, url)
 
     def post(self) -> Post:
-        shown, body = self.shown, self.shown.body
-        post = Post(shown.id, self.product, self.moment, body.text, body.html, shown.author)
-        post.author_id, post.parent_id, post.links = shown.author_id, self.parent, body.links
+        shown = self.shown
+        post = Post(shown.id, self.product, self.moment, body=shown.body, parent_id=self.parent)
+        post.author, post.author_id = shown.author, shown.author_id
         post.url = f"{self.site}/review/{self.parent or shown.id}"
         post.meta = {key: value for key, value in shown.meta.items() if key != "comment_on"}
         if shown.created:
             post.date_text, post.date_precision = shown.created.text, shown.created.precision
-        if self.capture:
-            post.capture_id, post.captured_at = self.capture.id, self.capture.captured_at
-        return post
+        return post.cite(self.capture) if self.capture else post
 
 
-def saved_reviews(page: Item[bytes], most_bytes: int) -> Found:
+def saved_reviews(page: Located[bytes], most_bytes: int) -> Found:
     text = decode(page.value)
     own = _OWN_URL.search(text)
     return _reviews(page, Document(text, f"https://{own[1]}" if own else SITE), None, most_bytes)
@@ -81,7 +79,7 @@ def archived_reviews(path: Path, most_bytes: int, tally: Tally) -> Found:
         if record.is_page and record.kind != "revisit":
             yield from _recorded(record, str(path), most_bytes)
     if tally.damaged:
-        yield Flaw(
+        yield ParseError(
             str(path), f"{tally.damaged:,} records up to byte {offset}", "cut off or damaged"
         )
 
@@ -91,22 +89,22 @@ def _recorded(record: Record, file: str, most_bytes: int) -> Found:
     is_of_reviews = bool(_REVIEWS_URL.search(record.url))
     if not is_of_reviews and not _PRODUCT_URL.search(record.url):
         return
-    reply = record.reply(most_bytes + 1)
-    page = Item(reply.body, file, record.url)
-    if reply.status == 200:
-        document = Document(reply.text(), record.url)
-        reply.body, reply.saved_in = b"", (file, record.place.offset)
-        for item in _reviews(page, document, reply, most_bytes):
-            if is_of_reviews or isinstance(item, Item) or item.reason != Reason.NOT_UNDERSTOOD:
+    response = record.reply(most_bytes + 1)
+    page = Located(response.body, file, record.url)
+    if response.status == 200:
+        document = Document(response.text(), record.url)
+        response.body, response.saved_in = b"", (file, record.place.offset)
+        for item in _reviews(page, document, response, most_bytes):
+            if is_of_reviews or isinstance(item, Located) or item.reason != Reason.NOT_UNDERSTOOD:
                 yield item
-    elif is_of_reviews and "/ap/signin" in (reply.header("Location") or ""):
+    elif is_of_reviews and "/ap/signin" in (response.header("Location") or ""):
         yield page.flaw("the crawler was sent to sign in", Reason.LOGIN)
-    elif is_of_reviews and reply.status >= 400:
-        yield page.flaw(f"the crawler got HTTP {reply.status}", Reason.ERROR_PAGE)
+    elif is_of_reviews and response.status >= 400:
+        yield page.flaw(f"the crawler got HTTP {response.status}", Reason.ERROR_PAGE)
 
 
 def _reviews(
-    raw: Item[bytes], document: Document, capture: Response | None, most_bytes: int
+    raw: Located[bytes], document: Document, capture: Response | None, most_bytes: int
 ) -> Found:
     if len(raw.value) > most_bytes:
         yield raw.flaw("a page passes max_reply_mb: raise that", Reason.TOO_LARGE)
@@ -122,7 +120,7 @@ def _reviews(
         site, promised = f"https://{shop[0]}" if shop else SITE, _promised(page, document)
         for shown in page.posts:
             review = PageReview(shown, page.id, page.title, site, promised, capture)
-            yield Item(review, raw.file, raw.place, len(shown.body.html))
+            yield Located(review, raw.file, raw.place, len(shown.body.html or ""))
     elif page:
         yield raw.flaw("the page does not say what product it is of", Reason.NOT_UNDERSTOOD)
     elif wall := next((why for sign, why in _WALLS.items() if sign in document.text), None):
@@ -139,6 +137,6 @@ def _read_dates(page: Page, document: Document, capture: Response | None) -> Non
 
 
 def _promised(page: Page, document: Document) -> int:
-    """Where no total is shown, the pager tells the least that it can be."""
+    """Return the product's number of reviews, or the least that its pager allows."""
     here = sum("comment_on" not in post.meta for post in page.posts)
     return promised_reviews(document) or (page.pager.last - 1) * here + 1

@@ -12,15 +12,13 @@ from typing import Any
 
 import orjson
 
-from harvesters.kit.lines import json_object
-from harvesters.mail.message import links_in
+from harvesters.kit.lines import UNREADABLE, json_object
+from slicecore.body import Body, urls_in
 from slicecore.records import Post, Thread
 from slicecore.window import from_epoch
 
 Row = dict[str, Any]
 SITE = "https://www.amazon.com"
-# What a row of the wrong shape raises.
-UNREADABLE = (ValueError, KeyError, TypeError, OverflowError, RecursionError)
 _FIRST_REVIEW = datetime(1995, 1, 1, tzinfo=UTC).timestamp()
 _LONGEST_LITERAL = 1 << 18  # Its syntax tree can take several hundred times as much memory.
 _OWN_MARKUP = re.compile(r"<br ?/?>|<a [^<>]{0,500}>|</a>|<(?:div|input) [^<>]{0,2000}>|</div>")
@@ -77,7 +75,7 @@ _2023_AS_DOCUMENTED = replace(_2023, time="sort_timestamp", votes="helpful_votes
 
 
 def edition_of(row: Row) -> Edition | None:
-    """None for a row that is no review."""
+    """Return a review's edition, or None for a row that is no review."""
     if "reviewerID" in row or "unixReviewTime" in row:
         return _2014 if "helpful" in row else _2018
     for edition in (_2023, _2023_AS_DOCUMENTED):
@@ -92,7 +90,7 @@ def describes_product(row: Row) -> bool:
 
 
 def row_of(line: bytes) -> Row:
-    """JSON, or a Python literal as the 2014 files have, which is parsed and never run."""
+    """Parse JSON, or a Python literal as the 2014 files have. It is never run."""
     try:
         return json_object(line)
     except ValueError:
@@ -127,13 +125,14 @@ class DataReview:
         edition, rest = self.edition, {k: v for k, v in self.row.items() if v is not None}
         digest = blake2b(ascii(sorted(rest.items())).encode(), digest_size=10).hexdigest()
         written = str(rest.pop(edition.text, ""))
-        post = Post(digest, self.product, self.moment, _plain(written))
+        text = _plain(written)
+        own_links = [SITE + html.unescape(path) for path in _OWN_LINK.findall(written)]
+        body = Body(text, links=list(dict.fromkeys([*own_links, *urls_in(text)])))
+        post = Post(digest, self.product, self.moment, body=body)
         post.author_id = _known(rest.pop(edition.author_id, None))
         post.author = _known(_plain(rest.pop(edition.author, None)))
         post.date_text = _known(rest.pop("reviewTime", None))
         post.date_precision = "second" if self.moment.timestamp() % 86400 else "day"
-        own_links = (SITE + html.unescape(path) for path in _OWN_LINK.findall(written))
-        post.links = list(dict.fromkeys([*own_links, *links_in(post.text)]))
         post.meta = _meta(rest, edition)
         return post
 
@@ -164,7 +163,7 @@ def _moment(row: Row, edition: Edition) -> datetime:
 
 
 def _meta(rest: Row, edition: Edition) -> Row:
-    """The same names in every edition. Other fields keep their own."""
+    """Give votes, title and rating the same names in every edition, and keep the other fields."""
     for known in (edition.product, edition.time, "product/title"):
         rest.pop(known, None)
     votes = re.findall(r"\d[\d,]{0,12}", str(rest.pop(edition.votes, 0)).replace(", ", "/"))
@@ -180,7 +179,7 @@ def _meta(rest: Row, edition: Edition) -> Row:
 
 
 def _plain(value: object) -> str:
-    """The sets hold plain text with a little of Amazon's markup, so `<3` is no tag."""
+    """Remove Amazon's own markup only, since the rest is plain text in which `<3` is no tag."""
     text = "" if value is None else str(value)
     text = _OWN_MARKUP.sub(lambda tag: "\n" if tag[0].startswith("<br") else "", text)
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text).strip()

@@ -1,10 +1,12 @@
 """Streams the lines of a large file in batches, with checkpoints and a count of bad lines.
 
-reader = LineReader(Dump.of(path), ctx.checkpoint)
-for rows in reader.batches(json_object):
-    yield from records_of(rows)
-    yield reader.checkpoint()
-yield from reader.gaps()
+def read(reader):
+    for rows in reader.batches(json_object):
+        yield from records_of(rows)
+        yield reader.checkpoint()
+    yield from reader.gaps()
+
+line_pass("posts", Dump.of(path), read)
 """
 
 import codecs
@@ -19,7 +21,8 @@ from typing import IO, Any, TypeVar
 
 import orjson
 
-from slicecore.adapter import Checkpoint
+from harvesters.kit.passes import Pass
+from slicecore.adapter import Checkpoint, Output
 from slicecore.errors import SourceError
 from slicecore.files import READ_ERRORS, unpacked
 from slicecore.limits import admit_json
@@ -31,7 +34,8 @@ _BLOCK = 1 << 18
 _BATCH_LINES = 2000
 _BATCH_KEPT_BYTES = 2 << 20
 _BATCH_READ_BYTES = 128 << 20
-_UNREADABLE = (ValueError, KeyError, TypeError, OverflowError, RecursionError)
+# What parsing a row of the wrong shape raises.
+UNREADABLE = (ValueError, KeyError, TypeError, OverflowError, RecursionError)
 SMALLER_WINDOW = (
     "Use a machine with 3 GB free, or recompress the file there once: "
     "zstd -dc --long=31 FILE.zst | zstd -o SMALL.zst"
@@ -52,7 +56,7 @@ class Dump:
 
 
 @dataclass
-class Place:
+class ReadPosition:
     """How far a file has been read, in unpacked bytes and in lines, and what was wrong so far."""
 
     offset: int = 0
@@ -67,7 +71,7 @@ class LineReader:
     """With another `separator`, such as `<`, a "line" is what stands between two of them."""
 
     def __init__(self, dump: Dump, resumed: Any = None, separator: bytes = b"\n") -> None:
-        self.place = Place(**(resumed or {}))
+        self.position = ReadPosition(**(resumed or {}))
         self._dump = dump
         self._separator = separator
         self._done = 0
@@ -75,38 +79,40 @@ class LineReader:
     def batches(
         self,
         parse: Callable[[bytes], T | None],
-        sift: Callable[[list[bytes]], Iterable[bytes]] = iter,
+        prefilter: Callable[[list[bytes]], Iterable[bytes]] = iter,
     ) -> Iterator[list[T]]:
-        """What `parse` makes of the lines that `sift` lets by. A line that it fails on is bad."""
+        """Parse the lines that pass `prefilter`, and count those on which `parse` fails."""
         batch: list[T] = []
-        kept, began = 0, self.place.offset
+        kept, began = 0, self.position.offset
         for lines in self.blocks():
-            for line in sift(lines):
+            for line in prefilter(lines):
                 try:
                     row = None if line.isspace() else parse(line)
-                except _UNREADABLE as fault:
-                    before = [] if self.place.bad_lines else lines[: lines.index(line)]
+                except UNREADABLE as fault:
+                    before = [] if self.position.bad_lines else lines[: lines.index(line)]
                     self.count_bad(self._where(before), fault)
                     continue
                 if row is not None:
                     batch.append(row)
                     kept += len(line)
-            self.place.lines += self._newlines(lines)
+            self.position.lines += self._newlines(lines)
             is_full = len(batch) >= _BATCH_LINES or kept >= _BATCH_KEPT_BYTES
-            if is_full or self.place.offset - began >= _BATCH_READ_BYTES:
+            if is_full or self.position.offset - began >= _BATCH_READ_BYTES:
                 yield batch
-                batch, kept, began = [], 0, self.place.offset
+                batch, kept, began = [], 0, self.position.offset
         yield batch
 
     def blocks(self) -> Iterator[list[bytes]]:
-        """Runs of whole lines. A damaged file ends early, and `gaps` then says where."""
+        """Yield lists of whole lines. A damaged file ends early, and `gaps` then says where."""
         try:
             with self._dump.open() as (plain, raw):
-                for lines in self._whole_lines(_after(_as_utf8(plain), self.place.offset)):
+                for lines in self._whole_lines(_after(_as_utf8(plain), self.position.offset)):
                     self._done = raw.tell()
                     yield lines
         except READ_ERRORS as fault:
-            self.place.damage = f"cut off or damaged after line {self.place.lines:,} ({fault})"
+            self.position.damage = (
+                f"cut off or damaged after line {self.position.lines:,} ({fault})"
+            )
         except MemoryError:
             raise SourceError(
                 f"{self._dump.name}: out of memory while unpacking it. A zstd frame can demand "
@@ -114,19 +120,19 @@ class LineReader:
             ) from None
 
     def count_bad(self, where: str, fault: Exception) -> None:
-        why = f"no {fault.args[0]}" if isinstance(fault, KeyError) else str(fault)[:100]
-        self.place.bad_lines += 1
-        self.place.first_bad = self.place.first_bad or f"{where} ({why})"
+        self.position.bad_lines += 1
+        self.position.first_bad = self.position.first_bad or f"{where} ({fault_of(fault)})"
 
     def checkpoint(self) -> Checkpoint:
-        return Checkpoint(asdict(self.place), self._done, self._dump.size)
+        return Checkpoint([asdict(self.position)], self._done, self._dump.size)
 
     def gaps(self) -> Iterator[Gap]:
-        place = self.place
-        faults = [f"{place.damage}: get the file again"] if place.damage else []
-        if place.bad_lines:
-            noun = "bad line" if place.bad_lines == 1 else "bad lines"
-            faults.append(f"{place.bad_lines:,} {noun} left out, the first at {place.first_bad}")
+        position, faults = self.position, []
+        if position.damage:
+            faults.append(f"{position.damage}: get the file again")
+        if count := position.bad_lines:
+            noun = "bad line" if count == 1 else "bad lines"
+            faults.append(f"{count:,} {noun} left out, the first at {position.first_bad}")
         if faults:
             yield Gap(Reason.BAD_INPUT, self._dump.name, "; ".join(faults), retry=False)
 
@@ -138,17 +144,17 @@ class LineReader:
             if self._separator not in chunk:
                 too_long = too_long or len(begun) > LONGEST_LINE
                 if too_long:
-                    self.place.offset += len(chunk)
+                    self.position.offset += len(chunk)
                 else:
                     begun += chunk
                 continue
             rest = lines.pop()
-            self.place.offset += len(begun) + len(chunk) - len(rest)
+            self.position.offset += len(begun) + len(chunk) - len(rest)
             lines[0] = self._too_long() if too_long else bytes(begun) + lines[0]
             begun, too_long = bytearray(rest), False
             yield lines
         if begun:
-            self.place.offset += len(begun)
+            self.position.offset += len(begun)
             yield [self._too_long() if too_long else bytes(begun)]
 
     def _split(self, chunk: bytes) -> list[bytes]:
@@ -168,11 +174,23 @@ class LineReader:
         return b"\n"
 
     def _where(self, before: list[bytes]) -> str:
-        return f"line {self.place.lines + self._newlines(before) + 1:,}"
+        return f"line {self.position.lines + self._newlines(before) + 1:,}"
+
+
+def line_pass(
+    name: str, dump: Dump, read: Callable[[LineReader], Iterable[Output]], separator: bytes = b"\n"
+) -> Pass:
+    """Make a pass that gives `read` a reader at the top of the file, or at its last checkpoint."""
+    return Pass(name, lambda resumed=None: read(LineReader(dump, resumed, separator)), dump.size)
+
+
+def fault_of(error: Exception) -> str:
+    """Say in a few words why a row could not be parsed."""
+    return f"no {error.args[0]}" if isinstance(error, KeyError) else str(error)[:100]
 
 
 def json_object(line: bytes) -> dict[str, Any]:
-    """Raises ValueError."""
+    """Parse a line that holds one JSON object, or raise ValueError."""
     admit_json(line)
     try:
         row = orjson.loads(line)
@@ -195,7 +213,7 @@ def _as_utf8(plain: Any) -> Iterator[bytes]:
 
 
 def _chunks(plain: Any) -> Iterator[bytes]:
-    """`read` would drop what it had unpacked before it met the damage."""
+    """Yield all bytes up to any damage. `read` would drop those of the damaged block."""
     pieces, size = [], 0
     try:
         while piece := plain.read1(_BLOCK):

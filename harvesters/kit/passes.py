@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 
 from harvesters.kit.estimates import estimate_by_reading
 from slicecore.adapter import Checkpoint, Context, Estimate, Output, TaskArgs
+from slicecore.files import walk
 from slicecore.settings import SourceSettings
 from slicecore.window import Selection
 
@@ -41,7 +42,7 @@ class DumpReader(ABC, Generic[S]):
         self.selection = selection
         self.ctx = ctx
         self.state = ctx.state
-        self.total_bytes = sum(path.stat().st_size for path in settings.paths())
+        self.total_bytes = sum(path.stat().st_size for path in walk(settings.files))
 
     @abstractmethod
     def passes(self) -> list[Pass]:

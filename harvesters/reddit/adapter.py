@@ -1,4 +1,4 @@
-"""Hands a Reddit source to the route that its settings choose."""
+"""Hands a Reddit source to the backend that its settings choose."""
 
 from collections.abc import Iterable, Iterator
 
@@ -14,19 +14,19 @@ class RedditAdapter(Adapter[RedditSettings]):
 
     def __init__(self, settings: RedditSettings, selection: Selection) -> None:
         super().__init__(settings, selection)
-        self._route = _route_class(settings.route)(settings, selection)
+        self._backend = _backend_class(settings.route)(settings, selection)
 
     def first_tasks(self) -> Iterable[Task]:
-        return self._route.first_tasks()
+        return self._backend.first_tasks()
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
-        return self._route.run(task, ctx)
+        return self._backend.run(task, ctx)
 
     def estimate(self, ctx: Context) -> Estimate:
-        return self._route.estimate(ctx)
+        return self._backend.estimate(ctx)
 
 
-def _route_class(route: str) -> type[Adapter[RedditSettings]]:
+def _backend_class(route: str) -> type[Adapter[RedditSettings]]:
     if route == "reddit":
         from harvesters.reddit.official import OfficialApi  # praw is slow to import.
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from harvesters.kit.quota import mind_rate_limit
+from harvesters.kit.api import ApiClient, ApiResult
 from harvesters.reddit.things import Thing, base36, checked
 from slicecore.errors import Missed, Unavailable
 from slicecore.http.client import Client
@@ -18,98 +18,106 @@ _MOST_IDS_IN_A_SECOND = 10 * IDS_PER_CALL
 
 
 class TimedOut(Unavailable):
-    """The API's advice is to ask for less."""
+    """The search took the API too long. Its advice is to ask for less."""
 
 
 @dataclass
-class Page:
-    """`following` is the second at which the next page starts. It may repeat some things."""
+class SearchPage:
+    """`following` is the second at which the next page starts. Pages may repeat some things."""
 
-    things: list[Thing]
+    results: list[ApiResult]
     following: int | None = None
     gap: Gap | None = None
 
 
-class ArcticClient:
+class ArcticClient(ApiClient):
+    error_statuses = (400, 422)
+
     def __init__(self, http: Client, base_url: str) -> None:
-        self._http = http
-        self._api = base_url.rstrip("/").removesuffix("/api") + "/api"
+        super().__init__(http, base_url.rstrip("/").removesuffix("/api") + "/api")
 
-    def data(self, path: str, **params: Any) -> list[Any]:
-        try:
-            reply = self._http.api(f"{self._api}/{path}", params)
-        except (Unavailable, Missed):
-            if self._http.replies:
-                mind_rate_limit(self._http, self._http.replies[-1])
-            raise
-        mind_rate_limit(self._http, reply)
-        answer = (reply if reply.status in (400, 422) else reply.expect_ok()).json()
-        said = str(answer.get("error") or "") if isinstance(answer, dict) else ""
-        if reply.status == 422 or _TIMED_OUT.search(said):
-            raise TimedOut(reply.url, f"Arctic Shift: {said}", wait=1)
-        if reply.status == 400:
-            raise Missed(Reason.REFUSED, reply.url, f"Arctic Shift: {said}")
-        if not isinstance(answer, dict) or not isinstance(data := answer.get("data"), list):
-            raise Unavailable(reply.url, f"Arctic Shift: {said or 'a reply without data'}")
-        return data
+    def check(self, result: ApiResult) -> None:
+        wrapper = result.data if isinstance(result.data, dict) else {}
+        error = str(wrapper.get("error") or "")
+        url, status = result.response.url, result.response.status
+        if status == 422 or _TIMED_OUT.search(error):
+            raise TimedOut(url, f"Arctic Shift: {error}", wait=1)
+        if status == 400:
+            raise Missed(Reason.REFUSED, url, f"Arctic Shift: {error}")
+        if not isinstance(wrapper.get("data"), list):
+            raise Unavailable(url, f"Arctic Shift: {error or 'a reply without data'}")
 
-    def things(self, path: str, **params: Any) -> list[Thing]:
-        return [checked(thing) for thing in self.data(path, **params)]
+    def things(self, path: str, **params: Any) -> ApiResult:
+        """Call the API for a list of things."""
+        wrapper, response = self.call(path, **params)
+        return ApiResult([checked(thing) for thing in wrapper["data"]], response)
 
-    def by_ids(self, kind: str, ids: list[str]) -> list[Thing]:
-        calls = (ids[at : at + IDS_PER_CALL] for at in range(0, len(ids), IDS_PER_CALL))
-        return [thing for some in calls for thing in self.things(f"{kind}/ids", ids=",".join(some))]
+    def by_ids(self, kind: str, ids: list[str]) -> list[ApiResult]:
+        batches = (ids[at : at + IDS_PER_CALL] for at in range(0, len(ids), IDS_PER_CALL))
+        return [self.things(f"{kind}/ids", ids=",".join(batch)) for batch in batches]
 
-    def page(self, kind: str, query: Thing, start: int, end: int | None) -> Page:
-        """The first things from second `start` on. Either edge may be overstepped."""
+    def page(self, kind: str, query: Thing, start: int, end: int | None) -> SearchPage:
+        """Return the first things from second `start` on. Some may lie just outside the range."""
         try:
             return self._page(kind, query, start, end, PAGE)
         except TimedOut:
             return self._page(kind, query, start, end, _SMALL_PAGE)
 
-    def _page(self, kind: str, query: Thing, start: int, end: int | None, limit: int) -> Page:
+    def _page(self, kind: str, query: Thing, start: int, end: int | None, limit: int) -> SearchPage:
         search = query | {"sort": "asc", "limit": limit, "before": end and end + 1}
         found = self.things(f"{kind}/search", **search, after=start - 1 if start > 1 else None)
-        if len(found) >= limit and _last_second(found) < start:  # `after` proved inclusive.
+        if len(found.data) >= limit and _last_second(found) < start:  # `after` proved inclusive.
             found = self.things(f"{kind}/search", **search, after=start)
-        if len(found) < limit or (end and _last_second(found) >= end):
-            return Page(found)
-        if _last_second(found) > start:
-            return Page(found, _last_second(found))
+        last = _last_second(found)
+        if len(found.data) < limit or (end and last >= end):
+            return SearchPage([found])
+        if last > start:
+            return SearchPage([found], last)
         return self._crowded_second(kind, query, start, found)
 
-    def _crowded_second(self, kind: str, query: Thing, second: int, found: list[Thing]) -> Page:
-        """Larger pages from both ends of the second, then the ids that lie between them."""
+    def _crowded_second(self, kind: str, query: Thing, second: int, found: ApiResult) -> SearchPage:
+        """Read a second that fills a page: from both its ends, and then by the ids in between."""
         path, search = f"{kind}/search", query | {"limit": "auto"}
         rising = self.things(path, **search, sort="asc", after=second - 1)
-        head = _by_number(found + rising, second)
+        page = SearchPage([_of_second(found, second), _of_second(rising, second)], second + 1)
         if _last_second(rising) > second:
-            return Page(list(head.values()), second + 1)
-        tail = _by_number(self.things(path, **search, sort="desc", before=second + 1), second)
-        page = Page(list((head | tail).values()), second + 1)
-        if _ends_meet(list(head), list(tail)):
+            return page
+        head = _numbers(page.results)
+        falling = self.things(path, **search, sort="desc", before=second + 1)
+        page.results.append(_of_second(falling, second))
+        tail = _numbers(page.results[-1:])
+        if _ends_meet(head, tail):
             return page
         if head and tail and 0 < min(tail) - max(head) <= _MOST_IDS_IN_A_SECOND:
-            between = self.by_ids(kind, [base36(n) for n in range(max(head) + 1, min(tail))])
-            page.things += [thing for thing in between if _fits(thing, query)]
+            between = [base36(number) for number in range(max(head) + 1, min(tail))]
+            page.results += [_matching(result, query) for result in self.by_ids(kind, between)]
         else:
-            detail = f"more than {len(page.things)} {kind} may share second {second}: use the dumps"
-            page.gap = Gap(Reason.LISTING_CAP, self._http.replies[-1].url, detail, retry=False)
+            count = len({*head, *tail})
+            detail = f"more than {count} {kind} may share second {second}: use the dumps"
+            page.gap = Gap(Reason.LISTING_CAP, falling.response.url, detail, retry=False)
         return page
 
 
-def _last_second(things: list[Thing]) -> int:
-    return int(max((thing["created_utc"] for thing in things), default=0))
+def _last_second(result: ApiResult) -> int:
+    return int(max((thing["created_utc"] for thing in result.data), default=0))
 
 
-def _by_number(things: list[Thing], second: int) -> dict[int, Thing]:
-    return {int(thing["id"], 36): thing for thing in things if int(thing["created_utc"]) == second}
+def _of_second(result: ApiResult, second: int) -> ApiResult:
+    things = [thing for thing in result.data if int(thing["created_utc"]) == second]
+    return ApiResult(things, result.response)
+
+
+def _matching(result: ApiResult, query: Thing) -> ApiResult:
+    def matches(thing: Thing) -> bool:
+        return all(str(thing.get(key)).lower() == value for key, value in query.items())
+
+    return ApiResult(list(filter(matches, result.data)), result.response)
+
+
+def _numbers(results: list[ApiResult]) -> list[int]:
+    return [int(thing["id"], 36) for result in results for thing in result.data]
 
 
 def _ends_meet(head: list[int], tail: list[int]) -> bool:
     """An overlap proves nothing if ties come in the same order from both ends."""
     return bool(set(head) & set(tail)) and head[0] != tail[0]
-
-
-def _fits(thing: Thing, query: Thing) -> bool:
-    return all(str(thing.get(key)).lower() == value for key, value in query.items())

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import chain, filterfalse, islice
 from pathlib import Path
 
-from harvesters.kit.lines import Dump, LineReader, json_object
-from harvesters.reddit.dump_reach import Span
-from harvesters.reddit.things import Thing, checked, is_comment
+from harvesters.kit.coverage import start_of_next_month
+from harvesters.kit.lines import UNREADABLE, Dump, LineReader, json_object
+from harvesters.reddit.things import Thing, checked, created, is_comment
 from slicecore.errors import Missed
 from slicecore.records import Reason
+from slicecore.window import Window
 
 SUBMISSIONS, COMMENTS = "submissions", "comments"
 _DATED_NAME = re.compile(r"R[SC]_(?:v2_)?(20\d\d)-(\d\d)(?:-(\d\d))?(?!\d)", re.IGNORECASE)
@@ -19,6 +21,16 @@ _ONE_KIND = re.compile(r"^R[SC]_|submissions|comments|posts", re.IGNORECASE)
 _DUMP_NAME = re.compile(r"(\.(zst|zst_blocks|bz2|xz|gz|zip|\w*json\w*)|^R[SC]_[\d-]+)$", re.I)
 _LINES_PROBED = 200
 _KEY = b'"subreddit":'  # Cannot occur inside a JSON string, where its quotes would be escaped.
+
+
+@dataclass
+class DumpFile:
+    """`kinds` are what the file holds, and `period` is the month or day in its name."""
+
+    path: Path
+    size: int
+    kinds: list[str]
+    period: Window | None
 
 
 def looks_like_dump(path: Path) -> bool:
@@ -29,17 +41,26 @@ def kind_of(thing: Thing) -> str:
     return COMMENTS if is_comment(thing) else SUBMISSIONS
 
 
-def first_thing(path: Path) -> Thing | None:
-    """None for an empty file. Raises `Missed` for one in another format."""
+def probe(path: Path) -> DumpFile | None:
+    """Describe a dump. Return None for an empty file, and raise `Missed` for another format."""
+    first = _first_thing(path)
+    if first is None:
+        return None
+    # A file that the user named may hold both kinds.
+    kinds = [kind_of(first)] if _ONE_KIND.search(path.name) else [SUBMISSIONS, COMMENTS]
+    return DumpFile(path, path.stat().st_size, kinds, _named_period(path, first))
+
+
+def _first_thing(path: Path) -> Thing | None:
     reader = LineReader(Dump.of(path))
     lines = (line for line in chain.from_iterable(reader.blocks()) if not line.isspace())
     probed = list(islice(lines, _LINES_PROBED))
     for line in probed:
-        with suppress(ValueError, KeyError, TypeError, OverflowError, RecursionError):
+        with suppress(*UNREADABLE):
             return checked(json_object(line))
-    if not probed and not reader.place.bad_lines and not reader.place.damage:
+    if not probed and not reader.position.bad_lines and not reader.position.damage:
         return None
-    why = reader.place.damage or (
+    why = reader.position.damage or (
         f"{_first_fault(probed[0] if probed else b'')}. A dump has one JSON object a line, with id "
         "and created_utc, and is plain or packed as zst, bz2, xz or gz"
     )
@@ -54,13 +75,8 @@ def _first_fault(line: bytes) -> str:
     return "line 1 is no Reddit submission or comment"
 
 
-def kinds_in(path: Path, first: Thing) -> list[str]:
-    """A file with a name of the user's own may hold both kinds."""
-    return [kind_of(first)] if _ONE_KIND.search(path.name) else [SUBMISSIONS, COMMENTS]
-
-
-def named_span(path: Path, first: Thing) -> Span | None:
-    """The month or day that the name promises, if the first row bears it out."""
+def _named_period(path: Path, first: Thing) -> Window | None:
+    """Return the month or day in a file's name, if its first row lies in it."""
     found = _DATED_NAME.match(path.name)
     if not found:
         return None
@@ -68,12 +84,11 @@ def named_span(path: Path, first: Thing) -> Span | None:
         start = datetime(int(found[1]), int(found[2]), int(found[3] or 1), tzinfo=UTC)
     except ValueError:
         return None
-    end = start + timedelta(1) if found[3] else (start + timedelta(31)).replace(day=1)
-    span = start.timestamp(), end.timestamp()
-    return span if span[0] <= first["created_utc"] < span[1] else None
+    period = Window(start, start + timedelta(1) if found[3] else start_of_next_month(start))
+    return period if created(first) in period else None
 
 
-class Sieve:
+class Prefilter:
     """Drops the lines that look whole and name another subreddit, without parsing them."""
 
     def __init__(self, subreddits: list[str], may_nest: bool) -> None:

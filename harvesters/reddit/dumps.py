@@ -2,15 +2,21 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple
-from pathlib import Path
+from functools import partial
 
-from harvesters.kit.estimates import estimate_of_files
-from harvesters.kit.id_set import IdSet
-from harvesters.kit.lines import SMALLER_WINDOW, Dump, LineReader, json_object
-from harvesters.reddit import dump_files
-from harvesters.reddit.dump_files import COMMENTS, SUBMISSIONS, Sieve, kind_of
-from harvesters.reddit.dump_reach import Reach, Span, uncovered
+from harvesters.kit.coverage import FileCoverage
+from harvesters.kit.join import ThreadJoin
+from harvesters.kit.lines import SMALLER_WINDOW, Dump, LineReader, json_object, line_pass
+from harvesters.kit.passes import DumpReader, Pass, ReadFiles
+from harvesters.reddit.dump_files import (
+    COMMENTS,
+    SUBMISSIONS,
+    DumpFile,
+    Prefilter,
+    kind_of,
+    looks_like_dump,
+    probe,
+)
 from harvesters.reddit.settings import RedditSettings
 from harvesters.reddit.things import (
     Thing,
@@ -22,89 +28,98 @@ from harvesters.reddit.things import (
 )
 from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Estimate, Output, Task
 from slicecore.errors import Missed, SourceError
-from slicecore.files import path_from, path_text, zstd_window
+from slicecore.files import path_text, zstd_window
 from slicecore.records import Gap, Note, Reason, Record
-from slicecore.state import State
-from slicecore.window import Select, Window, from_epoch, iso
+from slicecore.window import Select, Selection, Window, iso
 
 log = logging.getLogger("threadslice")
-_SURVEY = Task("survey", LOCAL, {"pass": "survey"})
-_PHASES = {"activity": 1, SUBMISSIONS: 2, COMMENTS: 3, "report": 4}
+_ACTIVITY = "activity"
 _LARGE_FILE = 16 << 20
 _LARGE_WINDOW = 256 << 20
 
 
 class Dumps(Adapter[RedditSettings]):
-    """Its passes find the active threads (if those are selected), submissions and comments."""
-
     def first_tasks(self) -> Iterable[Task]:
-        return [_SURVEY]
+        return [Task.of(ReadFiles(), "survey", LOCAL)]
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
-        if task.args["pass"] == "survey":
-            return self._survey(ctx.state)
-        return self._report(ctx.state) if task.args["pass"] == "report" else self._read(task, ctx)
+        return RedditDumpReader(self.settings, self.selection, ctx).run()
 
     def estimate(self, ctx: Context) -> Estimate:
-        return estimate_of_files(self.settings.paths(), self.selection, _SURVEY, self.run, ctx)
+        return RedditDumpReader(self.settings, self.selection, ctx).estimate()
 
-    def _survey(self, state: State) -> Iterator[Output]:
-        faults, has_dump = [], False
+
+class RedditDumpReader(DumpReader[RedditSettings]):
+    """Finds the active threads (if those are selected), then submissions, then comments."""
+
+    def __init__(self, settings: RedditSettings, selection: Selection, ctx: Context) -> None:
+        super().__init__(settings, selection, ctx)
+        self._join = ThreadJoin(ctx.state, selection)
+        self._coverage = {kind: FileCoverage(ctx.state, kind) for kind in (SUBMISSIONS, COMMENTS)}
+
+    def passes(self) -> list[Pass]:
+        files, faults = self._probe_files()
+        passes = [Pass("survey", partial(self._survey, files, faults))]
+        for step in (_ACTIVITY, SUBMISSIONS, COMMENTS):
+            for file in filter(partial(self._needs, step), files):
+                name = f"{step} {path_text(file.path)}"
+                passes.append(line_pass(name, Dump.of(file.path), partial(self._read, step, file)))
+        return [*passes, Pass("report", self._report)]
+
+    def _probe_files(self) -> tuple[list[DumpFile], list[Gap]]:
+        """Return the dumps, and a gap for each file that should be one and is not."""
+        files, faults = [], []
         for path in self.settings.paths():
-            if path not in self.settings.files and not dump_files.looks_like_dump(path):
+            if path not in self.settings.files and not looks_like_dump(path):
                 continue
             try:
-                if first := dump_files.first_thing(path):
-                    has_dump = True
-                    yield from self._passes_over(path, first, state)
+                if file := probe(path):
+                    files.append(file)
             except Missed as missed:
                 faults.append(missed.gap)
-        if not has_dump:
+        if not files:
             why = f"{faults[0].url}: {faults[0].detail}" if faults else "They are empty"
-            raise SourceError(f"{self._files()}: no Reddit dump found. {why}.")
-        yield from faults
-        yield Task("report", LOCAL, {"pass": "report"}, phase=_PHASES["report"])
+            raise SourceError(f"{self._label()}: no Reddit dump found. {why}.")
+        return files, faults
 
-    def _passes_over(self, path: Path, first: Thing, state: State) -> Iterator[Task]:
-        kinds, span = dump_files.kinds_in(path, first), dump_files.named_span(path, first)
-        is_large = path.stat().st_size > _LARGE_FILE
-        passes = kinds.copy()
-        if COMMENTS in kinds and self.selection.mode != Select.STARTED:
-            passes.append("activity")
-        if span:
-            state.set(f"span:{kinds[0]}:{path_text(path)}", [*span, span[1] - 1])
-        if span and is_large:
-            passes = [name for name in passes if self._needs(name, span)]
-        if passes and is_large and (window := zstd_window(path)) >= _LARGE_WINDOW:
-            advice = "%s needs up to %d MiB of memory to unpack. If that is too much: %s"
-            log.warning(advice, path, window >> 20, SMALLER_WINDOW)
-        for name in passes:
-            args = {"pass": name, "path": path_text(path), "kinds": kinds, "is_dated": bool(span)}
-            yield Task(f"{name} {path_text(path)}", LOCAL, args, phase=_PHASES[name])
-
-    def _needs(self, name: str, span: Span) -> bool:
+    def _needs(self, step: str, file: DumpFile) -> bool:
+        """Return whether a step must read a file. Small files are read whatever their name says."""
         window, mode = self.selection.window, self.selection.mode
-        end = self.selection.horizon if name == COMMENTS else window.end
-        looks_back = {SUBMISSIONS: mode != Select.STARTED, COMMENTS: mode == Select.ACTIVE}
-        is_early = span[1] <= window.start.timestamp() and not looks_back.get(name)
-        return not is_early and span[0] < end.timestamp()
+        if _kind_read_by(step) not in file.kinds or (step == _ACTIVITY and mode == Select.STARTED):
+            return False
+        if not file.period or file.size <= _LARGE_FILE:
+            return True
+        end = self.selection.horizon if step == COMMENTS else window.end
+        looks_back = {
+            _ACTIVITY: False,
+            SUBMISSIONS: mode != Select.STARTED,
+            COMMENTS: mode == Select.ACTIVE,
+        }
+        return file.period.start < end and (looks_back[step] or file.period.end > window.start)
 
-    def _read(self, task: Task, ctx: Context) -> Iterator[Output]:
-        name, kinds = task.args["pass"], task.args["kinds"]
-        kind = SUBMISSIONS if name == SUBMISSIONS else COMMENTS
-        handle = {"activity": self._activity, SUBMISSIONS: self._threads, COMMENTS: self._replies}
-        reader = LineReader(Dump.of(path_from(task.args["path"])), ctx.checkpoint)
-        reach = Reach(*ctx.state.get(f"reach:{task.key}", ()))
-        for batch in self._batches(reader, kinds):
+    def _survey(self, files: list[DumpFile], faults: list[Gap]) -> list[Gap]:
+        for file in files:
+            if file.period:
+                self._coverage[file.kinds[0]].note_period(path_text(file.path), file.period)
+            is_read = any(self._needs(step, file) for step in file.kinds)
+            memory = zstd_window(file.path)
+            if is_read and file.size > _LARGE_FILE and memory >= _LARGE_WINDOW:
+                advice = "%s needs up to %d MiB of memory to unpack. If that is too much: %s"
+                log.warning(advice, file.path, memory >> 20, SMALLER_WINDOW)
+        return faults
+
+    def _read(self, step: str, file: DumpFile, reader: LineReader) -> Iterator[Output]:
+        handlers = {_ACTIVITY: self._activity, SUBMISSIONS: self._threads, COMMENTS: self._replies}
+        kind, name = _kind_read_by(step), path_text(file.path)
+        coverage = self._coverage[kind]
+        for batch in self._batches(reader, file.kinds):
             things = [thing for thing in batch if kind_of(thing) == kind]
-            reach.add([thing["created_utc"] for thing in things])
-            ctx.state.set(f"reach:{task.key}", astuple(reach))
-            yield from handle[name](self._of_subreddits(things, ctx.state), ctx.state)
+            coverage.note_times(name, [thing["created_utc"] for thing in things])
+            yield from handlers[step](self._of_subreddits(things))
             yield reader.checkpoint()
-        if reach and not task.args["is_dated"]:
-            span = reach.span(reader.place.lines)
-            ctx.state.set(f"span:{kind}:{task.args['path']}", [*span, reach.last])
-        if name == kinds[0]:
+        if not file.period:
+            coverage.close_file(name, reader.position.lines)
+        if step == file.kinds[0]:  # Other steps meet the same bad lines again.
             yield from reader.gaps()
 
     def _batches(self, reader: LineReader, kinds: list[str]) -> Iterator[list[Thing]]:
@@ -116,74 +131,82 @@ class Dumps(Adapter[RedditSettings]):
 
         if not self.settings.subreddits:
             return reader.batches(parse)
-        return reader.batches(parse, Sieve(self.settings.subreddits, SUBMISSIONS in kinds))
+        return reader.batches(parse, Prefilter(self.settings.subreddits, SUBMISSIONS in kinds))
 
-    def _of_subreddits(self, things: list[Thing], state: State) -> list[Thing]:
-        if not (wanted := set(self.settings.subreddits)):
+    def _of_subreddits(self, things: list[Thing]) -> list[Thing]:
+        """Return the things of the wanted subreddits, and note which of those were seen."""
+        wanted = set(self.settings.subreddits)
+        if not wanted or not things:
             return things
-        named = [(subreddit_of(thing).lower(), thing) for thing in things]
-        if things:
-            seen = wanted.intersection(name for name, _ in named).union(state.get("seen", ()))
-            state.set("seen", sorted(seen))
-        # A comment that names no subreddit is judged by its thread.
-        return [t for name, t in named if name in wanted or (not name and kind_of(t) == COMMENTS)]
+        kept, seen = [], set(self.state.get("seen", ()))
+        for thing in things:
+            name = subreddit_of(thing).lower()
+            if name in wanted:
+                seen.add(name)
+                kept.append(thing)
+            elif not name and kind_of(thing) == COMMENTS:  # Its thread will decide.
+                kept.append(thing)
+        self.state.set("seen", sorted(seen))
+        return kept
 
-    def _activity(self, comments: list[Thing], state: State) -> Iterable[Record]:
+    def _activity(self, comments: list[Thing]) -> Iterable[Record]:
         window = self.selection.window
-        IdSet(state, "active").add(thread_number(c) for c in comments if created(c) in window)
+        self._join.active.add(thread_number(each) for each in comments if created(each) in window)
         return ()
 
-    def _threads(self, submissions: list[Thing], state: State) -> Iterable[Record]:
+    def _threads(self, submissions: list[Thing]) -> Iterable[Record]:
         numbers = [thread_number(submission) for submission in submissions]
-        IdSet(state, "known").add(numbers)
-        active = IdSet(state, "active").among(numbers)
-        window = self.selection.window
-        wanted = [s for s in submissions if created(s) in window or thread_number(s) in active]
-        IdSet(state, "wanted").add(map(thread_number, wanted))
+        self._join.known.add(numbers)
+        active = self._join.active.among(numbers)
+        wanted = [
+            submission
+            for submission in submissions
+            if created(submission) in self.selection.window or thread_number(submission) in active
+        ]
+        self._join.wanted.add(map(thread_number, wanted))
         return records_of(wanted, self.selection)
 
-    def _replies(self, comments: list[Thing], state: State) -> Iterable[Record]:
-        numbers = [thread_number(comment) for comment in comments]
-        wanted = IdSet(state, "wanted").among(numbers)
-        known = wanted | IdSet(state, "known").among(set(numbers) - wanted)
-        paired = list(zip(numbers, comments, strict=True))
-        orphans = sum(n not in known and created(c) in self.selection.window for n, c in paired)
-        state.set("orphans", state.get("orphans", 0) + orphans)
-        return records_of((c for number, c in paired if number in wanted), self.selection)
+    def _replies(self, comments: list[Thing]) -> Iterable[Record]:
+        replies = [(thread_number(comment), comment["created_utc"]) for comment in comments]
+        threads = self._join.wanted_parents(replies)
+        wanted = (comment for comment in comments if thread_number(comment) in threads)
+        return records_of(wanted, self.selection)
 
-    def _report(self, state: State) -> Iterator[Output]:
-        for kind in (SUBMISSIONS, COMMENTS):
-            yield from self._coverage(kind, [span for _, span in state.scan(f"span:{kind}:")])
-        if orphans := state.get("orphans"):
-            yield self._orphans(orphans)
-        seen = state.get("seen")
-        if seen is not None and (absent := sorted(set(self.settings.subreddits) - set(seen))):
-            yield Checkpoint(True)
+    def _report(self) -> Iterator[Output]:
+        window = self.selection.window
+        for kind, coverage in self._coverage.items():
+            if holes := coverage.holes(window):
+                detail = f"no {kind} for {', '.join(holes)}: add those files"
+                yield Gap(Reason.NOT_COVERED, f"{self._label()} ({kind})", detail, retry=False)
+        yield from self._end_of_comments()
+        yield from self._join.report_orphans(
+            self._label(),
+            "comments of the window belong to threads that are not in the files read",
+            ": add the submissions of earlier months",
+        )
+        seen = self.state.get("seen", self.settings.subreddits)
+        if absent := sorted(set(self.settings.subreddits) - set(seen)):
+            yield Checkpoint([])
             raise SourceError(
                 f"The files hold nothing of r/{', r/'.join(absent)}. "
                 "Check the spelling under subreddits, or take it out."
             )
 
-    def _coverage(self, kind: str, spans: list[list[float]]) -> Iterator[Record]:
-        window, covered = self.selection.window, [(first, end) for first, end, _ in spans]
-        if holes := list(uncovered(window, covered)):
-            detail = f"no {kind} for {', '.join(holes) if spans else window}: add those files"
-            yield Gap(Reason.NOT_COVERED, f"{self._files()} ({kind})", detail, retry=False)
-        if kind == COMMENTS and spans:
-            end = from_epoch(max(last for *_, last in spans))
-            text = f"The comment files end at {iso(end)}: later replies are not in the snapshot."
-            after = Window(window.end, min(end, self.selection.horizon))
-            if later_holes := list(uncovered(after, covered)):
-                text += f" Nor are those of {', '.join(later_holes)}."
-            yield Note("files end", text)
+    def _end_of_comments(self) -> Iterator[Note]:
+        coverage = self._coverage[COMMENTS]
+        end = coverage.end()
+        if end is None:
+            return
+        text = f"The comment files end at {iso(end)}: later replies are not in the snapshot."
+        after_window = Window(self.selection.window.end, min(end, self.selection.horizon))
+        if holes := coverage.holes(after_window):
+            text += f" Nor are those of {', '.join(holes)}."
+        yield Note("files end", text)
 
-    def _orphans(self, count: int) -> Record:
-        text = f"{count:,} comments of the window belong to threads that are not in the files read"
-        if self.selection.mode == Select.STARTED:  # Those threads began earlier, as a rule.
-            return Note("orphans", f"{text}, and are left out.")
-        detail = f"{text}: add the submissions of earlier months"
-        return Gap("thread missing", self._files(), detail, retry=False)
-
-    def _files(self) -> str:
+    def _label(self) -> str:
         first, *others = self.settings.files
         return f"{first} and {len(others)} more" if others else str(first)
+
+
+def _kind_read_by(step: str) -> str:
+    return SUBMISSIONS if step == SUBMISSIONS else COMMENTS

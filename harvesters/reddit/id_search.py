@@ -12,7 +12,7 @@ Probe = Callable[[list[int]], list[Thing]]
 
 
 def id_range(probe: Probe, start: float, end: float, known: int) -> range:
-    """The ids from `start` to `end`, with a margin. `known` is an id from `start` or later."""
+    """Return the ids between two Unix times, with a margin. `known` is one from `start` on."""
     low, first = _bracket(probe, start, None, known, lean_low=True)
     bottom = first - _MARGIN_AT_THE_BOTTOM if low is None else low - _MARGIN
     _, top = _bracket(probe, end, low, known, lean_low=False)
@@ -22,7 +22,7 @@ def id_range(probe: Probe, start: float, end: float, known: int) -> range:
 def _bracket(
     probe: Probe, moment: float, low: int | None, high: int, lean_low: bool
 ) -> tuple[int | None, int]:
-    """Ids on either side of a moment. Each call tries 100 of them, so a few calls suffice.
+    """Return ids on either side of a moment. Each call tries 100 of them, so a few calls suffice.
 
     An id that is out of order moves the bracket only the way that widens the search.
     """
@@ -42,6 +42,7 @@ def _bracket(
 
 
 def _spread(low: int | None, high: int) -> list[int]:
+    """Choose the ids to try between two bounds."""
     steps = range(1, IDS_PER_CALL + 1)
     if low is None:  # Ever longer strides, down to the first id.
         numbers = {high - step - int(high ** (step / IDS_PER_CALL)) for step in steps}

@@ -2,17 +2,19 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
 from math import ceil
 
+from harvesters.kit.api import ApiResult
 from harvesters.reddit.comment_tree import CommentTree
 from harvesters.reddit.id_search import IDS_PER_CALL, ORDERED_SINCE, id_range
 from harvesters.reddit.official_client import OfficialClient, submissions_in
 from harvesters.reddit.settings import RedditSettings
 from harvesters.reddit.things import SITE, Thing, created, records_of, subreddit_of, thread_number
-from slicecore.adapter import Adapter, Checkpoint, Context, Estimate, Output, Task
+from slicecore.adapter import Adapter, Checkpoint, Context, Estimate, Output, Task, TaskArgs
 from slicecore.errors import Later, Missed, SourceError, Unavailable
+from slicecore.http.messages import Response
 from slicecore.records import Gap, Note, Reason, Thread
 from slicecore.urls import host_of
 from slicecore.window import Select, Selection, from_epoch, iso
@@ -24,6 +26,36 @@ _SECONDS_PER_CALL = 0.6  # Reddit allows 100 calls a minute.
 _COMMENTS_PER_CALL = 100
 
 
+@dataclass
+class ListSubreddit(TaskArgs):
+    """Read the page of newest posts that follows `after`. Earlier pages had `seen` posts."""
+
+    kind = "listing"
+    name: str
+    after: str | None = None
+    seen: int = 0
+
+
+@dataclass
+class ReadCommentTree(TaskArgs):
+    kind = "tree"
+    id: str
+
+
+@dataclass
+class FindIdRange(TaskArgs):
+    """Find the ids of the part of the window that the listings do not reach."""
+
+    kind = "bounds"
+
+
+@dataclass
+class ScanIds(TaskArgs):
+    kind = "scan"
+    start: int
+    stop: int
+
+
 class OfficialApi(Adapter[RedditSettings]):
     def __init__(self, settings: RedditSettings, selection: Selection) -> None:
         super().__init__(settings, selection)
@@ -32,13 +64,18 @@ class OfficialApi(Adapter[RedditSettings]):
         self._earliest = (selection.window.start - look_back).timestamp()
 
     def first_tasks(self) -> Iterable[Task]:
-        return [self._listing_task(name, None, 0) for name in self.settings.subreddits]
+        return [self._listing_task(ListSubreddit(name)) for name in self.settings.subreddits]
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
-        if task.args["step"] == "tree":
-            return CommentTree(self._api, task.args["id"], ctx).read(self.selection)
-        steps = {"listing": self._listing, "bounds": self._bounds, "scan": self._scan}
-        return steps[task.args["step"]](task.args, ctx)
+        match task.args_as(ListSubreddit, ReadCommentTree, ScanIds, FindIdRange):
+            case ListSubreddit() as page:
+                return self._listing(page, ctx)
+            case ReadCommentTree(thread):
+                return CommentTree(self._api, thread, ctx).read(self.selection)
+            case ScanIds(start, stop):
+                return self._scan(range(ctx.checkpoint or start, stop), ctx)
+            case _:
+                return self._bounds(ctx)
 
     def estimate(self, ctx: Context) -> Estimate:
         estimate = Estimate(host=host_of(self._api.url))
@@ -59,20 +96,22 @@ class OfficialApi(Adapter[RedditSettings]):
             estimate.threads, estimate.posts = len(sizes), len(sizes) + sum(sizes)
         return estimate
 
-    def _task(self, key: str, priority: int = 0, phase: int = 0, **args: object) -> Task:
-        return Task(key, host_of(self._api.url), args, priority, phase)
+    def _task(self, args: TaskArgs, key: str, priority: int = 0, phase: int = 0) -> Task:
+        return Task.of(args, key, host_of(self._api.url), priority=priority, phase=phase)
 
-    def _listing_task(self, name: str, after: str | None, seen: int) -> Task:
+    def _listing_task(self, page: ListSubreddit) -> Task:
         # Listings go first, since new posts push old ones over the cap.
-        return self._task(
-            f"r/{name} {after}", -1, step="listing", name=name, after=after, seen=seen
-        )
+        return self._task(page, f"r/{page.name} {page.after}", priority=-1)
 
-    def _listing(self, args: Thing, ctx: Context) -> Iterator[Output]:
-        name, listing = args["name"], self._listing_page(args, ctx)
+    def _scan_task(self, start: int, stop: int) -> Task:
+        return self._task(ScanIds(start, stop), f"ids {start}", priority=1)
+
+    def _listing(self, page: ListSubreddit, ctx: Context) -> Iterator[Output]:
+        name = page.name
+        listing, response = self._listing_page(page, ctx)
         submissions = submissions_in(listing)
-        yield from self._threads(submissions)
-        seen = args["seen"] + len(submissions)
+        yield from self._threads(submissions, response)
+        seen = page.seen + len(submissions)
         if submissions:
             oldest = [thread_number(submissions[-1]), submissions[-1]["created_utc"]]
             ctx.state.set(f"oldest:{name}", oldest)
@@ -80,36 +119,36 @@ class OfficialApi(Adapter[RedditSettings]):
         is_reached = oldest and oldest[1] < self._earliest
         if after := listing["data"].get("after"):
             if not is_reached or self.selection.mode != Select.STARTED:
-                yield self._listing_task(name, after, seen)
+                yield self._listing_task(ListSubreddit(name, after, seen))
         elif not is_reached and seen < _SURELY_WHOLE:
             yield Note(f"r/{name}", f"r/{name} lists only {seen} posts, taken to be all it has.")
         elif not is_reached:
             ctx.state.set(f"unreached:{name}", oldest)
-            yield self._task(f"bounds for r/{name}", phase=1, step="bounds")
+            yield self._task(FindIdRange(), f"bounds for r/{name}", phase=1)
         if self.selection.mode != Select.STARTED:
             text = f"Threads begun over {_OPEN_FOR.days} days before the window were not sought."
             yield Note("look back", f"{text} Reddit's API cannot search comments by date.")
 
-    def _listing_page(self, args: Thing, ctx: Context) -> Thing:
-        name = args["name"]
+    def _listing_page(self, page: ListSubreddit, ctx: Context) -> ApiResult:
+        name = page.name
         try:
-            return dict(self._api.call(ctx.http, f"r/{name}/new", limit=100, after=args["after"]))
+            return self._api.call(ctx.http, f"r/{name}/new", limit=100, after=page.after)
         except Missed as missed:
-            if args["after"] or missed.gap.reason not in (Reason.NOT_FOUND, Reason.REFUSED):
+            if page.after or missed.gap.reason not in (Reason.NOT_FOUND, Reason.REFUSED):
                 raise
             raise SourceError(
                 f"r/{name} does not exist, or is banned, private or quarantined "
                 f"({missed.gap.detail}). Check the spelling, or try the dumps."
             ) from None
 
-    def _threads(self, submissions: list[Thing]) -> Iterator[Output]:
+    def _threads(self, submissions: list[Thing], response: Response) -> Iterator[Output]:
         wanted = [each for each in submissions if self.selection.may_want(created(each))]
-        yield from records_of(wanted, self.selection, escaped=False)
+        yield from records_of(wanted, self.selection, response, escaped=False)
         for submission in wanted:
             if submission.get("num_comments") != 0:
-                yield self._task(f"tree {submission['id']}", step="tree", id=submission["id"])
+                yield self._task(ReadCommentTree(submission["id"]), f"tree {submission['id']}")
 
-    def _bounds(self, args: Thing, ctx: Context) -> Iterator[Output]:
+    def _bounds(self, ctx: Context) -> Iterator[Output]:
         """One search serves every subreddit whose listing fell short."""
         ids = self._unlisted_ids(ctx)
         for key, _ in list(ctx.state.scan("unreached:")):
@@ -121,7 +160,7 @@ class OfficialApi(Adapter[RedditSettings]):
         if ids:
             log.warning("%s: %s.", self.settings.name, self._cost(ids))
             yield Note("search by id", f"{self._cost(ids)}. It assumes that ids rise with time.")
-            yield self._task(f"ids {ids.start}", 1, step="scan", start=ids.start, stop=ids.stop)
+            yield self._scan_task(ids.start, ids.stop)
 
     def _unlisted_ids(self, ctx: Context) -> range:
         unreached = dict(ctx.state.scan("unreached:"))
@@ -136,11 +175,11 @@ class OfficialApi(Adapter[RedditSettings]):
         if start >= end:
             return range(0)
         log.debug("Seeking the ids of %s to %s", iso(from_epoch(start)), iso(from_epoch(end)))
-        return id_range(partial(self._api.submissions, ctx.http), start, end, known)
+        return id_range(lambda ids: self._api.submissions(ctx.http, ids).data, start, end, known)
 
     def _founded(self, name: str, ctx: Context) -> float:
         try:
-            return float(self._api.call(ctx.http, f"r/{name}/about/")["data"]["created_utc"])
+            return float(self._api.call(ctx.http, f"r/{name}/about/").data["data"]["created_utc"])
         except Missed:
             return 0
 
@@ -152,32 +191,31 @@ class OfficialApi(Adapter[RedditSettings]):
             f"takes {calls:,} requests, about {time}"
         )
 
-    def _scan(self, args: Thing, ctx: Context) -> Iterator[Output]:
-        ids = range(ctx.checkpoint or args["start"], args["stop"])
+    def _scan(self, ids: range, ctx: Context) -> Iterator[Output]:
         if len(ids) > self.settings.max_id_requests * IDS_PER_CALL:
             advice = "Raise max_id_requests to allow it, or use api: arctic-shift or the dumps"
             raise Missed(Reason.LISTING_CAP, SITE, f"{self._cost(ids)}. {advice}")
         for at in range(0, len(ids), IDS_PER_CALL):
             some = ids[at : at + IDS_PER_CALL]
             try:
-                found = self._api.submissions(ctx.http, list(some))
+                found, response = self._api.submissions(ctx.http, list(some))
             except Unavailable:
                 if not at:
                     raise
                 # A task that ends in a gap starts again from its top, so hand the rest on.
-                yield self._task(f"ids {some.start}", 1, **args | {"start": some.start})
+                yield self._scan_task(some.start, ids.stop)
                 return
             ours = [s for s in found if subreddit_of(s).lower() in self.settings.subreddits]
-            yield from self._threads(ours)
+            yield from self._threads(ours, response)
             yield Checkpoint(some.stop)
 
     def _listed_threads(self, ctx: Context) -> tuple[list[int], int]:
-        """The comment counts of the wanted threads in the listings, and the calls that took."""
+        """Return the comment counts of the wanted listed threads, and the number of calls made."""
         sizes, tasks = [], list(self.first_tasks())
         for task in tasks:
-            for output in self._listing(task.args, ctx):
+            for output in self._listing(task.args_as(ListSubreddit), ctx):
                 if isinstance(output, Thread):
                     sizes.append(output.meta.get("num_comments", 0))
-                elif isinstance(output, Task) and output.args["step"] == "listing":
+                elif isinstance(output, Task) and output.kind == ListSubreddit.kind:
                     tasks.append(output)
         return sizes, len(tasks) + 1

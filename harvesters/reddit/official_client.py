@@ -9,6 +9,7 @@ import prawcore
 import requests
 from pydantic import SecretStr
 
+from harvesters.kit.api import ApiResult
 from harvesters.kit.quota import mind_rate_limit
 from harvesters.reddit.settings import WHERE_KEYS_ARE, RedditSettings
 from harvesters.reddit.things import SITE, Thing, base36, checked
@@ -25,7 +26,7 @@ _REASONS = {302: Reason.NOT_FOUND, 301: Reason.NOT_FOUND, 404: Reason.NOT_FOUND}
 
 
 class OfficialClient:
-    """One for the source, so that its tasks share a token."""
+    """Calls Reddit's API. A source has one client, so that its tasks share a token."""
 
     def __init__(self, settings: RedditSettings) -> None:
         self.url = (settings.base_url or _OAUTH_URL).rstrip("/") + "/"
@@ -42,12 +43,12 @@ class OfficialClient:
         )
         self._reddit.read_only = True  # Whatever a praw.ini nearby says.
 
-    def call(self, http: Client, path: str, data: Any = None, **params: Any) -> Any:
+    def call(self, http: Client, path: str, data: Any = None, **params: Any) -> ApiResult:
         self._session.task.http = http
         given = {name: value for name, value in params.items() if value is not None}
         try:
             method = "POST" if data else "GET"
-            return self._reddit.request(method=method, path=path, params=given, data=data)
+            parsed = self._reddit.request(method=method, path=path, params=given, data=data)
         except prawcore.RequestException as wrapped:
             raise wrapped.original_exception from None
         except prawcore.OAuthException as refusal:
@@ -60,11 +61,13 @@ class OfficialClient:
                 raise _refused_keys("HTTP 401") from None
             reason = _REASONS.get(status, Reason.REFUSED)
             raise Missed(reason, self.url + path, f"HTTP {status}") from None
+        return ApiResult(parsed, self._session.task.response)
 
-    def submissions(self, http: Client, numbers: list[int]) -> list[Thing]:
-        """Those of up to 100 ids that exist."""
+    def submissions(self, http: Client, numbers: list[int]) -> ApiResult:
+        """Look up as many as 100 submissions. Those that do not exist are left out."""
         names = ",".join(f"t3_{base36(number)}" for number in numbers)
-        return submissions_in(self.call(http, "api/info/", id=names))
+        listing, response = self.call(http, "api/info/", id=names)
+        return ApiResult(submissions_in(listing), response)
 
 
 def submissions_in(listing: Any) -> list[Thing]:
@@ -74,7 +77,7 @@ def submissions_in(listing: Any) -> list[Thing]:
 class _Session:
     """What prawcore needs of a `requests.Session`.
 
-    It is shown no passing fault and no rate limit, since it would sleep and retry on those.
+    Temporary failures and rate limits are raised past prawcore, which would sleep and retry.
     """
 
     def __init__(self) -> None:
@@ -88,20 +91,21 @@ class _Session:
             headers["Authorization"] = f"Basic {b64encode(':'.join(login).encode()).decode()}"
         params = {name: str(value) for name, value in (options.get("params") or {}).items()}
         request = Request(with_params(url, params), method.upper(), headers, data=options["data"])
-        reply = http.send(request, raw=True)
+        response = http.send(request, raw=True)
         if url.endswith(_TOKEN_PATH):
-            http.replies.remove(reply)
-        mind_rate_limit(http, reply)
-        if reply.status in (408, 429) or reply.status >= 500:
-            raise Unavailable(reply.url, f"HTTP {reply.status}", wait=reply.retry_after())
-        if url.endswith(_TOKEN_PATH) and reply.status != 200:
-            raise _refused_keys(f"HTTP {reply.status}")
+            http.replies.remove(response)
+        self.task.response = response
+        mind_rate_limit(http, response)
+        if response.is_transient:
+            raise Unavailable(response.url, f"HTTP {response.status}", wait=response.retry_after())
+        if url.endswith(_TOKEN_PATH) and response.status != 200:
+            raise _refused_keys(f"HTTP {response.status}")
         if url.endswith(_TOKEN_PATH):
-            reply.json()  # Raises on a page in its place, which prawcore does not expect.
-        response = requests.Response()
-        response.status_code, response.url, response._content = reply.status, url, reply.body
-        response.headers["location"] = reply.header("Location") or "/"
-        return response
+            response.json()  # Raises on a page in its place, which prawcore does not expect.
+        answer = requests.Response()
+        answer.status_code, answer.url, answer._content = response.status, url, response.body
+        answer.headers["location"] = response.header("Location") or "/"
+        return answer
 
     def close(self) -> None:
         """The connections are the run's."""

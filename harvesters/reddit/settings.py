@@ -5,8 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
+from harvesters.kit.input_files import FileSettings
 from slicecore.records import Forum, Meta
-from slicecore.settings import Choice, Names, SourceSettings, WebAddress
+from slicecore.settings import Choice, Names, WebAddress
 
 WHERE_KEYS_ARE = (
     "They are shown at https://www.reddit.com/prefs/apps. Without both, Arctic Shift is used"
@@ -14,7 +15,7 @@ WHERE_KEYS_ARE = (
 _SUBREDDIT = re.compile(r"(?:(?:https?://)?[\w.]*reddit\.com(?=/r/))?/?(?:r/)?(\w[\w.:-]*)/?")
 
 
-class RedditSettings(SourceSettings):
+class RedditSettings(FileSettings):
     subreddits: Names = []
     api: Choice[Literal["arctic-shift", "reddit"]] | None = None
     base_url: WebAddress | None = None
@@ -58,11 +59,10 @@ class RedditSettings(SourceSettings):
         return not self.subreddits or any(forum.id.lower() in self.subreddits for forum in forums)
 
     def stored(self) -> dict[str, Any]:
-        """With the files' sizes, since the whole join is stale once one file is replaced."""
         kept = super().stored()
         kept.pop("max_id_requests", None)
         kept.pop("user_agent", None)
-        return kept | {"route": self.route, "sizes": [p.stat().st_size for p in self.paths()]}
+        return kept | {"route": self.route}
 
 
 def _subreddit(name: str) -> str:

@@ -1,10 +1,11 @@
-"""From Reddit's submissions and comments, which every route gives alike, to records."""
+"""Turns Reddit's "things", its submissions and comments, into records."""
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
-from harvesters.markdown import links_in, with_quote_marks
+from slicecore.body import Body, body_of_markdown
+from slicecore.http.messages import Response
 from slicecore.records import Author, Forum, Post, Record, Thread
 from slicecore.urls import absolute
 from slicecore.window import Selection, from_epoch
@@ -25,7 +26,7 @@ _EARLIEST_MILLISECONDS = 10**12
 
 
 def checked(thing: Thing) -> Thing:
-    """The thing, with a numeric time. Raises ValueError, KeyError or TypeError if it is unfit."""
+    """Return a thing with a numeric time. Raise ValueError, KeyError or TypeError if malformed."""
     thing["created_utc"] = float(thing["created_utc"])
     if thing["created_utc"] > _EARLIEST_MILLISECONDS:  # As pandas writes times.
         thing["created_utc"] /= 1000
@@ -63,13 +64,13 @@ def created(thing: Thing) -> datetime:
 
 
 def subreddit_of(thing: Thing) -> str:
-    """Some rows of 2014 to 2017 name it only in their address."""
+    """Return a thing's subreddit, which some rows of 2014 to 2017 name only in their address."""
     name: str = thing.get("subreddit") or ""
     return name or (thing.get("permalink") or "").partition("/r/")[2].partition("/")[0]
 
 
 def flattened(nodes: Iterable[Thing]) -> tuple[list[Thing], list[Thing]]:
-    """The comments and the "more" stubs in a tree of `kind` and `data` nodes."""
+    """Return the comments and the "more" stubs in a tree of `kind` and `data` nodes."""
     comments: list[Thing] = []
     stubs: list[Thing] = []
     stack = list(nodes)
@@ -82,14 +83,25 @@ def flattened(nodes: Iterable[Thing]) -> tuple[list[Thing], list[Thing]]:
 
 
 def records_of(
-    things: Iterable[Thing], selection: Selection, *, escaped: bool = True
+    things: Iterable[Thing],
+    selection: Selection,
+    response: Response | None = None,
+    *,
+    escaped: bool = True,
 ) -> Iterator[Record]:
-    """`escaped`: the text may have `&amp;` for `&`, as it does unless `raw_json` was asked for."""
+    """Yield the records of things, whose posts cite `response`.
+
+    `escaped` text may have `&amp;` for `&`. All is, unless the API was asked for `raw_json`.
+    """
     forums, authors = set(), set()
     for thing in things:
         if is_comment(thing) and not selection.wants_reply(created(thing)):
             continue
         post = _post(thing, escaped)
+        if response:
+            post.cite(response)
+        # An archive says when it got the thing from Reddit.
+        post.captured_at = _retrieved(thing) or post.captured_at
         if post.opening:
             forums.add(subreddit_of(thing))
             yield _thread(thing, post, escaped)
@@ -114,17 +126,21 @@ def _thread(thing: Thing, opening: Post, escaped: bool) -> Thread:
 
 def _post(thing: Thing, escaped: bool) -> Post:
     opening = not is_comment(thing)
-    body = "selftext" if opening else "body"
-    text = _text(thing, body, escaped)
+    field = "selftext" if opening else "body"
+    text = _text(thing, field, escaped)
     is_blank = text in _GONE
+    if is_blank:
+        body = Body("")
+    else:
+        body = body_of_markdown(text, SITE, _text(thing, f"{field}_html", escaped) or None)
+    body.links = list(dict.fromkeys(_submitted_link(thing, escaped) + body.links))
     author = None if thing.get("author") in ("", *_GONE) else thing.get("author")
     return Post(
         # Submissions and comments are numbered apart, so their ids keep Reddit's prefixes.
         id=f"t3_{thread_id(thing)}" if opening else f"t1_{thing['id'].removeprefix('t1_')}",
         thread_id=thread_id(thing),
         created_at=created(thing),
-        text="" if is_blank else with_quote_marks(text),
-        html=None if is_blank else _text(thing, f"{body}_html", escaped) or None,
+        body=body,
         author=author,
         author_id=author,
         parent_id=None if opening else _parent(thing),
@@ -132,10 +148,12 @@ def _post(thing: Thing, escaped: bool) -> Post:
         url=_url(thing),
         edited_at=_time(thing.get("edited")),
         deleted=is_blank or _was_removed(thing),
-        links=list(dict.fromkeys(_submitted_link(thing, escaped) + links_in(text, SITE))),
         meta=_meta(thing) | ({"deleted_as": text} if is_blank else {}),
-        captured_at=_time(thing.get("retrieved_on") or thing.get("retrieved_utc")),
     )
+
+
+def _retrieved(thing: Thing) -> datetime | None:
+    return _time(thing.get("retrieved_on") or thing.get("retrieved_utc"))
 
 
 def _text(thing: Thing, key: str, escaped: bool) -> str:
@@ -163,21 +181,21 @@ def _url(thing: Thing) -> str:
 
 
 def _time(value: Any) -> datetime | None:
-    """`edited` is a time, or in older rows only true or false."""
+    """Read a Unix time. Return None for anything else: older rows have `edited: true`."""
     if isinstance(value, str) and value.replace(".", "", 1).isdecimal():
         value = float(value)
-    return (
-        from_epoch(value) if isinstance(value, int | float) and 1 < value < _LATEST_TIME else None
-    )
+    is_time = isinstance(value, int | float) and 1 < value < _LATEST_TIME
+    return from_epoch(value) if is_time else None
 
 
 def _was_removed(thing: Thing) -> bool:
-    later = thing.get("_meta") if isinstance(thing.get("_meta"), dict) else None
-    if later and later.get("was_initially_deleted"):
+    # Arctic Shift fetches each thing again later, and notes in `_meta` what has changed.
+    changes = thing["_meta"] if isinstance(thing.get("_meta"), dict) else {}
+    if changes.get("was_initially_deleted"):
         return False
     if thing.get("spam") is True or thing.get("removed") is True:  # As moderators see it.
         return True
-    return bool(thing.get("removed_by_category") or (later and later.get("was_deleted_later")))
+    return bool(thing.get("removed_by_category") or changes.get("was_deleted_later"))
 
 
 def _submitted_link(thing: Thing, escaped: bool) -> list[str]:

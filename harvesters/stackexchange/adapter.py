@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from harvesters.stackexchange.api import Api
-from harvesters.stackexchange.api_client import ApiClient
+from harvesters.stackexchange.api import SiteApi
+from harvesters.stackexchange.api_client import SiteClient
 from harvesters.stackexchange.dump import DataDump
 from harvesters.stackexchange.dump_files import by_site
 from harvesters.stackexchange.settings import ALL, StackExchangeSettings
@@ -19,29 +19,29 @@ class StackExchangeAdapter(Adapter[StackExchangeSettings]):
 
     def __init__(self, settings: StackExchangeSettings, selection: Selection) -> None:
         super().__init__(settings, selection)
-        self._route = (DataDump if settings.files else Api)(settings, selection)
+        self._backend = (DataDump if settings.files else SiteApi)(settings, selection)
 
     @classmethod
     def expand(cls, settings: StackExchangeSettings, http: Client) -> list[StackExchangeSettings]:
-        """Sites number their posts alike, so no two may share a source."""
+        """Make a source of each site, since the post ids of different sites overlap."""
         if settings.files:
             return _dumps(settings)
         if settings.site != ALL:
             return [settings]
         try:
-            sites = ApiClient(http, settings).sites()
+            sites = SiteClient(http, settings).sites()
         except ThreadsliceError:
             return [settings]  # Its own task reports the fault, and the other sources go on.
         return [_part(settings, site, site, []) for site in sites] or [settings]
 
     def first_tasks(self) -> Iterable[Task]:
-        return self._route.first_tasks()
+        return self._backend.first_tasks()
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
-        return self._route.run(task, ctx)
+        return self._backend.run(task, ctx)
 
     def estimate(self, ctx: Context) -> Estimate:
-        return self._route.estimate(ctx)
+        return self._backend.estimate(ctx)
 
 
 def _dumps(settings: StackExchangeSettings) -> list[StackExchangeSettings]:

@@ -4,6 +4,7 @@ import re
 from itertools import count
 from typing import Any
 
+from harvesters.kit.api import ApiClient, ApiResult
 from harvesters.kit.quota import hold, spent
 from harvesters.stackexchange.items import Item
 from harvesters.stackexchange.settings import StackExchangeSettings
@@ -28,49 +29,47 @@ _FIELDS = [
 ]  # fmt: skip
 
 
-class ApiClient:
+class SiteClient(ApiClient):
+    error_statuses = (400,)
+
     def __init__(self, http: Client, settings: StackExchangeSettings) -> None:
-        self._http = http
+        key = {"key": settings.api_key.get_secret_value()} if settings.api_key else {}
+        super().__init__(http, settings.base_url, key)
         self._settings = settings
 
-    def call(self, path: str, **params: Any) -> Item:
-        """A method of the source's site."""
-        return self._call(path, site=self._settings.site, **params)
+    def call_site(self, path: str, **params: Any) -> ApiResult:
+        """Call a method of the source's site."""
+        return self.call(path, site=self._settings.site, **params)
 
     def sites(self) -> list[str]:
         names = []
         for page in count(1):
-            wrapper = self._call("sites", page=page, pagesize=1000)
+            wrapper, _ = self.call("sites", page=page, pagesize=1000)
             names += [site["api_site_parameter"] for site in wrapper["items"]]
             if not wrapper.get("has_more") or not wrapper["items"]:
                 break
         return list(dict.fromkeys(names))
 
     def create_filter(self) -> str:
-        """One that adds bodies, and nests answers and comments in their question."""
-        wrapper = self._call("filters/create", base="default", include=";".join(_FIELDS))
+        """Make a filter that adds bodies, and nests answers and comments in their question."""
+        wrapper, _ = self.call("filters/create", base="default", include=";".join(_FIELDS))
         return str(wrapper["items"][0]["filter"])
 
-    def _call(self, path: str, **params: Any) -> Item:
-        key = self._settings.api_key
-        secret = {"key": key.get_secret_value()} if key else {}
-        url = f"{self._settings.base_url.rstrip('/')}/{path}"
-        reply = self._http.api(url, params, secret_params=secret)
-        wrapper = (reply if reply.status == 400 else reply.expect_ok()).json()
+    def check(self, result: ApiResult) -> None:
+        wrapper, response = result
         if not isinstance(wrapper, dict) or not {"items", "total", "error_id"} & set(wrapper):
-            raise Unavailable(reply.url, "the reply is not the Stack Exchange API's")
+            raise Unavailable(response.url, "the reply is not the Stack Exchange API's")
         if seconds := wrapper.get("backoff"):
-            hold(self._http, url, seconds + _BACK_OFF_MARGIN, "the API asks for a pause")
+            hold(self.http, response.url, seconds + _BACK_OFF_MARGIN, "the API asks for a pause")
         if "error_id" in wrapper:
-            raise self._error(wrapper, reply)
-        return wrapper
+            raise self._error(wrapper, response)
 
-    def _error(self, wrapper: Item, reply: Response) -> ThreadsliceError:
+    def _error(self, wrapper: Item, response: Response) -> ThreadsliceError:
         number, message = wrapper["error_id"], str(wrapper.get("error_message"))
         if number == 502:
-            return self._throttled(message, reply)
+            return self._throttled(message, response)
         if number >= 500:
-            return Unavailable(reply.url, message)
+            return Unavailable(response.url, message)
         if number in _KEY_ERRORS or re.search(r"\bkey\b", message):
             fault = "refused api_key" if self._settings.api_key else "asks for an api_key"
             return SourceError(f"Stack Exchange {fault} ({message}). {WHERE_KEYS_ARE}.")
@@ -79,13 +78,13 @@ class ApiClient:
                 f"Stack Exchange has no site {self._settings.site!r}. Take the name from its "
                 "address, as in beer for beer.stackexchange.com."
             )
-        return Missed(Reason.REFUSED, reply.url, message)
+        return Missed(Reason.REFUSED, response.url, message)
 
-    def _throttled(self, message: str, reply: Response) -> ThreadsliceError:
+    def _throttled(self, message: str, response: Response) -> ThreadsliceError:
         if "backoff" in message:
-            return Unavailable(reply.url, message, wait=_AFTER_A_BREACH)
+            return Unavailable(response.url, message, wait=_AFTER_A_BREACH)
         found = re.search(r"(\d+) seconds", message)
         why = "the API's quota is spent"
         if not self._settings.api_key:
             why += f" (an api_key gives 10,000 calls a day, not 300. {WHERE_KEYS_ARE})"
-        return spent(self._http, reply.url, int(found[1]) + 1 if found else _UNKNOWN_BAN, why)
+        return spent(self.http, response.url, int(found[1]) + 1 if found else _UNKNOWN_BAN, why)

@@ -23,16 +23,17 @@ _TABLE_SUFFIX = re.compile(r"(-(posts|comments|users))?\.7z$", re.IGNORECASE)
 
 
 def by_site(paths: list[Path]) -> dict[tuple[str | None, str], list[Path]]:
-    """The files of each dump, by its site, where a name gives that, and a label."""
+    """Group files into dumps, keyed by their site (None if no name gives it) and a label."""
     paths = [path for path in paths if not _OTHER_TABLES.search(path.name)]
     paths = [path for path in paths if _DUMP_NAME.search(path.name)] or paths
     groups = defaultdict(list)
     for path in paths:
-        is_archive = path.suffix.lower() == ".7z"
-        site = site_in(path.name) or (None if is_archive else site_in(path.parent.name))
-        home = (
-            path.with_name(_TABLE_SUFFIX.sub("", path.name) or "_") if is_archive else path.parent
-        )
+        if path.suffix.lower() == ".7z":
+            site = site_in(path.name)
+            home = path.with_name(_TABLE_SUFFIX.sub("", path.name) or "_")
+        else:
+            site = site_in(path.name) or site_in(path.parent.name)
+            home = path.parent
         groups[site, site or str(home)].append(path)
     homes = [home for site, home in groups if not site]
     top = Path(commonpath(Path(home).parent for home in homes)) if homes else Path()
@@ -43,7 +44,7 @@ def by_site(paths: list[Path]) -> dict[tuple[str | None, str], list[Path]]:
 
 
 def tables_in(path: Path) -> Iterator[tuple[str, str | None]]:
-    """Each table that we read, with its name in the archive. Raises `Missed` for a wrong file."""
+    """Yield a file's tables, each with its name in the 7z. Raise `Missed` for a wrong file."""
     try:
         if seven_zip.is_7z(path):
             yield from _packed_tables(path)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import cache
 from html import escape
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from lxml import etree
 
@@ -31,8 +31,8 @@ _MOST_ATTRIBUTES = 10_000
 _DROPPED = ("post_type_id", "email_hash")
 
 
-class Row:
-    """Its attributes are parsed only when one beyond the ids and the date is needed."""
+class XmlRow:
+    """A row's tag. It is parsed only when more than its ids and its date are needed."""
 
     __slots__ = ("tag",)
 
@@ -65,31 +65,58 @@ class Row:
         return found[1].decode() if found else self.fields()[name]
 
 
-def rows(reader: LineReader, pick: Callable[[Row], T | None]) -> Iterator[list[T]]:
-    """What `pick` makes of each row, in batches. The reader must split at `<`."""
-    place = reader.place
+class RowHead(NamedTuple):
+    """What decides whether a row is wanted. `parent` is set for answers and comments."""
+
+    row: XmlRow
+    id: int
+    created: int = 0
+    parent: int = 0
+    is_question: bool = False
+
+
+def rows(reader: LineReader, pick: Callable[[XmlRow], T | None]) -> Iterator[list[T]]:
+    """Yield what `pick` makes of each row, in batches. The reader must split at `<`."""
+    position = reader.position
 
     def parse(tag: bytes) -> T | None:
         if tag.startswith(b"row"):
-            place.is_closed = False
+            position.is_closed = False
             if not tag.rstrip().endswith(b">"):
                 raise ValueError("the row is cut short, or has a bare < in it")
-            return pick(Row(tag))
-        place.is_closed = place.is_closed or bool(_CLOSING.match(tag))
+            return pick(XmlRow(tag))
+        position.is_closed = position.is_closed or bool(_CLOSING.match(tag))
         if b'Id="' in tag:
             raise ValueError("not a row")
         return None
 
     yield from reader.batches(parse)
-    if not place.is_closed and not place.damage:
-        place.damage = f"cut off at line {place.lines + 1:,}, with no closing tag"
+    if not position.is_closed and not position.damage:
+        position.damage = f"cut off at line {position.lines + 1:,}, with no closing tag"
 
 
-def is_watermark(number: int) -> bool:
-    return number in _WATERMARKS
+def post_head(row: XmlRow) -> RowHead | None:
+    number = row.number("Id")
+    if number in _WATERMARKS:
+        return None
+    return RowHead(row, number, row.created(), is_question=row.number("PostTypeId") == QUESTION)
 
 
-def post_item(row: Row) -> Item:
+def answer_head(row: XmlRow) -> RowHead | None:
+    if row.number("PostTypeId") != ANSWER or (number := row.number("Id")) in _WATERMARKS:
+        return None
+    return RowHead(row, number, row.created(), row.number("ParentId"))
+
+
+def comment_head(row: XmlRow) -> RowHead:
+    return RowHead(row, row.number("Id"), row.created(), row.number("PostId"))
+
+
+def user_head(row: XmlRow) -> RowHead:
+    return RowHead(row, row.number("Id"))
+
+
+def post_item(row: XmlRow) -> Item:
     item = _item(row)
     number = item.pop("id")
     if row.number("PostTypeId") == ANSWER:
@@ -100,19 +127,19 @@ def post_item(row: Row) -> Item:
     return _owned(item, "owner_user_id", "owner_display_name")
 
 
-def comment_item(row: Row) -> Item:
+def comment_item(row: XmlRow) -> Item:
     item = _item(row)
     item |= {"comment_id": item.pop("id"), "body_markdown": escape(item.pop("text", ""))}
     return _owned(item, "user_id", "user_display_name")
 
 
-def user_item(row: Row) -> Item:
+def user_item(row: XmlRow) -> Item:
     item = _item(row)
     item |= {"user_id": item.pop("id"), "display_name": escape(item.get("display_name", ""))}
     return item
 
 
-def _item(row: Row) -> Item:
+def _item(row: XmlRow) -> Item:
     item = {}
     for name, value in row.fields().items():
         key, convert = _field(name)

@@ -1,12 +1,12 @@
-"""From questions, answers, comments and users, in the API's shape, to records."""
+"""Turns questions, answers, comments and users, in the API's shape, into records."""
 
 from collections.abc import Iterator
 from html import unescape
 from typing import Any
 
-from harvesters.markdown import links_in
 from harvesters.stackexchange.sites import url_of
-from slicecore.body import Body, body_of_html
+from slicecore.body import Body, body_of_html, body_of_markdown
+from slicecore.http.messages import Response
 from slicecore.limits import TooLarge
 from slicecore.records import Author, Forum, Gap, Post, Reason, Record, Thread
 from slicecore.window import Selection, from_epoch
@@ -28,7 +28,7 @@ def number_of(item: Item) -> int:
     return int(item[f"{kind_of(item)}_id"])
 
 
-class Recorder:
+class RecordBuilder:
     """`site` is None for a dump that does not say where it is from. Its posts have no address."""
 
     def __init__(self, site: str | None, selection: Selection) -> None:
@@ -43,16 +43,18 @@ class Recorder:
         url = self._address("users", user["user_id"])
         return Author(str(user["user_id"]), _name(user), url, _meta(user))
 
-    def records(self, item: Item, question: int) -> Iterator[Record]:
+    def records(
+        self, item: Item, question: int, response: Response | None = None
+    ) -> Iterator[Record]:
         is_question = kind_of(item) == "question"
         if not is_question and not self._selection.wants_reply(from_epoch(item["creation_date"])):
             return
         try:
             post = self._post(item, question, self._body(item))
         except TooLarge as fault:
-            post = self._post(item, question, Body(item["body"], "", []))
+            post = self._post(item, question, Body("", item["body"]))
             yield Gap(Reason.TOO_LARGE, post.url or post.id, f"no text: {fault}", retry=False)
-        yield post
+        yield post.cite(response) if response else post
         if is_question:
             meta = {key: item[key] for key in _THREAD_META if key in item}
             title = unescape(item.get("title", ""))
@@ -67,8 +69,7 @@ class Recorder:
             id=f"c{number}" if kind == "comment" else str(number),
             thread_id=str(question),
             created_at=from_epoch(item["creation_date"]),
-            text=body.text,
-            html=body.html or None,
+            body=body,
             author=_name(owner),
             author_id=str(owner["user_id"]) if "user_id" in owner else None,
             parent_id=None if parent is None else str(parent),
@@ -76,7 +77,6 @@ class Recorder:
             url=self._address(_PATHS[kind], number),
             edited_at=from_epoch(edited) if edited else None,
             deleted="deletion_date" in item,
-            links=body.links,
             meta=_meta(item) | reputation | {"post_type": kind},
         )
 
@@ -84,7 +84,7 @@ class Recorder:
         """The dump has comments only as Markdown, so that is their text on both routes."""
         if kind_of(item) == "comment" and "body_markdown" in item:
             text = unescape(item["body_markdown"])
-            return Body(item.get("body", ""), text, links_in(text, self._url))
+            return body_of_markdown(text, self._url, item.get("body") or None)
         return body_of_html(item.get("body", ""), self._url)
 
     def _address(self, path: str, number: int) -> str | None:

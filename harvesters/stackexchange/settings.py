@@ -5,14 +5,15 @@ from typing import Any, Self
 
 from pydantic import SecretStr, field_validator, model_validator
 
+from harvesters.kit.input_files import FileSettings
 from harvesters.stackexchange.sites import site_in
 from slicecore.records import Forum, Meta
-from slicecore.settings import Names, SourceSettings, WebAddress
+from slicecore.settings import Names, WebAddress
 
 ALL = "all"
 
 
-class StackExchangeSettings(SourceSettings):
+class StackExchangeSettings(FileSettings):
     site: str | None = None
     tags: Names = []
     api_key: SecretStr | None = None
@@ -43,10 +44,6 @@ class StackExchangeSettings(SourceSettings):
     @classmethod
     def from_target(cls, target: str) -> dict[str, Any]:
         return {"site": target.partition(":")[2]}
-
-    def stored(self) -> dict[str, Any]:
-        """With the files' sizes, since the whole join is stale once one file is replaced."""
-        return super().stored() | {"sizes": [path.stat().st_size for path in self.paths()]}
 
     def wants_tags(self, tags: list[str]) -> bool:
         return not self.tags or any(tag in self.tags for tag in tags)

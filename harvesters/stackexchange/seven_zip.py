@@ -20,7 +20,7 @@ def is_7z(path: Path) -> bool:
 
 
 def members(path: Path) -> list[str]:
-    """Raises one of `READ_ERRORS`."""
+    """Return the names of an archive's files, or raise one of `READ_ERRORS`."""
     with _archive(path) as (archive, _):
         return [member.filename for member in archive.files if not member.emptystream]
 
@@ -84,7 +84,7 @@ class _Member(io.RawIOBase):
 
 
 class _Feed:
-    """The decoder reads at every call. Fed before it has run dry, it would hoard the archive."""
+    """Gives the decoder input only when it has run out: it buffers all that it can read."""
 
     def __init__(self, raw: IO[bytes]) -> None:
         self.is_open = True

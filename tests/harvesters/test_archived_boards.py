@@ -11,7 +11,6 @@ from itertools import pairwise
 from urllib.parse import quote
 
 import pytest
-import zstandard
 
 import threadslice
 from harvesters.forum.archived import sweep
@@ -19,6 +18,7 @@ from harvesters.forum.archived.addresses import post_id_of, spot_of
 from indexwalk.extract.engine import ProfileEngine
 from indexwalk.extract.profile import load_profile
 from slicecore.archives import remote
+from slicecore.files import zstd
 from tests.support import exported, write_config
 from tests.support.board import END, START, WINDOW, SimBoard, SimThread, generate
 from tests.support.server import Answer, serve
@@ -280,9 +280,9 @@ def test_a_plan_counts_what_is_held(tmp_path, board):
 
 def as_zstd(shots):
     records = [each.record() for each in shots]
-    dictionary = zstandard.train_dictionary(4000, records)
-    packed = zstandard.compress(dictionary.as_bytes())
-    frames = map(zstandard.ZstdCompressor(dict_data=dictionary).compress, records)
+    dictionary = zstd.train_dict(records, 4000)
+    packed = zstd.compress(dictionary.dict_content)
+    frames = (zstd.compress(record, zstd_dict=dictionary) for record in records)
     return b"\x5d\x2a\x4d\x18" + len(packed).to_bytes(4, "little") + packed + b"".join(frames)
 
 

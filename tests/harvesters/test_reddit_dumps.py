@@ -1,19 +1,19 @@
 import json
+import os
 import random
 from itertools import pairwise
 
 import pytest
-import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
 import threadslice
 from harvesters.kit import lines as dump_lines
 from harvesters.kit.lines import Dump, LineReader, json_object
-from harvesters.markdown import links_in
 from harvesters.reddit.dumps import Dumps
 from slicecore import files
 from slicecore.adapter import Checkpoint
+from slicecore.body import body_of_markdown
 from slicecore.errors import SourceError
 from tests.support import exported, reddit
 from tests.support.one_source import config_of, estimated, harvested, said, texts
@@ -160,11 +160,32 @@ def test_stopped_at_every_checkpoint_it_loses_and_doubles_nothing(
 
 
 def test_out_of_memory_says_how_to_recompress(tmp_path, monkeypatch):
-    packer = zstandard.ZstdCompressor().compressobj()
+    packer = files.zstd.ZstdCompressor()
     path = tmp_path / "RS_2012-02.zst"
     path.write_bytes(packer.compress(reddit.lines(reddit.rows(generate())[0])) + packer.flush())
-    monkeypatch.setattr(files, "_ZSTD_WINDOW", 1 << 12)
+    assert files.zstd_window(path) == 2 << 20
+    monkeypatch.setitem(files.ZSTD_OPTIONS, files.zstd.DecompressionParameter.window_log_max, 12)
     assert "zstd -dc --long=31" in harvested(tmp_path, source(path))[0].error
+
+
+def test_a_replacement_of_equal_size_is_read(tmp_path):
+    threads = generate()
+    paths = reddit.write_dumps(tmp_path, threads, "ndjson")
+    harvested(tmp_path, source(*paths))
+    before = paths[0].stat()
+    paths[0].write_bytes(paths[0].read_bytes().replace(b'"score"', b'"scorf"'))
+    os.utime(paths[0], (before.st_atime, before.st_mtime + 5))
+    _, posts = harvested(tmp_path, source(*paths))
+    assert paths[0].stat().st_size == before.st_size
+    assert "scorf" in str(posts)
+
+
+def test_a_window_after_a_quiet_files_last_row_is_a_gap(tmp_path):
+    thread = thread_at(START - 20 * 86400)
+    submissions, _ = reddit.rows(numbered([thread]))
+    (tmp_path / "gardens_submissions").write_bytes(reddit.lines(submissions))
+    status, _ = harvested(tmp_path, source(tmp_path / "gardens_submissions"))
+    assert "no submissions for 2012-02-01" in said(status)
 
 
 def test_an_overlong_line_is_skipped(tmp_path):
@@ -181,7 +202,7 @@ def test_lines_are_whole_wherever_the_chunks_end(values, cuts):
     chunks = filter(None, (content[a:b] for a, b in pairwise([0, *sorted(cuts), None])))
     reader = LineReader(None)
     read = [json.loads(line) for lines in reader._whole_lines(chunks) for line in lines]
-    assert (read, reader.place.offset) == (values, len(content))
+    assert (read, reader.position.offset) == (values, len(content))
 
 
 @pytest.mark.parametrize(
@@ -195,7 +216,7 @@ def test_lines_are_whole_wherever_the_chunks_end(values, cuts):
     ],
 )
 def test_markdown_links(markdown, links):
-    assert links_in(markdown, "https://site.example") == links
+    assert body_of_markdown(markdown, "https://site.example").links == links
 
 
 ROW = {"id": "a", "title": "T", "subreddit": "s", "created_utc": START + 60}

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,13 +14,14 @@ from slicecore.archives import files, remote
 from slicecore.archives.capture import Tally
 from slicecore.archives.matching import ORDINARY_URL, link_key, unwrapped
 from slicecore.errors import Missed, Unavailable
+from slicecore.files import zstd
 from slicecore.http.client import Client
 from slicecore.settings import SourceSettings
 from tests.support.server import Answer, serve
 from tests.support.wayback import LATER, SITE, Shot
 
 RECORDS = [Shot(f"{SITE}{n}", LATER, f"page {n} " * 90).record() for n in range(6)]
-PACKINGS = [bytes, gzip.compress, zstandard.compress]
+PACKINGS = [bytes, gzip.compress, zstd.compress]
 
 
 @pytest.fixture(autouse=True)

@@ -6,12 +6,11 @@ import json
 import lzma
 from html import escape
 
-import zstandard
-
 from harvesters.reddit.things import base36
+from slicecore.files import zstd
 
 PACKERS = {
-    "zst": zstandard.compress,
+    "zst": zstd.compress,
     "bz2": bz2.compress,
     "xz": lzma.compress,
     "gz": gzip.compress,

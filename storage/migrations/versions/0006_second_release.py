@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from storage.columns import Json, Key, Serial
+from storage.migrations import file_sources
 
 revision = "0006"
 down_revision = "0005"
@@ -47,6 +48,7 @@ def upgrade() -> None:
     )
     op.add_column("tasks", sa.Column("kind", sa.Text, nullable=False, server_default=""))
     _add_task_kinds(op.get_bind())
+    file_sources.upgrade(op.get_bind())
     _mark_hidden_posts_deleted(op.get_bind())
 
 

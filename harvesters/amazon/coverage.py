@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from harvesters.amazon.pages import PageReview
 from harvesters.amazon.rows import DataReview
-from harvesters.kit.two_pass import Item
+from harvesters.kit.two_pass import Located
 from slicecore.records import Gap, Note, Reason
 from slicecore.state import State
 from slicecore.window import Window, from_epoch
@@ -14,14 +14,14 @@ from slicecore.window import Window, from_epoch
 _FIVE_CORE = re.compile(r"_5\.json")
 
 
-class DataReach:
+class DataSetCoverage:
     """A data set is whole up to its edition's last month, however quiet its category was."""
 
     def __init__(self, state: State, window: Window) -> None:
         self._state = state
         self._window = window
 
-    def note(self, reviews: list[Item[DataReview]]) -> Iterator[Note]:
+    def note(self, reviews: list[Located[DataReview]]) -> Iterator[Note]:
         ends = self._state.get("ends", {})
         for item in reviews:
             edition, seconds = item.value.edition, item.value.moment.timestamp()
@@ -47,22 +47,21 @@ class DataReach:
                 how = "lies" if window.start >= after else "reaches"
                 detail = f"{said}. The window {how} past that end: use a later edition"
                 yield Gap(Reason.NOT_COVERED, file, detail, retry=False)
-            if name != "2023" and any(
-                edge.timestamp() % 86400 for edge in (window.start, window.end)
-            ):
+            splits_a_day = window.start.timestamp() % 86400 or window.end.timestamp() % 86400
+            if name != "2023" and splits_a_day:
                 yield Note(
                     "days", "Reviews before the 2023 edition are dated 00:00 UTC of their day."
                 )
 
 
-class PageReach:
+class PageCoverage:
     """Counts a product's reviews, and a review's comments, against what their pages promise."""
 
     def __init__(self, state: State, window: Window) -> None:
         self._state = state
         self._window = window
 
-    def note(self, reviews: list[Item[PageReview]]) -> None:
+    def note(self, reviews: list[Located[PageReview]]) -> None:
         for item in reviews:
             review, shown = item.value, item.value.shown
             whole = f"review {review.parent}" if review.parent else f"product {review.product}"
