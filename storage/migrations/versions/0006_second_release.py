@@ -15,7 +15,10 @@ down_revision = "0005"
 
 # Format 0005 had no kinds of task. Most are named by an argument or by the first word of the key.
 # These are the others: the source's type, a pattern for the whole key, and the kind.
-_KINDS: list[tuple[str, str, str]] = []
+_KINDS: list[tuple[str, str, str]] = [
+    ("seeds", r"(?:/|[A-Za-z]:|links:|percent-encoded:).*", "corpus"),
+    ("seeds", r"\S+ \S* \d+", "detect"),
+]
 _BATCH = 1000
 
 # For each type of source, whether a post's `meta` says that the site hides the post.
