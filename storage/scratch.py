@@ -22,6 +22,9 @@ class SortedFile:
     def __iter__(self) -> Iterator[tuple[str, str]]:
         return self._db.execute("SELECT key, value FROM items ORDER BY key")
 
+    def __contains__(self, key: str) -> bool:
+        return self.get(key) is not None
+
     def add(self, key: str, value: str = "") -> None:
         self._db.execute("INSERT OR IGNORE INTO items VALUES (?, ?)", (key, value))
 

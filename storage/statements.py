@@ -1,6 +1,7 @@
 """Statements that write many rows."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -15,7 +16,7 @@ CHARACTERS_AT_ONCE = 4_000_000
 def chunks(
     items: Iterable[T], size: int = _ROWS_PER_QUERY, length_of: Callable[[T], int] = lambda _: 0
 ) -> Iterator[list[T]]:
-    """Lists of `size` items, or of fewer where their lengths reach `CHARACTERS_AT_ONCE`."""
+    """Yield lists of `size` items, or fewer where their lengths reach `CHARACTERS_AT_ONCE`."""
     chunk, length = [], 0
     for item in items:
         chunk.append(item)
@@ -28,7 +29,7 @@ def chunks(
 
 
 def post_length(posts: sa.FromClause) -> sa.ColumnElement[int]:
-    """The characters in a post's text, HTML and `meta`."""
+    """Return SQL for the number of characters in a post's text, HTML and `meta`."""
     parts = (posts.c.text, posts.c.html, sa.cast(posts.c.meta, sa.Text))
     text, html, meta = (sa.func.coalesce(sa.func.length(part), 0) for part in parts)
     return text + html + meta
@@ -37,12 +38,19 @@ def post_length(posts: sa.FromClause) -> sa.ColumnElement[int]:
 def pages_of(
     connection: sa.Connection, key: sa.Column[Any], condition: sa.ColumnElement[bool]
 ) -> Iterator[list[Any]]:
-    """A table's rows in the order of `key`. They may be changed or deleted between pages."""
+    """Yield a table's rows a page at a time, by `key`. They may be changed between pages."""
     query = sa.select(key.table).where(condition).order_by(key).limit(_ROWS_PER_QUERY)
     page = list(connection.execute(query))
     while page:
         yield page
         page = list(connection.execute(query.where(key > page[-1]._mapping[key])))
+
+
+def rows_of(
+    connection: sa.Connection, key: sa.Column[Any], condition: sa.ColumnElement[bool]
+) -> Iterator[Any]:
+    """Yield the rows of `pages_of` one by one."""
+    return chain.from_iterable(pages_of(connection, key, condition))
 
 
 def delete_rows(connection: sa.Connection, table: sa.Table, rows: Sequence[Any]) -> None:
@@ -57,7 +65,7 @@ def delete_rows(connection: sa.Connection, table: sa.Table, rows: Sequence[Any])
 
 
 def upsert(database: Database, table: sa.Table, winner: Callable[[str, Any, Any], Any]) -> Any:
-    """`winner(name, old, new)` gives a column's value where the row is there already."""
+    """Return an INSERT in which `winner(name, old, new)` settles each column of a conflict."""
     insert = database.insert(table)
     names = [column.name for column in table.c if not column.primary_key]
     if not names:

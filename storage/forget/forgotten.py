@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,7 +10,8 @@ import sqlalchemy as sa
 from slicecore.http.messages import Response
 from slicecore.records import Author, Post, Record, Thread
 from storage.database import Database
-from storage.forget.marks import Mark, Page, mark, name_marks, own_lines, phrase_marks
+from storage.forget.content import ShownContent
+from storage.forget.marks import Mark, mark, name_marks, own_lines, phrase_marks
 from storage.schema import forgotten, purges
 from storage.statements import chunks
 
@@ -22,8 +24,13 @@ _among = (
     _row.digest.in_(sa.bindparam("digests", expanding=True)),
 )
 _lookup = sa.select(_row.kind, _row.digest).where(*_among)
-# Its value changes with each purge. On PostgreSQL it waits for one that is under way.
+# The number of the latest purge. On PostgreSQL this query waits for a purge that is under way.
 last_purge = sa.select(sa.func.coalesce(sa.func.max(purges.c.id), 0))
+
+
+def sources_with_marks(database: Database) -> set[str]:
+    query = sa.select(_row.source).where(_row.kind != "file").distinct()
+    return {row.source for row in database.rows(query)}
 
 
 class Forgotten:
@@ -42,7 +49,7 @@ class Forgotten:
         self._filter = bytearray()
         stored = sa.select(_row.kind, _row.digest).where(_row.source == source)
         for row in database.stream(stored):
-            self._note(Mark(*row))
+            self._add_to_filter(Mark(*row))
 
     def __bool__(self) -> bool:
         return bool(self._kinds)
@@ -61,7 +68,7 @@ class Forgotten:
         for batch in chunks(marks):
             self._connection.execute(insert, [m._asdict() | {"source": self.source} for m in batch])
             for each in batch:
-                self._note(each)
+                self._add_to_filter(each)
 
     def drop(self, marks: Iterable[Mark]) -> None:
         assert self._connection
@@ -69,7 +76,7 @@ class Forgotten:
             self._connection.execute(forgotten.delete().where(*_among), self._parameters([each]))
 
     def among(self, marks: Iterable[Mark]) -> set[Mark]:
-        """Those of the marks that are forgotten."""
+        """Return those of the marks that are forgotten."""
         found: set[Mark] = set()
         for batch in chunks(filter(self._may_have, marks)):
             parameters = self._parameters(batch)
@@ -83,60 +90,68 @@ class Forgotten:
     def has(self, kind: str, value: str) -> bool:
         return kind in self._kinds and bool(self.among([mark(kind, value)]))
 
-    def barred(self, posts: Sequence[Any]) -> list[Any]:
-        """Those of the posts that are forgotten, or are of a forgotten thread or author."""
-        marks = [list(self._marks_of(post)) for post in posts]
-        found = self.among(each for own in marks for each in own)
-        return [post for post, own in zip(posts, marks, strict=True) if found.intersection(own)]
+    def forgotten_posts(self, posts: Sequence[Any]) -> list[Any]:
+        """Return the posts that are forgotten, or belong to a forgotten thread or author."""
+        marks = [set(self._marks_of(post)) for post in posts]
+        found = self.among(chain.from_iterable(marks))
+        return [post for post, own in zip(posts, marks, strict=True) if own & found]
 
     def has_author(self, author: Any) -> bool:
         return self.has("author_id", author.id) or self.has("author", author.name or "")
 
-    def meta_left(self, meta: dict[str, Any]) -> dict[str, Any]:
-        """Without the fields that hold a forgotten author, such as a post's last editor."""
-        return {key: value for key, value in meta.items() if not self._names(key, value)}
+    def cleaned_meta(self, meta: dict[str, Any]) -> dict[str, Any]:
+        """Return `meta` without the fields that name a forgotten author, such as an editor."""
+        return {key: value for key, value in meta.items() if not self._names_an_author(key, value)}
 
-    def shown_in(self, reply: Response) -> set[Mark]:
-        page = Page()
-        page.read(reply.text())
-        return self.among(page.marks(self.phrase_sizes))
+    def marks_in_response(self, response: Response) -> set[Mark]:
+        content = ShownContent()
+        content.read(response.text())
+        return self.among(content.marks(self.phrase_sizes))
 
-    def held_in(self, value: Any) -> bool:
-        """For a task's arguments or an adapter's state, where any whole string may be a name."""
-        page = Page()
-        page.read_json(value)
-        page.names.update(page.texts)
-        return bool(self.among(page.marks(self.phrase_sizes)))
+    def marks_in_json(self, value: Any) -> set[Mark]:
+        """Return the marks in task arguments or state, where any whole string may be a name."""
+        content = ShownContent()
+        content.read_json(value)
+        content.names.update(content.texts)
+        return self.among(content.marks(self.phrase_sizes))
 
     def phrases_in(self, text: str) -> set[Mark]:
-        """The forgotten phrases that this text has among its own words, quotations aside."""
+        """Return the forgotten phrases among the text's own words, quotations aside."""
         return self.among(phrase_marks(own_lines(text), self.phrase_sizes))
 
     def screen(
-        self, records: list[Record], replies: list[Response]
+        self, records: list[Record], responses: list[Response]
     ) -> tuple[list[Record], list[Response]]:
-        """A task's records and captures, less what was forgotten."""
+        """Return a task's records and responses without what was forgotten."""
         if not self:
-            return records, replies
-        barred = self.barred([record for record in records if isinstance(record, Post)])
-        barred_ids = {post.id for post in barred}
-        kept = [record for record in records if not self._bars(record, barred_ids)]
-        posts = [record for record in kept if isinstance(record, Post)]
-        said_by_others = {each for post in posts for each in self.phrases_in(post.text)}
-        showing = {post.capture_id for post in barred}
-        showing |= {reply.id for reply in replies if self.shown_in(reply) - said_by_others}
+            return records, responses
+        removed = self.forgotten_posts(_posts_among(records))
+        removed_ids = {post.id for post in removed}
+        kept = [record for record in records if not self._is_forgotten(record, removed_ids)]
+        kept_posts = _posts_among(kept)
+        unsafe_captures = {post.capture_id for post in removed}
+        unsafe_captures |= self._ids_showing_forgotten(responses, kept_posts)
+        for post in kept_posts:
+            if post.capture_id in unsafe_captures:
+                post.capture_id = None
         for record in kept:
-            if isinstance(record, Post) and record.capture_id in showing:
-                record.capture_id = None
-            if isinstance(record, Thread) and self.has("title", record.id):
-                record.title, record.url, record.links, record.meta = None, None, [], {}
-            if isinstance(record, Post | Thread) and record.meta:
-                record.meta = self.meta_left(record.meta)
-        return kept, [reply for reply in replies if reply.id not in showing]
+            self._clean(record)
+        return kept, [response for response in responses if response.id not in unsafe_captures]
 
-    def _bars(self, record: Record, barred_ids: set[str]) -> bool:
+    def _ids_showing_forgotten(self, responses: list[Response], kept: list[Post]) -> set[str]:
+        """Return the ids of the responses that show a mark, other than a kept post's own words."""
+        said_by_others = {phrase for post in kept for phrase in self.phrases_in(post.text)}
+        return {each.id for each in responses if self.marks_in_response(each) - said_by_others}
+
+    def _clean(self, record: Record) -> None:
+        if isinstance(record, Thread) and self.has("title", record.id):
+            record.title, record.url, record.links, record.meta = None, None, [], {}
+        if isinstance(record, Post | Thread) and record.meta:
+            record.meta = self.cleaned_meta(record.meta)
+
+    def _is_forgotten(self, record: Record, removed_ids: set[str]) -> bool:
         if isinstance(record, Post):
-            return record.id in barred_ids
+            return record.id in removed_ids
         if isinstance(record, Author):
             return self.has_author(record)
         return isinstance(record, Thread) and self.has("thread", record.id)
@@ -153,17 +168,17 @@ class Forgotten:
             mark(kind, value) for kind, value in values.items() if value and kind in self._kinds
         )
 
-    def _names(self, key: str, value: Any) -> bool:
+    def _names_an_author(self, key: str, value: Any) -> bool:
         if isinstance(value, dict):
-            return any(self._names(*each) for each in value.items())
+            return any(self._names_an_author(*each) for each in value.items())
         if isinstance(value, list):
-            return any(self._names(key, each) for each in value)
+            return any(self._names_an_author(key, each) for each in value)
         if not _OF_A_PERSON.search(key) or not isinstance(value, str | int):
             return False
         is_id = key.lower().endswith("id") and self.has("author_id", str(value))
         return is_id or bool(self.among(name_marks(str(value))))
 
-    def _note(self, new: Mark) -> None:
+    def _add_to_filter(self, new: Mark) -> None:
         self._kinds.add(new.kind)
         self._filter = self._filter or bytearray(_FILTER_BYTES)
         byte, bits = _place_in_filter(new)
@@ -181,6 +196,10 @@ class Forgotten:
 
 
 def _place_in_filter(of: Mark) -> tuple[int, int]:
-    """A byte of the filter, and two of its bits."""
+    """Return the byte of the Bloom filter that stands for a mark, and two of its bits."""
     byte, bits = divmod(int(of.digest[:10], 16), 64)
     return byte % _FILTER_BYTES, 1 << bits // 8 | 1 << bits % 8
+
+
+def _posts_among(records: list[Record]) -> list[Post]:
+    return [record for record in records if isinstance(record, Post)]

@@ -14,8 +14,8 @@ import sqlalchemy as sa
 from storage import schema
 from storage.database import Database
 from storage.forget.bookkeeping import clear_bookkeeping, overwrite_freed_space
-from storage.forget.captures import CapturePurge, WarcRewriter
-from storage.forget.forgotten import Forgotten
+from storage.forget.captures import CapturePurge
+from storage.forget.forgotten import Forgotten, sources_with_marks
 from storage.forget.marks import (
     PASSAGE_WORDS,
     Mark,
@@ -25,10 +25,11 @@ from storage.forget.marks import (
     phrase_marks,
     text_marks,
 )
+from storage.forget.rewrite import WarcRewriter
 from storage.queue.fleet import end_frozen_transactions, has_fleet
 from storage.schema import archive_links
 from storage.scratch import SortedFile
-from storage.statements import delete_rows, pages_of
+from storage.statements import delete_rows, pages_of, rows_of
 from storage.warc import files as warc_files
 from storage.write.selection import judge_threads, stored_selection
 
@@ -56,8 +57,7 @@ class Removal:
 
 def purge(database: Database, new_marks: Mapping[str, Iterable[Mark]] | None = None) -> Removal:
     """Add these sources' marks and purge them. Without any, purge each source that has marks."""
-    marked = {row.source for row in database.rows(sa.select(schema.forgotten.c.source).distinct())}
-    new_marks = new_marks or dict.fromkeys(marked.difference([WarcRewriter.NO_SOURCE]), ())
+    new_marks = new_marks or dict.fromkeys(sources_with_marks(database), ())
     removal = Removal()
     if not new_marks:
         return removal
@@ -81,7 +81,10 @@ def purge(database: Database, new_marks: Mapping[str, Iterable[Mark]] | None = N
 
 
 def _fence_out_writers(database: Database, connection: sa.Connection) -> None:
-    """Every commit of a harvest reads `purges` first, and screens its batch again if that grew."""
+    """Make running harvests wait for this purge, and then screen their batches again.
+
+    Each of their commits reads the `purges` table first, and notices that it has grown.
+    """
     if has_fleet(database):
         end_frozen_transactions(connection)
     if not database.path:
@@ -90,6 +93,8 @@ def _fence_out_writers(database: Database, connection: sa.Connection) -> None:
 
 
 class _SourcePurge:
+    """Purges one source, inside the purge's transaction."""
+
     def __init__(
         self, database: Database, connection: sa.Connection, forgotten: Forgotten, removal: Removal
     ) -> None:
@@ -102,16 +107,18 @@ class _SourcePurge:
         self._counts = dict.fromkeys(self._staying, 0)
 
     def run(self, rewriter: WarcRewriter) -> None:
-        with SortedFile() as opened, SortedFile() as origins, SortedFile() as urls:
+        with SortedFile() as lost_opening, SortedFile() as origins, SortedFile() as urls:
             captures = CapturePurge(
                 self._database, self._connection, self._forgotten, origins, urls
             )
-            self._delete_posts(opened, captures)
-            self._delete_threads(opened, captures)
+            self._delete_posts(lost_opening, captures)
+            self._delete_threads(lost_opening, captures)
             for authors in self._pages(schema.authors):
                 gone = list(filter(self._forgotten.has_author, authors))
                 delete_rows(self._connection, schema.authors, gone)
-            self._look_through_what_stays(opened)
+            self._review_forums_and_threads(lost_opening)
+            self._review_posts()
+            self._review_gaps()
             self._removal.captures += captures.run(rewriter)
         if not clear_bookkeeping(self._connection, self._forgotten):
             self._removal.finished = False
@@ -124,27 +131,27 @@ class _SourcePurge:
         return pages_of(self._connection, table.c.id, table.c.source == self._source)
 
     def _rows(self, table: sa.Table) -> Iterator[Any]:
-        return (row for page in self._pages(table) for row in page)
+        return rows_of(self._connection, table.c.id, table.c.source == self._source)
 
-    def _delete_posts(self, opened: SortedFile, captures: CapturePurge) -> None:
-        """`opened` gets the threads that lose their opening post."""
+    def _delete_posts(self, lost_opening: SortedFile, captures: CapturePurge) -> None:
+        """Delete forgotten posts. Add each thread that loses its opening post to the set."""
         for page in self._pages(schema.all_posts):
-            posts = self._forgotten.barred(page)
+            posts = self._forgotten.forgotten_posts(page)
             self._forgotten.add(m for p in posts for m in (mark("post", p.id), *text_marks(p.text)))
             for post in posts:
                 captures.add_origin(post.capture_id)
                 if post.opening:
-                    opened.add(post.thread_id)
+                    lost_opening.add(post.thread_id)
             self._delete_links([(post.thread_id, post.id) for post in posts])
             delete_rows(self._connection, schema.all_posts, posts)
             self._removal.posts += len(posts)
 
-    def _delete_threads(self, opened: SortedFile, captures: CapturePurge) -> None:
-        """A thread that is left without its opening post or any other loses its title."""
+    def _delete_threads(self, lost_opening: SortedFile, captures: CapturePurge) -> None:
+        """Delete forgotten threads, and blank those that lost their opening and all posts."""
         forgotten = self._forgotten
         for thread in self._rows(schema.all_threads):
             is_gone = forgotten.has("thread", thread.id)
-            is_emptied = opened.get(thread.id) is not None and not self._has_posts(thread.id)
+            is_emptied = thread.id in lost_opening and not self._has_posts(thread.id)
             if not (is_gone or is_emptied or forgotten.has("title", thread.id)):
                 continue
             forgotten.add([mark("title", thread.id)])
@@ -172,29 +179,36 @@ class _SourcePurge:
             )
             self._connection.execute(statement, keys)
 
-    def _look_through_what_stays(self, opened: SortedFile) -> None:
-        """Clear `meta`, and note what mentions the forgotten. A phrase that others have used too
-        identifies nobody, so its mark is dropped."""
-        forgotten = self._forgotten
+    def _review_forums_and_threads(self, lost_opening: SortedFile) -> None:
         for forum in self._rows(schema.forums):
-            forgotten.drop(forgotten.phrases_in(forum.name or ""))
+            self._unmark_shared_phrases(forum.name or "")
         for thread in self._rows(schema.all_threads):
             self._clear_meta(schema.all_threads, thread)
-            if thread.title and (opened.get(thread.id) is not None or self._mentions(thread.title)):
-                self._note(_TITLES, thread.id)
-            forgotten.drop(forgotten.phrases_in(thread.title or ""))
+            if not thread.title:
+                continue
+            if thread.id in lost_opening or self._mentions(thread.title):
+                self._add_to_report(_TITLES, thread.id)
+            self._unmark_shared_phrases(thread.title)
+
+    def _review_posts(self) -> None:
         for post in self._rows(schema.all_posts):
             self._clear_meta(schema.all_posts, post)
-            if self._mentions(re.sub(r"<[^<>]*>", " ", post.html) if post.html else post.text):
-                self._note(_QUOTING, post.id)
-            forgotten.drop(forgotten.phrases_in(post.text))
-        gaps = sa.select(schema.gaps).where(schema.gaps.c.source == self._source)
-        for gap in self._database.stream(gaps):
+            shown = re.sub(r"<[^<>]*>", " ", post.html) if post.html else post.text
+            if self._mentions(shown):
+                self._add_to_report(_QUOTING, post.id)
+            self._unmark_shared_phrases(post.text)
+
+    def _review_gaps(self) -> None:
+        for gap in self._database.stream(sa.select(schema.gaps).filter_by(source=self._source)):
             if self._mentions(f"{gap.task} {gap.url} {gap.detail}"):
-                self._note(_GAPS, gap.task)
+                self._add_to_report(_GAPS, gap.task)
+
+    def _unmark_shared_phrases(self, text_that_stays: str) -> None:
+        """Drop the marks of phrases that others have used too, since they identify nobody."""
+        self._forgotten.drop(self._forgotten.phrases_in(text_that_stays))
 
     def _clear_meta(self, table: sa.Table, row: Any) -> None:
-        if row.meta and (kept := self._forgotten.meta_left(row.meta)) != row.meta:
+        if row.meta and (kept := self._forgotten.cleaned_meta(row.meta)) != row.meta:
             self._update(table, row, meta=kept or None)
 
     def _update(self, table: sa.Table, row: Any, **values: Any) -> None:
@@ -202,21 +216,14 @@ class _SourcePurge:
         self._connection.execute(table.update().where(*this).values(values))
 
     def _mentions(self, text: str) -> bool:
-        """A guess by words, which is only reported: nothing is removed because of it."""
+        """Guess whether a text quotes or names the forgotten. A guess is reported, no more."""
         forgotten = self._forgotten
         sizes = [size for size in forgotten.phrase_sizes if size >= PASSAGE_WORDS]
-        words = re.findall(r"\w(?:[\w.@+'-]*\w)?", text) if forgotten.has_people else []
-        names = (
-            " ".join(words[at : at + size + 1])
-            for at in range(len(words))
-            for size in range(_MOST_WORDS_OF_A_NAME)
-        )
-        return bool(
-            forgotten.among(phrase_marks([text], sizes))
-            or forgotten.among(each for name in names for each in name_marks(name))
-        )
+        if forgotten.among(phrase_marks([text], sizes)):
+            return True
+        return forgotten.has_people and bool(forgotten.among(_possible_name_marks(text)))
 
-    def _note(self, what: str, key: str) -> None:
+    def _add_to_report(self, what: str, key: str) -> None:
         self._counts[what] += 1
         if self._counts[what] <= _MOST_LISTED:
             self._staying[what].append(f"{self._source} {key}")
@@ -226,3 +233,11 @@ class _SourcePurge:
             if count := self._counts[what]:
                 listed = ", ".join(keys) + (", ..." if count > len(keys) else "")
                 self._removal.out_of_reach.append(f"{what} ({count:,}): {listed}")
+
+
+def _possible_name_marks(text: str) -> Iterator[Mark]:
+    """Yield the marks of each short run of words, taken as a name."""
+    words = re.findall(r"\w(?:[\w.@+'-]*\w)?", text)
+    for start in range(len(words)):
+        for size in range(1, _MOST_WORDS_OF_A_NAME + 1):
+            yield from name_marks(" ".join(words[start : start + size]))

@@ -22,13 +22,16 @@ _OTHER_SETTINGS = "merged:"
 MISSING_CAPTURES = "captures missing"
 
 
-class Progress(NamedTuple):
+class SourceProgress(NamedTuple):
+    """How far one source has come in one snapshot. `row` is its row of `sources`."""
+
     database: Database
     row: Any
     status: SourceStatus
 
     @property
     def rank(self) -> tuple[Any, ...]:
+        """Prefer a finished run, then fewer gaps, then more requests. The rest breaks ties."""
         status = self.status
         is_finished = status.state != "unfinished"
         return (
@@ -46,25 +49,33 @@ class Progress(NamedTuple):
 
 def survey(
     databases: Sequence[Database], identity: Callable[[str], Sequence[str]]
-) -> list[list[Progress]]:
-    """Each source's progress in each snapshot that has it, the furthest first."""
+) -> list[list[SourceProgress]]:
+    """Return each source's progress in each snapshot that has it, the furthest first."""
     by_name = defaultdict(list)
     for database in databases:
         statuses = {status.name: status for status in source_statuses(database)}
         for row in database.rows(sa.select(schema.sources)):
-            by_name[row.name].append(Progress(database, row, statuses[row.name]))
-    for name, found in by_name.items():
-        for key in ("type", *identity(found[0].row.type)):
-            if len({to_json(each.row.settings.get(key)) for each in found}) > 1:
-                labels = " and ".join(each.database.label for each in found)
-                raise UsageError(
-                    f"The source {name!r} has another {key} in each of {labels}, so its ids "
-                    "would collide. Harvest one of them again under another name."
-                )
+            by_name[row.name].append(SourceProgress(database, row, statuses[row.name]))
+    for found in by_name.values():
+        _refuse_different_sites(found, identity(found[0].row.type))
     return [sorted(found, key=lambda each: each.rank, reverse=True) for found in by_name.values()]
 
 
-def merge_progress(target: Database, connection: sa.Connection, found: list[Progress]) -> None:
+def _refuse_different_sites(found: list[SourceProgress], identity: Sequence[str]) -> None:
+    """Raise `UsageError` if sources of one name differ in a setting that identifies them."""
+    for key in ("type", *identity):
+        if len({to_json(each.row.settings.get(key)) for each in found}) > 1:
+            labels = " and ".join(each.database.label for each in found)
+            raise UsageError(
+                f"The source {found[0].row.name!r} has another {key} in each of {labels}, so its "
+                "ids would collide. Harvest one of them again under another name."
+            )
+
+
+def merge_progress(
+    target: Database, connection: sa.Connection, found: list[SourceProgress]
+) -> None:
+    """Give the target the furthest progress, and the gaps of the others that still hold."""
     best = found[0]
     if best.database is not target:
         _take_over(connection, best)
@@ -78,25 +89,7 @@ def merge_progress(target: Database, connection: sa.Connection, found: list[Prog
             connection.execute(keep, rows)
 
 
-def report_missing_captures(connection: sa.Connection) -> None:
-    """Gives a gap to each source whose captures were left behind, by this merge or an earlier."""
-    capture = schema.captures.c
-    connection.execute(schema.gaps.delete().where(schema.gaps.c.reason == MISSING_CAPTURES))
-    missing = (
-        sa.select(capture.source, sa.func.count())
-        .where(capture.file.is_(None), capture.file_offset.is_not(None))
-        .group_by(capture.source)
-    )
-    for source, count in connection.execute(missing).all():
-        detail = (
-            f"{count:,} were in WARC files that are absent or damaged: "
-            "put each snapshot's .warcs folder beside it, and merge again"
-        )
-        gap = {"task": "merge", "reason": MISSING_CAPTURES, "url": source, "detail": detail}
-        connection.execute(schema.gaps.insert().values(source=source, retry=False, **gap))
-
-
-def _take_over(connection: sa.Connection, best: Progress) -> None:
+def _take_over(connection: sa.Connection, best: SourceProgress) -> None:
     name = best.row.name
     connection.execute(schema.sources.delete().where(schema.sources.c.name == name))
     connection.execute(schema.sources.insert(), best.row._asdict())
@@ -108,7 +101,8 @@ def _take_over(connection: sa.Connection, best: Progress) -> None:
             connection.execute(table.insert(), [row._asdict() for row in rows])
 
 
-def _lasting_gaps(other: Progress, own_too: bool) -> list[dict[str, Any]]:
+def _lasting_gaps(other: SourceProgress, own_too: bool) -> list[dict[str, Any]]:
+    """Return the gaps that earlier merges kept and, with `own_too`, the source's own."""
     name, prefix = other.row.name, f"{_OTHER_SETTINGS}{other.settings_key}:"
     lasting = []
     for gap in other.database.rows(sa.select(schema.gaps).where(schema.gaps.c.source == name)):

@@ -28,9 +28,9 @@ class DamagedWarc(ThreadsliceError):
 
 
 def record_bytes(database: Database, capture: Any) -> bytes | None:
-    """A capture's gzip member, or None if its file is not on this machine.
+    """Return a capture's gzip member, or None if its file is not on this machine.
 
-    Raises `DamagedWarc` unless the member is whole.
+    Raise `DamagedWarc` unless the member is whole.
     """
     path = locate(database, capture["file"])
     try:
@@ -45,7 +45,7 @@ def record_bytes(database: Database, capture: Any) -> bytes | None:
     raise DamagedWarc(path, capture["file_offset"])
 
 
-def reply_in(packed: bytes, capture: Any) -> Response:
+def response_in(packed: bytes, capture: Any) -> Response:
     record = next(ArchiveIterator(BytesIO(packed)))
     headers = record.http_headers.headers if record.http_headers else []
     body, place = record.content_stream().read(), (capture["file"], capture["file_offset"])
@@ -90,7 +90,7 @@ class NewWarc:
                 self._folder.rmdir()
 
     def append(self, packed: bytes) -> dict[str, Any]:
-        """Returns the record's place, as `captures` has it."""
+        """Add a record, and return its place as columns of `captures`."""
         offset = self._warc.file.tell()
         self._warc.write(packed)
         return {"file": self._warc.name, "file_offset": offset, "length": len(packed)}

@@ -37,9 +37,9 @@ def default_folder(database: Database) -> Path:
 
 
 def locate(database: Database, file: str) -> Path:
-    """Where a file named in `captures` lies. Paths are relative to a SQLite snapshot.
+    """Return the path of a file that `captures` names, maybe relative to a SQLite snapshot.
 
-    One that was renamed with its snapshot, or gathered from another machine, is found in the
+    A file that was renamed with its snapshot, or gathered from another machine, is found in the
     default folder.
     """
     if database.path:
@@ -49,7 +49,7 @@ def locate(database: Database, file: str) -> Path:
 
 
 def owns(database: Database, file: str) -> bool:
-    """Whether this snapshot may cut or delete a file. In doubt it may not."""
+    """Return whether this snapshot may cut or delete a file. In doubt it may not."""
     rows = database.rows(sa.select(warc_files.c.owner).where(warc_files.c.file == file))
     if not rows:
         return False
@@ -59,8 +59,8 @@ def owns(database: Database, file: str) -> bool:
     return database.path is not None and _inherits(database.path, file, owner)
 
 
-def strays(database: Database) -> list[Path]:
-    """What a killed `merge` or `forget` of format 0005 may have left: it recorded files last."""
+def unrecorded_files(database: Database) -> list[Path]:
+    """Return the files that a killed `merge` or `forget` of format 0005 may have left behind."""
     known = {_last_part(row.file) for row in database.rows(sa.select(warc_files.c.file))}
     folder = default_folder(database)
     found = [*folder.glob("merged-*.warc.gz"), *folder.glob("rewritten-*.warc.gz")]
@@ -74,29 +74,35 @@ def recover(database: Database) -> None:
     """
     identity = _identity(database)
     for row in database.rows(sa.select(warc_files)):
-        path, named = locate(database, row.file), warc_files.c.file == row.file
-        if not path.exists() and not _lock_path(path).exists():
+        path = locate(database, row.file)
+        has_lock = _lock_path(path).exists()
+        if not path.exists() and not has_lock:
             continue
-        if row.owner != identity:
-            is_owned = owns(database, row.file)
-            with database.transaction() as connection:
-                if is_owned:  # Moved or renamed: from now on, copies are told from this one.
-                    connection.execute(warc_files.update().where(named).values(owner=identity))
-                else:
-                    connection.execute(warc_files.delete().where(named, warc_files.c.length == 0))
-            if not is_owned:
-                continue
-        if _lock_path(path).exists() or not row.length or path.stat().st_size > row.length:
+        if row.owner != identity and not _adopt(database, row.file, identity):
+            continue
+        if has_lock or not row.length or path.stat().st_size > row.length:
             lock = _lock_of(path, database.is_private)
             with suppress(Timeout, PermissionError):
                 lock.acquire()
-                _cut(database, row.file)
+                _cut_to_committed_length(database, row.file)
                 _unlock(lock)
     _remove_idle_locks(database)
 
 
+def _adopt(database: Database, file: str, identity: Owner) -> bool:
+    """Record a moved or renamed snapshot as its file's owner. Return False for another's file."""
+    is_owned = owns(database, file)
+    this_file = warc_files.c.file == file
+    with database.transaction() as connection:
+        if is_owned:
+            connection.execute(warc_files.update().where(this_file).values(owner=identity))
+        else:
+            connection.execute(warc_files.delete().where(this_file, warc_files.c.length == 0))
+    return is_owned
+
+
 def _remove_idle_locks(database: Database) -> None:
-    """A run that is killed before it records a new file leaves only that file's lock."""
+    """Delete the locks of runs that were killed before they recorded their new file."""
     for lock_path in default_folder(database).glob(".*.warc.gz.lock"):
         path = lock_path.with_name(lock_path.stem.removeprefix("."))
         if not path.exists():
@@ -105,7 +111,7 @@ def _remove_idle_locks(database: Database) -> None:
 
 
 def committed_length(connection: sa.Connection, file: str) -> int:
-    """It waits for a commit that the server is still working on."""
+    """Return a file's committed length, waiting for a commit that the server is working on."""
     query = sa.select(warc_files.c.length).where(warc_files.c.file == file).with_for_update()
     return connection.scalar(query) or 0
 
@@ -126,7 +132,7 @@ def restrict(path: Path) -> None:
 
 
 class OpenWarc:
-    """A new file, locked, and on record before it holds a byte. Make it outside any transaction."""
+    """A new, locked WARC file. Make it outside any transaction, since it commits its own row."""
 
     def __init__(self, database: Database, folder: Path, label: str) -> None:
         stamp = f"{datetime.now(UTC):%Y%m%d%H%M%S}"
@@ -155,7 +161,7 @@ class OpenWarc:
             data = data[self.file.write(data) :]
 
     def commit(self, connection: sa.Connection) -> None:
-        """What has been written counts once this transaction does."""
+        """Flush the file, and record its length in this transaction."""
         os.fsync(self.file.fileno())
         named = warc_files.update().where(warc_files.c.file == self.name)
         connection.execute(named.values(length=self.file.tell()))
@@ -175,30 +181,41 @@ def _identity(database: Database) -> Owner:
 
 
 def _file_id(path: Path) -> str:
-    """It stays the same when a file is renamed or moved within its disk."""
+    """Return an id that stays the same when a file is renamed or moved within its disk."""
     stat = path.stat()
     return f"{stat.st_dev}:{stat.st_ino}"
 
 
 def _inherits(db: Path, file: str, owner: Owner) -> bool:
-    """For a database that did not write the file, or of format 0005, which did not record that."""
+    """Decide whether a SQLite snapshot owns a file that it is not recorded to have written.
+
+    The snapshot may have been restored, or moved to another disk. Format 0005 recorded no owner.
+    """
     path = _locate_from(db, file)
     written_by = path_from(owner["path"]) if owner else None
-    if db != written_by and not _came_along(db, file):
+    if db != written_by and not _moved_with_database(db, file):
         return False
-    rivals = [each for each in db.parent.iterdir() if each != db and _uses(each, file, path)]
-    if not rivals:
+    copies = _other_users(db, file)
+    if not copies:
         return True
-    if any(_file_id(rival) == owner.get("id") for rival in rivals):
+    if owner.get("id") in map(_file_id, copies):
         return False
     if written_by:
         return db.name == written_by.name
-    namesakes = [rival for rival in rivals if _folder_of(rival) == path.parent]
-    return _folder_of(db) == path.parent and (not namesakes or db.suffix == ".db")
+    # Only names are left to go by: study.warcs is study.db's rather than study.bak's.
+    if _folder_of(db) != path.parent:
+        return False
+    return db.suffix == ".db" or path.parent not in map(_folder_of, copies)
 
 
-def _came_along(db: Path, file: str) -> bool:
-    """Whether the file moved, or was copied, with the database. A link leads to the original's."""
+def _other_users(db: Path, file: str) -> list[Path]:
+    """Return the snapshots in the same folder that use the same WARC file."""
+    path = _locate_from(db, file)
+    return [other for other in db.parent.iterdir() if other != db and _uses(other, file, path)]
+
+
+def _moved_with_database(db: Path, file: str) -> bool:
+    """Return whether the file was moved or copied with the database, and is no mere link."""
     path = _locate_from(db, file)
     if path == path_from(file) or not path.exists():
         return False
@@ -206,7 +223,7 @@ def _came_along(db: Path, file: str) -> bool:
 
 
 def _uses(other: Path, file: str, path: Path) -> bool:
-    """Whether `other` is a snapshot that finds the file at the same path."""
+    """Return whether `other` is a snapshot that finds the file at the same path."""
     with suppress(sqlite3.Error, OSError):
         if other.is_symlink() or not other.is_file() or other.stat().st_size % _SQLITE_PAGE:
             return False
@@ -229,7 +246,7 @@ def _last_part(file: str) -> str:
     return re.split(r"[/\\]", str(path_from(file)))[-1]
 
 
-def _cut(database: Database, file: str) -> None:
+def _cut_to_committed_length(database: Database, file: str) -> None:
     path = locate(database, file)
     with database.transaction() as connection:
         length = committed_length(connection, file)

@@ -32,7 +32,7 @@ _FOLDERS_UP = 2  # A snapshot may lie in a subfolder of its study.
 def capture_records(
     database: Database, sources: Sequence[str], is_wanted: Callable[[Any], bool]
 ) -> Iterator[tuple[Any, bytes | None]]:
-    """Each capture's row and its record as a gzip member, or None if that cannot be read."""
+    """Yield each capture's row and its record as a gzip member, or None if that is unreadable."""
     capture = captures.c
     query = sa.select(captures).order_by(capture.source, capture.captured_at, capture.id)
     query = query.where(capture.source.in_(sources)) if sources else query
@@ -61,18 +61,19 @@ def _record_of(database: Database, files: OpenFiles, row: Any) -> bytes | None:
     state = State(StoredState(database, schema.state, row.source))
     for held in Holdings(state).of(row.url):
         if held.where and abs(held.time - row.captured_at.timestamp()) < 1:
-            reply = SavedFiles(files, state, row.url, _MOST_BYTES).read(held)
-            headers = [each for each in reply.headers if each[0].lower() not in _STALE_HEADERS]
+            response = SavedFiles(files, state, row.url, _MOST_BYTES).read(held)
+            headers = [each for each in response.headers if each[0].lower() not in _STALE_HEADERS]
             return packed(
-                Response(row.url, row.status, headers, reply.body, row.captured_at, row.id)
+                Response(row.url, row.status, headers, response.body, row.captured_at, row.id)
             )
     return None
 
 
 def find_input(database: Database, file: str, also_in: Sequence[Path] = ()) -> Path:
-    """An input file that is gone from its place is looked for around the snapshot.
+    """Return where one of the user's input files is now, or its old path if it is not found.
 
-    The longest end of its old path that exists there wins. Whoever reads it checks its content.
+    A file that is gone from its place is looked for around the snapshot. The longest end of its old
+    path that exists there wins. The caller must check the file's content.
     """
     path = path_from(file)
     if path.exists():

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from slicecore.http.messages import Request, Response
 from storage.database import Database
 from storage.schema import captures
-from storage.warc.copy import DamagedWarc, record_bytes, reply_in
+from storage.warc.copy import DamagedWarc, record_bytes, response_in
 
 log = logging.getLogger("threadslice")
 
@@ -44,4 +44,4 @@ class ReplayCache:
         except DamagedWarc as damage:
             log.warning("%s The page is fetched again.", damage)
             return None
-        return reply_in(packed, row) if packed else None
+        return response_in(packed, row) if packed else None

@@ -1,10 +1,10 @@
-"""Writes a harvest's replies to WARC files. Each file's committed length is in the database."""
+"""Writes a harvest's responses to WARC files. Each file's committed length is in the database."""
 
 import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from http.client import responses
+from http.client import responses as status_phrases
 from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,30 +28,30 @@ FILE_BYTES = 1 << 30
 _GZIP_LEVEL = 4  # warcio's own 9 takes several times as long, for a few percent.
 
 
-class Capture(NamedTuple):
-    """`member` is None for a reply that goes into no file."""
+class PackedResponse(NamedTuple):
+    """A response and its WARC record. `member` is None if it goes into no file."""
 
-    reply: Response
+    response: Response
     member: bytes | None
 
 
-def packed(reply: Response) -> bytes:
-    """One record as one gzip member."""
+def packed(response: Response) -> bytes:
+    """Return a response as one WARC record in one gzip member."""
     out = BytesIO()
     writer = WARCWriter(out, gzip=False)
-    headers = [*reply.headers, ("Content-Length", str(len(reply.body)))]
-    status = f"{reply.status} {responses.get(reply.status, 'Unknown')}"
-    is_http = reply.url.startswith("http")
+    headers = [*response.headers, ("Content-Length", str(len(response.body)))]
+    status = f"{response.status} {status_phrases.get(response.status, 'Unknown')}"
+    is_http = response.url.startswith("http")
     record = writer.create_warc_record(
-        re.sub(r"\s", "%20", reply.url),
+        re.sub(r"\s", "%20", response.url),
         "response" if is_http else "resource",
-        payload=BytesIO(reply.body),
-        length=len(reply.body),
-        warc_content_type="" if is_http else reply.header("Content-Type"),
+        payload=BytesIO(response.body),
+        length=len(response.body),
+        warc_content_type="" if is_http else response.header("Content-Type"),
         http_headers=StatusAndHeaders(status, headers, protocol="HTTP/1.1") if is_http else None,
         warc_headers_dict={
-            "WARC-Record-ID": f"<urn:uuid:{reply.id}>",
-            "WARC-Date": iso(reply.captured_at),
+            "WARC-Record-ID": f"<urn:uuid:{response.id}>",
+            "WARC-Date": iso(response.captured_at),
         },
     )
     writer.write_record(record)
@@ -59,7 +59,7 @@ def packed(reply: Response) -> bytes:
 
 
 class CaptureWriter:
-    """Appends replies to this process's file. Without a folder, it stores only their rows."""
+    """Appends responses to this process's file. Without a folder, it stores only their rows."""
 
     def __init__(
         self,
@@ -73,24 +73,34 @@ class CaptureWriter:
         self._label = re.sub(r"[^\w.-]+", "_", label, flags=re.ASCII)
         self._file_bytes = file_bytes
         self._warc: OpenWarc | None = None
-        self._appended: set[str] = set()  # By a transaction whose outcome is not yet known.
-        self._stored: set[str] = set()  # By one that succeeded without our hearing of it.
+        # Responses that were appended in a transaction whose outcome is not yet known.
+        self._unconfirmed_ids: set[str] = set()
+        # Responses whose commit succeeded, although the server's answer was lost.
+        self._committed_ids: set[str] = set()
         self._length_before = 0
         self._is_closed = False
         self._purge = 0
         self._insert = filling_upsert(database, captures)
 
-    def pack(self, replies: list[Response]) -> list[Capture]:
-        return [Capture(r, packed(r) if self._folder and not r.saved_in else None) for r in replies]
+    def pack(self, responses: list[Response]) -> list[PackedResponse]:
+        """Compress the responses. This is slow, so it is done before the transaction."""
+        result = []
+        for response in responses:
+            needs_record = self._folder and not response.saved_in
+            result.append(PackedResponse(response, packed(response) if needs_record else None))
+        return result
 
     @contextmanager
-    def appending(self, new: list[Capture]) -> Iterator[None]:
-        """Goes around the transaction: a file must be on record before it holds a byte."""
+    def appending(self, new: list[PackedResponse]) -> Iterator[None]:
+        """Open a file if one is needed. Enter this before the transaction that calls `write`.
+
+        A file must be in the database before it holds a byte, or recovery could not find it.
+        """
         with self._database.writing:
             if self._is_closed:
                 raise Stopped
             try:
-                self._settle()
+                self._undo_failed_commit()
                 is_full = self._warc is None or self._warc.file.tell() >= self._file_bytes
                 if self._folder and is_full and any(capture.member for capture in new):
                     self._end_file()
@@ -99,57 +109,61 @@ class CaptureWriter:
                 yield
             except OSError as error:
                 raise StorageFault(self._folder, error) from error
-            self._appended.clear()
+            self._unconfirmed_ids.clear()
 
-    def write(self, connection: sa.Connection, source: str, new: list[Capture]) -> None:
-        fresh = (capture for capture in new if capture.reply.id not in self._stored)
-        if rows := [self._append(*capture) | {"source": source} for capture in fresh]:
+    def write(self, connection: sa.Connection, source: str, new: list[PackedResponse]) -> None:
+        rows = [
+            self._append(response, member) | {"source": source}
+            for response, member in new
+            if response.id not in self._committed_ids
+        ]
+        if rows:
             connection.execute(self._insert, rows)
-        if self._warc and self._appended:
+        if self._warc and self._unconfirmed_ids:
             self._warc.commit(connection)
 
     def follow_purge(self, number: int) -> None:
         """After a `forget`, which may have replaced the current file, go on in a new one."""
         with self._database.writing:
             if number > self._purge:
-                self._settle()
+                self._undo_failed_commit()
                 self._end_file()
                 self._purge = number
 
     def close(self) -> None:
-        """Waits for a commit under way. Later ones raise `Stopped`."""
+        """Wait for a commit under way, and close the file. Later commits raise `Stopped`."""
         with self._database.writing:
             self._is_closed = True
             with suppress(StorageFault, OSError):  # The next run's recovery cuts the file.
-                self._settle()
+                self._undo_failed_commit()
             self._end_file()
 
-    def _settle(self) -> None:
-        """After a commit that failed, go back to the length that the database has."""
-        if not self._warc or not self._appended:
+    def _undo_failed_commit(self) -> None:
+        """After a commit that failed, cut the file to the length that the database has."""
+        if not self._warc or not self._unconfirmed_ids:
             return
         with self._database.engine.connect() as connection:
             length = committed_length(connection, self._warc.name)
         if length > self._length_before:
-            self._stored |= self._appended
+            self._committed_ids |= self._unconfirmed_ids
         self._warc.file.truncate(length)
         self._warc.file.seek(length)
-        self._appended.clear()
+        self._unconfirmed_ids.clear()
 
-    def _append(self, reply: Response, member: bytes | None) -> dict[str, Any]:
-        file, offset = reply.saved_in or (None, None)
+    def _append(self, response: Response, member: bytes | None) -> dict[str, Any]:
+        file, offset = response.saved_in or (None, None)
         file = file and path_text(file)
         if self._warc and member:
-            self._appended.add(reply.id)
+            self._unconfirmed_ids.add(response.id)
             if not self._warc.file.tell():
                 self._warc.write(_warcinfo(self._warc.name))
             file, offset = self._warc.name, self._warc.file.tell()
             self._warc.write(member)
         return {
-            "id": reply.id,
-            "url": reply.url,
-            "status": reply.status,
-            "captured_at": reply.captured_at,
+            "id": response.id,
+            "url": response.url,
+            "status": response.status,
+            "captured_at": response.captured_at,
             "file": file,
             "file_offset": offset,
             "length": member and len(member),

@@ -132,8 +132,8 @@ def test_what_a_killed_merge_wrote_is_cleared(tmp_path, study, server, then):
     db, out = tmp_path / "in.db", study / "out.db"
     harvest(server, db)
     dying = (
-        "import os, sys, threadslice, storage.merge;"
-        "storage.merge.snapshots._settle = lambda *_: os._exit(9);"
+        "import os, sys, threadslice, storage.merge.snapshots;"
+        "storage.merge.snapshots.disarrange_shared_places = lambda *_: os._exit(9);"
         "threadslice.merge(sys.argv[1], db=sys.argv[2])"
     )
     assert subprocess.run([sys.executable, "-c", dying, db, out], check=False).returncode == 9
@@ -175,6 +175,23 @@ def test_missing_captures_are_a_gap_until_they_are_merged(tmp_path, study, serve
     (tmp_path / "away").rename(study / "s.warcs")
     assert threadslice.merge(study / "s.db", db=study / "out.db").complete
     assert archived_pages(study / "out.db", tmp_path / "out.wacz")
+
+
+def test_an_absent_input_archive_is_a_gap_until_it_is_back(tmp_path, study, server):
+    harvest(server, study / "crawl.db")
+    source = {"url": server.url, "files": [study / "crawl.warcs"]}
+    threadslice.harvest(config=write_config(study, source), db=study / "s.db", **WINDOW)
+    shutil.make_archive(tmp_path / "away", "zip", study / "crawl.warcs")
+    shutil.rmtree(study / "crawl.warcs")
+    out = tmp_path / "out.db"
+    run = cli("merge", study / "s.db", "--db", out)
+    assert (run.returncode, "crawl.warcs" in run.stderr) == (3, True)
+    assert "captures missing" in threadslice.status(out).sources[0].gaps_by_reason
+    moved = study.rename(tmp_path / "moved")
+    shutil.unpack_archive(tmp_path / "away.zip", moved / "crawl.warcs")
+    [merged] = threadslice.merge(moved / "s.db", db=out).sources
+    assert "captures missing" not in merged.gaps_by_reason
+    assert archived_pages(out, tmp_path / "out.wacz")
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data[:-60] + bytes(60)])

@@ -144,7 +144,7 @@ def test_where_a_name_counts(db, body, is_shown):
     with Database(db, write=True) as database, database.transaction() as connection:
         forgotten = Forgotten(database, "s", connection)
         forgotten.add([mark("alias", "Kiln"), mark("author_id", "k@pots.example")])
-        assert bool(forgotten.shown_in(Response("", 200, [], body.encode()))) == is_shown
+        assert bool(forgotten.marks_in_response(Response("", 200, [], body.encode()))) == is_shown
 
 
 def namesakes(db, *people):
