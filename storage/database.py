@@ -36,7 +36,7 @@ _URL_ADVICE = (
 
 
 def is_url(db: str | Path) -> bool:
-    """Also a mistyped one, which must not become the name of a file with a password in it."""
+    """Return whether `db` is meant as a URL. A mistyped one may hold a password, so it counts."""
     text = str(db).lower()
     return "://" in text or "password=" in text or text.startswith(("postgresql:", "postgres:"))
 
@@ -88,7 +88,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
-        """The one way to write: threads take turns."""
+        """Begin a write transaction. The threads of one process take turns."""
         with self.writing:
             if self._closed.is_set():
                 raise Stopped
@@ -98,7 +98,7 @@ class Database:
                 yield connection
 
     def write(self, work: Callable[[sa.Connection], T]) -> T:
-        """A transaction that is run again if the server went away during it."""
+        """Run `work` in a transaction, and again if the server went away during it."""
 
         def attempt() -> T:
             with self.transaction() as connection:
@@ -114,6 +114,7 @@ class Database:
         return self.patiently(read)
 
     def patiently(self, work: Callable[[], T]) -> T:
+        """Run `work`, and try again while the server is out of reach, up to a time limit."""
         began = None
         while True:
             try:
@@ -128,23 +129,23 @@ class Database:
                 raise Stopped
 
     def now(self) -> sa.ColumnElement[float]:
-        """Unix time, by the server's clock if there is one: machines' clocks differ."""
+        """Return SQL for Unix time. A server's own clock is used, since machines' clocks differ."""
         if self.path:
             return sa.literal(time.time())
         return sa.cast(sa.extract("epoch", sa.func.clock_timestamp()), sa.Double)
 
     def lock_schema(self, connection: sa.Connection) -> None:
-        """Until the transaction ends, since several processes may start on an empty database."""
+        """Lock the schema for this transaction: several processes may find a database empty."""
         if not self.path:
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_SCHEMA_LOCK})")
 
     def stream(self, query: sa.Executable, at_once: int = 1000) -> Iterator[Any]:
-        """Rows in flat memory, however many there are."""
+        """Yield a query's rows in constant memory."""
         with self.engine.connect() as connection:
             yield from connection.execution_options(yield_per=at_once).execute(query)
 
     def insert(self, table: sa.Table) -> Any:
-        """An INSERT that takes `on_conflict_do_update` and `on_conflict_do_nothing`."""
+        """Return an INSERT that takes `on_conflict_do_update` and `on_conflict_do_nothing`."""
         if self.path:
             from sqlalchemy.dialects import sqlite
 
@@ -180,7 +181,7 @@ class Database:
         resources.callback(engine.dispose)
 
     def _open_read_only(self, path: Path, resources: ExitStack) -> None:
-        """A file that must be migrated or recovered before it can be read is copied for that."""
+        """Open the file in place, or a temporary copy if it must be migrated or recovered."""
         if not sqlite_file.needs_recovery(path):
             self._use(_file_engine(partial(sqlite_file.connect_read_only, path)), resources)
             with suppress(StorageFault, sa.exc.DBAPIError), self.engine.connect() as connection:

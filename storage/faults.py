@@ -49,7 +49,7 @@ def is_full_disk(error: BaseException) -> bool:
 
 
 def fault_of(error: BaseException, place: str) -> StorageFault | None:
-    """What a driver's error means, unless it is the statement's own."""
+    """Return the fault that a driver's error means, or None if the statement is to blame."""
     if isinstance(error, sqlite3.Error):
         is_fault = getattr(error, "sqlite_errorcode", 0) & 0xFF in _SQLITE_FAULTS
         return StorageFault(place, error) if is_fault else None

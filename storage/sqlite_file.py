@@ -15,7 +15,7 @@ def connect(path: Path) -> sqlite3.Connection:
 
 
 def connect_read_only(path: Path) -> sqlite3.Connection:
-    """Unless it is told that a file is immutable, SQLite makes side files even to read it."""
+    """Connect without making side files, which SQLite does unless a file is immutable."""
     option = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
     uri = f"{path.as_uri()}?{option}"
     return sqlite3.connect(uri, uri=True, timeout=60, check_same_thread=False)
@@ -26,12 +26,12 @@ def is_read_only(path: Path) -> bool:
 
 
 def needs_recovery(path: Path) -> bool:
-    """Whether it has a log without an index, which SQLite must write before it can read."""
+    """Return whether the file's log lacks its index, which SQLite must write before reading."""
     return Path(f"{path}-wal").exists() and not Path(f"{path}-shm").exists()
 
 
 def copy_into(folder: Path, path: Path) -> Path:
-    """Copies a database with the commits that are still in its log."""
+    """Copy a database with the commits that are still in its log, and return the copy."""
     copy = folder / "snapshot.db"
     shutil.copyfile(path, copy)
     if Path(f"{path}-wal").exists():

@@ -74,6 +74,11 @@ def upsert(database: Database, table: sa.Table, winner: Callable[[str, Any, Any]
     return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
 
 
+def replacing_upsert(database: Database, table: sa.Table) -> Any:
+    """Return an upsert in which the new row replaces the old one."""
+    return upsert(database, table, lambda name, old, new: new[name])
+
+
 class BulkStatement:
     """Hands ready tuples to the driver: SQLAlchemy's work on a row costs more than storing it.
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import islice
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -10,10 +9,7 @@ import sqlalchemy as sa
 from storage.columns import storable
 from storage.database import Database
 from storage.schema import archive_links, archive_lookups, links, posts, threads
-
-# `url` is spelled as in `links`. post_id is '' for a thread's links and for its own address.
-_KEY = ("source", "thread_id", "post_id", "url", "archive")
-_ROWS_AT_ONCE = 2000
+from storage.statements import chunks, replacing_upsert
 
 
 class Mention(NamedTuple):
@@ -32,16 +28,13 @@ def mentions(database: Database) -> Iterator[Mention]:
     columns = (link.source, link.thread_id, link.post_id, link.url)
     in_post = (post.source == link.source) & (post.id == link.post_id)
     of_thread = (thread.source == link.source) & (thread.id == link.thread_id)
-    own = sa.select(thread.source, thread.id, sa.literal(""), thread.url, thread.started_at)
+    post_links = sa.select(*columns, post.created_at).join(posts, in_post)
+    thread_links = sa.select(*columns, thread.started_at).join(threads, of_thread)
+    thread_urls = sa.select(thread.source, thread.id, sa.literal(""), thread.url, thread.started_at)
     for query, is_thread_url in (
-        (sa.select(*columns, post.created_at).join(posts, in_post), False),
-        (
-            sa.select(*columns, thread.started_at)
-            .join(threads, of_thread)
-            .where(link.post_id == ""),
-            False,
-        ),
-        (own.where(thread.url.is_not(None)), True),
+        (post_links, False),
+        (thread_links.where(link.post_id == ""), False),
+        (thread_urls.where(thread.url.is_not(None)), True),
     ):
         for source, thread_id, post_id, url, time in database.stream(query):
             yield Mention(source, thread_id, post_id, url, time, is_thread_url)
@@ -52,13 +45,11 @@ def stored_matches(database: Database, archive: str) -> Iterator[sa.Row[Any]]:
 
 
 def store_links(database: Database, rows: Iterable[dict[str, Any]]) -> None:
-    """All of an archive's matches or none. Each replaces the link's earlier one there."""
-    insert, remaining = database.insert(archive_links), iter(rows)
-    values = {name: insert.excluded[name] for name in ("id", "captured_at", "match")}
-    upsert = insert.on_conflict_do_update(index_elements=_KEY, set_=values)
+    """Store all of an archive's matches or none. Each replaces the link's earlier one there."""
+    statement = replacing_upsert(database, archive_links)
     with database.transaction() as connection:
-        while batch := list(islice(remaining, _ROWS_AT_ONCE)):
-            connection.execute(upsert, [row | {"id": storable(row["id"])} for row in batch])
+        for batch in chunks(rows, 2000):
+            connection.execute(statement, [row | {"id": storable(row["id"])} for row in batch])
 
 
 def cached_lookup(database: Database, digest: str) -> Any:
@@ -67,10 +58,7 @@ def cached_lookup(database: Database, digest: str) -> Any:
 
 
 def store_lookups(database: Database, answers: dict[str, Any]) -> None:
-    insert = database.insert(archive_lookups)
-    upsert = insert.on_conflict_do_update(
-        index_elements=["digest"], set_={"captures": insert.excluded.captures}
-    )
+    statement = replacing_upsert(database, archive_lookups)
     rows = [{"digest": digest, "captures": captures} for digest, captures in answers.items()]
     if rows:
-        database.write(lambda connection: connection.execute(upsert, rows))
+        database.write(lambda connection: connection.execute(statement, rows))

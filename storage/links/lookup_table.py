@@ -63,12 +63,13 @@ class LinkTable:
         self._db.close()
 
     def counts(self) -> tuple[int, int]:
-        """Of links, and of threads' own addresses."""
+        """Return the number of links, and that of threads' own addresses."""
         query = "SELECT count(*) - total(is_thread_url), total(is_thread_url) FROM wanted"
         links, thread_urls = self._db.execute(query).fetchone()
         return int(links), int(thread_urls)
 
     def sift(self, keys: list[str]) -> Iterable[int]:
+        """Give 0 for each key that is surely not wanted, and 1 for each that may be."""
         slots = map(and_, map(hash, keys), repeat(self._mask))
         return map(self._may_be_wanted.__getitem__, slots)
 
@@ -96,12 +97,12 @@ class LinkTable:
             )
 
     def hosts(self) -> Iterator[tuple[str, int]]:
-        """Each host, with its number of pages."""
+        """Yield each host with its number of pages."""
         self._db.create_function("host", 1, lambda key: key.partition("/")[0].partition("?")[0])
         return self._db.execute("SELECT host(key), count(DISTINCT key) FROM wanted GROUP BY 1")
 
     def add(self, key: str, capture: Capture) -> None:
-        """A capture of an error is none of the page."""
+        """Note a capture of a wanted page, unless it shows an HTTP error."""
         if (capture.status or 200) < 400:
             time = capture.time.timestamp() if capture.time else 0
             named = (storable(capture.url), storable(capture.id or ""), capture.status)
@@ -121,7 +122,7 @@ class LinkTable:
         self.unparsable_in_archive = 0
 
     def matches(self) -> Iterator[tuple[dict[str, Any], bool]]:
-        """Each link's row for `archive_links`, and whether it is a thread's own address."""
+        """Yield each link's row for `archive_links`, and whether it is a thread's own address."""
         query = "SELECT * FROM wanted WHERE key IN (SELECT key FROM found)"
         for key, source, thread_id, post_id, url, target, time, is_own in self._db.execute(query):
             captured, held_url, capture_id, status = self._best(key, target, time)
@@ -155,5 +156,5 @@ class LinkTable:
 
 
 def _is_meant_for_the_web(url: str) -> bool:
-    """Another scheme, such as news: or dns:, is no fault."""
+    """Return False for a URL of another scheme, such as news:, which is no fault."""
     return url[:4].lower() == "http" or ":" not in url

@@ -12,7 +12,7 @@ from slicecore.window import BEGINNING, iso
 from storage import schema
 from storage.database import Database
 from storage.scratch import SortedFile
-from storage.statements import CHARACTERS_AT_ONCE, chunks, post_length, upsert
+from storage.statements import CHARACTERS_AT_ONCE, chunks, post_length, replacing_upsert
 from storage.write.posts import unlink
 
 Row = dict[str, Any]
@@ -141,9 +141,7 @@ class RowCopier:
 
     def write(self, table: sa.Table, rows: list[Row]) -> None:
         if rows:
-            self._connection.execute(
-                upsert(self._target, table, lambda name, _, new: new[name]), rows
-            )
+            self._connection.execute(replacing_upsert(self._target, table), rows)
 
     def _chunks_of_posts(self) -> Iterator[list[Row]]:
         """Yield the posts in lists that fit in memory, however long each post is."""

@@ -18,7 +18,7 @@ def revision_of(connection: sa.Connection) -> str | None:
 
 
 def check(connection: sa.Connection, label: str, may_be_empty: bool) -> bool:
-    """Whether the snapshot is up to date. Refuses what is no snapshot, or a newer one."""
+    """Return whether the snapshot is up to date. Refuse what is no snapshot, or a newer one."""
     revision = revision_of(connection)
     if revision is None and (not may_be_empty or _holds_other_data(connection)):
         raise UsageError(f"{label} is not a threadslice snapshot. Name another with --db.")

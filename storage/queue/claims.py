@@ -17,7 +17,7 @@ _WHOLE = ""
 
 @contextmanager
 def claimed(database: Database, sources: Collection[str]) -> Iterator[None]:
-    """A SQLite snapshot has one writer as it is."""
+    """Hold a lock on each source, or raise. A SQLite snapshot is locked as a whole already."""
     if database.path:
         yield
         return

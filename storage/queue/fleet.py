@@ -1,4 +1,4 @@
-"""The tables of a fleet: the sources that were submitted, and the workers that serve them."""
+"""Reads how a fleet stands: its jobs, its workers and their heartbeats."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -48,7 +48,7 @@ def has_live_workers(database: Database) -> bool:
 
 
 def end_frozen_transactions(connection: sa.Connection) -> None:
-    """A worker that froze in the middle of a commit would keep its rows locked."""
+    """End the transactions of silent workers, whose rows would otherwise stay locked."""
     session = _sessions.c
     connection.execute(
         sa.select(sa.func.pg_terminate_backend(session.pid)).where(
@@ -62,7 +62,7 @@ def end_frozen_transactions(connection: sa.Connection) -> None:
 
 
 def worker_statuses(database: Database) -> list[WorkerStatus]:
-    """A silent worker is left out once another has started under its name."""
+    """Return how each worker stands. A silent one is left out once another has its name."""
     if not has_fleet(database):
         return []
     held = sa.select(sa.func.array_agg(jobs.c.lock)).where(
@@ -80,7 +80,7 @@ def worker_statuses(database: Database) -> list[WorkerStatus]:
 
 
 def source_activity(database: Database) -> dict[str, Any]:
-    """Each submitted source's last worker, last commit, and rate if that commit is recent."""
+    """Return each submitted source's last worker and commit, and its rate if that is recent."""
     if database.path:
         return {}
     row = submissions.c

@@ -58,7 +58,7 @@ def posts_per_day(database: Database) -> dict[str, dict[date, int]]:
 
 
 def thread_sizes(database: Database) -> dict[int, int]:
-    """How many threads have each number of posts, smallest first."""
+    """Return how many threads have each number of posts, smallest first."""
     each = sa.select(_count.label("size")).select_from(posts)
     sizes = each.group_by(_post.source, _post.thread_id).subquery()
     query = sa.select(sizes.c.size, _count).group_by(sizes.c.size).order_by(sizes.c.size)
@@ -80,7 +80,7 @@ def post_counts(database: Database, keep_deleted: bool) -> PostCounts:
 
 
 def top_forums(database: Database, most: int) -> list[Any]:
-    """Rows of `source`, `name`, `threads` and `posts`."""
+    """Return the largest forums, as rows of `source`, `name`, `threads` and `posts`."""
     of_thread = (_post.source == _thread.source) & (_post.thread_id == _thread.id)
     in_forum = (forums.c.source == _thread.source) & (forums.c.id == _thread.forum_id)
     name = sa.func.coalesce(forums.c.name, _thread.forum_id).label("name")
@@ -113,7 +113,7 @@ def link_counts(database: Database, most: int, keep_deleted: bool) -> LinkCounts
 
 
 def _is_in_slice(keep_deleted: bool) -> Any:
-    """`links` also covers what was read only to be judged."""
+    """Return SQL for whether a link is in the slice: the table also has those of other posts."""
     of_post = sa.exists().where(_post.source == _link.source, _post.id == _link.post_id)
     of_thread = sa.exists().where(_thread.source == _link.source, _thread.id == _link.thread_id)
     if not keep_deleted:

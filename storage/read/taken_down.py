@@ -15,7 +15,7 @@ from storage.scratch import SortedFile
 
 
 def opening_is_deleted(source: Any, thread_id: Any) -> Any:
-    """SQL for whether a thread's opening post is deleted, and no other has taken its place."""
+    """Return SQL for whether a thread's opening post is deleted, and none has replaced it."""
     post = all_posts.alias().c
     all_deleted = sa.func.min(sa.case((post.deleted, 1), else_=0))
     query = sa.select(all_deleted).where(
@@ -25,7 +25,7 @@ def opening_is_deleted(source: Any, thread_id: Any) -> Any:
 
 
 def withheld(thread: StoredThread, is_opening_deleted: bool) -> StoredThread:
-    """The thread with the rows of its deleted posts, but nothing that they said.
+    """Return the thread with the rows of its deleted posts, but nothing that they said.
 
     A thread's title, links and `meta` are its opening post's, and its addresses often spell the
     title, so they go with that post.
@@ -75,7 +75,7 @@ def capture_check(database: Database) -> Iterator[Callable[[Any, bool], bool]]:
         def is_clear(row: Any, has_standing_post: bool) -> bool:
             if row.source not in sources:
                 return True
-            if not has_standing_post or showing.get(f"{row.source} {row.id}") is not None:
+            if not has_standing_post or f"{row.source} {row.id}" in showing:
                 return False
             return iso(row.captured_at) >= (last_shown.get(f"{row.source} {row.url}") or "")
 

@@ -53,18 +53,22 @@ class Scope:
 def read_threads(
     database: Database, scope: Scope, is_wanted: Callable[[str, str], bool] | None = None
 ) -> Iterator[StoredThread]:
-    """The threads that have a post in scope. `is_wanted` is asked with a source and an id."""
-    rows = (
-        row
-        for row in database.stream(_thread_query(scope))
-        if (not scope.forums or (row.source, row.forum_id) in scope.forums)
-        and (is_wanted is None or is_wanted(row.source, row.id))
-    )
-    for page in _pages(rows):
+    """Yield the threads that have a post in scope. `is_wanted` takes a source and a thread id."""
+    for page in _pages(_thread_rows(database, scope, is_wanted)):
         read = _long_thread if _is_too_much(page[0].size, page[0].length) else _short_threads
         for row, thread in zip(page, read(database, page, scope), strict=True):
             if thread.posts:
-                yield withheld(thread, row.headless) if scope.withhold_deleted else thread
+                yield withheld(thread, row.opening_is_deleted) if scope.withhold_deleted else thread
+
+
+def _thread_rows(
+    database: Database, scope: Scope, is_wanted: Callable[[str, str], bool] | None
+) -> Iterator[Any]:
+    for row in database.stream(_thread_query(scope)):
+        if scope.forums and (row.source, row.forum_id) not in scope.forums:
+            continue
+        if is_wanted is None or is_wanted(row.source, row.id):
+            yield row
 
 
 def _thread_query(scope: Scope) -> sa.Executable:
@@ -77,7 +81,9 @@ def _thread_query(scope: Scope) -> sa.Executable:
     length = sa.select(total).where(*in_thread).scalar_subquery().label("length")
     query = sa.select(threads, forum, size, length).outerjoin(forums, in_forum)
     if scope.withhold_deleted:
-        query = query.add_columns(opening_is_deleted(thread.source, thread.id).label("headless"))
+        query = query.add_columns(
+            opening_is_deleted(thread.source, thread.id).label("opening_is_deleted")
+        )
     if scope.sources:
         query = query.where(thread.source.in_(scope.sources))
     return query.order_by(thread.source, thread.id)
@@ -88,7 +94,7 @@ def _is_too_much(post_count: int, length: int) -> bool:
 
 
 def _pages(rows: Iterator[Any]) -> Iterator[list[Any]]:
-    """Runs of threads to read together. A long thread is a page of its own."""
+    """Group threads into lists to read together. A long thread is a list of its own."""
     page: list[Any] = []
     size = length = 0
     for row in rows:
@@ -143,7 +149,10 @@ def _posts(database: Database, source: str, which: Any, linked: "_Links") -> Ite
 
 
 def _placed(thread_posts: list[Any], scope: Scope) -> Iterator[tuple[Any, int, int]]:
-    """An interrupted harvest has not arranged its reply trees yet."""
+    """Yield each post in scope with its position and depth.
+
+    They are worked out here if an interrupted harvest has not stored them yet.
+    """
     if any(post.position is None for post in thread_posts):
         tree = enumerate(in_tree_order(thread_posts))
         return ((post, at, depth) for at, (post, depth) in tree if scope.keeps(post))

@@ -17,7 +17,7 @@ _PACKING = re.compile(r"\.(gz|bz2|xz|zst|zip|7z)$", re.IGNORECASE)
 
 
 def file_count(settings: SourceSettings) -> dict[str, int]:
-    """Kept beside the settings, since a folder can lose files while `files` stays the same."""
+    """Return a count to store with the settings, since a folder can lose files unnoticed."""
     if not any(path.is_dir() for path in settings.files):
         return {}
     return {FILE_COUNT: sum(not path.name.startswith(".") for path in settings.paths())}
@@ -26,7 +26,7 @@ def file_count(settings: SourceSettings) -> dict[str, int]:
 def refuse_narrowing(
     connection: sa.Connection, settings: SourceSettings, old: dict[str, Any]
 ) -> None:
-    """`old` is how the source was set. One that has stored no thread can change freely."""
+    """Raise `UsageError` if the new settings leave out what was stored under the `old` ones."""
     stored = sa.select(schema.threads.c.id).where(schema.threads.c.source == settings.name)
     if connection.scalar(stored.limit(1)) is None:
         return
@@ -44,7 +44,7 @@ def refuse_narrowing(
 
 
 def _dropped_files(settings: SourceSettings, old: dict[str, Any]) -> str | None:
-    """Files are compared by name, so that they can be moved, packed or mended."""
+    """Describe a file that was dropped. Only names count, so files may be moved or packed."""
     if not settings.files and settings.site_replaces_files:
         return None
     paths = settings.paths()
@@ -65,26 +65,32 @@ def _bare_name(path: PurePath) -> str:
 def _dropped_threads(
     connection: sa.Connection, settings: SourceSettings, old: dict[str, Any]
 ) -> str | None:
+    """Describe a stored thread that the old settings wanted and the new ones do not."""
     fields = type(settings).model_fields
     before = {key: old.get(key, fields[key].default) for key in settings.scope}
     changed = [key for key, value in before.items() if value != getattr(settings, key)]
     if not changed:
         return None
     earlier = settings.model_copy(update=before)
-    rows = connection.execute(schema.forums.select().where(schema.forums.c.source == settings.name))
-    forums = {row.id: Forum(row.id, row.name, parent_id=row.parent_id) for row in rows}
+    forums = _stored_forums(connection, settings.name)
     thread = schema.threads.c
     query = sa.select(thread.id, thread.forum_id, thread.meta).where(thread.source == settings.name)
     with connection.execute(query.execution_options(yield_per=1000)) as threads:
-        for thread_id, forum_id, meta in threads:
-            lineage = list(_lineage(forums, forum_id))
-            if earlier.wants(lineage, meta or {}) and not settings.wants(lineage, meta or {}):
-                where = f" in {lineage[0].name or forum_id}" if lineage else ""
-                return f"{' and '.join(changed)} now leaves out the thread {thread_id}{where}"
+        for row in threads:
+            lineage, meta = list(_lineage(forums, row.forum_id)), row.meta or {}
+            if earlier.wants(lineage, meta) and not settings.wants(lineage, meta):
+                where = f" in {lineage[0].name or row.forum_id}" if lineage else ""
+                return f"{' and '.join(changed)} now leaves out the thread {row.id}{where}"
     return None
 
 
+def _stored_forums(connection: sa.Connection, source: str) -> dict[str, Forum]:
+    rows = connection.execute(schema.forums.select().filter_by(source=source))
+    return {row.id: Forum(row.id, row.name, parent_id=row.parent_id) for row in rows}
+
+
 def _lineage(forums: dict[str, Forum], forum_id: str | None) -> Iterator[Forum]:
+    """Yield a forum and then each forum above it."""
     seen = set()
     while forum_id is not None and forum_id not in seen:
         seen.add(forum_id)

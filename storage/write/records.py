@@ -61,7 +61,7 @@ class RecordWriter:
 
 
 def filling_upsert(database: Database, table: sa.Table) -> Any:
-    """New values replace old ones, but an unknown value never replaces a known one."""
+    """Return an upsert in which new values win, but None never replaces a known value."""
     return upsert(database, table, lambda name, old, new: sa.func.coalesce(new[name], old[name]))
 
 

@@ -10,10 +10,12 @@ from slicecore.records import Reason
 from slicecore.settings import SourceSettings
 from storage import schema
 from storage.database import Database
+from storage.statements import chunks
 from storage.write import sources
 from storage.write.reply_tree import arrange_threads
 
 _post = schema.all_posts.c
+# A gap for one of these reasons could hide any thread.
 _BLIND_SPOTS = {Reason.NOT_COVERED.value, Reason.LISTING_CAP.value, Reason.NOT_SAVED.value}
 
 
@@ -22,8 +24,11 @@ def is_refreshing(database: Database, source: str) -> bool:
 
 
 def begin_refresh(database: Database, settings: SourceSettings, before: dict[str, Any]) -> None:
-    """Each post of the slice is unconfirmed until it is stored again. `before` is how the source
-    was set: under other settings, or in an archive, a post that is not seen need not be gone."""
+    """Start a source over, and mark its posts as unconfirmed until they are stored again.
+
+    `before` holds its earlier settings. If they changed, or the source is an archive, a post that
+    is not seen need not be gone, so none is marked.
+    """
     source = settings.name
     if is_refreshing(database, source):
         return
@@ -38,15 +43,15 @@ def begin_refresh(database: Database, settings: SourceSettings, before: dict[str
 
 
 def end_refresh(database: Database, source: str) -> int:
-    """Call when the source's walk has ended. Returns how many posts were marked deleted."""
+    """Mark as deleted the posts that a finished refresh did not see, and return how many."""
     unconfirmed = (_post.source == source, _post.unconfirmed)
     gone = {"deleted": True, "last_seen_at": datetime.now(UTC)}
     unread = _threads_of_unread_forums(database, source)
     threads = [each for each in _threads_read_again(database, source) if each not in unread]
     marked = 0
     with database.transaction() as connection:
-        for at in range(0, len(threads), 500):
-            batch = _post.thread_id.in_(threads[at : at + 500])
+        for ids in chunks(threads):
+            batch = _post.thread_id.in_(ids)
             update = schema.all_posts.update().where(*unconfirmed, batch).values(gone)
             marked += connection.execute(update).rowcount
         connection.execute(schema.all_posts.update().where(*unconfirmed).values(unconfirmed=None))
@@ -65,32 +70,47 @@ def end_refresh(database: Database, source: str) -> int:
 
 
 def _threads_of_unread_forums(database: Database, source: str) -> set[str]:
-    """Where the settings list which forums to read, others may remain from earlier settings."""
-    if not any(isinstance(v, list) for v in sources.stored_settings(database)[source].values()):
+    """Return the threads with unconfirmed posts in forums where the refresh saw no post.
+
+    Where the settings list which forums to read, others may remain from earlier settings.
+    """
+    settings = sources.stored_settings(database)[source]
+    if not any(isinstance(value, list) for value in settings.values()):
         return set()
     thread = schema.threads.c
     its_posts = (_post.source == thread.source) & (_post.thread_id == thread.id)
-    seen = sa.func.count().filter(_post.unconfirmed.is_(None), ~_post.deleted)
-    query = sa.select(thread.id, thread.forum_id, seen, sa.func.count(_post.unconfirmed))
-    query = query.join(schema.all_posts, its_posts).where(thread.source == source)
-    rows = database.rows(query.group_by(thread.id, thread.forum_id))
+    seen = sa.func.count().filter(_post.unconfirmed.is_(None), ~_post.deleted).label("seen")
+    unseen = sa.func.count(_post.unconfirmed).label("unseen")
+    rows = database.rows(
+        sa.select(thread.id, thread.forum_id, seen, unseen)
+        .join(schema.all_posts, its_posts)
+        .where(thread.source == source)
+        .group_by(thread.id, thread.forum_id)
+    )
     if len({row.forum_id for row in rows}) < 2:
         return set()
-    read = {forum for _, forum, was_seen, _ in rows if was_seen}
-    return {key for key, forum, _, lacking in rows if lacking and forum not in read}
+    read_forums = {row.forum_id for row in rows if row.seen}
+    return {row.id for row in rows if row.unseen and row.forum_id not in read_forums}
 
 
 def _threads_read_again(database: Database, source: str) -> list[str]:
-    """The threads that lack posts, unless a gap could explain it."""
+    """Return the threads with unconfirmed posts, except where a gap could explain that."""
     gaps = database.rows(sa.select(schema.gaps).where(schema.gaps.c.source == source))
     if any(gap.reason in _BLIND_SPOTS for gap in gaps):
         return []
-    named = {word for gap in gaps for word in re.findall(r"[^\W_]+", f"{gap.task} {gap.url}")}
-    lacking = sa.func.count(_post.unconfirmed)
-    seen = sa.func.count().filter(_post.unconfirmed.is_(None), _post.opening)
-    query = sa.select(_post.thread_id, seen).where(_post.source == source)
-    rows = database.rows(query.group_by(_post.thread_id).having(lacking > 0))
-    return [thread for thread, was_seen in rows if not gaps or (was_seen and thread not in named)]
+    query = (
+        sa.select(_post.thread_id)
+        .where(_post.source == source)
+        .group_by(_post.thread_id)
+        .having(sa.func.count(_post.unconfirmed) > 0)
+    )
+    if gaps:
+        openings_seen = sa.func.count().filter(_post.unconfirmed.is_(None), _post.opening)
+        query = query.having(openings_seen > 0)
+    named_in_gaps = set()
+    for gap in gaps:
+        named_in_gaps.update(re.findall(r"[^\W_]+", f"{gap.task} {gap.url}"))
+    return [row.thread_id for row in database.rows(query) if row.thread_id not in named_in_gaps]
 
 
 def _flag(source: str) -> tuple[sa.ColumnElement[bool], ...]:

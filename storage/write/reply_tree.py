@@ -16,7 +16,7 @@ _POSTS_PER_COMMIT = 5000
 
 
 class _Node(NamedTuple):
-    """Its fields are read many times as fast as a database row's."""
+    """A post's place in its tree. A tuple is read many times as fast as a database row."""
 
     id: str
     parent_id: str | None
@@ -25,7 +25,7 @@ class _Node(NamedTuple):
 
 
 def in_tree_order(posts: Sequence[Any]) -> Iterator[tuple[Any, int]]:
-    """Each post with its depth: a post, then its replies, oldest first.
+    """Yield each post with its depth: a post, then its replies, oldest first.
 
     A reply whose parent is missing stands at depth 1. Loops of parents are cut.
     """
@@ -60,7 +60,7 @@ def arrange_threads(database: Database, source: str) -> None:
 
 
 def disarrange_shared_places(connection: sa.Connection) -> None:
-    """After a merge: reply trees put in order apart have to be put in order together."""
+    """Clear the positions in threads where a merge gave two posts the same one."""
     post = all_posts.c
     clashing = (
         sa.select(post.source, post.thread_id)

@@ -1,4 +1,4 @@
-"""The tables of seeds, and the links of a snapshot as a source of them."""
+"""Stores and reads seeds, and reads a snapshot's links, from which seeds are mined."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -52,7 +52,7 @@ def count_links(database: Database) -> int:
 
 
 def link_pages(database: Database, after: list[Any] | None) -> Iterator[list[Any]]:
-    """Rows of a URL and its primary key, a page at a time: no read stays open."""
+    """Yield pages of rows, each a URL and its primary key. No read stays open between pages."""
     key = list(schema.links.primary_key)
     query = sa.select(schema.links.c.url, *key).order_by(*key).limit(_LINKS_A_PAGE)
     while rows := database.rows(query.where(sa.tuple_(*key) > tuple(after)) if after else query):
@@ -61,7 +61,7 @@ def link_pages(database: Database, after: list[Any] | None) -> Iterator[list[Any
 
 
 def _add_threads(database: Database) -> sa.Executable:
-    """The database unpacks each board's ids itself, many times faster than a row each."""
+    """Return an INSERT that unpacks a board's JSON list of ids, which beats a row for each."""
     board, ids = sa.bindparam("of_board", type_=sa.Text), sa.bindparam("ids", type_=sa.Text)
     unpacked = (
         sa.func.json_each(ids)

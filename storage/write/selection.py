@@ -27,7 +27,7 @@ def describe(selection: Selection) -> str:
 
 
 def widens(database: Database, wanted: Selection) -> bool:
-    """Whether `wanted` extends the snapshot's window. Any other change is refused."""
+    """Return whether `wanted` extends the snapshot's window. Refuse any other change."""
     fixed = stored_selection(database)
     if fixed is None or fixed == wanted:
         return False
@@ -55,7 +55,7 @@ def store_selection(connection: sa.Connection, selection: Selection) -> None:
 
 
 def judge_threads(selection: Selection) -> sa.Update:
-    """Set `selected` from what has been read so far. The `posts` view does the rest."""
+    """Return an UPDATE that sets each thread's `selected`. The `posts` view does the rest."""
     thread, post, window = all_threads.c, all_posts.c, selection.window
     has_post = sa.exists().where(post.source == thread.source, post.thread_id == thread.id)
     if selection.mode == Select.STARTED:

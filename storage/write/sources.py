@@ -27,7 +27,7 @@ def stored_settings(database: Database) -> dict[str, dict[str, Any]]:
 
 
 def with_posts(database: Database) -> list[str]:
-    """The sources that the window applies to. Miners, and most crawls, store no posts."""
+    """Return the sources that the window applies to. Miners and most crawls store no posts."""
     rows = database.rows(sa.select(_source.name, _source.type, _source.settings))
     return [
         name
