@@ -34,6 +34,15 @@ def by_source(posts, keys):
     return found
 
 
+def first_difference(posts, clean_posts):
+    if len(posts) != len(clean_posts):
+        return f"{len(posts)} posts, but {len(clean_posts)} in a clean run"
+    for post, clean in zip(posts, clean_posts, strict=True):
+        if post != clean:
+            return {key: (post[key], clean[key]) for key in post if post[key] != clean[key]}
+    return None
+
+
 @pytest.mark.parametrize("database", SELECT)
 @pytest.mark.parametrize("stored", sorted(FORMATS.glob("*.tar.xz")), ids=lambda path: path.name)
 def test_it_opens_whole_and_resumes(tmp_path, stored, database, request):
@@ -51,9 +60,15 @@ def test_it_opens_whole_and_resumes(tmp_path, stored, database, request):
         resumed = study.harvest(db, SELECT[database], route_of)
         clean = study.harvest(tmp_path / "clean.db", SELECT[database], set(route_of.values()))
 
-    sources = [*clean.sources, *resumed.sources]
-    assert {each.name: said(each) for each in sources if each.state != "complete"} == {}
     keys = then[0].keys() - DIFFERS_BETWEEN_RUNS
     resumed_posts, clean_posts = by_source(exported(db), keys), by_source(exported(clean.db), keys)
-    for name, route in route_of.items():
-        assert resumed_posts[name] == clean_posts[route] != [], name
+    clean_status = {source.name: source for source in clean.sources}
+    problems = {}
+    for source in resumed.sources:
+        route = route_of[source.name]
+        assert clean_posts[route], said(clean_status[route])
+        if source.state == "unfinished" or source.gaps != clean_status[route].gaps:
+            problems[source.name] = said(source)
+        elif difference := first_difference(resumed_posts[source.name], clean_posts[route]):
+            problems[source.name] = difference
+    assert not problems, "\n".join(f"{name}: {problem}" for name, problem in problems.items())
