@@ -1,6 +1,6 @@
 """Focused crawls, each beside its baseline.
 
-Usage: python -m benchmarks.crawls [threads] [detector] [forums] [topic] [memory] [--docs DIR]
+Usage: python -m benchmarks.crawls [threads] [detector] [topic] [memory] [--docs DIR]
 
 `topic` reads Debian's python3.11-doc and postgresql-doc-15 from DIR, by default /usr/share/doc.
 """
@@ -27,7 +27,7 @@ from seeds_mining.detector.training import held_out
 from slicecore.markup import parse_html, words_of
 from tests.support import COMMAND, SHARED
 from tests.support.server import Answer, serve
-from tests.support.web import SimWeb, only_loopback
+from tests.support.web import only_loopback
 from threadslice.cli.terminal import table
 
 # A topic is some chapters of a manual, as its own table of contents has them.
@@ -83,23 +83,6 @@ def detector(_):
             f"{name}: F1 {2 * right / (sum(said) + sum(truth)):.3f}, precision "
             f"{right / sum(said):.3f}, recall {right / sum(truth):.3f} on {len(pages)} pages"
         )
-
-
-def forums(options):
-    rows, strategies = [], ("forward", "breadth", "learned")
-    for seed in range(options.seeds):
-        web, found = SimWeb(20_000, seed), []
-        with web.served(), tempfile.TemporaryDirectory() as folder:
-            flags = {"goal": "forums", "budget": options.budget, "allow_private": "127.0.0.1"}
-            flags["backlinks"] = web.write_backlinks(Path(folder, "backlinks.csv"))
-            real = set(map(web.url, web.forums))
-            for strategy in strategies:
-                found.append(len(real & set(crawl(*web.starts(5), strategy=strategy, **flags)[1])))
-        rows.append([seed, len(real), *found])
-    print(table(["simulated web", "forums", "forward", "bipartite", "with classifiers"], rows))
-    forward, bipartite, learned = (sum(row[at] for row in rows) for at in (2, 3, 4))
-    print(f"{bipartite / max(forward, 1):.1f} times (published: 8), ", end="")
-    print(f"and {learned / max(bipartite, 1):.1f} times more (published: 5)")
 
 
 def topic(options):
@@ -186,12 +169,11 @@ def memory(options):
 
 
 def main():
-    parts = {part.__name__: part for part in (threads, detector, forums, topic, memory)}
+    parts = {part.__name__: part for part in (threads, detector, topic, memory)}
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*")
     parser.add_argument("--boards", default="phpbb,mybb,smf")
     parser.add_argument("--budget", type=int, default=1000)
-    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--links", type=int, default=1_000_000)
     parser.add_argument("--docs", type=Path, default=Path("/usr/share/doc"))
     options = parser.parse_args()

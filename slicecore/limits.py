@@ -37,7 +37,7 @@ def check(count: int, most: int, what: str) -> None:
 
 
 def admit_html(text: str) -> None:
-    """Wait for the memory to parse this HTML. Raises TooLarge."""
+    """Wait for the memory to parse this HTML. Raise TooLarge if it is past a limit."""
     brackets = text.count("<")
     memory.reserve(len(text), brackets)
     if brackets <= MOST_TAGS and len(text) <= 2 * MOST_ATTRIBUTES:
@@ -54,7 +54,7 @@ def admit_html(text: str) -> None:
 
 
 def admit_json(body: bytes) -> None:
-    """Wait for the memory to parse this JSON. Raises TooLarge."""
+    """Wait for the memory to parse this JSON. Raise TooLarge if it is past a limit."""
     if len(body) <= memory.SMALL_BYTES:
         return
     # Keys and values, and each list or object twice. Punctuation inside strings counts too.

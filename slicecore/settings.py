@@ -19,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from slicecore.files import walk
 from slicecore.records import Forum, Meta
 
 T = TypeVar("T")
@@ -110,7 +111,7 @@ class NetworkSettings(Settings):
 
 
 class SourceSettings(NetworkSettings):
-    """Declare keys and passwords as `SecretStr`: those are never stored or shown."""
+    """The settings of one source. Declare keys as `SecretStr`, which is never stored or shown."""
 
     name: str = Field(min_length=1)
     type: Choice[str]
@@ -136,20 +137,19 @@ class SourceSettings(NetworkSettings):
 
     @classmethod
     def from_target(cls, target: str) -> dict[str, Any]:
-        """The keys that a command-line target such as `reddit:science` stands for."""
+        """Return the keys that a command-line target such as `reddit:science` stands for."""
         raise ValueError(f"{target!r} has no short form: name this source in a config file")
 
     def paths(self) -> list[Path]:
-        """`files`, with each folder replaced by the files under it."""
-        groups = (sorted(path.rglob("*")) if path.is_dir() else [path] for path in self.files)
-        return [path for group in groups for path in group if path.is_file()]
+        """Return `files`, with each folder replaced by the files under it."""
+        return list(walk(self.files))
 
     def wants(self, forums: list[Forum], meta: Meta) -> bool:
-        """Whether `scope` takes in a thread, given its forum and those above it, and its meta."""
+        """Return whether `scope` includes a thread, given its forums up to the top and its meta."""
         return True
 
     def narrowed_from(self, old: dict[str, Any]) -> str | None:
-        """How these settings ask for less than `old`, apart from `scope` and `files`.
+        """Say how these settings ask for less than `old`, apart from `scope` and `files`.
 
         Any other list is taken to name what is wanted, and an empty one to want everything.
         """
@@ -170,7 +170,7 @@ class SourceSettings(NetworkSettings):
         return text
 
     def stored(self) -> dict[str, Any]:
-        """The settings that shape the result. When they change, the source is read again."""
+        """Return the settings that shape the result. If they change, the source is read again."""
         secret = {key for key, value in self if isinstance(value, SecretStr)}
         conduct = {
             *NetworkSettings.model_fields,

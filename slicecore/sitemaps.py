@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from typing import NamedTuple
 
 from slicecore import memory
@@ -25,7 +26,7 @@ _FURTHEST_ZONE = timedelta(hours=14)
 
 
 class Entry(NamedTuple):
-    """The page last changed no later than `changed_by`, if the sitemap is right."""
+    """An address in a sitemap. `changed_by` is the latest moment that its `lastmod` can mean."""
 
     url: str
     changed_by: datetime | None = None
@@ -34,7 +35,7 @@ class Entry(NamedTuple):
 
 @dataclass
 class Sitemap:
-    """`gaps` are what was wrong with a file whose other entries are good."""
+    """What one file lists. `gaps` says what was wrong with it, if its entries are still good."""
 
     pages: list[Entry] = field(default_factory=list)
     sitemaps: list[Entry] = field(default_factory=list)
@@ -42,24 +43,33 @@ class Sitemap:
 
 
 def read_sitemap(body: bytes, url: str) -> Sitemap:
-    """Raises `Missed` for what is no sitemap, or is past a limit."""
+    """Parse a sitemap. Raise `Missed` if the body is none, or is past a limit."""
     text = decode(_unpacked(body, url))
     root = _ROOT.search(text, 0, 1 << 14)
-    if not root and text[:1000].lstrip().startswith("<"):
-        raise Missed(Reason.NOT_UNDERSTOOD, url, "this is a page, not a sitemap")
-    lines = (Entry(found[1]) for found in _LINE.finditer(text))
-    entries = []
-    for entry in _xml_entries(text, root[1], url) if root else lines:
-        entries.append(entry)
-        if len(entries) > MOST_URLS:
-            raise _too_large(url, f"lists more than {MOST_URLS:,} addresses")
-    if not root and not entries:
-        raise Missed(Reason.NOT_UNDERSTOOD, url, "it lists no web address")
-    is_index = root and root[2] == "sitemapindex"
-    sitemap = Sitemap(sitemaps=entries) if is_index else Sitemap(pages=entries)
-    if root and entries and f"</{root[1]}{root[2]}" not in text:
+    if root is None:
+        return Sitemap(pages=_text_entries(text, url))
+    prefix, name = root.groups()
+    entries = _within_limit(_xml_entries(text, prefix, url), url)
+    sitemap = Sitemap(sitemaps=entries) if name == "sitemapindex" else Sitemap(pages=entries)
+    if entries and f"</{prefix}{name}" not in text:
         sitemap.gaps.append(Gap(Reason.BAD_INPUT, url, "the sitemap is cut off"))
     return sitemap
+
+
+def _text_entries(text: str, url: str) -> list[Entry]:
+    if text[:1000].lstrip().startswith("<"):
+        raise Missed(Reason.NOT_UNDERSTOOD, url, "this is a page, not a sitemap")
+    entries = _within_limit((Entry(line[1]) for line in _LINE.finditer(text)), url)
+    if not entries:
+        raise Missed(Reason.NOT_UNDERSTOOD, url, "it lists no web address")
+    return entries
+
+
+def _within_limit(entries: Iterator[Entry], url: str) -> list[Entry]:
+    listed = list(islice(entries, MOST_URLS + 1))
+    if len(listed) > MOST_URLS:
+        raise _too_large(url, f"lists more than {MOST_URLS:,} addresses")
+    return listed
 
 
 def _unpacked(body: bytes, url: str) -> bytes:
@@ -79,7 +89,7 @@ def _too_large(url: str, how: str) -> Missed:
 
 
 def _xml_entries(text: str, prefix: str, base: str) -> Iterator[Entry]:
-    """No XML parser: forums write a bare `&`, and entities that expand must stay unread."""
+    """Yield the entries without an XML parser: forums write a bare `&`, and entities expand."""
     tokens = re.compile(
         rf"<!--.*?(?:-->|\Z)|</{prefix}(?:url|sitemap)\s*>|<{prefix}(loc|lastmod|changefreq)\s*>"
         r"\s*+(?:<!\[CDATA\[([^<>]{0,4096})\]\]>|([^<]{0,4096}))",
@@ -97,12 +107,12 @@ def _xml_entries(text: str, prefix: str, base: str) -> Iterator[Entry]:
 
 
 def _unescaped(text: str) -> str:
-    """Only whole references: HTML's rules would read `&section=1` as a section sign."""
+    """Decode only complete references, since HTML's rules read `&section=1` as a section sign."""
     return re.sub(r"&#?\w{1,8};", lambda reference: html.unescape(reference[0]), text)
 
 
 def _latest(written: str) -> datetime | None:
-    """The end of the period that a date names, in whichever zone it was meant."""
+    """Return the end of the period that a date names, in whichever zone it was meant."""
     padding = {4: "-12-31", 7: "-28"}.get(len(written), "")
     try:
         moment = datetime.fromisoformat(written + padding)

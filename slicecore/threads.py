@@ -16,9 +16,9 @@ _M_ARENA_MAX = -8
 
 
 def start_thread(work: Callable[[], object]) -> threading.Thread:
-    """Start a thread that the run cannot do without. Raises ThreadsliceError."""
+    """Start a thread that the run needs. Raise ThreadsliceError if the system refuses."""
     _keep_threads_small()
-    # A daemon, so that Ctrl-C need not wait for a slow reply.
+    # A daemon, so that Ctrl-C need not wait for a slow response.
     thread = threading.Thread(target=work, daemon=True)
     try:
         thread.start()
@@ -31,7 +31,7 @@ def start_thread(work: Callable[[], object]) -> threading.Thread:
 
 
 def start_spare_thread(work: Callable[[], object]) -> threading.Thread | None:
-    """Start a thread that only adds speed. None if it is refused, or would crowd out the work."""
+    """Start a thread that only adds speed. Return None if it is refused or memory is short."""
     try:
         if sys.platform == "linux":  # Reserves addresses only, and no memory.
             mmap.mmap(-1, _ROOM_FOR_WORK, flags=mmap.MAP_PRIVATE, prot=0).close()
@@ -42,7 +42,7 @@ def start_spare_thread(work: Callable[[], object]) -> threading.Thread | None:
 
 @cache
 def _keep_threads_small() -> None:
-    """By default, glibc gives each thread an 8 MB stack and a 64 MB arena of its own.
+    """Use small stacks and one arena. glibc would give each thread 8 MB and a 64 MB arena.
 
     With one arena, what a thread frees also serves the next thread's large page.
     """

@@ -16,7 +16,10 @@ _ADVICE = "write it as YYYY-MM-DD, such as 2012-03-02"
 
 
 def span_of(value: When) -> tuple[datetime, datetime]:
-    """The start and end of the year, month or day named. A timestamp is both. Raises ValueError."""
+    """Return the start and end of the year, month or day named. A timestamp is both.
+
+    Raise ValueError if the value is no date, or is ambiguous.
+    """
     text = str(value).strip()
     if found := _YEAR_AND_MONTH.fullmatch(text):
         text = f"{found[1] or found[4]}-{int(found[2] or found[3]):02}"

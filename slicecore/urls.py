@@ -15,23 +15,24 @@ _PLAIN_FILE = re.compile(r"(?:\./)?(\w[\w-]*\.php(?:\?[^\s#]+)?(?:#\w+)?)")
 
 
 def host_of(url: str) -> str:
-    """Host and port: the unit that requests are spaced by."""
+    """Return the host and port, by which requests are throttled."""
     return urlsplit(url).netloc.rpartition("@")[2].lower()
 
 
 def site_of(url: str) -> str:
-    """The host without `www.` and without a default port."""
+    """Return the host without `www.` and without a default port."""
     return re.sub(r"^www\d*\.|:(80|443)$", "", host_of(url))
 
 
 def absolute(base: str, href: str | None) -> str | None:
-    """An http or https URL for a link, or None for a malformed one or another scheme."""
+    """Resolve a link. Return None if it is malformed, or is neither http nor https."""
     if not href or not (href := href.strip()):
         return None
     if _PLAIN_ABSOLUTE.fullmatch(href):
         return href
     if plain := _PLAIN_FILE.fullmatch(href):  # urljoin is slow, and most links are like this.
-        return (folder := _folder_of(base)) and folder + plain[1]
+        folder = _folder_of(base)
+        return folder + plain[1] if folder else None
     try:
         url = urljoin(base, href)
         parts = urlsplit(url)
@@ -51,7 +52,7 @@ def without_session(url: str) -> str:
 
 
 def with_params(url: str, params: Mapping[str, str], separator: str = "&") -> str:
-    """Set query parameters, and leave the rest as spelled: `?12-slug` is no name and value."""
+    """Set query parameters. The rest keep their spelling, which may be like `?12-slug`."""
     if not params:
         return url
     path, _, query = url.partition("#")[0].partition("?")
@@ -61,7 +62,7 @@ def with_params(url: str, params: Mapping[str, str], separator: str = "&") -> st
 
 
 def url_key(url: str) -> str:
-    """The same text for spellings of one address. Paths keep their case. Raises ValueError."""
+    """Return the same text for all spellings of an address. Raise ValueError if it is malformed."""
     url = without_session(url)
     parts = urlsplit(url)
     query = "&".join(sorted(filter(None, re.split("[&;]", parts.query))))

@@ -11,7 +11,7 @@ END = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 def iso(moment: datetime) -> str:
-    """`2012-02-01T09:30:00Z`"""
+    """Format a moment in UTC, as in `2012-02-01T09:30:00Z`."""
     return moment.astimezone(UTC).isoformat()[:19] + "Z"
 
 
@@ -55,12 +55,12 @@ class Selection:
 
     @property
     def horizon(self) -> datetime:
-        """No reply from this moment on is wanted."""
+        """The moment from which no reply is wanted."""
         limit = self.replies_until or END
         return min(limit, self.window.end) if self.mode == Select.POSTS else limit
 
     def may_want(self, started: datetime | None, last_post: datetime | None = None) -> bool:
-        """False only if these dates prove a thread unwanted. None stands for unknown."""
+        """Return False only if these dates prove a thread unwanted. None stands for unknown."""
         if last_post and last_post < self.window.start:
             return False
         if started is None:
@@ -68,7 +68,7 @@ class Selection:
         return started in self.window if self.mode == Select.STARTED else started < self.window.end
 
     def wants_reply(self, created: datetime) -> bool:
-        """Whether a reply of this date is kept, in a thread that is."""
+        """Return whether a selected thread keeps a reply of this date."""
         too_early = self.mode == Select.POSTS and created < self.window.start
         return not too_early and created < self.horizon
 

@@ -12,15 +12,15 @@ _INLINE = frozenset(
     "time tt u var wbr".split()
 )
 _UNSEEN = frozenset("head script style template noscript select svg".split())
-_LINE = 80
-_SIMILAR = 0.6
+_LINE_WIDTH = 80
+_SIMILAR_DENSITY_RATIO = 0.6
 _MOST_WORDS = 300
-_MENU = 0.4
+_LINKED_SHARE_OF_A_MENU = 0.4
 
 
 @dataclass(slots=True)
 class Anchor:
-    """`around` is the paragraph, cell or list item that holds it."""
+    """A link. `around` is the text of the paragraph, cell or list item that holds it."""
 
     href: str
     text: str
@@ -29,6 +29,8 @@ class Anchor:
 
 @dataclass(slots=True)
 class Block:
+    """A stretch of a page's text. `linked` counts the characters that are inside links."""
+
     text: str
     words: int
     anchors: list[Anchor] = field(default_factory=list)
@@ -36,15 +38,15 @@ class Block:
 
     @property
     def density(self) -> float:
-        return self.words / max(len(self.text) / _LINE, 1)
+        return self.words / max(len(self.text) / _LINE_WIDTH, 1)
 
     @property
     def is_menu(self) -> bool:
-        return self.linked > _MENU * len(self.text)
+        return self.linked > _LINKED_SHARE_OF_A_MENU * len(self.text)
 
 
 def segment(root: Element) -> list[Block]:
-    """Neighbouring runs of text are one block while their densities are alike."""
+    """Return the page's blocks. Neighbouring runs of text join while their densities are alike."""
     blocks: list[Block] = []
     last = None
     for run in runs(root):
@@ -62,31 +64,35 @@ def segment(root: Element) -> list[Block]:
 
 def _are_alike(one: Block, other: Block) -> bool:
     low, high = sorted((one.density, other.density))
-    return one.is_menu == other.is_menu and low >= _SIMILAR * high
+    return one.is_menu == other.is_menu and low >= _SIMILAR_DENSITY_RATIO * high
 
 
 def runs(root: Element) -> list[Block]:
-    """The stretches of text that no paragraph, cell or the like interrupts."""
+    """Return the stretches of text that no paragraph, cell or other block element interrupts."""
     found: list[Block] = []
     pieces: list[str] = []
     anchors: list[Anchor] = []
-    starts: list[int] = []
+    link_starts: list[int] = []  # Where in `pieces` each link that is still open began.
     walker: Any = etree.iterwalk(root, events=("start", "end"))
     for event, element in walker:
         tag, is_start = element.tag, event == "start"
-        if tag not in _INLINE and not starts and (pieces or anchors):
+        if tag not in _INLINE and not link_starts and (pieces or anchors):
             found += _run(pieces, anchors)
             pieces, anchors = [], []
         if tag == "a" and is_start:
-            starts.append(len(pieces))
+            link_starts.append(len(pieces))
         elif tag == "a":
-            label = " ".join("".join(pieces[starts.pop() :][:50]).split())
+            label = " ".join("".join(pieces[link_starts.pop() :][:50]).split())
             anchors.append(Anchor(element.get("href", ""), label or element.get("title", "")))
         elif tag in ("frame", "iframe", "area") and is_start:
             anchors.append(Anchor(element.get("src") or element.get("href", ""), ""))
         if is_start and tag in _UNSEEN:
             walker.skip_subtree()
-        elif text := (" " if tag == "br" else element.text) if is_start else element.tail:
+            continue
+        text = element.text if is_start else element.tail
+        if is_start and tag == "br":
+            text = " "
+        if text:
             pieces.append(text)
     return found + _run(pieces, anchors)
 

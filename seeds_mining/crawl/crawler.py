@@ -1,19 +1,21 @@
-"""The adapter. A round takes the best links from the frontier, and each becomes a task."""
+"""The crawl's adapter. Each round takes the best links from the frontier and makes them tasks."""
 
 import time
 from collections import defaultdict
 from collections.abc import Generator, Iterator
+from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from seeds_mining.crawl.budget import Budget, NoneReserved
 from seeds_mining.crawl.frontier import Frontier, Link
-from seeds_mining.crawl.goal import NO_PAGE, Goal, Visit
+from seeds_mining.crawl.goal import NO_PAGE, Goal, IndexTask, Visit
 from seeds_mining.crawl.history import History
 from seeds_mining.crawl.settings import CrawlSettings
 from seeds_mining.crawl.strategies import STRATEGIES
 from seeds_mining.crawl.tally import FINDS, Tally
 from seeds_mining.crawl.traps import Traps
-from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Output, Task
+from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Output, Task, TaskArgs
 from slicecore.errors import Missed
 from slicecore.http.live import PRIVATE
 from slicecore.limits import TooLarge
@@ -30,46 +32,74 @@ _LONGEST_CHAIN = 16  # The redirects of robots.txt, and then those of the page.
 _LINKS_A_COMMIT = 2000
 
 
+@dataclass
+class CrawlStartTask(TaskArgs):
+    """Put the user's URLs into the frontier."""
+
+    kind = "start"
+
+
+@dataclass
+class RoundTask(TaskArgs):
+    """Choose the next links to fetch, or end the crawl."""
+
+    kind = "round"
+
+
+@dataclass
+class LinkTask(TaskArgs):
+    """Fetch a link, which is given in its packed form."""
+
+    kind = "page"
+    url: str
+    link: list[Any]
+
+
 class Crawler(Adapter[CrawlSettings]):
-    """Run it with `budget` as the web's gate, and with no retries: it makes its own."""
+    """Crawls towards a goal.
+
+    Run it with `budget` as the session's host lock, and with `retries: 0`, as it makes its own.
+    """
 
     def __init__(self, settings: CrawlSettings, selection: Selection, goal: Goal) -> None:
         super().__init__(settings, selection)
         self.budget = Budget()
         self._goal = goal
         self._strategy = STRATEGIES[settings.strategy]()
-        self._has_learnt = False
+        self._is_trained = False
 
     def first_tasks(self) -> Iterator[Task]:
-        yield Task("start", LOCAL)
+        yield Task.of(CrawlStartTask(), "start", LOCAL)
         yield from self._goal.first_tasks()
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
-        if task.key.startswith("round"):
-            yield from self._round(ctx.state)
-            return
-        if task.key == "start":
-            Frontier(ctx.state).add(self._goal.first_links())
-        elif "link" in task.args:
-            yield from self._fetch(Link(*task.args["link"]), ctx)
-        else:
-            yield from self._goal.prepare(task, ctx)
+        match task.args_as(RoundTask, CrawlStartTask, LinkTask, IndexTask):
+            case RoundTask():
+                yield from self._round(ctx.state)
+                return
+            case CrawlStartTask():
+                Frontier(ctx.state).add(self._goal.first_links())
+            case LinkTask(link=packed):
+                yield from self._fetch(Link(*packed), ctx)
+            case IndexTask() as index:
+                yield from self._goal.prepare(index, ctx)
         yield _next_round(Tally.of(ctx.state))
 
     def _round(self, state: State) -> Iterator[Output]:
-        tally = self._settled(state)
+        tally = self._settle_budget(state)
         left = self.settings.budget - tally.charged
         if left > 0:
             yield from self._learn(state, tally)
             self._enqueue(self._goal.more_links(state), state, tally)
         links = yield from self._best_links(state, tally, left)
         if links and left > 0:
-            yield from self._send_out(links, state, tally, left)
+            yield from self._page_tasks(links, state, tally, left)
         else:
             yield from self._end(state, tally, is_cut_short=bool(links))
         tally.save(state)
 
-    def _settled(self, state: State) -> Tally:
+    def _settle_budget(self, state: State) -> Tally:
+        """Count the last round's requests, and give back those that it did not use."""
         tally, (used, unused) = Tally.of(state), self.budget.settle()
         tally.charged -= unused
         tally.requests += used
@@ -80,7 +110,7 @@ class Crawler(Adapter[CrawlSettings]):
     def _best_links(
         self, state: State, tally: Tally, left: int
     ) -> Generator[Output, None, list[Link]]:
-        """Up to the first that shares a host with a better one, so that the order is kept."""
+        """Return the best links, stopping at a second one to any host so as to keep their order."""
         frontier, traps = Frontier(state), Traps(state, self._goal.pattern)
         turns, chosen = self._goal.turns, dict[str, Link]()
         most = max(min(_MOST_HOSTS, left // (8 * self._goal.requests_per_link)), 1)
@@ -97,7 +127,10 @@ class Crawler(Adapter[CrawlSettings]):
                 break
         return list(chosen.values())
 
-    def _send_out(self, links: list[Link], state: State, tally: Tally, left: int) -> Iterator[Task]:
+    def _page_tasks(
+        self, links: list[Link], state: State, tally: Tally, left: int
+    ) -> Iterator[Task]:
+        """Reserve requests for the links, and yield their tasks and that of the next round."""
         wanted = sum(self._goal.requests_per_link + _LONGEST_CHAIN * link.tries for link in links)
         reserved = min(wanted + 2, left)
         self.budget.reserve(reserved)
@@ -106,81 +139,94 @@ class Crawler(Adapter[CrawlSettings]):
         for at, link in enumerate(links):
             Frontier(state).take(link)
             due = time.time() + link.tries * max(self.settings.delay, 0.2)
-            args = {"url": link.url, "link": link.packed()}
-            yield Task(f"page {tally.rounds}.{at}", host_of(link.url), args, not_before=due)
+            args = LinkTask(link.url, link.packed())
+            yield Task.of(args, f"page {tally.rounds}.{at}", host_of(link.url), not_before=due)
         yield _next_round(tally)
 
     def _end(self, state: State, tally: Tally, is_cut_short: bool) -> Iterator[Output]:
-        """A round that leaves a gap is run again by the next run, whose budget may be more."""
+        """Yield the closing notes and gaps.
+
+        If there is a gap, the next run repeats this round, perhaps with a larger budget.
+        """
         start, budget = self.settings.urls[0], self.settings.budget
-        said = [*Traps(state, self._goal.pattern).notes(), *self._goal.unfinished(state)]
+        records = [*Traps(state, self._goal.pattern).notes(), *self._goal.unfinished(state)]
         if is_cut_short:
-            said.append(Gap(BUDGET_SPENT, start, f"links are left: raise --budget above {budget}"))
+            records.append(
+                Gap(BUDGET_SPENT, start, f"links are left: raise --budget above {budget}")
+            )
         if tally.passed_over:
             counts = ", ".join(f"{why}: {count:,}" for why, count in tally.passed_over.items())
-            said.append(Note("passed over", f"Links that could not be read ({counts})."))
+            records.append(Note("passed over", f"Links that could not be read ({counts})."))
         if tally.too_deep:
             detail = f"{tally.too_deep:,} links lay deeper than {self.settings.depth_limit}"
-            said.append(Gap(Reason.TOO_LARGE, start, f"{detail}: see --max-depth"))
-        yield from said
-        tally.rounds += not any(isinstance(record, Gap) for record in said)
+            records.append(Gap(Reason.TOO_LARGE, start, f"{detail}: see --max-depth"))
+        yield from records
+        tally.rounds += not any(isinstance(record, Gap) for record in records)
 
     def _learn(self, state: State, tally: Tally) -> Iterator[Checkpoint]:
-        """At ever longer intervals, since every link that waits is then scored again."""
+        """Train the strategy, at growing intervals since all waiting links are then rescored."""
+        if not self._strategy.learns:
+            return
         is_due = tally.visits >= 1.25 * tally.learnt_at + 5
-        if self._strategy.learns and (is_due or not self._has_learnt):
+        if is_due or not self._is_trained:
             self._strategy.learn(History(state).lessons())
-            self._has_learnt = True
-        if self._strategy.learns and is_due:
-            frontier = Frontier(state)
-            for lane in set(self._goal.turns):
-                waiting = frontier.waiting(lane)
-                while links := list(islice(waiting, _LINKS_A_COMMIT)):
-                    for link, score in zip(links, self._strategy.scores(links), strict=True):
-                        frontier.rescore(link, score)
-                    yield Checkpoint(True)
+            self._is_trained = True
+        if is_due:
+            yield from self._rescore(Frontier(state))
             tally.learnt_at = tally.visits
 
+    def _rescore(self, frontier: Frontier) -> Iterator[Checkpoint]:
+        for lane in set(self._goal.turns):
+            waiting = frontier.waiting(lane)
+            while links := list(islice(waiting, _LINKS_A_COMMIT)):
+                for link, score in zip(links, self._strategy.scores(links), strict=True):
+                    frontier.rescore(link, score)
+                yield Checkpoint(True)
+
     def _fetch(self, link: Link, ctx: Context) -> Iterator[Output]:
-        gap = None
         try:
             visit = self._goal.visit(link, ctx)
         except NoneReserved:
-            link.tries = link.tries or int(ctx.http.requests > 0)  # It gets more next time.
+            # A link that has been tried gets a larger reservation.
+            link.tries = max(link.tries, int(ctx.http.requests > 0))
             Frontier(ctx.state).put(link)
-            return
         except TooLarge as error:
-            visit, gap = Visit(), Gap(Reason.TOO_LARGE, link.url, str(error), retry=False)
+            gap = Gap(Reason.TOO_LARGE, link.url, str(error), retry=False)
+            yield from self._record_failure(link, gap, ctx)
         except Missed as missed:
-            visit, gap = Visit(), missed.gap
-        if gap and gap.reason == PRIVATE:
-            yield gap  # Not a visit: the next run tries it again, perhaps with --allow-private.
+            yield from self._record_failure(link, missed.gap, ctx)
+        else:
+            yield from visit.records
+            self._record_visit(link, visit, ctx, is_file=False)
+
+    def _record_failure(self, link: Link, gap: Gap, ctx: Context) -> Iterator[Gap]:
+        if gap.reason == PRIVATE:
+            yield gap  # This is no visit: the next run tries again, perhaps with --allow-private.
             return
-        if gap and self._may_pass(link, gap):
+        if self._should_retry(link, gap):
             link.tries += 1
             Frontier(ctx.state).put(link)
-        elif gap and self._is_missed(link, gap):
+        elif self._is_gap(link, gap):
             yield gap
-        elif gap:
+        else:
             tally = Tally.of(ctx.state)
             tally.passed_over[gap.reason] = tally.passed_over.get(gap.reason, 0) + 1
             tally.save(ctx.state)
-        yield from visit.records
-        self._take_in(link, visit, ctx, is_file=gap is not None and gap.reason == NO_PAGE)
+        self._record_visit(link, Visit(), ctx, is_file=gap.reason == NO_PAGE)
 
-    def _may_pass(self, link: Link, gap: Gap) -> bool:
-        """Most strangers' sites that do not answer are gone for good."""
+    def _should_retry(self, link: Link, gap: Gap) -> bool:
+        """Return whether to try again. Most unknown sites that do not answer are gone for good."""
         has_tries_left = link.tries + 1 < _MOST_TRIES
         return gap.reason == Reason.UNAVAILABLE and _is_wanted(link, gap) and has_tries_left
 
-    def _is_missed(self, link: Link, gap: Gap) -> bool:
-        """A dead link is no gap, unless it is wanted, or a start site is in trouble."""
+    def _is_gap(self, link: Link, gap: Gap) -> bool:
+        """Return whether to report a failure: of a wanted link, or of a start site in trouble."""
         may_hide_finds = gap.reason in (Reason.UNAVAILABLE, Reason.CHALLENGE, Reason.HOST_PAUSED)
         starts = map(site_of, self.settings.urls)
         is_own = self._goal.wants_every_page or site_of(link.url) in starts
         return _is_wanted(link, gap) or (is_own and may_hide_finds)
 
-    def _take_in(self, link: Link, visit: Visit, ctx: Context, is_file: bool) -> None:
+    def _record_visit(self, link: Link, visit: Visit, ctx: Context, is_file: bool) -> None:
         state, tally = ctx.state, Tally.of(ctx.state)
         tally.visits += 1
         if visit.find:
@@ -197,6 +243,7 @@ class Crawler(Adapter[CrawlSettings]):
         tally.save(state)
 
     def _enqueue(self, links: list[Link], state: State, tally: Tally) -> None:
+        """Score the links within the depth limit, and queue the most promising to each page."""
         limit, frontier = self.settings.depth_limit, Frontier(state)
         lanes: dict[str, dict[str, Link]] = defaultdict(dict)
         for link in sorted(links, key=lambda link: -link.promise):
@@ -212,9 +259,9 @@ class Crawler(Adapter[CrawlSettings]):
 
 
 def _is_wanted(link: Link, gap: Gap) -> bool:
-    """A site that is only busy is worth asking again, whatever its page may hold."""
+    """Return whether the link is known to matter, or failed only because its site is busy."""
     return link.is_urgent or link.is_vouched_for or gap.detail in _BUSY
 
 
 def _next_round(tally: Tally) -> Task:
-    return Task(f"round {tally.rounds}", LOCAL, phase=1)
+    return Task.of(RoundTask(), f"round {tally.rounds}", LOCAL, phase=1)

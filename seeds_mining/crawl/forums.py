@@ -9,7 +9,7 @@ from indexwalk.engine import Document
 from indexwalk.urls.boards import board_key, board_url, forum_folder, locate
 from seeds_mining.crawl.backlinks import Backlink, Backlinks, indexed
 from seeds_mining.crawl.frontier import Frontier, Link, digest
-from seeds_mining.crawl.goal import Goal, Visit, fetch_page, links_in, page_address
+from seeds_mining.crawl.goal import Goal, IndexTask, Visit, fetch_page, links_in, page_address
 from seeds_mining.crawl.settings import CRAWL, CrawlSettings
 from seeds_mining.crawl.words import spelled_out
 from seeds_mining.detector import site
@@ -34,7 +34,10 @@ _FOLDER = re.compile(r"https?://[^/]+/[^/?]+/(?:index\.\w+)?")
 
 
 class ForumsGoal(Goal):
-    """A start page that is no forum, or has no backlinks, is read as a hub."""
+    """Alternates between hubs, which are pages that link to forums, and the sites they link to.
+
+    A start page that is no forum, or has no backlinks, is read as a hub.
+    """
 
     turns = (SITES, SITES, HUBS)
     requests_per_link = site.MOST_REQUESTS + 1
@@ -51,10 +54,11 @@ class ForumsGoal(Goal):
         return [Link(url, _site_key(url), lane=SITES, is_urgent=True) for url in self.settings.urls]
 
     def first_tasks(self) -> Iterator[Task]:
-        return (Task(f"index {name}", LOCAL, {"name": name}) for name in self._backlinks.readers)
+        for name in self._backlinks.readers:
+            yield Task.of(IndexTask(name), f"index {name}", LOCAL)
 
-    def prepare(self, task: Task, ctx: Context) -> Iterator[Output]:
-        yield from self._backlinks.index(task.args["name"], ctx.state, ctx.checkpoint or 0)
+    def prepare(self, args: IndexTask, ctx: Context) -> Iterator[Output]:
+        yield from self._backlinks.index(args.name, ctx.state, ctx.checkpoint or 0)
         # The forums of an earlier run may have backlinks in a file that is new.
         for _, url in list(ctx.state.scan("forum:")):
             Frontier(ctx.state).add(_hubs(indexed(ctx.state, url)))
@@ -63,7 +67,7 @@ class ForumsGoal(Goal):
         return self._hub(link, ctx) if link.lane == HUBS else self._site(link, ctx)
 
     def more_links(self, state: State) -> list[Link]:
-        """A pass over a host graph is slow, so it waits until there are many forums to look up."""
+        """Return hubs from the host graph. Reading it is slow, so this waits for many forums."""
         frontier = Frontier(state)
         if not self._backlinks.edges or frontier.first(HUBS):
             return []
@@ -86,40 +90,46 @@ class ForumsGoal(Goal):
             yield Note("backlinks", "Only the forums that share a backlink with another are found.")
 
     def _hub(self, link: Link, ctx: Context) -> Visit:
-        reply = fetch_page(link, ctx)
-        links = [_unwrapped(each) for each, _ in links_in(Document(reply.text(), reply.url))]
-        outward = [
-            replace(each, key=_test_key(each), lane=SITES, promise=_promise(each))
-            for each in links
-            if site_of(each.url) != site_of(reply.url)
-            or _board_of(each.url)
-            or _EXIT.search(each.url)
-        ]
-        known = ctx.state.get_many(_forum_key(_board_of(each.url) or each.url) for each in outward)
-        return Visit(outward, leads_on=len(known) > 1)
+        """Read a hub, and return its links to the sites that are to be tested."""
+        response = fetch_page(link, ctx)
+        outward = []
+        for written, _ in links_in(Document(response.text(), response.url)):
+            target = _exit_target(written)
+            if _may_be_another_site(target.url, response.url):
+                key, promise = _test_key(target), _promise(target)
+                outward.append(replace(target, key=key, lane=SITES, promise=promise))
+        keys = (_forum_key(_board_of(each.url) or each.url) for each in outward)
+        known_forums = ctx.state.get_many(keys)
+        return Visit(outward, leads_on=len(known_forums) > 1)
 
     def _site(self, link: Link, ctx: Context) -> Visit:
-        verdict = self._detect(link, ctx)
-        is_start, state = link.depth == 0, ctx.state
-        if verdict.meta["state"] == site.Verdict.PRIVATE:
-            raise Missed(PRIVATE, link.url, verdict.meta["detail"])
-        if verdict.meta["state"] not in (site.Verdict.FORUM, site.Verdict.NO_FORUM):
-            raise Missed(verdict.meta["state"], link.url, verdict.meta.get("detail", ""))
-        visit, entry = Visit(), verdict.meta.get("entry")
+        """Test a site for a forum. A new forum's backlinks become hubs."""
+        verdict, state = self._detect(link, ctx), ctx.state
+        outcome, entry = verdict.meta["state"], verdict.meta.get("entry")
+        if outcome not in (site.Verdict.FORUM, site.Verdict.NO_FORUM):
+            reason = PRIVATE if outcome == site.Verdict.PRIVATE else outcome
+            raise Missed(reason, link.url, verdict.meta["detail"])
+        visit = Visit()
         if entry and _is_new_forum(state, entry):
             visit = _found(link, entry, verdict.engine)
             visit.records.append(replace(verdict, url=entry))
-            visit.links = _hubs(indexed(state, entry))
-            if self._backlinks.edges:
-                host = site_of(entry).partition(":")[0]
-                state.set(f"{_AWAITING}{host}", host)
+            visit.links = self._backlinks_of(entry, state)
+        is_start = link.depth == 0
         if is_start:
             visit.links += _hubs(indexed(state, link.url) + indexed(state, ""))
         if visit.links:
             state.set("has backlinks", True)
-        if is_start and not (entry and (visit.links or self._backlinks.edges)):
+        leads_to_hubs = entry and (visit.links or self._backlinks.edges)
+        if is_start and not leads_to_hubs:
             visit.links += _hubs([Backlink(link.url, "", "")])
         return visit
+
+    def _backlinks_of(self, entry: str, state: State) -> list[Link]:
+        """Return a forum's indexed backlinks, and queue its host for the host graph."""
+        if self._backlinks.edges:
+            host = site_of(entry).partition(":")[0]
+            state.set(f"{_AWAITING}{host}", host)
+        return _hubs(indexed(state, entry))
 
     def _detect(self, link: Link, ctx: Context) -> Seed:
         is_start = link.depth == 0
@@ -138,27 +148,28 @@ class ForwardGoal(Goal):
         return site_of(url)
 
     def visit(self, link: Link, ctx: Context) -> Visit:
-        reply = fetch_page(link, ctx)
-        html, visit = reply.text(), Visit()
-        links = [each for each, _ in links_in(Document(html, reply.url))]
-        seen = judge(html, reply.url)
-        if seen.is_forum():
-            entry = _board_of(reply.url) or urljoin(reply.url, "/")
+        response = fetch_page(link, ctx)
+        html, visit = response.text(), Visit()
+        links = [each for each, _ in links_in(Document(html, response.url))]
+        judgement = judge(html, response.url)
+        if judgement.is_forum():
+            entry = _board_of(response.url) or urljoin(response.url, "/")
             if _is_new_forum(ctx.state, entry):
-                visit = _found(link, entry, seen.engine)
-            links = [each for each in links if site_of(each.url) != site_of(reply.url)]
+                visit = _found(link, entry, judgement.engine)
+            links = [each for each in links if site_of(each.url) != site_of(response.url)]
         visit.links = links
         return visit
 
 
 def _found(link: Link, entry: str, engine: str | None) -> Visit:
-    """The forums that the crawl starts from are seeds, but no finds."""
+    """Return the visit to a new forum. One that the crawl starts from is a seed, but no find."""
     engine = engine or GENERIC
     find = {"url": entry, "found_by": CRAWL, "found_on": link.via, "engine": engine}
     return Visit(records=[Seed(entry, CRAWL, link.via, engine)], find=find if link.depth else None)
 
 
 def _is_new_forum(state: State, entry: str) -> bool:
+    """Record a forum, close the links to it, and return whether it was unknown."""
     is_new = state.get(_forum_key(entry)) is None
     state.set(_forum_key(entry), entry)
     Frontier(state).close(_site_key(entry))
@@ -174,8 +185,12 @@ def _board_of(url: str) -> str | None:
     return board_url(url) if locate(url) else forum_folder(url)
 
 
+def _may_be_another_site(url: str, hub: str) -> bool:
+    return site_of(url) != site_of(hub) or bool(_board_of(url) or _EXIT.search(url))
+
+
 def _site_key(url: str) -> str:
-    """A site is tested once, unless it has several boards."""
+    """Return a frontier key by which a site is tested once, or once for each of its boards."""
     return _page_key(_board_of(url) or urljoin(url, "/"))
 
 
@@ -184,13 +199,13 @@ def _page_key(url: str) -> str:
 
 
 def _test_key(link: Link) -> str:
-    """A folder that a hub calls a forum may be one of several, and each exit leads elsewhere."""
+    """Return a hub link's key. Click counters, and folders called forums, each get a test."""
     is_board = _FOLDER.fullmatch(link.url) and _FORUM_TALK.search(link.anchor.casefold())
     return _page_key(link.url) if is_board or _EXIT.search(link.url) else _site_key(link.url)
 
 
-def _unwrapped(link: Link) -> Link:
-    """An exit that spells out where it leads need not be asked."""
+def _exit_target(link: Link) -> Link:
+    """Return the link that a click counter spells out, or else the link itself."""
     values = parse_qsl(urlsplit(link.url).query) if _EXIT.search(link.url) else []
     target = next(filter(None, (page_address(value) for _, value in values)), link.url)
     return replace(link, url=target)

@@ -19,11 +19,12 @@ def digest(text: str) -> str:
 
 @dataclass(slots=True)
 class Link:
-    """`key` is the same for all links to one page. `promise` is the goal's guess, from 0 to 1.
+    """A link that waits to be fetched. Its fields are stored by position, so keep their order.
 
-    `parent` numbers the visit that found it, on the page `via`. `args` are the goal's own.
-    An urgent link goes first. One that is vouched for is known to lead to something wanted,
-    and one that is recommended is fetched even if many like it have brought nothing.
+    `key` is the same for all links to one page, and `lane` names its queue. `promise` is the
+    goal's guess at its worth, from 0 to 1. `parent` numbers the visit that found it, on the page
+    `via`. `args` are the goal's own. An urgent link goes first. One that is vouched for is known
+    to lead to something wanted. A recommended one is fetched even if many like it were fruitless.
     """
 
     url: str
@@ -48,30 +49,30 @@ class Link:
 
 
 class Frontier:
-    """A link's place is a key that sorts by lane, then by falling score, then by age."""
+    """Priority queues of links, under keys that sort by lane, by falling score and by age."""
 
     def __init__(self, state: State) -> None:
         self._state = state
 
     def add(self, links: Iterable[Link]) -> None:
-        """A page that waits already moves up if this link to it is better."""
-        by_mark = {_mark(link.key): link for link in links}
-        known, serial = self._state.get_many(by_mark), self._state.get("serial", 0)
-        for mark, link in by_mark.items():
+        """Queue new links. A page that is already waiting moves up if this link scores higher."""
+        by_status_key = {_status_key(link.key): link for link in links}
+        known, serial = self._state.get_many(by_status_key), self._state.get("serial", 0)
+        for status_key, link in by_status_key.items():
             link.serial = serial = serial + 1
-            if (old := known.get(mark)) is None or _place(link) < old:
+            if (old := known.get(status_key)) is None or _queue_key(link) < old:
                 if old:
                     self._state.set(old, None)
                 self.put(link)
         self._state.set("serial", serial)
 
     def put(self, link: Link) -> None:
-        self._state.set(_place(link), link.packed())
-        self._state.set(_mark(link.key), _place(link))
+        self._state.set(_queue_key(link), link.packed())
+        self._state.set(_status_key(link.key), _queue_key(link))
 
     def take(self, link: Link) -> None:
-        self._state.set(_place(link), None)
-        self._state.set(_mark(link.key), _DONE)
+        self._state.set(_queue_key(link), None)
+        self._state.set(_status_key(link.key), _DONE)
 
     def rescore(self, link: Link, score: float) -> None:
         if score != link.score:
@@ -80,17 +81,17 @@ class Frontier:
             self.put(link)
 
     def close(self, key: str) -> bool:
-        """No link with this key is fetched from now on. False if that was so already."""
-        place = self._state.get(_mark(key))
-        if place:
-            self._state.set(place, None)
-        self._state.set(_mark(key), _DONE)
-        return bool(place != _DONE)
+        """Never fetch a link with this key from now on. Return False if it was closed already."""
+        queue_key = self._state.get(_status_key(key))
+        if queue_key:
+            self._state.set(queue_key, None)
+        self._state.set(_status_key(key), _DONE)
+        return bool(queue_key != _DONE)
 
     def known(self, keys: Iterable[str]) -> set[str]:
-        """Those that wait, or are closed."""
-        by_mark = {_mark(key): key for key in keys}
-        return {by_mark[mark] for mark in self._state.get_many(by_mark)}
+        """Return those of the keys that are waiting or closed."""
+        by_status_key = {_status_key(key): key for key in keys}
+        return {by_status_key[status_key] for status_key in self._state.get_many(by_status_key)}
 
     def waiting(self, lane: str) -> Iterator[Link]:
         return (Link(*packed) for _, packed in self._state.scan(f"link:{lane}:"))
@@ -99,11 +100,11 @@ class Frontier:
         return next(self.waiting(lane), None)
 
 
-def _mark(key: str) -> str:
+def _status_key(key: str) -> str:
     return f"seen:{digest(key)}"
 
 
-def _place(link: Link) -> str:
+def _queue_key(link: Link) -> str:
     # The bits of a float that is not negative rise with its value.
     (bits,) = struct.unpack(">Q", struct.pack(">d", inf if link.is_urgent else link.score))
     return f"link:{link.lane}:{2**63 - 1 - bits:016x}{link.serial:09x}"

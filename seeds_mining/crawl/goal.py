@@ -14,7 +14,7 @@ from seeds_mining.crawl.blocks import Anchor, Block, runs
 from seeds_mining.crawl.frontier import PAGES, Link
 from seeds_mining.crawl.settings import CrawlSettings
 from seeds_mining.miner import is_html
-from slicecore.adapter import Context, Output, Task
+from slicecore.adapter import Context, Output, Task, TaskArgs
 from slicecore.errors import Missed
 from slicecore.http.messages import Response
 from slicecore.records import Record
@@ -46,6 +46,14 @@ class Visit:
     worth: float | None = None
 
 
+@dataclass
+class IndexTask(TaskArgs):
+    """Index the goal's input of this name, such as a file of backlinks."""
+
+    kind = "index"
+    name: str
+
+
 class Goal(ABC):
     """What a crawl looks for. `turns` lists the frontier's queues in the order of their use."""
 
@@ -60,7 +68,7 @@ class Goal(ABC):
         """Return the tasks that read files before the first request. `prepare` runs them."""
         return ()
 
-    def prepare(self, task: Task, ctx: Context) -> Iterator[Output]:
+    def prepare(self, args: IndexTask, ctx: Context) -> Iterator[Output]:
         return iter(())
 
     def first_links(self) -> list[Link]:

@@ -54,7 +54,7 @@ class CrawlSettings(MinerSettings):
         return _DEPTH_FIRST_LIMIT if is_implied else self.max_depth
 
     def stored(self) -> dict[str, Any]:
-        """A larger budget goes on with the same crawl."""
+        """Leave out the budget, so that a larger one continues the same crawl."""
         return {key: value for key, value in super().stored().items() if key != "budget"}
 
     def narrowed_from(self, old: dict[str, Any]) -> str | None:

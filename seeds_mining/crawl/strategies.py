@@ -7,16 +7,15 @@ from typing import Any
 
 from indexwalk.generic.shapes import family_of
 from seeds_mining.crawl.frontier import Link, digest
-from seeds_mining.crawl.history import FAR, Lesson
+from seeds_mining.crawl.history import DISCOUNT, Lesson, reward
 from seeds_mining.crawl.words import spelled_out, words_in
 from seeds_mining.site_rank import site_ranks
 
-_DISCOUNT = 0.5
 _GRAM = 4
 
 
 class Strategy:
-    """One that `learns` is shown the latest visits now and then, and scores all links again."""
+    """Scores links. If it `learns`, it is trained now and then, and all links are rescored."""
 
     learns = False
     needs_graph = False
@@ -25,7 +24,7 @@ class Strategy:
         return
 
     def scores(self, links: Sequence[Link]) -> list[float]:
-        """None is negative. The links are of one lane."""
+        """Return a score of 0 or more for each link. The links all belong to one lane."""
         raise NotImplementedError
 
 
@@ -38,7 +37,7 @@ class Fixed(Strategy):
 
 
 class Patterns(Strategy):
-    """The mean reward of an address's pattern. An untried one is given the benefit of the doubt."""
+    """Scores a link by the mean reward of its URL pattern. An untried pattern gets one half."""
 
     learns = True
 
@@ -46,13 +45,13 @@ class Patterns(Strategy):
         self._means: dict[str, float] = {}
 
     def learn(self, lessons: list[Lesson]) -> None:
-        rewards: dict[str, list[float]] = defaultdict(lambda: [_DISCOUNT])
+        rewards: dict[str, list[float]] = defaultdict(lambda: [DISCOUNT])
         for lesson in lessons:
-            rewards[family_of(lesson.link.url)].append(_reward(lesson.steps))
+            rewards[family_of(lesson.link.url)].append(reward(lesson.steps))
         self._means = {family: round(sum(r) / len(r), 2) for family, r in rewards.items()}
 
     def scores(self, links: Sequence[Link]) -> list[float]:
-        return [self._means.get(family_of(link.url), _DISCOUNT) for link in links]
+        return [self._means.get(family_of(link.url), DISCOUNT) for link in links]
 
 
 class Learned(Strategy):
@@ -70,8 +69,11 @@ class Learned(Strategy):
         from sklearn.feature_extraction import DictVectorizer
         from sklearn.linear_model import LogisticRegression
 
-        for lane in {lesson.link.lane for lesson in lessons}:
-            own = [each for each in lessons if each.link.lane == lane and each.link.depth]
+        by_lane: dict[str, list[Lesson]] = defaultdict(list)
+        for lesson in lessons:
+            if lesson.link.depth:  # A start page has no anchor to learn from.
+                by_lane[lesson.link.lane].append(lesson)
+        for lane, own in by_lane.items():
             steps = [lesson.steps for lesson in own]
             if len(set(steps)) > 1:
                 columns = DictVectorizer()
@@ -83,11 +85,11 @@ class Learned(Strategy):
             return [link.promise for link in links]
         columns, model = self._models[links[0].lane]
         chances = model.predict_proba(columns.transform(map(_features, links)))
-        expected = chances @ [_reward(steps) for steps in model.classes_]
+        expected = chances @ [reward(steps) for steps in model.classes_]
         # A model knows only the kinds of link that were tried, so the guess keeps a say.
         return [
-            round(0.7 * float(reward) + 0.3 * link.promise, 3)
-            for reward, link in zip(expected, links, strict=True)
+            round(0.7 * float(value) + 0.3 * link.promise, 3)
+            for value, link in zip(expected, links, strict=True)
         ]
 
 
@@ -102,26 +104,26 @@ class PageRank(Strategy):
     def __init__(self, by_topic: bool) -> None:
         self._by_topic = by_topic
         self._inflow: dict[str, float] = {}
-        self._usual = 0.0
+        self._median_inflow = 0.0
 
     def learn(self, lessons: list[Lesson]) -> None:
         pages = {digest(lesson.link.key): lesson for lesson in lessons}
         weights = {key: 1 + round(4 * page.worth * self._by_topic) for key, page in pages.items()}
-        ranks = site_ranks(
-            {
-                key: [target for target in page.targets for _ in range(weights.get(target, 0))]
-                for key, page in pages.items()
-            }
-        )
+        # A link is repeated as often as its target weighs. Pages not yet fetched weigh nothing.
+        graph: dict[str, list[str]] = {key: [] for key in pages}
+        for key, page in pages.items():
+            for target in page.targets:
+                graph[key] += [target] * weights.get(target, 0)
+        ranks = site_ranks(graph)
         self._inflow = defaultdict(float)
         for key, page in pages.items():
             for target in page.targets:
                 self._inflow[target] += ranks[key] * weights[key] / len(page.targets)
-        self._usual = sorted(self._inflow.values() or [0.0])[len(self._inflow) // 2]
+        self._median_inflow = sorted(self._inflow.values() or [0.0])[len(self._inflow) // 2]
 
     def scores(self, links: Sequence[Link]) -> list[float]:
         return [
-            self._inflow.get(digest(link.key), self._usual)
+            self._inflow.get(digest(link.key), self._median_inflow)
             * (link.promise**2 if self._by_topic else 1)
             for link in links
         ]
@@ -139,12 +141,8 @@ STRATEGIES: dict[str, Callable[[], Strategy]] = {
 }
 
 
-def _reward(steps: int) -> float:
-    return float(_DISCOUNT**steps) if steps < FAR else 0.0
-
-
 def _features(link: Link) -> dict[str, float]:
-    """A host's name runs its words together, so its pieces count too."""
+    """Return a link's words. A host's name runs words together, so its 4-grams count too."""
     address = spelled_out(link.url)[:300]
     host = re.sub(r"[^a-z]", "", address.partition("/")[0])
     groups = {

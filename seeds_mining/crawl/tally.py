@@ -12,9 +12,10 @@ _MOST_POINTS = 200
 
 @dataclass
 class Tally:
-    """`charged` is what counts against the budget. `curve` has requests and finds so far.
+    """A crawl's statistics.
 
-    `passed_over` counts, by reason, the links that could not be read and are no gaps.
+    `charged` counts the requests made or reserved. `curve` has pairs of requests and finds so
+    far. `passed_over` counts, by reason, the links that could not be read and are no gaps.
     """
 
     charged: int = 0

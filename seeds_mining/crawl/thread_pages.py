@@ -27,7 +27,7 @@ def is_thread_page(document: Document) -> bool:
 
 
 def features(document: Document) -> dict[str, float]:
-    """Posts are dated and signed, and share the page's text. A listing's rows are links."""
+    """Return a page's features. Posts are dated, signed and hold most text; rows are links."""
     blocks, labels = runs(document.root), site_features(document.root)
     page = GenericEngine().read(document)
     posts, whole = page.posts, sum(len(block.text) for block in blocks) + 1
@@ -50,7 +50,7 @@ def _model() -> Model:
 
 
 def examples(folder: Path) -> list[training.Example]:
-    """The class to be learnt, `is_forum`, is here whether the page is a thread's."""
+    """Return the labelled pages. Here `is_forum` says whether the page is part of a thread."""
     rows = map(json.loads, (folder / "manifest.jsonl").read_bytes().splitlines())
     return [_example(folder, row) for row in rows if "engine" in row]
 

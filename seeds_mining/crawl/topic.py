@@ -5,7 +5,7 @@ import re
 from indexwalk.engine import Document
 from seeds_mining.crawl.blocks import Block, segment
 from seeds_mining.crawl.frontier import Frontier, Link, digest
-from seeds_mining.crawl.goal import Goal, Visit, fetch_page, links_in
+from seeds_mining.crawl.goal import Goal, Visit, fetch_page, links_in, title_of
 from seeds_mining.crawl.settings import CrawlSettings
 from seeds_mining.crawl.topic_model import THRESHOLD, TopicModel
 from seeds_mining.crawl.words import spelled_out, words_in
@@ -22,32 +22,37 @@ class TopicGoal(Goal):
         return re.sub(r"=[^&;]*|[\da-f-]{8,}|\d+", "#", url_key(url))
 
     def visit(self, link: Link, ctx: Context) -> Visit:
-        reply = fetch_page(link, ctx)
-        document, frontier = Document(reply.text(), reply.url), Frontier(ctx.state)
+        response = fetch_page(link, ctx)
+        document, frontier = Document(response.text(), response.url), Frontier(ctx.state)
         blocks = segment(document.root)
-        title = " ".join((document.root.findtext("head/title") or "").split())[:300]
+        title = title_of(document)[:300]
         relevance = self._model.relevance(f"{title} {self._content(blocks)}")
-        frontier.close(url_key(reply.url))
+        frontier.close(url_key(response.url))
         text = " ".join(block.text for block in blocks)
         is_copy = not frontier.close(f"text {digest(text)}")
         # Numbers are left out: they are all that differs between the pages of most traps.
         is_new = frontier.close(f"words {digest(' '.join(words_in(text)))}")
         visit = Visit(worth=relevance)
         if is_new and relevance > THRESHOLD:
-            visit.find = {"url": reply.url, "title": title, "relevance": round(relevance, 3)}
+            visit.find = {"url": response.url, "title": title, "relevance": round(relevance, 3)}
         else:
             ctx.http.replies.clear()
-        links = [] if is_copy and link.depth else self._scored_links(document, blocks, relevance)
-        if link.depth and relevance <= THRESHOLD:
+        is_start = link.depth == 0
+        if is_copy and not is_start:
+            return visit
+        links = self._scored_links(document, blocks, relevance)
+        if relevance <= THRESHOLD and not is_start:
             links = [each for each in links if self._model.has_keyword(spelled_out(each.url))]
-        sites = self.own_sites(link, reply, ctx.state) if self.settings.same_site else None
-        visit.links = [each for each in links if not sites or site_of(each.url) in sites]
-        for each in visit.links:
+        if self.settings.same_site:
+            sites = self.own_sites(link, response, ctx.state)
+            links = [each for each in links if site_of(each.url) in sites]
+        for each in links:
             each.is_recommended = bool(visit.find)
+        visit.links = links
         return visit
 
     def _content(self, blocks: list[Block]) -> str:
-        """A page that is nearly all links, such as a table of contents, is judged by them."""
+        """Return the text to judge: without menus, unless the page is nearly all links."""
         whole = " ".join(block.text for block in blocks)
         prose = " ".join(block.text for block in blocks if not block.is_menu)
         return prose if self.settings.blocks and len(prose) > len(whole) / 3 else whole

@@ -17,7 +17,7 @@ def require_scikit_learn(what: str) -> None:
 
 
 class TopicModel:
-    """Counts of words are damped. The classes weigh the same, however many examples."""
+    """Judges texts. Word counts are damped, and both classes weigh the same whatever their size."""
 
     def __init__(self, examples: Examples) -> None:
         from sklearn.feature_extraction.text import CountVectorizer
@@ -29,14 +29,14 @@ class TopicModel:
         table = columns.fit_transform(relevant + examples.irrelevant).log1p()
         sizes = table[: len(relevant)].sum(), table[len(relevant) :].sum()
         labels = [0] * len(relevant) + [1] * len(examples.irrelevant)
-        # Or smoothing would give every rare word to the class with less text.
+        # Without weights, smoothing would give every rare word to the class with less text.
         weights = [min(sizes) / sizes[label] for label in labels]
         logs = MultinomialNB().fit(table, labels, weights).feature_log_prob_
         odds = (logs[0] - logs[1]).tolist()
         self._odds: dict[str, float] = {word: odds[at] for word, at in columns.vocabulary_.items()}
 
     def relevance(self, text: str) -> float:
-        """Above `THRESHOLD` where the model takes it as relevant.
+        """Return a value from 0 to 1, which is above `THRESHOLD` for a relevant text.
 
         Naive Bayes is sure of any long text, so the odds are damped to let texts be ranked.
         """

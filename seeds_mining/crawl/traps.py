@@ -15,13 +15,14 @@ _MOST_NAMED = 3
 
 
 class Traps:
-    """Files are counted by a wider pattern, since their names need have nothing in common."""
+    """Counts fruitless requests by URL pattern, and files by a wider one, as their names vary."""
 
     def __init__(self, state: State, pattern: Callable[[str], str]) -> None:
         self._state = state
         self._pattern = pattern
 
     def holds(self, link: Link) -> bool:
+        """Return whether the link looks like part of a trap, and should be skipped."""
         if link.is_urgent or link.is_vouched_for:
             return False
         barren, files = self._keys(link.url)

@@ -9,7 +9,7 @@ from typing import Any
 
 from seeds_mining.corpus import miner as corpora
 from slicecore.errors import UsageError
-from slicecore.files import path_text
+from slicecore.files import path_text, walk
 from storage.database import Database, is_url
 from storage.write.seeds import count_links, link_pages
 from storage.write.sources import stored_settings
@@ -19,8 +19,7 @@ def paths_of(file: str | Path) -> list[Path]:
     """Return the files that a path, a folder or a glob stands for. Windows expands no globs."""
     path = Path(file).expanduser()
     hits = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-    found = (each for hit in hits for each in (hit.rglob("*") if hit.is_dir() else [hit]))
-    if paths := sorted(each.resolve() for each in found if each.is_file()):
+    if paths := sorted(map(Path.resolve, walk(hits))):
         return paths
     raise UsageError(f"No file matches {file}. Check its spelling.")
 
