@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
 
 BEGINNING = datetime(1900, 1, 1, tzinfo=UTC)
 END = datetime(9000, 1, 1, tzinfo=UTC)
+# How far a time whose zone is unknown can be from UTC.
+ZONE_MARGIN = timedelta(days=1)
 
 
 def iso(moment: datetime) -> str:
