@@ -80,13 +80,11 @@ class _Finder:
             self.marks[source].append(mark("post", row.id) for row in self._database.stream(query))
 
     def add_author(self, wanted: str) -> None:
-        """The one person with that name or id. The prefix `id:` rules out names."""
+        """Mark the one person with that name or id. The prefix `id:` rules out names."""
         name = wanted.casefold()
         key = wanted.removeprefix("id:")
         key = key.lower() if "@" in key else key
-        found = {
-            row for row in self._people() if (row.name and _name_of(row) == name) or row.id == key
-        }
+        found = {row for row in self._people() if _is_person(row, name, key)}
         earlier = [mark("author", name), mark("alias", name), mark("author_id", key)]
         source = self._only_source({row.source for row in found}, "author", wanted, earlier)
         ids = sorted({row.id for row in found if row.id})
@@ -99,7 +97,7 @@ class _Finder:
             self.marks[source].append([mark("author", name)] if found else [])
 
     def _add_account(self, source: str, key: str) -> None:
-        """Its id, and each name that it has had. A shared name counts only beside the id."""
+        """Mark an account's id and each name it has had. A shared name counts only with the id."""
         names = {_name_of(row) for row in self._people(source) if row.id == key and row.name}
         namesakes = [
             row for row in self._people(source) if row.id != key and _name_of(row) in names
@@ -126,7 +124,10 @@ class _Finder:
         return self._database.stream(query.where(table.c.source.in_(self._sources)))
 
     def _only_source(self, found: set[str], option: str, wanted: str, earlier: list[Mark]) -> str:
-        """What is forgotten already, by the `earlier` marks, can be named again to finish it."""
+        """Return the one source that has what was named, or raise UsageError.
+
+        What the `earlier` marks have forgotten already can be named again, to finish removing it.
+        """
         found = found or {s for s in self._sources if Forgotten(self._database, s).among(earlier)}
         if not found:
             raise UsageError(
@@ -149,6 +150,10 @@ def _shared_name(wanted: str, source: str, ids: list[str], has_guests: bool) -> 
         f"--author: several people in {source} go by {wanted!r}. Nothing was removed. "
         f"Give --author the id of each one to forget: {shown}."
     )
+
+
+def _is_person(person: Any, name: str, author_id: str) -> bool:
+    return bool(person.id == author_id or (person.name and _name_of(person) == name))
 
 
 def _name_of(person: Any) -> str:

@@ -58,7 +58,7 @@ def harvest(
     job = load_job(
         targets,
         config,
-        [source] if isinstance(source, str) else source,
+        source,
         start=start,
         end=end,
         select=select,
@@ -91,23 +91,22 @@ def harvest(
         on_progress=on_progress,
     )
     topics.apply(job.db)
-    standing = status(job.db, source=[each.name for each in sources])
-    _conclude(job.db, standing)
-    return standing
+    outcome = status(job.db, source=[each.name for each in sources])
+    _finish_sources(job.db, outcome)
+    return outcome
 
 
 def adapters_of(job: Job, session: Session) -> list[Adapter[Any]]:
     adapters = []
     for entry in job.sources:
         kind = adapter_class(entry.type)
-        adapters += [
-            kind(each, job.selection) for each in kind.expand(entry, Client(entry, session))
-        ]
+        expanded = kind.expand(entry, Client(entry, session))
+        adapters += [kind(settings, job.selection) for settings in expanded]
     return adapters
 
 
 def _prepare(job: Job, sources: list[SourceSettings], session: Session, refresh: bool) -> None:
-    """For a snapshot that exists: a refresh asks for everything again, a wider window does not."""
+    """Prepare an existing snapshot. A refresh fetches again; a wider window reuses captures."""
     if not is_url(job.db) and not Path(job.db).expanduser().exists():
         return
     with opened_alone(job.db) if refresh else Database(job.db, write=True) as database:
@@ -125,8 +124,9 @@ def _prepare(job: Job, sources: list[SourceSettings], session: Session, refresh:
                 begin_refresh(database, source, known[source.name])
 
 
-def _conclude(db: str, standing: Status) -> None:
-    finished = [source.name for source in standing.sources if source.state != "unfinished"]
+def _finish_sources(db: str, outcome: Status) -> None:
+    """For each source that was read to its end, close its refresh and tidy up."""
+    finished = [source.name for source in outcome.sources if source.state != "unfinished"]
     with Database(db) as database:
         for name in finished:
             if is_refreshing(database, name):

@@ -1,4 +1,4 @@
-"""`threadslice.inspect`, and the account of a reading that the command prints."""
+"""`threadslice.inspect`, and the details of a reading that the command prints."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,7 +35,7 @@ class Inspection:
     reader: BoardReader
 
     def profile_name(self) -> str | None:
-        """The profile that read the page, or else the one that came nearest."""
+        """Return the profile that read the page, or else the one that came nearest."""
         if self.reader.engine_name in profile_names():
             return self.reader.engine_name
         only = self.reader.only
@@ -45,7 +45,7 @@ class Inspection:
         return nearest if nearest and (only or likeness[nearest] > 1) else None
 
     def rule_uses(self) -> list[RuleUse]:
-        """Reads the page again, with a profile whose counts are this page's alone."""
+        """Return how often each rule matched, by reading the page again with a new profile."""
         name, overrides = self.profile_name(), self.reader.overrides
         if name is None or self.page.problem == Reason.TOO_LARGE:
             return []
@@ -61,7 +61,7 @@ class Inspection:
 
 
 def inspect(content: bytes | str, url: str | None = None, encoding: str | None = None) -> Page:
-    """What one page is and holds. `encoding` stands for the HTTP header's. Uses no network."""
+    """Return what a page is and holds, offline. `encoding` stands for the HTTP header's."""
     text = content if isinstance(content, str) else decode(content, encoding)
     return BoardReader().read(text, url or "")
 
@@ -69,7 +69,7 @@ def inspect(content: bytes | str, url: str | None = None, encoding: str | None =
 def board_settings(
     config: str | None = None, source: str | None = None, engine: str | None = None
 ) -> "ForumSettings":
-    """The settings to inspect with: a forum source of a config, or defaults, and `engine`."""
+    """Return the settings of a config's forum source, or the defaults, with `engine` applied."""
     from harvesters.forum.settings import ForumSettings
     from threadslice.config.job import load_job
 
@@ -111,11 +111,11 @@ def _fetched(
 
     address = _address(location)
     # As the source's own address, it may be a private one: the user asked for it by name.
-    reply = Client(settings.model_copy(update={"url": address, "retries": 1})).get(address)
-    text = reply.text(encoding)
-    page = reader.read(text, url or reply.url, reply.header_time("Date"))
+    response = Client(settings.model_copy(update={"url": address, "retries": 1})).get(address)
+    text = response.text(encoding)
+    page = reader.read(text, url or response.url, response.header_time("Date"))
     if page.problem is None:
-        reply.expect_ok()
+        response.expect_ok()
     return Inspection(page, text, reader)
 
 

@@ -16,13 +16,13 @@ from slicecore.archives.capture import Tally, to_stamp
 from slicecore.archives.matching import link_key
 from slicecore.errors import UsageError
 from slicecore.http.client import Client
-from slicecore.settings import NetworkSettings, SourceSettings
+from slicecore.settings import SourceSettings
 from storage.database import Database
 from storage.links.archive_links import mentions, store_links, stored_matches
 from storage.links.lookup_table import LinkTable
 from threadslice.api.link_lookups import CommonCrawlLookups, WaybackLookups
 from threadslice.config.file import read_config
-from threadslice.config.job import DEFAULT_CONFIG, DEFAULT_DB, source_settings
+from threadslice.config.job import DEFAULT_CONFIG, DEFAULT_DB, network_keys, source_settings
 
 log = logging.getLogger("threadslice")
 _REMOTE = re.compile(r"wayback|common[-_ ]?crawl(:[\w-]+)?", re.IGNORECASE)
@@ -79,7 +79,9 @@ def link(
     remote = list(dict.fromkeys(filter(None, map(_remote_name, archives))))
     local = _local_archives([each for each in archives if not _remote_name(each)], name)
     settings = (
-        _network(config, contact=contact, delay=delay, endpoints=endpoints) if remote else None
+        _network_settings(config, contact=contact, delay=delay, endpoints=endpoints)
+        if remote
+        else None
     )
     Database(db).close()  # Opened for writing, a snapshot that is absent would be made.
     with Database(db, write=True) as database, closing(LinkTable(mentions(database))) as table:
@@ -88,9 +90,8 @@ def link(
             linked.archives.append(_store(database, table, _read(table, archive, paths)))
         for archive in remote:
             assert settings
-            linked.archives.append(
-                _store(database, table, _ask(database, table, archive, settings))
-            )
+            found = _ask(database, table, archive, settings)
+            linked.archives.append(_store(database, table, found))
     return linked
 
 
@@ -116,7 +117,7 @@ def _local_archives(given: list[str | Path], name: str | None) -> dict[str, list
 
 
 def _archive_files(path: Path) -> list[Path]:
-    """A collection's folder also holds checksums and notes, which are left alone."""
+    """Return the archive files at a path. A folder's checksums and notes are left out."""
     if not path.is_dir():
         files.known_format(path)
         return [path]
@@ -134,19 +135,19 @@ def _archive_files(path: Path) -> list[Path]:
     return known
 
 
-def _network(config: str | Path | None, **flags: Any) -> SourceSettings:
+def _network_settings(config: str | Path | None, **flags: Any) -> SourceSettings:
     path = Path(config or DEFAULT_CONFIG)
     written = read_config(path) if config or path.exists() else {}
-    shared = {key: written[key] for key in NetworkSettings.model_fields if key in written}
+    shared = network_keys(written)
     given = {key: value for key, value in flags.items() if value is not None}
     # Checked as a board's would be. Its address is never asked for.
     return source_settings({"name": "link", "url": "https://link.invalid/"} | shared | given)
 
 
 def _read(table: LinkTable, name: str, paths: list[Path]) -> ArchiveLinks:
-    tally = _Progress()
-    for tally.path in dict.fromkeys(paths):
-        tally.broken = 0
+    tally = _LoggingTally()
+    for path in dict.fromkeys(paths):
+        tally.path, tally.broken = path, 0
         for capture in files.captures(tally.path, tally, table.wants, table.sift):
             dated = f"{to_stamp(capture.time)}/{capture.url}" if capture.time else capture.url
             table.add(link_key(capture.url) or "", capture._replace(id=capture.id or dated))
@@ -162,9 +163,8 @@ def _read(table: LinkTable, name: str, paths: list[Path]) -> ArchiveLinks:
 
 def _ask(database: Database, table: LinkTable, name: str, settings: SourceSettings) -> ArchiveLinks:
     http = Client(settings)
-    lookups = (WaybackLookups if name == "wayback" else CommonCrawlLookups)(
-        name, database, table, http
-    )
+    service = WaybackLookups if name == "wayback" else CommonCrawlLookups
+    lookups = service(name, database, table, http)
     with closing(http.session.connections):
         lookups.run()
     problem = lookups.problem if lookups.unanswered else None
@@ -188,7 +188,7 @@ def _store(database: Database, table: LinkTable, found: ArchiveLinks) -> Archive
     return found
 
 
-class _Progress(Tally):
+class _LoggingTally(Tally):
     """Logs a line now and then, since the largest maps take half an hour."""
 
     path = Path()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from slicecore import memory
 from slicecore.adapter import LOCAL, Adapter, Context, Estimate
@@ -16,7 +16,7 @@ from slicecore.http.client import Client, Session
 from slicecore.limits import TooLarge
 from slicecore.state import State
 from threadslice.api.harvest import adapters_of
-from threadslice.config.job import load_job
+from threadslice.config.job import JobFlags, load_job
 
 _SOURCES_AT_ONCE = 8
 
@@ -36,7 +36,7 @@ class Plan:
 
     @property
     def slowest(self) -> tuple[str, float] | None:
-        """Hosts run side by side, so this host and its seconds set the harvest's length."""
+        """The slowest host and its seconds. Hosts run side by side, so it sets the length."""
         seconds: Counter[str] = Counter()
         for source in self.sources:
             if source.seconds is not None:
@@ -56,16 +56,18 @@ class Plan:
 
 
 def plan(
-    *targets: str, config: str | Path | None = None, source: str | Sequence[str] = (), **flags: Any
+    *targets: str,
+    config: str | Path | None = None,
+    source: str | Sequence[str] = (),
+    **flags: Unpack[JobFlags],
 ) -> Plan:
     """Estimate what `harvest` would take with the same arguments. It writes nothing."""
-    job = load_job(targets, config, [source] if isinstance(source, str) else source, **flags)
+    job = load_job(targets, config, source, **flags)
     session = Session()
     pool = ThreadPoolExecutor(_SOURCES_AT_ONCE)
     try:
-        return Plan(
-            list(pool.map(lambda each: _estimate(each, session), adapters_of(job, session)))
-        )
+        adapters = adapters_of(job, session)
+        return Plan(list(pool.map(lambda adapter: _estimate(adapter, session), adapters)))
     finally:
         session.stopping.set()
         pool.shutdown(wait=False, cancel_futures=True)
@@ -76,18 +78,19 @@ def _estimate(adapter: Adapter[Any], session: Session) -> SourcePlan:
     http, began = Client(adapter.settings, session), time.monotonic()
     try:
         with memory.task():
-            found = SourcePlan(**asdict(adapter.estimate(Context(http, State()))))
+            estimate = SourcePlan(**asdict(adapter.estimate(Context(http, State()))))
     except (ThreadsliceError, TooLarge, *READ_ERRORS) as error:
-        found = SourcePlan(error=str(error))
+        estimate = SourcePlan(error=str(error))
     finally:
         adapter.close()
-    found.name, found.plan_requests = adapter.settings.name, http.requests
-    if found.seconds is None and found.requests:
-        delay = max(adapter.settings.delay, session.throttles[found.host or ""].delay)
-        per_reply = (
-            (time.monotonic() - began) / max(http.requests, 1) / adapter.settings.concurrency
-        )
-        found.seconds = round(found.requests * max(delay, per_reply), 1)
-    elif found.seconds is None and found.requests == 0 and found.threads is not None:
-        found.seconds = round(time.monotonic() - began, 1)  # The files were read to count them.
-    return found
+    estimate.name, estimate.plan_requests = adapter.settings.name, http.requests
+    if estimate.seconds is not None:
+        return estimate
+    elapsed = time.monotonic() - began
+    if estimate.requests:
+        delay = max(adapter.settings.delay, session.throttles[estimate.host or ""].delay)
+        per_request = elapsed / max(http.requests, 1) / adapter.settings.concurrency
+        estimate.seconds = round(estimate.requests * max(delay, per_request), 1)
+    elif estimate.requests == 0 and estimate.threads is not None:
+        estimate.seconds = round(elapsed, 1)  # The files were read to count them.
+    return estimate

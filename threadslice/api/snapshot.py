@@ -37,7 +37,7 @@ class Snapshot:
         return stored_selection(self._database)
 
     def threads(self, **filters: Unpack[Wanted]) -> Iterator[StoredThread]:
-        """By source and id, each with its posts in order. The filters are those of `export`.
+        """Yield threads by source and id, each with its posts in order, filtered as by `export`.
 
         Deleted posts come as they are stored, unless `keep_deleted` is False.
         """
@@ -45,7 +45,7 @@ class Snapshot:
         return checked_filters(self._database, **filters).threads(self._database)
 
     def posts(self, **filters: Unpack[Wanted]) -> Iterator[StoredPost]:
-        """The posts of `threads`, one after another."""
+        """Yield the posts of `threads`, one after another."""
         return (post for thread in self.threads(**filters) for post in thread.posts)
 
     def close(self) -> None:

@@ -39,7 +39,7 @@ class Status:
 def status(
     db: str | Path = "snapshot.db", *, source: Sequence[str] = (), most_gaps: int | None = 1000
 ) -> Status:
-    """How a snapshot's sources stand. It lists `most_gaps` of each reason, and counts them all."""
+    """Return how a snapshot's sources stand, listing at most `most_gaps` gaps of each reason."""
     with Database(db) as database:
         sources = source_statuses(database, most_gaps)
         wanted = {source} if isinstance(source, str) else set(source)

@@ -43,7 +43,7 @@ def _fleet(status: "Status") -> Iterator[str]:
     if status.workers:
         yield "\n" + table(
             ["worker", "state", "last heartbeat", "hosts"],
-            [[w.name, w.state, w.last_seen_at, _some(w.hosts)] for w in status.workers],
+            [[w.name, w.state, w.last_seen_at, _first_hosts(w.hosts)] for w in status.workers],
         )
     is_attended = any(worker.state != "silent" for worker in status.workers)
     if not is_attended and any(source.tasks_left for source in submitted):
@@ -56,8 +56,11 @@ def _activity(source: "SourceStatus") -> list[object]:
     return [source.name, *progress, rate, source.worker, source.last_seen_at]
 
 
-def _some(hosts: list[str]) -> str | None:
-    return ", ".join(hosts[:3]) + (f" and {len(hosts) - 3} more" if hosts[3:] else "") or None
+def _first_hosts(hosts: list[str]) -> str | None:
+    shown = ", ".join(hosts[:3])
+    if len(hosts) > 3:
+        return f"{shown} and {len(hosts) - 3} more"
+    return shown or None
 
 
 def _details(source: "SourceStatus", gaps_per_reason: int | None) -> Iterator[str]:

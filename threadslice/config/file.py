@@ -20,11 +20,11 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """Every value stays text, so that YAML makes no date of 2012-02-03 and no False of `no`."""
+    """Return a config's keys. Values stay text: 2012-02-03 is no date, and `no` not False."""
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise UsageError(f"{path}: a config may have {_MOST_BYTES >> 20} MB at most")
-        data = _Reader(path.read_bytes()).document()
+        data = _EventLoader(path.read_bytes()).document()
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}. Name a config, or a board's URL.") from None
     except yaml.MarkedYAMLError as error:
@@ -41,7 +41,7 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def with_variables(value: Any, variables: Mapping[str, str]) -> Any:
-    """Replace each `${NAME}`. Raises KeyError for one that is not set."""
+    """Replace each `${NAME}`. Raise KeyError for one that is not set."""
     if isinstance(value, dict):
         return {key: with_variables(item, variables) for key, item in value.items()}
     if isinstance(value, list):
@@ -51,8 +51,12 @@ def with_variables(value: Any, variables: Mapping[str, str]) -> Any:
     return value
 
 
-class _Reader:
-    """Builds the data from the parser's events. A tree of nodes would take ten times the memory."""
+class _EventLoader:
+    """Builds the data from the events of PyYAML's parser.
+
+    `yaml.load` first builds a tree of nodes, which takes 37 MB for each MB of config. The largest
+    config allowed would then not fit in 512 MB.
+    """
 
     def __init__(self, text: bytes) -> None:
         self._events = yaml.parse(text, _LOADER)

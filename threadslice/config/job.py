@@ -1,14 +1,13 @@
-"""From a config file, targets and flags to a checked job. Nothing is written on the way."""
+"""Turns a config file, targets and flags into a checked job, without writing anything."""
 
 import os
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypedDict, TypeVar, Unpack
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
@@ -23,6 +22,7 @@ from threadslice.config.file import read_config, with_variables
 DEFAULT_CONFIG = "config.yaml"
 DEFAULT_DB = "snapshot.db"
 _FORUM_FLAGS = ("timezone", "engine", "via")
+_WINDOW_KEYS = {"start": "from", "end": "to"}
 _Start = Annotated[datetime, BeforeValidator(lambda value: span_of(value)[0])]
 _End = Annotated[datetime, BeforeValidator(lambda value: span_of(value)[1])]
 M = TypeVar("M", bound=BaseModel)
@@ -45,9 +45,30 @@ class _TopSettings(NetworkSettings):
     sources: list[dict[str, Any]] = []
 
 
+class JobFlags(TypedDict, total=False):
+    """The arguments that override a config. `start` and `end` are its window's ends."""
+
+    start: When | None
+    end: When | None
+    select: str | None
+    all_dates: bool | None
+    replies_until: When | None
+    match: str | Sequence[str]
+    db: str | Path | None
+    warc: bool | None
+    warc_dir: str | Path | None
+    contact: str | None
+    delay: float | None
+    concurrency: int | None
+    allow_private: str | Sequence[str]
+    timezone: str | None
+    engine: str | None
+    via: str | None
+
+
 @dataclass(frozen=True)
 class Job:
-    """`entries` are the sources as written, by name, with `${VARIABLES}` still in them."""
+    """What to harvest. `entries` are the sources by name, with `${VARIABLES}` still in them."""
 
     selection: Selection
     sources: list[SourceSettings]
@@ -60,26 +81,36 @@ class Job:
 def load_job(
     targets: Sequence[str],
     config: str | Path | None = None,
-    only: Sequence[str] = (),
+    only: str | Sequence[str] = (),
     *,
     variables: Mapping[str, str] = os.environ,
-    **flags: Any,
+    **given: Unpack[JobFlags],
 ) -> Job:
-    """`flags` override the file. They have its keys, but `start` and `end` for the window."""
+    """Return the job for the targets, or else for the config's sources that `only` names.
+
+    Raise UsageError, naming the flag or key, if anything is wrong.
+    """
     path = Path(config or DEFAULT_CONFIG) if config or not targets else None
     written = read_config(path) if path else {}
-    flags = {key: value for key, value in flags.items() if value not in (None, (), [])}
+    flags = {key: value for key, value in given.items() if value not in (None, (), [])}
     checker = _Checker(path, flags, variables)
-    entries = written.pop("sources", [])
+    written_sources = written.pop("sources", [])
     top = checker.check(_TopSettings, _overridden(written, flags), "")
     selection = _selection(top, checker)
-    entries = [source_of(target) for target in dict.fromkeys(targets)] or entries
-    shared = {key: written[key] for key in NetworkSettings.model_fields if key in written}
-    named = _named(entries, only, checker)
-    named = {name: shared | entry | _source_flags(entry, flags) for name, entry in named.items()}
+    listed = list(dict.fromkeys(targets)) or written_sources
+    shared = network_keys(written)
+    entries = {
+        name: shared | entry | _source_flags(entry, flags)
+        for name, entry in _chosen(_by_name(listed, checker), only).items()
+    }
     db = top.db if is_url(top.db) or "db" in flags else str(checker.folder / top.db)
-    sources = [checker.source(entry) for entry in named.values()]
-    return Job(selection, sources, named, db, top.warc, top.warc_dir)
+    sources = list(map(checker.source, entries.values()))
+    return Job(selection, sources, entries, db, top.warc, top.warc_dir)
+
+
+def network_keys(written: dict[str, Any]) -> dict[str, Any]:
+    """Return the top-level keys of a config that apply to every source, such as `proxy`."""
+    return {key: written[key] for key in NetworkSettings.model_fields if key in written}
 
 
 def source_settings(entry: dict[str, Any]) -> SourceSettings:
@@ -94,9 +125,12 @@ def checked_window(start: When | None, end: When | None) -> Window:
 
 
 def _overridden(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
-    merged = written | {k: v for k, v in flags.items() if k not in ("start", "end", *_FORUM_FLAGS)}
-    edges = {key: flags[flag] for flag, key in (("start", "from"), ("end", "to")) if flag in flags}
-    if edges and isinstance(window := merged.get("window", {}), dict):
+    """Return the config's top-level keys with the flags applied."""
+    not_top_level = (*_WINDOW_KEYS, *_FORUM_FLAGS)
+    merged = written | {key: value for key, value in flags.items() if key not in not_top_level}
+    edges = {key: flags[flag] for flag, key in _WINDOW_KEYS.items() if flag in flags}
+    window = merged.get("window", {})
+    if edges and isinstance(window, dict):
         merged |= {"window": window | edges, "all_dates": flags.get("all_dates", False)}
     elif flags.get("all_dates"):
         merged.pop("window", None)
@@ -114,26 +148,32 @@ def _source_flags(entry: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any
 
 
 def _selection(top: _TopSettings, checker: "_Checker") -> Selection:
-    start, end = top.window.start, top.window.end
-    if top.all_dates and (start or end):
-        raise checker.error("all_dates", "give either this or a window, not both")
-    if not top.all_dates and not (start and end):
-        raise checker.error(
-            "window", "give both --from and --to (in a config, window: {from, to}), or --all-dates"
-        )
-    window = Window(start, end) if start and end else Window()
-    if window.start >= window.end:
-        raise checker.error("window", "it is reversed: from must come before to. Swap them.")
+    window = _window(top, checker)
     if top.replies_until and top.replies_until <= window.start:
         raise checker.error("replies_until", "it must come after the start of the window")
-    terms = tuple(sorted({term.strip() for term in top.match}))
+    terms = tuple(sorted(set(map(str.strip, top.match))))
     if not all(term.strip("* ") for term in terms):
         raise checker.error("match", "a term is empty: give a word or a phrase")
     return Selection(window, top.select, top.replies_until, terms)
 
 
+def _window(top: _TopSettings, checker: "_Checker") -> Window:
+    start, end = top.window.start, top.window.end
+    if top.all_dates:
+        if start or end:
+            raise checker.error("all_dates", "give either this or a window, not both")
+        return Window()
+    if not start or not end:
+        raise checker.error(
+            "window", "give both --from and --to (in a config, window: {from, to}), or --all-dates"
+        )
+    if start >= end:
+        raise checker.error("window", "it is reversed: from must come before to. Swap them.")
+    return Window(start, end)
+
+
 def source_of(target: str) -> dict[str, Any]:
-    """The config entry for a target that the user typed."""
+    """Return the config entry for a target that the user typed."""
     if Path(target).suffix.lower() in (".yaml", ".yml") and "://" not in target:
         raise UsageError(f"{target} looks like a config: pass it as --config {target}")
     try:
@@ -142,32 +182,40 @@ def source_of(target: str) -> dict[str, Any]:
         raise UsageError(f"Target: {_first_message(error)}") from None
 
 
-def _named(entries: Any, only: Sequence[str], checker: "_Checker") -> dict[str, dict[str, Any]]:
+def _by_name(listed: object, checker: "_Checker") -> dict[str, dict[str, Any]]:
+    """Return the entry of each source. One that is listed as text is a target."""
     example = "- {name: board, type: forum, url: 'https://forum.example/'}"
-    if not entries or not isinstance(entries, list):
+    if not listed or not isinstance(listed, list):
         raise checker.error("sources", f"list at least one, such as {example}")
-    entries = [source_of(entry) if isinstance(entry, str) else entry for entry in entries]
-    for number, entry in enumerate(entries, 1):
-        if not isinstance(entry, dict) or not isinstance(entry.get("name"), str):
+    entries = {}
+    for number, item in enumerate(listed, 1):
+        entry = source_of(item) if isinstance(item, str) else item
+        name = entry.get("name") if isinstance(entry, dict) else None
+        if not isinstance(name, str):
             raise checker.error(f"sources, entry {number}: name", f"missing, as in {example}")
-    names = Counter(entry["name"] for entry in entries)
-    for name, count in names.items():
-        if count > 1:
+        if name in entries:
             raise checker.error("sources", f"two have the name {name!r}: rename one")
-    for name in set(only) - set(names):
-        raise UsageError(f"--source: there is no {name!r}. The sources are {', '.join(names)}.")
-    return {entry["name"]: entry for entry in entries if not only or entry["name"] in only}
+        entries[name] = entry
+    return entries
+
+
+def _chosen(entries: dict[str, Any], only: str | Sequence[str]) -> dict[str, Any]:
+    wanted = {only} if isinstance(only, str) else set(only or entries)
+    if unknown := wanted - entries.keys():
+        names = ", ".join(entries)
+        raise UsageError(f"--source: there is no {min(unknown)!r}. The sources are {names}.")
+    return {name: entry for name, entry in entries.items() if name in wanted}
 
 
 class _Checker:
-    """Words each fault with the file or flag that it came from, its key, and the fix."""
+    """Validates settings. Its errors name the file or flag, the key, and the fix."""
 
     def __init__(
         self, path: Path | None, flags: dict[str, Any], variables: Mapping[str, str] = os.environ
     ) -> None:
         self._path = path
         self._variables = variables
-        self._flags = {{"start": "from", "end": "to"}.get(flag, flag) for flag in flags}
+        self._flags = {_WINDOW_KEYS.get(flag, flag) for flag in flags}
         self.folder = path.parent if path else Path()
 
     def source(self, entry: dict[str, Any]) -> SourceSettings:
@@ -201,14 +249,12 @@ class _Checker:
 
 
 def _advice(fault: Any, model: type[BaseModel]) -> str:
+    """Return how to mend one of pydantic's validation errors."""
     if fault["type"] == "missing":
         return "this key is missing: add it"
     if fault["type"] == "model_type":
-        return (
-            "write it as {from: 2012-02-01, to: 2012-05-31}"
-            if model is _TopSettings
-            else ("it takes keys and values")
-        )
+        window_example = "write it as {from: 2012-02-01, to: 2012-05-31}"
+        return window_example if model is _TopSettings else "it takes keys and values"
     if fault["type"] != "extra_forbidden":
         return str(fault["msg"]).removeprefix("Value error, ").replace("Input should", "it should")
     known = ["from", "to"] if fault["loc"][:-1] == ("window",) else list(model.model_fields)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import sqlalchemy as sa
 
@@ -25,7 +25,7 @@ from storage.write.sources import stored_settings
 from storage.write.unit_of_work import UnitOfWork
 from threadslice.api.status import Status, status
 from threadslice.config.adapters import adapter_class
-from threadslice.config.job import Job, load_job, source_of
+from threadslice.config.job import Job, JobFlags, load_job, source_of
 from threadslice.fleet.backlog import Backlog, lock_queue, match_jobs_to_tasks
 from threadslice.fleet.entries import Unexpanded, check_entry, file_sizes, queued_entry
 from threadslice.fleet.jobs import install, require_server
@@ -41,7 +41,7 @@ def submit(
     source: str | Sequence[str] = (),
     seeds: bool = False,
     refresh: bool = False,
-    **flags: Any,
+    **flags: Unpack[JobFlags],
 ) -> Status:
     """Queue sources in a PostgreSQL snapshot for its workers, and return how they stand.
 
@@ -49,8 +49,7 @@ def submit(
     a target too. Submitting a source again retries its gaps, and gives it the new settings.
     """
     mined = _boards_among_seeds(flags.get("db"), targets) if seeds else {}
-    only = [source] if isinstance(source, str) else source
-    job = load_job([*targets, *mined.values()], config, only, variables=Unexpanded(), **flags)
+    job = load_job([*targets, *mined.values()], config, source, variables=Unexpanded(), **flags)
     require_server(job.db)
     with ExitStack() as stack:
         new = _submissions(job, mined, stack)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 @click.command("plan")
 @job_options
+# Accepted and ignored, since `plan` takes the arguments of `harvest`.
 @click.option("--refresh", is_flag=True, expose_value=False, hidden=True)
 @json_option
 def command(targets: tuple[str, ...], as_json: bool, **flags: Any) -> None:

@@ -25,7 +25,7 @@ class Bar(NamedTuple):
     tooltip: str
 
 
-class Line(NamedTuple):
+class Polyline(NamedTuple):
     points: str
     style: str
 
@@ -48,7 +48,7 @@ class Chart:
 
     def __init__(self, title: str, left: float, right: float, highest: float, height: int) -> None:
         self.title, self.height = title, height
-        self.marks: list[Bar | Line | Label] = []
+        self.marks: list[Bar | Polyline | Label] = []
         self._left, self._right = left, right
         most_steps = 3 if height < 150 else 5
         round_steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
@@ -70,7 +70,7 @@ class Chart:
 
     def add_line(self, points: Sequence[tuple[float, float]], style: str) -> None:
         path = " ".join(f"{self.x(at):.1f},{self.y(value):.1f}" for at, value in points)
-        self.marks.append(Line(path, style))
+        self.marks.append(Polyline(path, style))
 
     def add_grid(self) -> None:
         for value in range(0, self.top + 1, self._step):
