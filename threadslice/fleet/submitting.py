@@ -121,7 +121,7 @@ def _begin_refreshes(
             begin_refresh(database, source, known[source.name])
 
 
-def _boards_among_seeds(db: str | None, targets: Sequence[str]) -> dict[str, str]:
+def _boards_among_seeds(db: str | Path | None, targets: Sequence[str]) -> dict[str, str]:
     """By source name, less those that are targets already."""
     require_server(db)
     seed = seed_table.c

@@ -1,4 +1,4 @@
-"""`threadslice.report`. The page itself is `web/templates/report.html`."""
+"""`threadslice.report`. The page itself is `web/templates/data_sheet.html`."""
 
 from hashlib import sha256
 from pathlib import Path
@@ -51,7 +51,7 @@ def _is_unchanged_report(path: Path) -> bool:
 
 def _page(database: Database, title: str | None, keep_deleted: bool) -> str:
     facts = Facts(database, keep_deleted)
-    return templates.get_template("report.html").render(
+    return templates.get_template("data_sheet.html").render(
         title=title or facts.title,
         facts=facts,
         activity=activity_figure(database, facts.window),
