@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from datetime import timedelta
 from typing import Any
 
 from indexwalk.engine import Document, Engine, ListingOptions
@@ -19,9 +18,8 @@ from indexwalk.urls.places import (
 from seeds_mining.crawl.frontier import Link
 from seeds_mining.crawl.goal import links_in
 from slicecore.urls import site_of, url_key, with_params
-from slicecore.window import Selection, from_epoch
+from slicecore.window import ZONE_MARGIN, Selection, from_epoch
 
-_ZONE_MARGIN = timedelta(days=1)
 _PROMISES = {Kind.THREAD: 0.7, Kind.INDEX: 0.5, None: 0.2}
 
 
@@ -49,12 +47,12 @@ class BoardLinks:
         started, last = (each and each.span for each in (row.started, row.last_post))
         if row.moved:
             return True
-        last_post = from_epoch(last.latest) + _ZONE_MARGIN if last else None
+        last_post = from_epoch(last.latest) + ZONE_MARGIN if last else None
         if not started:
             return self._selection.may_want(None, last_post)
-        earliest = from_epoch(started.earliest) - _ZONE_MARGIN
+        earliest = from_epoch(started.earliest) - ZONE_MARGIN
         likeliest = max(earliest, self._selection.window.start)
-        is_possible = likeliest <= from_epoch(started.latest) + _ZONE_MARGIN
+        is_possible = likeliest <= from_epoch(started.latest) + ZONE_MARGIN
         return self._selection.may_want(likeliest if is_possible else earliest, last_post)
 
     def of_page(self, html: str, page: Page, own_id: str | None) -> list[Link]:

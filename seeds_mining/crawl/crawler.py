@@ -12,8 +12,8 @@ from seeds_mining.crawl.frontier import Frontier, Link
 from seeds_mining.crawl.goal import NO_PAGE, Goal, IndexTask, Visit
 from seeds_mining.crawl.history import History
 from seeds_mining.crawl.settings import CrawlSettings
+from seeds_mining.crawl.stats import FINDS, CrawlStats
 from seeds_mining.crawl.strategies import STRATEGIES
-from seeds_mining.crawl.tally import FINDS, Tally
 from seeds_mining.crawl.traps import Traps
 from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Output, Task, TaskArgs
 from slicecore.errors import Missed
@@ -83,38 +83,38 @@ class Crawler(Adapter[CrawlSettings]):
                 yield from self._fetch(Link(*packed), ctx)
             case IndexTask() as index:
                 yield from self._goal.prepare(index, ctx)
-        yield _next_round(Tally.of(ctx.state))
+        yield _next_round(CrawlStats.of(ctx.state))
 
     def _round(self, state: State) -> Iterator[Output]:
-        tally = self._settle_budget(state)
-        left = self.settings.budget - tally.charged
+        stats = self._settle_budget(state)
+        left = self.settings.budget - stats.charged
         if left > 0:
-            yield from self._learn(state, tally)
-            self._enqueue(self._goal.more_links(state), state, tally)
-        links = yield from self._best_links(state, tally, left)
+            yield from self._learn(state, stats)
+            self._enqueue(self._goal.more_links(state), state, stats)
+        links = yield from self._best_links(state, stats, left)
         if links and left > 0:
-            yield from self._page_tasks(links, state, tally, left)
+            yield from self._page_tasks(links, state, stats, left)
         else:
-            yield from self._end(state, tally, is_cut_short=bool(links))
-        tally.save(state)
+            yield from self._end(state, stats, is_cut_short=bool(links))
+        stats.save(state)
 
-    def _settle_budget(self, state: State) -> Tally:
+    def _settle_budget(self, state: State) -> CrawlStats:
         """Count the last round's requests, and give back those that it did not use."""
-        tally, (used, unused) = Tally.of(state), self.budget.settle()
-        tally.charged -= unused
-        tally.requests += used
-        tally.add_point()
-        tally.save(state)
-        return tally
+        stats, (used, unused) = CrawlStats.of(state), self.budget.settle()
+        stats.charged -= unused
+        stats.requests += used
+        stats.add_point()
+        stats.save(state)
+        return stats
 
     def _best_links(
-        self, state: State, tally: Tally, left: int
+        self, state: State, stats: CrawlStats, left: int
     ) -> Generator[Output, None, list[Link]]:
         """Return the best links, stopping at a second one to any host so as to keep their order."""
         frontier, traps = Frontier(state), Traps(state, self._goal.pattern)
         turns, chosen = self._goal.turns, dict[str, Link]()
         most = max(min(_MOST_HOSTS, left // (8 * self._goal.requests_per_link)), 1)
-        for lane in dict.fromkeys([turns[tally.rounds % len(turns)], *turns]):
+        for lane in dict.fromkeys([turns[stats.rounds % len(turns)], *turns]):
             for count, link in enumerate(frontier.waiting(lane), 1):
                 if traps.holds(link):
                     frontier.take(link)
@@ -128,22 +128,22 @@ class Crawler(Adapter[CrawlSettings]):
         return list(chosen.values())
 
     def _page_tasks(
-        self, links: list[Link], state: State, tally: Tally, left: int
+        self, links: list[Link], state: State, stats: CrawlStats, left: int
     ) -> Iterator[Task]:
         """Reserve requests for the links, and yield their tasks and that of the next round."""
         wanted = sum(self._goal.requests_per_link + _LONGEST_CHAIN * link.tries for link in links)
         reserved = min(wanted + 2, left)
         self.budget.reserve(reserved)
-        tally.charged += reserved
-        tally.rounds += 1
+        stats.charged += reserved
+        stats.rounds += 1
         for at, link in enumerate(links):
             Frontier(state).take(link)
             due = time.time() + link.tries * max(self.settings.delay, 0.2)
             args = LinkTask(link.url, link.packed())
-            yield Task.of(args, f"page {tally.rounds}.{at}", host_of(link.url), not_before=due)
-        yield _next_round(tally)
+            yield Task.of(args, f"page {stats.rounds}.{at}", host_of(link.url), not_before=due)
+        yield _next_round(stats)
 
-    def _end(self, state: State, tally: Tally, is_cut_short: bool) -> Iterator[Output]:
+    def _end(self, state: State, stats: CrawlStats, is_cut_short: bool) -> Iterator[Output]:
         """Yield the closing notes and gaps.
 
         If there is a gap, the next run repeats this round, perhaps with a larger budget.
@@ -154,26 +154,26 @@ class Crawler(Adapter[CrawlSettings]):
             records.append(
                 Gap(BUDGET_SPENT, start, f"links are left: raise --budget above {budget}")
             )
-        if tally.passed_over:
-            counts = ", ".join(f"{why}: {count:,}" for why, count in tally.passed_over.items())
+        if stats.passed_over:
+            counts = ", ".join(f"{why}: {count:,}" for why, count in stats.passed_over.items())
             records.append(Note("passed over", f"Links that could not be read ({counts})."))
-        if tally.too_deep:
-            detail = f"{tally.too_deep:,} links lay deeper than {self.settings.depth_limit}"
+        if stats.too_deep:
+            detail = f"{stats.too_deep:,} links lay deeper than {self.settings.depth_limit}"
             records.append(Gap(Reason.TOO_LARGE, start, f"{detail}: see --max-depth"))
         yield from records
-        tally.rounds += not any(isinstance(record, Gap) for record in records)
+        stats.rounds += not any(isinstance(record, Gap) for record in records)
 
-    def _learn(self, state: State, tally: Tally) -> Iterator[Checkpoint]:
+    def _learn(self, state: State, stats: CrawlStats) -> Iterator[Checkpoint]:
         """Train the strategy, at growing intervals since all waiting links are then rescored."""
         if not self._strategy.learns:
             return
-        is_due = tally.visits >= 1.25 * tally.learnt_at + 5
+        is_due = stats.visits >= 1.25 * stats.learnt_at + 5
         if is_due or not self._is_trained:
             self._strategy.learn(History(state).lessons())
             self._is_trained = True
         if is_due:
             yield from self._rescore(Frontier(state))
-            tally.learnt_at = tally.visits
+            stats.learnt_at = stats.visits
 
     def _rescore(self, frontier: Frontier) -> Iterator[Checkpoint]:
         for lane in set(self._goal.turns):
@@ -209,9 +209,9 @@ class Crawler(Adapter[CrawlSettings]):
         elif self._is_gap(link, gap):
             yield gap
         else:
-            tally = Tally.of(ctx.state)
-            tally.passed_over[gap.reason] = tally.passed_over.get(gap.reason, 0) + 1
-            tally.save(ctx.state)
+            stats = CrawlStats.of(ctx.state)
+            stats.passed_over[gap.reason] = stats.passed_over.get(gap.reason, 0) + 1
+            stats.save(ctx.state)
         self._record_visit(link, Visit(), ctx, is_file=gap.reason == NO_PAGE)
 
     def _should_retry(self, link: Link, gap: Gap) -> bool:
@@ -227,22 +227,22 @@ class Crawler(Adapter[CrawlSettings]):
         return _is_wanted(link, gap) or (is_own and may_hide_finds)
 
     def _record_visit(self, link: Link, visit: Visit, ctx: Context, is_file: bool) -> None:
-        state, tally = ctx.state, Tally.of(ctx.state)
-        tally.visits += 1
+        state, stats = ctx.state, CrawlStats.of(ctx.state)
+        stats.visits += 1
         if visit.find:
-            tally.finds += 1
-            state.set(f"{FINDS}{tally.finds:09}", visit.find)
+            stats.finds += 1
+            state.set(f"{FINDS}{stats.finds:09}", visit.find)
         is_fruitful = bool(visit.find or visit.leads_on)
         Traps(state, self._goal.pattern).count(link, ctx.http.requests, is_fruitful, is_file)
         if self._strategy.learns:
-            History(state).add(tally.visits, link, visit, self._strategy.needs_graph)
+            History(state).add(stats.visits, link, visit, self._strategy.needs_graph)
         for each in visit.links:
             each.depth = link.depth + 1
-            each.parent, each.via = tally.visits, link.url
-        self._enqueue(visit.links, state, tally)
-        tally.save(state)
+            each.parent, each.via = stats.visits, link.url
+        self._enqueue(visit.links, state, stats)
+        stats.save(state)
 
-    def _enqueue(self, links: list[Link], state: State, tally: Tally) -> None:
+    def _enqueue(self, links: list[Link], state: State, stats: CrawlStats) -> None:
         """Score the links within the depth limit, and queue the most promising to each page."""
         limit, frontier = self.settings.depth_limit, Frontier(state)
         lanes: dict[str, dict[str, Link]] = defaultdict(dict)
@@ -250,7 +250,7 @@ class Crawler(Adapter[CrawlSettings]):
             if limit is None or link.depth <= limit or link.is_urgent:
                 lanes[link.lane].setdefault(link.key, link)
             else:
-                tally.too_deep += not frontier.known([link.key])
+                stats.too_deep += not frontier.known([link.key])
         for lane in lanes.values():
             kept = [link for link in links if lane.get(link.key) is link]
             for link, score in zip(kept, self._strategy.scores(kept), strict=True):
@@ -263,5 +263,5 @@ def _is_wanted(link: Link, gap: Gap) -> bool:
     return link.is_urgent or link.is_vouched_for or gap.detail in _BUSY
 
 
-def _next_round(tally: Tally) -> Task:
-    return Task.of(RoundTask(), f"round {tally.rounds}", LOCAL, phase=1)
+def _next_round(stats: CrawlStats) -> Task:
+    return Task.of(RoundTask(), f"round {stats.rounds}", LOCAL, phase=1)

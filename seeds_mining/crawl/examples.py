@@ -107,7 +107,7 @@ def _in_table(
             row[text_cells] = [table.separator.join(row[text_cells]).rstrip(table.separator)]
         written = cell(row, label_column)
         label = _exact_label(written)
-        if written and not label:
+        if not label and re.search(r"\w", written):
             raise UsageError(
                 f"{table.path}, line {number}: {written[:40]!r} is no label. "
                 "Write relevant, irrelevant or keywords."
@@ -132,7 +132,7 @@ def _split_label(line: str, where: str) -> tuple[str | None, str]:
 
 
 def _exact_label(written: str) -> str | None:
-    return _LABELS.get(re.sub(r"[\s_-]", "", written[:40].casefold()))
+    return _LABELS.get(re.sub(r"[\W_]", "", plain(written[:40])))
 
 
 def _keywords(text: str) -> list[str]:

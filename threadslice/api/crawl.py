@@ -15,7 +15,7 @@ from seeds_mining.crawl.forums import ForumsGoal, ForwardGoal
 from seeds_mining.crawl.frontier import digest
 from seeds_mining.crawl.goal import Goal
 from seeds_mining.crawl.settings import CRAWL, CrawlSettings
-from seeds_mining.crawl.tally import FINDS, Tally
+from seeds_mining.crawl.stats import FINDS, CrawlStats
 from seeds_mining.crawl.threads import ThreadsGoal
 from seeds_mining.crawl.topic import TopicGoal
 from seeds_mining.crawl.topic_model import TopicModel, require_scikit_learn
@@ -136,8 +136,8 @@ def crawl(
 
 def _outcome(db: str | Path, source: str) -> Crawled:
     with Database(db) as database:
-        tally = Tally.of(State(StoredState(database, schema.state, source)))
-    return Crawled(status(db, source=[source]), tally.requests, tally.finds, tally.points(), db)
+        stats = CrawlStats.of(State(StoredState(database, schema.state, source)))
+    return Crawled(status(db, source=[source]), stats.requests, stats.finds, stats.points(), db)
 
 
 def _refuse_unless(goal: str, owner: str, **flags: object) -> None:

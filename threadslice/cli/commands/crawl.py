@@ -58,7 +58,7 @@ def command(urls: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     Example:
       threadslice crawl https://forum.example/ --goal threads --strategy learned --budget 1000
     """
-    from seeds_mining.crawl.tally import NAME_OF_A_FIND
+    from seeds_mining.crawl.stats import NAME_OF_A_FIND
     from threadslice.cli.logs import progress_display
     from threadslice.cli.summary import exit_status, summary
 

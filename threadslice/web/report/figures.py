@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from seeds_mining.crawl.settings import CRAWL
-from seeds_mining.crawl.tally import NAME_OF_A_FIND, Tally
+from seeds_mining.crawl.stats import NAME_OF_A_FIND, CrawlStats
 from slicecore.state import State
 from slicecore.window import Window
 from storage import schema
@@ -102,14 +102,14 @@ def crawl_figures(database: Database) -> Iterator[Figure]:
     for name, settings in sorted(stored_settings(database).items()):
         if settings.get("type") != CRAWL:
             continue
-        tally = Tally.of(State(StoredState(database, schema.state, name)))
-        if not tally.requests:
+        stats = CrawlStats.of(State(StoredState(database, schema.state, name)))
+        if not stats.requests:
             continue
-        finds = counted(tally.finds, NAME_OF_A_FIND[settings["goal"]])
+        finds = counted(stats.finds, NAME_OF_A_FIND[settings["goal"]])
         yield Figure(
-            [_harvest_rate(tally.points())],
+            [_harvest_rate(stats.points())],
             f"{name}, with the strategy {settings['strategy']}: {finds} in "
-            f"{counted(tally.requests, 'request')}, or {share(tally.finds, tally.requests)}.",
+            f"{counted(stats.requests, 'request')}, or {share(stats.finds, stats.requests)}.",
         )
 
 

@@ -11,7 +11,7 @@ _MOST_POINTS = 200
 
 
 @dataclass
-class Tally:
+class CrawlStats:
     """A crawl's statistics.
 
     `charged` counts the requests made or reserved. `curve` has pairs of requests and finds so
