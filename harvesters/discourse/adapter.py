@@ -1,7 +1,7 @@
-"""The Discourse adapter. Its task keys start with `discourse:`."""
+"""The Discourse adapter: seeks the window in the list of topics, and reads each wanted one."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from math import ceil
 from statistics import fmean
@@ -9,19 +9,59 @@ from typing import Any
 
 from harvesters.discourse import records
 from harvesters.discourse.listing import Topic, TopicWalk, may_want, times_of, topics_on
-from harvesters.discourse.site import Site
-from slicecore.adapter import Adapter, Checkpoint, Context, Estimate, Output, Task
+from harvesters.discourse.site import DiscourseSite
+from slicecore.adapter import Adapter, Checkpoint, Context, Estimate, Output, Task, TaskArgs
+from slicecore import codec
+from slicecore.http.messages import Response
 from slicecore.errors import Missed
-from slicecore.records import Gap, Note, Reason
+from slicecore.records import Gap, Note, Post, Reason
 from slicecore.settings import SourceSettings, WebAddress
 from slicecore.urls import host_of
 from slicecore.window import Select, Selection, from_epoch, iso
 
-PREFIX = "discourse:"
+_WALK = "topic walk"
 _POSTS_PER_CALL = 20
 _PAGES_FOR_A_PLAN = 30
 _BYTES_PER_POST = 3000
 _UNLISTED = "Unlisted topics, and categories that are kept out of the latest list, are not seen."
+
+
+@dataclass
+class ReadCategories(TaskArgs):
+    kind = "categories"
+
+
+@dataclass
+class ListOldest(TaskArgs):
+    """Read a page of the list of topics, oldest first."""
+
+    kind = "list"
+    page: int
+
+
+@dataclass
+class ListNewest(TaskArgs):
+    """Read a page of the list, newest first, back to the start that the other end `reached`."""
+
+    kind = "newest"
+    page: int
+    reached: float
+
+
+@dataclass
+class ReadTopic(TaskArgs):
+    kind = "topic"
+    topic: str
+    unchanged_since: float | None = None
+
+
+@dataclass
+class _TopicProgress:
+    """The post ids or pages still to fetch, and the id of each post read, by its number."""
+
+    ids: list[int] = field(default_factory=list)
+    pages: list[int] = field(default_factory=list)
+    numbers: dict[str, str] = field(default_factory=dict)
 
 
 class DiscourseSettings(SourceSettings):
@@ -40,28 +80,28 @@ class DiscourseAdapter(Adapter[DiscourseSettings]):
 
     def __init__(self, settings: DiscourseSettings, selection: Selection) -> None:
         super().__init__(settings, selection)
-        self._site = Site.at(settings.url)
+        self._site = DiscourseSite.at(settings.url)
 
     def first_tasks(self) -> Iterator[Task]:
-        yield self._task("categories", "")
+        yield self._task(ReadCategories(), "")
         if self._site.topic:
-            yield self._task("topic", self._site.topic)
+            yield self._task(ReadTopic(self._site.topic), self._site.topic)
         else:
-            yield self._list_task("list", 1)
+            yield self._list_task(ListOldest(1))
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
-        _, kind, key = task.key.split(":")
-        if kind == "categories":
-            yield from self._categories(ctx)
-        elif kind == "list":
-            yield from self._list(ctx, int(key))
-        elif kind == "newest":
-            yield from self._newest(ctx, int(key), task.args["reached"])
-        else:
-            yield from self._topic(ctx, key)
+        match task.args_as(ReadCategories, ListOldest, ListNewest, ReadTopic):
+            case ReadCategories():
+                yield from self._categories(ctx)
+            case ListOldest(page):
+                yield from self._list_oldest(ctx, page)
+            case ListNewest(page, reached):
+                yield from self._list_newest(ctx, page, reached)
+            case ReadTopic(topic_id):
+                yield from self._topic(ctx, topic_id)
 
     def estimate(self, ctx: Context) -> Estimate:
-        """Walks the list as a harvest would, and scales up what a long window leaves unread."""
+        """Walk the list as a harvest would, and scale up what a long window leaves unread."""
         walk, wanted, host = TopicWalk(), [], host_of(self._site.root)
         page: int | None = 1
         if self._site.topic:
@@ -84,59 +124,60 @@ class DiscourseAdapter(Adapter[DiscourseSettings]):
         return estimate
 
     def _pages_left(self, ctx: Context, walk: TopicWalk) -> int:
-        """From the last page read in a row to the window's end, found by seeking it."""
+        """Seek the window's end, and count the pages between it and those already read."""
         end = self.selection.window.end.timestamp()
         reached = walk.next_page(self.selection) or 1
         while page := walk.page_towards(end, end):
             walk.observe(page, topics_on(ctx.http, self._site, page))
         return max(walk.seek.bounds(end, end)[1] - reached + 1, 0)
 
-    def _task(self, kind: str, key: str, **args: Any) -> Task:
-        return Task(f"{PREFIX}{kind}:{key}", host_of(self._site.root), args)
+    def _task(self, args: TaskArgs, name: str, priority: int = 0) -> Task:
+        key = f"discourse:{args.kind}:{name}"
+        return Task.of(args, key, host_of(self._site.root), priority=priority)
 
-    def _list_task(self, kind: str, page: int, **args: Any) -> Task:
-        """Before the topics, since the list shifts when one is deleted."""
-        return replace(self._task(kind, str(page), **args), priority=-1)
+    def _list_task(self, args: ListOldest | ListNewest) -> Task:
+        """The list goes before the topics, since it shifts when one is deleted."""
+        return self._task(args, str(args.page), priority=-1)
 
     def _categories(self, ctx: Context) -> Iterator[Output]:
         try:
-            site = self._site.read(ctx.http, "/site.json", "categories")
+            site, _ = self._site.read(ctx.http, "/site.json", "categories")
         except Missed:
             yield Note("categories", "The categories' names could not be read, so they have ids.")
             return
         yield from records.forums(self._site.root, site["categories"])
 
-    def _list(self, ctx: Context, page: int) -> Iterator[Output]:
+    def _list_oldest(self, ctx: Context, page: int) -> Iterator[Output]:
         listed = topics_on(ctx.http, self._site, page)
-        walk = ctx.state.load("topic walk", TopicWalk) or TopicWalk()
+        walk = ctx.state.load(_WALK, TopicWalk) or TopicWalk()
         if not walk.observe(page, listed):
-            yield Gap(Reason.LISTING_CAP, ctx.http.replies[-1].url, "it repeats the first page")
-        ctx.state.save("topic walk", walk)
+            yield Gap(Reason.LISTING_CAP, listed.url, "it repeats the first page")
+        ctx.state.save(_WALK, walk)
         yield from self._wanted(listed.topics)
         if following := walk.next_page(self.selection):
-            yield self._list_task("list", following)
+            yield self._list_task(ListOldest(following))
         elif walk.falls_short(self.selection) and walk.is_ordered:
-            yield self._list_task("newest", 1, reached=walk.reached())
+            yield self._list_task(ListNewest(1, walk.reached()))
         elif walk.falls_short(self.selection):
             detail = "the list ends early, and follows no order: harvest each category by its URL"
-            yield Gap(Reason.LISTING_CAP, ctx.http.replies[-1].url, detail, retry=False)
+            yield Gap(Reason.LISTING_CAP, listed.url, detail, retry=False)
         if page == 1:
             yield Note("unlisted", _UNLISTED)
 
-    def _newest(self, ctx: Context, page: int, reached: float) -> Iterator[Output]:
-        """From the other end. New topics push the rest along, so no page may be skipped."""
+    def _list_newest(self, ctx: Context, page: int, reached: float) -> Iterator[Output]:
+        """Read the list from its other end. New topics push the rest along, so skip no page."""
         listed = topics_on(ctx.http, self._site, page, oldest_first=False)
         if listed.is_refused:
             detail = (
                 f"it lists only {page - 1:,} pages from either end, so topics begun after "
                 f"{iso(from_epoch(reached))} may be missing: harvest each category by its URL"
             )
-            raise Missed(Reason.LISTING_CAP, ctx.http.replies[-1].url, detail, retry=False)
+            raise Missed(Reason.LISTING_CAP, listed.url, detail, retry=False)
         yield from self._wanted(listed.topics)
         is_started = self.selection.mode == Select.STARTED
         floor = max(reached, self.selection.window.start.timestamp() if is_started else 0)
         if listed.has_more and min(times_of(listed.topics), default=floor) >= floor:
-            yield self._list_task("newest", page + 1, reached=reached)
+            yield self._list_task(ListNewest(page + 1, reached))
 
     def _wanted(self, topics: list[Topic]) -> Iterator[Task]:
         return (self._topic_task(topic) for topic in topics if may_want(self.selection, topic))
@@ -144,46 +185,67 @@ class DiscourseAdapter(Adapter[DiscourseSettings]):
     def _topic_task(self, topic: Topic) -> Task:
         last = topic.get("last_posted_at")
         since = datetime.fromisoformat(last).timestamp() if last else None
-        return self._task("topic", str(topic["id"]), unchanged_since=since)
+        topic_id = str(topic["id"])
+        return self._task(ReadTopic(topic_id, since), topic_id)
 
     def _topic(self, ctx: Context, topic_id: str) -> Iterator[Output]:
-        """A long topic is committed call by call. Its checkpoint has the ids still to fetch."""
-        place = ctx.checkpoint
-        if place is None:
-            topic = self._site.read(ctx.http, f"/t/{topic_id}.json", "post_stream")
-            thread, posts = records.thread(self._site.root, topic), topic["post_stream"]["posts"]
-            yield thread
-            stream, seen = topic["post_stream"].get("stream"), {post["id"] for post in posts}
-            # The very longest topics come without their list of ids, and are read by page.
-            pages = range(2, ceil((topic.get("posts_count") or 0) / _POSTS_PER_CALL) + 1)
-            left = [each for each in stream if each not in seen] if stream else []
-            place = {"ids": left, "pages": [] if stream else list(pages), "numbers": {}}
-            yield from self._posts(
-                topic_id, posts, place, self.selection.may_want(thread.started_at)
-            )
-        while place["ids"] or place["pages"]:
-            yield Checkpoint(place)
-            yield from self._further_posts(ctx, topic_id, place)
+        """Read a topic, committing after each request if it is a long one."""
+        if ctx.checkpoint is None:
+            progress = _TopicProgress()
+            yield from self._first_posts(ctx, topic_id, progress)
+        else:
+            progress = codec.decode(ctx.checkpoint, _TopicProgress)
+        while progress.ids or progress.pages:
+            yield Checkpoint(codec.encode(progress))
+            yield from self._further_posts(ctx, topic_id, progress)
 
-    def _further_posts(self, ctx: Context, topic_id: str, place: Any) -> Iterator[Output]:
-        asked, place["ids"] = place["ids"][:_POSTS_PER_CALL], place["ids"][_POSTS_PER_CALL:]
-        path = f"/t/{topic_id}/posts.json" if asked else f"/t/{topic_id}.json"
-        params = {"post_ids[]": asked} if asked else {"page": place["pages"].pop(0)}
-        posts = self._site.read(ctx.http, path, "post_stream", **params)["post_stream"]["posts"]
+    def _first_posts(
+        self, ctx: Context, topic_id: str, progress: _TopicProgress
+    ) -> Iterator[Output]:
+        topic, response = self._site.read(ctx.http, f"/t/{topic_id}.json", "post_stream")
+        thread = records.thread(self._site.root, topic)
+        yield thread
+        posts, all_ids = topic["post_stream"]["posts"], topic["post_stream"].get("stream")
+        is_wanted = self.selection.may_want(thread.started_at)
+        if is_wanted and all_ids:
+            seen = {post["id"] for post in posts}
+            progress.ids = [post_id for post_id in all_ids if post_id not in seen]
+        elif is_wanted:
+            # The very longest topics come without their list of ids, and are read by page.
+            last_page = ceil((topic.get("posts_count") or 0) / _POSTS_PER_CALL)
+            progress.pages = list(range(2, last_page + 1))
+        yield from self._posts(topic_id, posts, response, progress)
+
+    def _further_posts(
+        self, ctx: Context, topic_id: str, progress: _TopicProgress
+    ) -> Iterator[Output]:
+        asked = progress.ids[:_POSTS_PER_CALL]
+        del progress.ids[:_POSTS_PER_CALL]
+        params: dict[str, Any]
+        if asked:
+            path, params = f"/t/{topic_id}/posts.json", {"post_ids[]": asked}
+        else:
+            path, params = f"/t/{topic_id}.json", {"page": progress.pages.pop(0)}
+        data, response = self._site.read(ctx.http, path, "post_stream", **params)
+        posts = data["post_stream"]["posts"]
         if lost := len(set(asked) - {post["id"] for post in posts}):
             detail = f"{lost} of the posts that it lists did not come"
-            yield Gap(Reason.FEWER_POSTS, ctx.http.replies[-1].url, detail)
-        yield from self._posts(topic_id, posts, place, True)
+            yield Gap(Reason.FEWER_POSTS, response.url, detail)
+        yield from self._posts(topic_id, posts, response, progress)
 
-    def _posts(self, topic_id: str, posts: list[Any], place: Any, go_on: bool) -> Iterator[Output]:
-        numbers = place["numbers"]  # A reply names its parent by number, not by id.
-        numbers |= {str(post["post_number"]): str(post["id"]) for post in posts}
+    def _posts(
+        self, topic_id: str, posts: list[Any], response: Response, progress: _TopicProgress
+    ) -> Iterator[Output]:
+        """Yield the posts' records, and drop from `progress` what lies beyond the horizon."""
+        # A reply names its parent by number, not by id.
+        progress.numbers |= {str(post["post_number"]): str(post["id"]) for post in posts}
         for post in posts:
-            parent_id = numbers.get(str(post.get("reply_to_post_number")))
-            yield from records.post_records(self._site.root, topic_id, post, parent_id)
+            parent_id = progress.numbers.get(str(post.get("reply_to_post_number")))
+            for record in records.post_records(self._site.root, topic_id, post, parent_id):
+                yield record.cite(response) if isinstance(record, Post) else record
         horizon = self.selection.horizon
         late = [p["id"] for p in posts if datetime.fromisoformat(p["created_at"]) >= horizon]
-        if late or not go_on:
+        if late:
             # Posts merged in from another topic come last, but keep their dates and lower ids.
-            place["ids"] = [each for each in place["ids"] if go_on and each < max(late)]
-            place["pages"] = []
+            progress.ids = [post_id for post_id in progress.ids if post_id < max(late)]
+            progress.pages = []

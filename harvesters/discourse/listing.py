@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from harvesters.discourse.site import Site
+from harvesters.discourse.site import DiscourseSite, json_of
 from indexwalk.walk.seek import Mark, Seek
 from slicecore.errors import Missed
 from slicecore.http.client import Client
@@ -15,29 +15,28 @@ Topic = dict[str, Any]
 _REACH = 16  # The list does not say how long it is, so it is taken to be this much longer.
 
 
-class Listed(NamedTuple):
-    """`is_refused`: the page lies beyond the last that the forum will give, 2,001 by default."""
+class TopicPage(NamedTuple):
+    """A page of the list. It `is_refused` past the last that the forum gives, 2,001 by default."""
 
+    url: str
     topics: list[Topic]
     has_more: bool = False
     is_refused: bool = False
 
 
-def topics_on(http: Client, site: Site, page: int, *, oldest_first: bool = True) -> Listed:
-    """Pages count from 1."""
+def topics_on(http: Client, site: DiscourseSite, page: int, *, oldest_first: bool = True) -> TopicPage:
+    """Fetch a page of the list of topics. Pages count from 1."""
     order = {"order": "created", "ascending": str(oldest_first).lower()}
     params = order | {"category": site.category, "page": page - 1}
-    try:
-        found = site.read(http, "/latest.json", "topic_list", **params)["topic_list"]
-    except Missed as missed:
-        if page > 1 and missed.gap.detail == "HTTP 400":
-            return Listed([], is_refused=True)
-        raise
+    response = http.get(f"{site.root}/latest.json", params)
+    if page > 1 and response.status == 400:
+        return TopicPage(response.url, [], is_refused=True)
+    found = json_of(response, "topic_list")["topic_list"]
     topics = found.get("topics") or []
     if site.category and page == 1 and not topics:  # A real one lists at least its description.
         detail = f"category {site.category} lists nothing: check its number"
-        raise Missed(Reason.NOT_FOUND, http.replies[-1].url, detail)
-    return Listed(topics, bool(topics and found.get("more_topics_url")))
+        raise Missed(Reason.NOT_FOUND, response.url, detail)
+    return TopicPage(response.url, topics, bool(topics and found.get("more_topics_url")))
 
 
 def times_of(topics: list[Topic]) -> list[float]:
@@ -53,7 +52,7 @@ def may_want(selection: Selection, topic: Topic) -> bool:
 
 @dataclass
 class TopicWalk:
-    """`overshot`: a page past the end was asked for, so the end is now found by halving."""
+    """Chooses the pages of the list. Once it has `overshot` the end, it finds that by halving."""
 
     seek: Seek = field(default_factory=Seek)
     knows_end: bool = False
@@ -62,8 +61,8 @@ class TopicWalk:
     is_ordered: bool = True
     first_id: int | None = None
 
-    def observe(self, page: int, listed: Listed) -> bool:
-        """False if the forum answers every page with its first."""
+    def observe(self, page: int, listed: TopicPage) -> bool:
+        """Record a page. Return False if the forum answers every page with its first."""
         topics, times = listed.topics, times_of(listed.topics)
         self.seek.note(page, Mark(page, min(times), max(times), max(times)) if times else None)
         self.is_ordered &= times == sorted(times) and self.seek.is_ordered(0)
@@ -71,8 +70,10 @@ class TopicWalk:
         if page == 1 and topics:
             self.first_id = topics[-1]["id"]
         if is_repeat or not listed.has_more:
-            self.seek.last_page, self.knows_end = page - (is_repeat or not topics), True
-            self.overshot, self.is_capped = not topics, listed.is_refused
+            self.seek.last_page = page - 1 if is_repeat or not topics else page
+            self.knows_end = True
+            self.overshot = not topics
+            self.is_capped = listed.is_refused
         elif not self.knows_end:
             self.seek.last_page = max(self.seek.last_page, page * _REACH)
         return not is_repeat
@@ -88,19 +89,16 @@ class TopicWalk:
 
     def page_towards(self, start: float, end: float) -> int | None:
         low, high = self.seek.bounds(start, end)
-        if (
-            self.overshot
-            and self.reached() < start
-            and (unread := self.seek.unread_from(low)) <= high
-        ):
+        unread = self.seek.unread_from(low)
+        if self.overshot and self.reached() < start and unread <= high:
             return self.seek.unread_down_from((unread + high + 1) // 2)
         return self.seek.next_page(start, end)
 
     def reached(self) -> float:
-        """The latest start seen."""
+        """Return the latest start seen."""
         return max((mark.last for mark in self.seek.marks), default=0)
 
     def falls_short(self, selection: Selection) -> bool:
-        """Whether wanted topics may lie beyond the last page that the forum gives."""
+        """Return whether wanted topics may lie beyond the last page that the forum gives."""
         has_passed = self.is_ordered and self.reached() >= selection.window.end.timestamp()
         return self.is_capped and not has_passed

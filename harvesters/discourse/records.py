@@ -1,17 +1,23 @@
-"""From Discourse's JSON to records."""
+"""Turns Discourse's JSON into records."""
 
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
-from slicecore.markup import body_of_html
+from slicecore.body import body_of_html
 from slicecore.records import Author, Forum, Post, Thread
 
 _SMALL_ACTION = 3  # Such as "closed this topic": a notice, with no words of its own.
 _LIKE = 2
 _TOPIC_FIELDS = ("tags", "views", "like_count", "closed", "pinned", "archived")
-_POST_FIELDS = tuple(
-    "post_number reads reply_count trust_level accepted_answer wiki hidden".split()
+_POST_FIELDS = (
+    "post_number",
+    "reads",
+    "reply_count",
+    "trust_level",
+    "accepted_answer",
+    "wiki",
+    "hidden",
 )
 
 
@@ -52,16 +58,14 @@ def post_records(
         str(post["id"]),
         topic_id,
         datetime.fromisoformat(post["created_at"]),
-        body.text,
-        body.html,
-        post.get("username"),
-        author_id,
-        parent_id,
+        body=body,
+        author=post.get("username"),
+        author_id=author_id,
+        parent_id=parent_id,
         opening=post["post_number"] == 1,
         url=f"{root}/t/{post.get('topic_slug') or '-'}/{topic_id}/{post['post_number']}",
         edited_at=datetime.fromisoformat(post["updated_at"]) if is_edited else None,
         deleted=bool(post.get("user_deleted") or post.get("deleted_at") or post.get("hidden")),
-        links=body.links,
         meta=_picked(post, _POST_FIELDS) | {"likes": likes},
     )
 

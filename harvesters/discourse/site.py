@@ -1,4 +1,4 @@
-"""Recognising a Discourse forum, and the parts of its addresses."""
+"""The parts of a Discourse address, and requests for its JSON."""
 
 import re
 from dataclasses import dataclass
@@ -9,7 +9,6 @@ from slicecore.http.client import Client
 from slicecore.http.messages import Response
 from slicecore.records import Reason
 
-_FINGERPRINT = re.compile(rb"""content=["']Discourse[ "']|id=["']data-discourse-setup""")
 _PLACE = re.compile(
     r"/t/(?:[^/]*[^/\d][^/]*/)?(?P<topic>\d+)(?:/.*)?$"
     r"|/c/(?:[^/]+/)*?(?P<category>\d+)(?:/.*)?$"
@@ -17,12 +16,8 @@ _PLACE = re.compile(
 )
 
 
-def is_discourse(reply: Response) -> bool:
-    return bool(_FINGERPRINT.search(reply.body))
-
-
 @dataclass(frozen=True)
-class Site:
+class DiscourseSite:
     """A forum's root, which may be a folder, and the one topic or category that was named."""
 
     root: str
@@ -37,14 +32,17 @@ class Site:
             return cls(url)
         return cls(url[: found.start()], found["topic"], found["category"])
 
-    def read(self, http: Client, path: str, key: str, **params: Any) -> Any:
-        """The JSON at a path, which must have `key`."""
-        reply = http.get(self.root + path, params)
-        if reply.status == 403:
-            raise Missed(
-                Reason.LOGIN, reply.url, "guests may not read it; a member can set cookies"
-            )
-        data = reply.expect_ok().json()
-        if not isinstance(data, dict) or key not in data:
-            raise Missed(Reason.NOT_UNDERSTOOD, reply.url, f"the reply has no {key}")
-        return data
+    def read(self, http: Client, path: str, key: str, **params: Any) -> tuple[Any, Response]:
+        """Return the JSON at a path, which must have `key`, and the response that held it."""
+        response = http.get(self.root + path, params)
+        return json_of(response, key), response
+
+
+def json_of(response: Response, key: str) -> Any:
+    """Return a response's JSON. Raise `Missed` if it is an error or lacks `key`."""
+    if response.status == 403:
+        raise Missed(Reason.LOGIN, response.url, "guests may not read it; a member can set cookies")
+    data = response.expect_ok().json()
+    if not isinstance(data, dict) or key not in data:
+        raise Missed(Reason.NOT_UNDERSTOOD, response.url, f"the reply has no {key}")
+    return data

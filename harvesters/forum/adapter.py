@@ -1,143 +1,200 @@
-"""The forum adapter: starts a board's walk, and hands each task to the part that does it."""
+"""The forum adapter: chooses the source of a board's pages, and hands each task to its part."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from harvesters.forum import estimate, feed_zone, listings, sitemap, smf_zone, threads, undated
+from harvesters.forum import estimate, feed_zone, listings, sitemap, smf_zone, tasks, threads, undated
 from harvesters.forum.archived import intake, missing, reading, sizing, sweep
-from harvesters.forum.archived.archive import Archive
-from harvesters.forum.board import Board
+from harvesters.forum.archived.board import SavedBoard
+from harvesters.forum.board import Board, FetchedPage, LiveBoard
+from harvesters.forum.knowledge import ReaderCache
 from harvesters.forum.settings import ForumSettings
-from indexwalk.extract.engine import path_id
-from indexwalk.page import Kind, Page, Row
+from harvesters.kit.probes import RecognisedSite, recognise
+from indexwalk.page import Kind
 from indexwalk.records import unread_parts
 from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, Task
 from slicecore.archives.remote import WAYBACK, Wayback
 from slicecore.errors import Missed
+from slicecore.http.messages import Response
 from slicecore.http.saved import OpenFiles, SavedFiles
 from slicecore.records import Gap, Note, Reason
 from slicecore.urls import host_of
 from slicecore.window import Selection
 
 _GONE = "gone"
-# A board that bans or walls us out is there, and has answered.
+_SITE = "recognised site"
+# A board that bans us or walls us out has answered, so it is not gone.
 _SIGNS_OF_LIFE = (Reason.ROBOTS, Reason.LOGIN, Reason.CHALLENGE, Reason.REFUSED, Reason.TOO_LARGE)
 
 
 class ForumAdapter(Adapter[ForumSettings]):
+    """Walks a board's pages, unless its entry page shows a site that has an adapter of its own."""
+
     Settings = ForumSettings
 
     def __init__(self, settings: ForumSettings, selection: Selection) -> None:
         super().__init__(settings, selection)
         self._files = OpenFiles()
+        self._readers = ReaderCache(settings.new_reader)
+        self._site_adapters: dict[RecognisedSite, Adapter[Any]] = {}
 
     def first_tasks(self) -> Iterator[Task]:
-        url = self.settings.url
+        start = tasks.Start(self.settings.url)
         if self.settings.files:
             yield from intake.file_tasks(self.settings.files)
-            yield Task("start", LOCAL, {"url": url}, phase=1)
+            yield start.task(LOCAL, tasks.Phase.AFTER_WALK)
         elif self.settings.via == "wayback":
-            yield self._index_task()
+            yield self._wayback_task()
         else:
-            yield Task("start", host_of(url), {"url": url})
+            yield start.task(host_of(start.url))
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
+        if site := ctx.state.load(_SITE, RecognisedSite):
+            yield from self._adapter_for(site).run(task, ctx)
+            return
         board = self._board(ctx)
-        yield from sitemap.watching(board, task, self._dispatch(board, task, ctx))
-        yield from board.keep_what_was_learnt()
-
-    def _dispatch(self, board: Board, task: Task, ctx: Context) -> Iterator[Output]:
-        match task.key.partition(":")[0]:
-            case "file" | "index" | "start" if board.saved:
-                yield from intake.run(board, task, ctx.checkpoint)
-            case "start":
-                yield from self._start(board)
-            case "listing":
-                yield from listings.run(board, task)
-            case "thread" if board.saved:
-                yield from reading.read_thread(board, task, ctx.checkpoint)
-            case "thread":
-                yield from threads.run(board, task)
-            case "moved":
-                yield board.thread_task(Row(task.args["thread"], task.args["url"]), None)
-            case "undated":
-                yield from undated.run(board)
-                yield from listings.resume_walks(board)
-            case "sweep":
-                yield from sweep.run(board, task)
-            case "stray":
-                yield from reading.read_stray(board, task)
-            case "missing":
-                yield from missing.run(board, task)
-            case "sitemap":
-                yield from sitemap.run(board, task, ctx)
+        if task.kind == tasks.Start.kind:
+            board.reset_walk_habits()
+        if isinstance(board, SavedBoard):
+            yield from _run_saved(board, task, ctx)
+        else:
+            yield from sitemap.watch_listings(board, task, self._run_live(board, task, ctx))
+        yield from board.notes()
 
     def estimate(self, ctx: Context) -> Estimate:
         board = self._board(ctx)
-        if board.saved:
-            return sizing.estimate(board, ctx, list(self.first_tasks()))
+        if isinstance(board, SavedBoard):
+            return sizing.estimate(board, list(self.first_tasks()))
         try:
-            return estimate.estimate(board, ctx)
+            response = board.request(self.settings.url)
+            site = self._recognise(response)
+            if site is None:
+                return estimate.estimate(board, board.read(response))
         except Missed as missed:
             if not self._is_gone(missed.gap):
                 raise
-            ctx.state.set(_GONE, True)
-            found = sizing.estimate(self._board(ctx), ctx, [self._index_task()])
-            found.notes.append(_turned_to_wayback(missed.gap))
-            return found
+            saved = self._saved_board(ctx, Wayback(ctx.http))
+            result = sizing.estimate(saved, [self._wayback_task()])
+            result.notes.append(_wayback_note(missed.gap))
+            return result
+        return self._adapter_for(site).estimate(ctx)
 
     def close(self) -> None:
         self._files.close()
+        for adapter in self._site_adapters.values():
+            adapter.close()
 
-    def _board(self, ctx: Context) -> Board:
+    def _board(self, ctx: Context) -> LiveBoard | SavedBoard:
         settings = self.settings
-        source: SavedFiles | Wayback | None = None
         if settings.files:
             most_bytes = int(settings.max_reply_mb * 2**20)
-            source = SavedFiles(self._files, ctx.state, settings.url, most_bytes)
-        elif settings.via == "wayback" or (settings.via == "auto" and ctx.state.get(_GONE)):
-            source = Wayback(ctx.http)
-        archive = Archive(ctx, source, self.selection.window) if source else None
-        return Board(settings, self.selection, ctx, archive)
+            files = SavedFiles(self._files, ctx.state, settings.url, most_bytes)
+            return self._saved_board(ctx, files)
+        if settings.via == "wayback" or (settings.via == "auto" and ctx.state.get(_GONE)):
+            return self._saved_board(ctx, Wayback(ctx.http))
+        return LiveBoard(settings, self.selection, ctx, self._readers)
 
-    def _index_task(self) -> Task:
-        host = host_of(self.settings.endpoints.get("wayback", WAYBACK))
-        return intake.index_task(host, intake.folder_of(self.settings.url))
+    def _saved_board(self, ctx: Context, source: SavedFiles | Wayback) -> SavedBoard:
+        return SavedBoard(self.settings, self.selection, ctx, self._readers, source)
 
-    def _is_gone(self, gap: Gap) -> bool:
-        return self.settings.via == "auto" and gap.reason not in _SIGNS_OF_LIFE
+    def _run_live(self, board: LiveBoard, task: Task, ctx: Context) -> Iterator[Output]:
+        if task.kind not in tasks.KINDS:
+            return sitemap.read_file(board, task, ctx)
+        match task.args_as(*tasks.PHASES):
+            case tasks.Start():
+                return self._start(board)
+            case tasks.ReadThread() as args:
+                return threads.read_thread(board, args)
+            case tasks.ConsiderSitemap():
+                return sitemap.consider(board)
+            case args:
+                return _run_walk(board, args)
 
-    def _start(self, board: Board) -> Iterator[Output]:
-        """The address given may be the entry page, a forum or a single thread."""
+    def _start(self, board: LiveBoard) -> Iterator[Output]:
         try:
-            page = board.fetch(board.settings.url)
+            response = board.request(self.settings.url)
+            if site := self._recognise(response):
+                board.state.save(_SITE, site)
+                yield from self._adapter_for(site).first_tasks()
+                return
+            fetched = board.read(response)
         except Missed as missed:
             if not self._is_gone(missed.gap):
                 raise
             board.state.set(_GONE, True)
-            yield Note("via", _turned_to_wayback(missed.gap))
-            yield self._index_task()
+            yield Note("via", _wayback_note(missed.gap))
+            yield self._wayback_task()
             return
-        is_rezoned = smf_zone.learn_zone(board, page) or feed_zone.learn_zone(board, page)
-        if is_rezoned and page.kind != Kind.ENTRY:
-            page = board.fetch(board.settings.url)
-        if page.kind == Kind.THREAD:
-            yield from _start_at_thread(board, threads.linear_view(board, page, replies=1))
-        elif page.kind == Kind.INDEX:
-            yield from listings.start_at(board, page)
-        else:
-            yield from unread_parts(page)
-            yield from listings.sub_forums(board, page, None)
+        yield from _begin_walk(board, fetched)
+
+    def _recognise(self, entry: Response) -> RecognisedSite | None:
+        """A user who names an engine wants the pages read, whatever the site looks like."""
+        return None if self.settings.engine else recognise(entry)
+
+    def _adapter_for(self, site: RecognisedSite) -> Adapter[Any]:
+        if site not in self._site_adapters:
+            self._site_adapters[site] = site.adapter(self.settings.name, self.selection)
+        return self._site_adapters[site]
+
+    def _wayback_task(self) -> Task:
+        host = host_of(self.settings.endpoints.get("wayback", WAYBACK))
+        return tasks.IndexWayback(intake.folder_of(self.settings.url)).task(host)
+
+    def _is_gone(self, gap: Gap) -> bool:
+        return self.settings.via == "auto" and gap.reason not in _SIGNS_OF_LIFE
 
 
-def _start_at_thread(board: Board, page: Page) -> Iterator[Output]:
-    row = Row(page.id or path_id(page.url), page.url)
-    if page.pager.number == 1:
-        yield from threads.read(board, board.thread_task(row, None), page)
+def _run_saved(board: SavedBoard, task: Task, ctx: Context) -> Iterator[Output]:
+    match task.args_as(*tasks.PHASES):
+        case tasks.IndexFile() | tasks.IndexWayback() | tasks.Start() as args:
+            return intake.run(board, args, ctx.checkpoint)
+        case tasks.ReadThread() as args:
+            return reading.read_thread(board, args, ctx.checkpoint)
+        case tasks.Sweep(step):
+            return sweep.run_step(board, step)
+        case tasks.ReadSavedListing(listing=key):
+            return sweep.read_listing(board, key)
+        case tasks.ReadUnmapped() as args:
+            return reading.read_unmapped(board, args)
+        case tasks.ReportMissing() as args:
+            return missing.report(board, args)
+        case args:
+            return _run_walk(board, args)
+
+
+def _run_walk(board: Board, args: tasks.BoardTask) -> Iterator[Output]:
+    """Run one of the tasks that live and saved boards share."""
+    match args:
+        case tasks.OpenForum():
+            yield from listings.open_forum(board, args)
+        case tasks.ReadListing():
+            yield from listings.read_listing(board, args)
+        case tasks.CheckForumNames():
+            yield from listings.check_forum_names(board)
+        case tasks.FollowMoved(url, thread_id):
+            yield board.task(tasks.ReadThread(url, thread_id))
+        case tasks.BracketIds():
+            yield from undated.run_round(board)
+            yield from listings.resume_walks(board)
+        case _:
+            raise ValueError(f"this board has no tasks of the kind {args.kind!r}")
+
+
+def _begin_walk(board: LiveBoard, fetched: FetchedPage) -> Iterator[Output]:
+    """The source's address may be the entry page, a forum or a single thread."""
+    page = fetched.page
+    has_new_zone = smf_zone.learn_zone(board, page) or feed_zone.learn_zone(board, page)
+    if has_new_zone and page.kind != Kind.ENTRY:
+        fetched = board.fetch(board.settings.url)
+        page = fetched.page
+    if page.kind == Kind.THREAD:
+        yield from threads.start_at(board, fetched)
+    elif page.kind == Kind.INDEX:
+        yield from listings.start_at(board, fetched)
     else:
-        template = page.pager.template
-        row.url = page.pager.first_url or (template.url(1) if template else page.url)
-        yield board.thread_task(row, None)
+        yield from unread_parts(page)
+        yield from listings.sub_forums(board, page, None)
 
 
-def _turned_to_wayback(gap: Gap) -> str:
+def _wayback_note(gap: Gap) -> str:
     return f"The board seems gone ({gap.reason}), so it is read from the Wayback Machine."

@@ -1,32 +1,28 @@
-"""One task's view of a board: where its pages come from, and what is known of it."""
+"""The source of a board's pages. Code that takes a `Board` works on live and saved ones alike."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
-from functools import partial
-from typing import Any
+from typing import NamedTuple
 
-from pydantic import TypeAdapter
-
-from harvesters.forum.archived.archive import Archive, Found
-from harvesters.forum.archived.catalogue import HeldPage
-from harvesters.forum.archived.evidence import Evidence
+from harvesters.forum.knowledge import ReaderCache
 from harvesters.forum.settings import ForumSettings
+from harvesters.forum.tasks import PageTask, Phase
 from indexwalk.engine import ListingOptions
-from indexwalk.extract.engine import path_id
 from indexwalk.generic.surroundings import ARCHIVE_ERROR, PARKED
-from indexwalk.page import Kind, Page, Row
+from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
-from indexwalk.records import unread_parts as unread_parts
 from indexwalk.records import zone_note
 from slicecore.adapter import Context, Task
-from slicecore.archives.holdings import Held
 from slicecore.errors import Missed
 from slicecore.http.messages import Response
 from slicecore.records import Note, Reason
 from slicecore.urls import host_of
 from slicecore.window import Selection
 
-_READER = TypeAdapter(BoardReader)
+_BOARD_PAGES = (Kind.ENTRY, Kind.INDEX, Kind.THREAD)
+_NOTES_GIVEN = "reader notes given"
 _ADVICE: dict[str | None, str] = {
     None: "see what `threadslice inspect` makes of it",
     Reason.LOGIN: "guests may not read it, or it is gone; a member can set cookies",
@@ -45,36 +41,53 @@ _GUESSED_ZONE = (
 )
 
 
-class Board:
-    """`saved` is the files or the Wayback Machine, and None for a live board."""
+class FetchedPage(NamedTuple):
+    """A page and the response that it was read from. `served_at` is None if it is unknown."""
+
+    page: Page
+    response: Response
+    served_at: float | None
+
+
+class Board(ABC):
+    """One task's view of a board: its pages, its progress, and what it has taught us."""
 
     def __init__(
-        self, settings: ForumSettings, selection: Selection, ctx: Context, saved: Archive | None
+        self, settings: ForumSettings, selection: Selection, ctx: Context, readers: ReaderCache
     ) -> None:
         self.settings = settings
         self.selection = selection
+        self.http = ctx.http
         self.state = ctx.state
-        self.saved = saved
-        self.evidence = Evidence(ctx.state)
-        self._http = ctx.http
+        self.knowledge = ctx.knowledge
+        self._readers = readers
         self._reader: BoardReader | None = None
-        self._learnt: Any = None
         self._has_learnt = False
 
-    @property
-    def archive(self) -> Archive:
-        assert self.saved, "only an archived board has such tasks"
-        return self.saved
+    @abstractmethod
+    def fetch(self, url: str) -> FetchedPage:
+        """Return an entry page, listing or thread page. Raise `Missed` for anything else."""
+
+    @abstractmethod
+    def can_get(self, url: str) -> bool:
+        """Return whether robots.txt allows this address, or an archive holds it."""
+
+    @abstractmethod
+    def is_banned(self, url: str) -> bool:
+        """Return whether robots.txt keeps us from this address."""
+
+    @abstractmethod
+    def host_for(self, url: str) -> str:
+        """Return the host that is really contacted for this address."""
+
+    def task(self, args: PageTask, phase: Phase | None = None) -> Task:
+        return args.task(self.host_for(args.url), phase)
 
     @property
     def reader(self) -> BoardReader:
+        """The board's layout and dates, for looking at. Change them only within `learning`."""
         if self._reader is None:
-            self._learnt = self.state.get("board")
-            self._reader = (
-                _READER.validate_python(self._learnt)
-                if self._learnt
-                else self.settings.new_reader()
-            )
+            self._reader = self._readers.load(self.knowledge)
         return self._reader
 
     @property
@@ -82,93 +95,79 @@ class Board:
         engine = self.reader.engine
         return engine.options if engine else ListingOptions()
 
-    def task(self, key: str, url: str, phase: int = 0, **args: Any) -> Task:
-        host = self.saved.host if self.saved else host_of(url)
-        return Task(key, host, {"url": url, **args}, phase=phase)
+    @contextmanager
+    def learning(self) -> Iterator[BoardReader]:
+        """Lend the reader, and store its changes unless the block raises.
 
-    def thread_task(self, row: Row, forum_id: str | None) -> Task:
-        """A thread's first page, with what its row promised."""
-        meta = row.meta | ({"sticky": True} if row.sticky else {})
-        last_post = row.last_post.span if row.last_post and not row.moved else None
-        listed: dict[str, Any] = {
-            "forum": forum_id,
-            "title": row.title,
-            "replies": row.replies,
-            "meta": meta,
-            "unchanged_since": last_post.latest if last_post else None,
-        }
-        return self.task(f"thread:{row.id}:1", row.url, thread=row.id, page=1, **listed)
+        Make no request in the block, because other tasks run while one waits.
+        """
+        self._reader = None
+        try:
+            yield self.reader
+        except BaseException:
+            self._reader = None
+            self._readers.discard()
+            raise
+        self._has_learnt |= self._readers.save(self.knowledge)
 
-    def can_get(self, url: str) -> bool:
-        return self.saved.holds(url) if self.saved else self._http.allows(url)
-
-    def fetch(self, url: str, *, is_walked: bool = True) -> Page:
-        """The page, of whatever kind. Raises `Missed` if it is none that a board has."""
-        if self.saved:
-            return self._fetch_archived(url, is_walked)
-        reply = self._http.get(url)
-        return self._read(reply, reply.header_time("Date") or reply.captured_at)
-
-    def fetch_held(self, captures: list[Held], kind: Kind | None = None) -> Found:
-        """The best of a page's captures that is of this kind."""
-        found = self.archive.best(captures[0].url, captures, partial(self._read, kind=kind))
-        self._note_listing(found, captures[0].url, is_walked=False)
-        return found
-
-    def keep_what_was_learnt(self) -> Iterator[Note]:
-        self.save_reader()
-        if self._has_learnt and self.reader.used_generic:
-            yield Note("engine", _GENERIC_NOTE)
-        if self._has_learnt and (note := zone_note(self.reader.dates)):
-            yield Note("zone", note + _GUESSED_ZONE * self.reader.dates.is_guessed)
-
-    def fetch_text(self, url: str) -> tuple[str, datetime]:
-        """A live reply as it is, and when it was served."""
-        reply = self._http.get(url).expect_ok()
-        return reply.text(self.settings.encoding), reply.header_time("Date") or reply.captured_at
-
-    def _read(self, reply: Response, now: datetime | None, kind: Kind | None = None) -> Page:
-        self._reader = None  # Other tasks may have learnt more while this one waited.
-        if reply.status not in (200, 403):
-            reply.expect_ok()
-        page = self.reader.read(reply.text(self.settings.encoding), reply.url, now)
-        if page.problem != Reason.LOGIN:
-            reply.expect_ok()
-        if page.kind not in ((kind,) if kind else (Kind.ENTRY, Kind.INDEX, Kind.THREAD)):
-            reason = page.problem or Reason.NOT_UNDERSTOOD
-            raise Missed(reason, reply.url, _ADVICE.get(page.problem, ""))
-        self.save_reader()
+    def parse(self, response: Response, now: datetime | None, kind: Kind | None = None) -> Page:
+        """Read a page and learn from it. Raise `Missed` if it is not of the expected kind."""
+        # A 403 is read first, because it may be the board's own login wall.
+        if response.status not in (200, 403):
+            response.expect_ok()
+        with self.learning() as reader:
+            page = reader.read(response.text(self.settings.encoding), response.url, now)
+            if page.problem != Reason.LOGIN:
+                response.expect_ok()
+            if page.kind not in ((kind,) if kind else _BOARD_PAGES):
+                reason = page.problem or Reason.NOT_UNDERSTOOD
+                raise Missed(reason, response.url, _ADVICE.get(page.problem, ""))
         return page
 
-    def save_reader(self) -> None:
-        known = _READER.dump_python(self._reader, mode="json") if self._reader else None
-        if known and known != self._learnt:
-            self.state.set("board", known)
-            self._learnt, self._has_learnt = known, True
+    def reset_walk_habits(self) -> None:
+        """Forget the two habits that describe an earlier walk rather than the board's layout."""
+        with self.learning() as reader:
+            reader.habits.barren = 0
+            reader.habits.empty_forums.clear()
 
-    def _fetch_archived(self, url: str, is_walked: bool) -> Page:
-        """A listing's further pages are taken from the time of its first, so that they join up."""
-        spot = self.archive.catalogue.spot(url)
-        is_listing = spot is not None and spot.kind == Kind.INDEX
-        forum = self.evidence.forum(spot.id) if spot and is_listing and spot.paging else None
-        try:
-            found = self.archive.find(url, self._read, forum.first_page_at if forum else None)
-        except Missed:
-            if is_listing:
-                self.evidence.note_holes()
-            raise
-        self._note_listing(found, url, is_walked and is_listing)
-        return found.page
-
-    def _note_listing(self, found: Found, url: str, is_walked: bool) -> None:
-        page, spot = found.page, self.archive.catalogue.spot(url)
-        if page.kind != Kind.INDEX:
+    def notes(self) -> Iterator[Note]:
+        """Say what the reader assumes, if that is new or a refresh has cleared the notes."""
+        if not self.state.get(_NOTES_GIVEN):
+            self.state.set(_NOTES_GIVEN, True)
+        elif not self._has_learnt:
             return
-        forum_id = page.id or (spot.id if spot else path_id(page.pager.first_url or page.url))
-        self.evidence.note_listing(page, forum_id, found.time, is_walked)
-        if not self.options.stubs_link_to_thread:
-            self.evidence.note_stubs(page)
-        if spot:
-            self.evidence.note_read(HeldPage(spot, []).key)
-        if spot and is_walked and found.time:
-            self.evidence.note_walked(page, forum_id, found.time, can_shift=not spot.view)
+        if self.reader.used_generic:
+            yield Note("engine", _GENERIC_NOTE)
+        dates = self.reader.dates
+        if note := zone_note(dates):
+            yield Note("zone", note + _GUESSED_ZONE if dates.is_guessed else note)
+
+
+class LiveBoard(Board):
+    def fetch(self, url: str) -> FetchedPage:
+        return self.read(self.request(url))
+
+    def request(self, url: str) -> Response:
+        return self.http.get(url)
+
+    def read(self, response: Response) -> FetchedPage:
+        now = served_at(response)
+        return FetchedPage(self.parse(response, now), response, now.timestamp())
+
+    def fetch_text(self, url: str) -> tuple[str, datetime]:
+        """Return a response's text unparsed, and when it was served."""
+        response = self.request(url).expect_ok()
+        return response.text(self.settings.encoding), served_at(response)
+
+    def can_get(self, url: str) -> bool:
+        return self.http.allows(url)
+
+    def is_banned(self, url: str) -> bool:
+        return not self.can_get(url)
+
+    def host_for(self, url: str) -> str:
+        return host_of(url)
+
+
+def served_at(response: Response) -> datetime:
+    return response.header_time("Date") or response.captured_at

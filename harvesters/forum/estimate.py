@@ -8,13 +8,14 @@ import random
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from math import ceil, log2, sqrt
+from math import ceil, inf, log2, sqrt
 from statistics import fmean, pstdev
 
-from harvesters.forum import listings
-from harvesters.forum.board import Board
+from harvesters.forum.board import FetchedPage, LiveBoard
+from harvesters.kit.estimates import STORED_BYTES_PER_POST
 from indexwalk.page import ForumLink, Kind, Page, Row
-from slicecore.adapter import Context, Estimate
+from indexwalk.records import last_post_of
+from slicecore.adapter import Estimate
 from slicecore.errors import Missed
 from slicecore.urls import host_of, with_params
 from slicecore.window import Select
@@ -25,11 +26,10 @@ _PROBES_PER_EDGE = 5
 _ORDER_BIAS = 0.15  # Threads that end in a window only stand in for those that begin in it.
 _ACTIVE_PER_STARTED = 1.15
 _USUAL_POSTS_PER_PAGE = 15
-_STORED_BYTES_PER_POST = 1500
 
 
 @dataclass
-class _Listing:
+class _SampledListing:
     """The pages of one forum that were sampled, as the last-post times of their rows."""
 
     first: Page
@@ -37,9 +37,7 @@ class _Listing:
     rows: list[Row] = field(default_factory=list)
 
     def add(self, number: int, page: Page) -> None:
-        rows = [
-            r for r in page.rows if not (r.sticky or r.moved) and r.last_post and r.last_post.span
-        ]
+        rows = [row for row in page.rows if last_post_of(row) and not row.sticky]
         self.rows += rows
         self.times[number] = sorted((_last_post(row) for row in rows), reverse=True)
 
@@ -48,43 +46,49 @@ class _Listing:
         return max(1, *map(len, self.times.values()))
 
     def newer_than(self, moment: float) -> tuple[float, int | None]:
-        """About how many rows are newer, and the page to read to know better."""
-        above, below = (0.0, float("inf")), None
+        """Return about how many rows are newer, and which page, if any, would tell better."""
+        newer_count, newer_time = 0.0, inf
+        older: tuple[float, float] | None = None
+        for rank, time in self._ranked_times():
+            if time >= moment:
+                newer_count, newer_time = rank + 1.0, time
+            elif older is None:
+                older = (rank, time)
+        if older is None:
+            last_page = self.first.pager.last
+            return newer_count, None if last_page in self.times else last_page
+        older_rank, older_time = older
+        unseen = older_rank - newer_count
+        if unseen < 1 or newer_time == inf:
+            return older_rank, None
+        count = newer_count + unseen * (newer_time - moment) / (newer_time - older_time)
+        number = int(count // self.page_size) + 1
+        is_close = unseen <= self.page_size or number in self.times
+        return count, None if is_close else number
+
+    def _ranked_times(self) -> Iterator[tuple[int, float]]:
         for number, times in sorted(self.times.items()):
-            for at, time in enumerate(times, (number - 1) * self.page_size):
-                if time >= moment:
-                    above = (at + 1.0, time)
-                elif below is None:
-                    below = (float(at), time)
-        last = self.first.pager.last
-        if below is None:
-            return above[0], None if last in self.times else last
-        if below[0] - above[0] < 1 or above[1] == float("inf"):
-            return below[0], None
-        rank = above[0] + (below[0] - above[0]) * (above[1] - moment) / (above[1] - below[1])
-        number = int(rank // self.page_size) + 1
-        is_close = below[0] - above[0] <= self.page_size or number in self.times
-        return rank, None if is_close else number
+            yield from enumerate(times, (number - 1) * self.page_size)
 
 
 class _Survey:
-    def __init__(self, board: Board, ctx: Context) -> None:
+    """Samples a board's listings, and adds up what they hold of the window."""
+
+    def __init__(self, board: LiveBoard, entry: FetchedPage) -> None:
         self.board = board
-        self.fetched = 0
+        self.fetched = 1
         self.forums_read = 0
         self.threads = 0.0
         self.listing_pages = 0.0
         self.sample: list[Row] = []
         self.notes: list[str] = []
-        self._ctx = ctx
-        self._page_bytes: list[int] = []
+        self._page_bytes = [len(zlib.compress(entry.response.body))]
 
     def fetch(self, url: str) -> Page:
         self.fetched += 1
-        page = self.board.fetch(url)
-        list(self.board.keep_what_was_learnt())
-        self._page_bytes += [len(zlib.compress(r.body)) for r in self._ctx.http.replies[-1:]]
-        self._ctx.http.replies.clear()
+        page, response, _ = self.board.fetch(url)
+        self._page_bytes.append(len(zlib.compress(response.body)))
+        self.board.http.replies.clear()  # An estimate captures nothing.
         return page
 
     def fetch_listing(self, url: str) -> Page:
@@ -93,10 +97,10 @@ class _Survey:
 
     @property
     def page_bytes(self) -> float:
-        return fmean(self._page_bytes or [0])
+        return fmean(self._page_bytes)
 
     def read_forums(self, forums: list[ForumLink]) -> int:
-        """Read forums in random order while the budget lasts. Returns how many are left."""
+        """Read forums in random order while the budget lasts. Return how many are left."""
         known, rng = {forum.id for forum in forums}, random.Random(0)
         while forums and self.fetched + 2 * _PROBES_PER_EDGE < self._budget(len(forums)):
             forum = forums.pop(rng.randrange(len(forums)))
@@ -108,40 +112,38 @@ class _Survey:
 
     def _budget(self, forums_left: int) -> float:
         scale = 1 + forums_left / max(self.forums_read, 1)
-        return max(
-            _FEWEST_REQUESTS, _SHARE_OF_HARVEST * scale * (self.threads + self.listing_pages)
-        )
+        harvest_requests = scale * (self.threads + self.listing_pages)
+        return max(_FEWEST_REQUESTS, _SHARE_OF_HARVEST * harvest_requests)
 
     def _read_forum(self, forum: ForumLink) -> Iterator[ForumLink]:
-        if listings.is_named(self.board.settings.exclude_forums, [forum]):
+        if self.board.settings.excludes(forum):
             return
         try:
             page = self.fetch_listing(forum.url)
             yield from page.forums
             self.forums_read += 1
             self.listing_pages += 1
-            if listings.is_included(self.board, [*page.trail, forum]):
+            if self.board.settings.includes([*page.trail, forum]):
                 self._measure(page)
         except Missed as missed:
             self.notes.append(f"Not counted: {missed}")
 
     def _measure(self, first: Page) -> None:
-        window, listing = self.board.selection.window, _Listing(first)
+        window, listing = self.board.selection.window, _SampledListing(first)
         listing.add(1, first)
         start, end = window.start.timestamp(), window.end.timestamp()
         since_start, since_end = self._rank(listing, start), self._rank(listing, end)
         inside = max(since_start - since_end, 0)
-        self.threads += inside + sum(
-            row.sticky and start <= _began(row) < end for row in first.rows
-        )
+        stickies = sum(row.sticky and start <= _began(row) < end for row in first.rows)
+        self.threads += inside + stickies
         self.sample += listing.rows
-        by_start = self.board.options.by_start and self.board.selection.mode == Select.STARTED
-        seeking = log2(first.pager.last) / 2
-        self.listing_pages += (
-            inside / listing.page_size + seeking if by_start else since_start / listing.page_size
-        )
+        if self.board.options.by_start and self.board.selection.mode == Select.STARTED:
+            seek_pages = log2(first.pager.last) / 2
+            self.listing_pages += inside / listing.page_size + seek_pages
+        else:
+            self.listing_pages += since_start / listing.page_size
 
-    def _rank(self, listing: _Listing, moment: float) -> float:
+    def _rank(self, listing: _SampledListing, moment: float) -> float:
         template = listing.first.pager.template
         for _ in range(_PROBES_PER_EDGE):
             number = listing.newer_than(moment)[1]
@@ -151,9 +153,8 @@ class _Survey:
         return listing.newer_than(moment)[0]
 
 
-def estimate(board: Board, ctx: Context) -> Estimate:
-    survey = _Survey(board, ctx)
-    page = survey.fetch(board.settings.url)
+def estimate(board: LiveBoard, entry: FetchedPage) -> Estimate:
+    survey, page = _Survey(board, entry), entry.page
     host = host_of(page.url)
     if page.kind == Kind.THREAD:
         posts, pages = len(page.posts) * page.pager.last, page.pager.last
@@ -176,9 +177,8 @@ def _extrapolate(survey: _Survey, host: str, forums_left: int) -> Estimate:
     posts = threads * fmean(sizes)
     if survey.board.selection.mode == Select.POSTS:
         posts /= _ACTIVE_PER_STARTED
-    requests = (
-        threads * fmean(ceil(size / per_page) for size in sizes) + survey.listing_pages * scale + 2
-    )
+    thread_pages = threads * fmean(ceil(size / per_page) for size in sizes)
+    requests = thread_pages + survey.listing_pages * scale + 2
     # Forums differ widely in size, so those left out weigh heavily on the range.
     doubt = _ORDER_BIAS + 1 / sqrt(threads + 1) + 2 * (1 - 1 / scale) / sqrt(survey.forums_read)
     size_doubt = 2 * pstdev(sizes) / fmean(sizes) / sqrt(min(len(sizes), threads + 1))
@@ -194,7 +194,7 @@ def _extrapolate(survey: _Survey, host: str, forums_left: int) -> Estimate:
 
 
 def _posts_per_page(survey: _Survey) -> int:
-    """From the longest thread seen."""
+    """Count the posts on the first page of the longest thread seen."""
     longest = max(survey.sample, key=lambda row: row.replies or 0, default=None)
     try:
         return max(len(survey.fetch(longest.url).posts), 1) if longest else _USUAL_POSTS_PER_PAGE
@@ -204,7 +204,7 @@ def _posts_per_page(survey: _Survey) -> int:
 
 
 def _disk(survey: _Survey, pages: float, posts: float) -> int:
-    return round(pages * survey.page_bytes + posts * _STORED_BYTES_PER_POST)
+    return round(pages * survey.page_bytes + posts * STORED_BYTES_PER_POST)
 
 
 def _around(value: float, doubt: float) -> tuple[int, int]:

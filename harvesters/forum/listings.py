@@ -1,115 +1,107 @@
-"""A listing page as a task: its rows become thread tasks, and the walk takes its next step."""
+"""Reads a listing page: its rows become thread tasks, and the forum's walk takes its next step."""
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 from harvesters.forum import undated
-from harvesters.forum.board import Board, unread_parts
-from indexwalk.dates.stamp import Span
+from harvesters.forum.board import Board, FetchedPage
+from harvesters.forum.knowledge import record_promises
+from harvesters.forum.tasks import CheckForumNames, FollowMoved, OpenForum, ReadListing, ReadThread
 from indexwalk.extract.engine import path_id
 from indexwalk.page import ForumLink, Kind, Page, Row
+from indexwalk.records import last_post_of, unread_parts
 from indexwalk.walk.listing import ListingWalk, start_of
 from indexwalk.walk.paging import ENDLESS
-from slicecore.adapter import LOCAL, Output, Task
+from slicecore.adapter import Output, Task
 from slicecore.errors import Missed
 from slicecore.records import Forum, Gap, Reason
 from slicecore.urls import site_of, with_params
 from slicecore.window import Select
 
 _WALK = "walk:"
-_FOUND = "included forums"
-# A thread's own row has its true count of replies, so it goes before any stub of it.
-_AFTER_ALL_LISTINGS = 2
-
-
-def first_page(board: Board, forum_id: str, url: str, parent_id: str | None) -> Task:
-    return board.task(f"listing:{forum_id}:0:1", url, forum=forum_id, page=1, parent=parent_id)
+_NAMES_FOUND = "included forums"
 
 
 def sub_forums(board: Board, page: Page, parent_id: str | None) -> Iterator[Task]:
+    """Queue the forums that a page links to."""
     for forum in page.forums:
-        if not is_named(board.settings.exclude_forums, [forum]):
-            task = first_page(board, forum.id, forum.url, parent_id)
-            task.args |= {"name": forum.name, "threads": forum.threads}
-            yield task
+        if not board.settings.excludes(forum):
+            yield board.task(OpenForum(forum.url, forum.id, parent_id, forum.name, forum.threads))
 
 
-def is_named(names: list[str], forums: list[ForumLink]) -> bool:
-    """Whether a list from the config has one of these forums, by id or by name."""
-    known = {word.casefold() for forum in forums for word in (forum.id, forum.name)}
-    return any(name.casefold() in known for name in names)
-
-
-def is_included(board: Board, lineage: list[ForumLink]) -> bool:
-    """`lineage` is a forum and those above it. Including or excluding one covers its sub-forums."""
-    return board.settings.includes([word for forum in lineage for word in (forum.id, forum.name)])
-
-
-def start_at(board: Board, page: Page) -> Iterator[Output]:
+def start_at(board: Board, fetched: FetchedPage) -> Iterator[Output]:
     """Begin at a forum's own address, without a second request if that page will serve."""
-    forum_id = page.id or path_id(page.pager.first_url or page.url)
-    url = page.url if page.pager.number == 1 else page.pager.first_url or page.url
-    task = first_page(board, forum_id, url, None)
-    walk = _new_walk(board, url)
-    if page.pager.number == 1 and not walk.params:
-        yield from _read(board, task, walk, page)
+    page = fetched.page
+    first_url = page.pager.first_url or page.url
+    is_first_page = page.pager.number == 1
+    args = OpenForum(page.url if is_first_page else first_url, page.id or path_id(first_url))
+    walk = _new_walk(board, args.url)
+    if is_first_page and not walk.params:
+        yield from _read_first_page(board, args, walk, fetched)
     else:
-        yield task
+        yield board.task(args)
 
 
-def run(board: Board, task: Task) -> Iterator[Output]:
-    if task.key == "listing:names":
-        yield from _names_not_found(board)
-        return
-    forum_id, number, url = task.args["forum"], task.args["page"], task.args["url"]
-    is_first = task.key.endswith(":0:1")
-    fresh = _new_walk(board, url) if is_first else None
+def open_forum(board: Board, args: OpenForum) -> Iterator[Output]:
+    walk = _new_walk(board, args.url)
     try:
-        page = _fetch_first(board, fresh) if fresh else board.fetch(url)
-        if is_first and site_of(page.url) != site_of(url) and not task.args.get("threads"):
-            return  # The forum is only a link to another site.
-        if page.kind != Kind.INDEX and not (is_first and page.forums):
-            raise Missed(Reason.NOT_UNDERSTOOD, url, "a listing was expected")
+        fetched = _fetch_first_page(board, walk)
     except Missed as missed:
         yield missed.gap
-        if not fresh:
-            walk = _stored_walk(board, forum_id)
-            walk.skip(number)
-            yield from _step(board, forum_id, walk)
         return
-    yield from _read(board, task, fresh or _stored_walk(board, forum_id), page)
+    page = fetched.page
+    if site_of(page.url) != site_of(args.url) and not args.threads:
+        return  # The forum is only a link to another site.
+    if page.kind == Kind.INDEX or page.forums:
+        yield from _read_first_page(board, args, walk, fetched)
+    else:
+        yield Gap(Reason.NOT_UNDERSTOOD, args.url, "a listing was expected")
+
+
+def read_listing(board: Board, args: ReadListing) -> Iterator[Output]:
+    try:
+        fetched = board.fetch(args.url)
+        if fetched.page.kind != Kind.INDEX:
+            raise Missed(Reason.NOT_UNDERSTOOD, args.url, "a listing was expected")
+    except Missed as missed:
+        yield missed.gap
+        walk = _stored_walk(board, args.forum)
+        walk.skip(args.page)
+        yield from _step(board, args.forum, walk)
+        return
+    yield from _read_rows(board, args, _stored_walk(board, args.forum), fetched)
 
 
 def resume_walks(board: Board) -> Iterator[Output]:
     """Go on with the seeks that waited for a thread's date, or whose window has been widened."""
     for forum_id in [key.removeprefix(_WALK) for key, _ in board.state.scan(_WALK)]:
         walk = _stored_walk(board, forum_id)
-        if walk.seeks and not walk.evidence.shows_starts and not walk.active:
-            for thread_id, _ in list(walk.witnesses.values()):
-                if undated.was_asked(board, thread_id):
-                    walk.hear_witness(thread_id, undated.start_of(board, thread_id))
-            yield from _step(board, forum_id, walk)
+        if walk.active or not _seeks_by_id(walk):
+            continue
+        for thread_id, _ in list(walk.witnesses.values()):
+            if undated.was_asked(board, thread_id):
+                walk.hear_witness(thread_id, undated.start_of(board, thread_id))
+        yield from _step(board, forum_id, walk)
+
+
+def check_forum_names(board: Board) -> Iterator[Gap]:
+    """A misspelt name must not end in an empty slice that is called complete."""
+    if names := set(board.settings.include_forums) - set(board.state.get(_NAMES_FOUND, [])):
+        detail = f"include_forums names no forum of this board: {', '.join(sorted(names))}"
+        yield Gap(Reason.NOT_FOUND, board.settings.url, detail)
 
 
 def _new_walk(board: Board, url: str) -> ListingWalk:
-    """Ask for the most useful listing that robots.txt allows, or that an archive holds."""
+    """Plan to ask for the most useful form of the listing that can be had."""
     options = board.options
     # Only "started" gains from start order: an active thread may have begun at any time.
     by_start = options.by_start if board.selection.mode == Select.STARTED else {}
-    for sort, age in ((by_start, options.any_age), ({}, options.any_age)):
-        if (sort or age) and board.can_get(with_params(url, sort | age, options.separator)):
-            return ListingWalk(url, sort | age, bool(sort), time.time())
+    for order in (by_start, {}):
+        params = order | options.any_age
+        if params and board.can_get(with_params(url, params, options.separator)):
+            return ListingWalk(url, params, bool(order), time.time())
     return ListingWalk(url, began=time.time())
-
-
-def _fetch_first(board: Board, walk: ListingWalk) -> Page:
-    try:
-        return board.fetch(with_params(walk.url, walk.params, board.options.separator))
-    except Missed as missed:
-        if not walk.asks_by_start or missed.gap.reason in (Reason.LOGIN, Reason.UNAVAILABLE):
-            raise
-    walk.params, walk.asks_by_start = dict(board.options.any_age), False  # It refuses to sort.
-    return board.fetch(with_params(walk.url, walk.params, board.options.separator))
 
 
 def _stored_walk(board: Board, forum_id: str) -> ListingWalk:
@@ -118,108 +110,123 @@ def _stored_walk(board: Board, forum_id: str) -> ListingWalk:
     return walk
 
 
-def _read(board: Board, task: Task, walk: ListingWalk, page: Page) -> Iterator[Output]:
-    forum_id, number = task.args["forum"], task.args["page"]
-    if number == 1 and not walk.passes:
-        yield from _forums(task, page)
-        yield from sub_forums(board, page, forum_id)
-        # A count covers the sub-forums too, so it says nothing of a forum that has some.
-        walk.promised = None if page.forums else task.args.get("threads")
-        own = ForumLink(forum_id, task.args.get("name") or page.title or "", walk.url)
-        yield from _check_included_names(board, [*page.trail, own])
-        if not is_included(board, [*page.trail, own]):
-            return
-    yield from unread_parts(page)
-    if not walk.observe(number, page):
-        detail = f"the pager promises {walk.promised_pages} pages, but page {number} adds nothing"
-        detail = ENDLESS if walk.runaway.is_endless else detail
-        yield Gap(Reason.LISTING_CAP, task.args["url"], detail)
-    yield from _judge_rows(board, forum_id, page.rows, walk.strays(page))
-    yield from _step(board, forum_id, walk)
+def _seeks_by_id(walk: ListingWalk) -> bool:
+    return walk.seeks and not walk.evidence.shows_starts
 
 
-def _check_included_names(board: Board, lineage: list[ForumLink]) -> Iterator[Task]:
-    """A misspelt name must not end in an empty slice that is called complete."""
-    if names := board.settings.include_forums:
-        found = {name for name in names if is_named([name], lineage)}
-        board.state.set(_FOUND, sorted(found | set(board.state.get(_FOUND, []))))
-        yield Task("listing:names", LOCAL, phase=_AFTER_ALL_LISTINGS)
+def _fetch_first_page(board: Board, walk: ListingWalk) -> FetchedPage:
+    """Fall back to the default order if the board refuses to sort."""
+    try:
+        return board.fetch(with_params(walk.url, walk.params, board.options.separator))
+    except Missed as missed:
+        if not walk.asks_by_start or missed.gap.reason in (Reason.LOGIN, Reason.UNAVAILABLE):
+            raise
+    walk.params = dict(board.options.any_age)
+    walk.asks_by_start = False
+    return board.fetch(with_params(walk.url, walk.params, board.options.separator))
 
 
-def _names_not_found(board: Board) -> Iterator[Gap]:
-    if names := set(board.settings.include_forums) - set(board.state.get(_FOUND, [])):
-        detail = f"include_forums names no forum of this board: {', '.join(sorted(names))}"
-        yield Gap(Reason.NOT_FOUND, board.settings.url, detail)
+def _read_first_page(
+    board: Board, args: OpenForum, walk: ListingWalk, fetched: FetchedPage
+) -> Iterator[Output]:
+    page = fetched.page
+    yield from _forum_records(args, page)
+    yield from sub_forums(board, page, args.forum)
+    # A count covers the sub-forums too, so it says nothing of a forum that has some.
+    walk.promised = None if page.forums else args.threads
+    lineage = [*page.trail, ForumLink(args.forum, args.name or page.title or "", walk.url)]
+    if board.settings.include_forums:
+        found = {*board.state.get(_NAMES_FOUND, []), *board.settings.included_names(lineage)}
+        board.state.set(_NAMES_FOUND, sorted(found))
+        yield CheckForumNames().task()
+    if board.settings.includes(lineage):
+        yield from _read_rows(board, ReadListing(args.url, args.forum, 1), walk, fetched)
 
 
-def _forums(task: Task, page: Page) -> Iterator[Forum]:
+def _forum_records(args: OpenForum, page: Page) -> Iterator[Forum]:
+    """Yield the forums in the page's trail, and then its own."""
     parent_id = None
     for above in page.trail:
-        if above.id != task.args["forum"]:
+        if above.id != args.forum:
             yield Forum(above.id, above.name, parent_id, above.url)
             parent_id = above.id
-    name = task.args.get("name") or page.title
-    yield Forum(task.args["forum"], name, parent_id or task.args["parent"], task.args["url"])
+    yield Forum(args.forum, args.name or page.title, parent_id or args.parent, args.url)
 
 
-def _judge_rows(board: Board, forum_id: str, rows: list[Row], strays: set[str]) -> Iterator[Task]:
-    options, undecided = board.options, []
-    # A stub does not say where its thread went, which may be a forum that was left out.
-    is_narrowed = board.settings.include_forums or board.settings.exclude_forums
+def _read_rows(
+    board: Board, args: ReadListing, walk: ListingWalk, fetched: FetchedPage
+) -> Iterator[Output]:
+    page = fetched.page
+    record_promises(board.knowledge, args.forum, page.rows, fetched.served_at)
+    yield from unread_parts(page)
+    if not walk.observe(args.page, page):
+        pages = walk.promised_pages
+        detail = f"the pager promises {pages} pages, but page {args.page} adds nothing"
+        yield Gap(Reason.LISTING_CAP, args.url, ENDLESS if walk.runaway.is_endless else detail)
+    yield from _queue_threads(board, args.forum, page.rows, walk.strays(page))
+    yield from _step(board, args.forum, walk)
+
+
+def _queue_threads(
+    board: Board, forum_id: str, rows: list[Row], out_of_order: set[str]
+) -> Iterator[Task]:
+    """Queue the wanted threads, and leave to the id brackets those that no row can decide."""
+    options = board.options
+    # A notice does not say where its thread went, which may be a forum that was left out.
+    follows_moves = options.stubs_link_to_thread and not board.settings.is_narrowed
+    to_bracket = []
     for row in rows:
-        if row.moved and (is_narrowed or not options.stubs_link_to_thread):
-            continue  # The thread itself is listed in the forum that it went to.
         wanted = _is_wanted(board, row, options.margin)
-        if wanted is None and not row.moved and (row.id in strays or not undated.can_bracket(row)):
+        if row.moved:
+            if wanted and follows_moves:
+                yield board.task(FollowMoved(row.url, row.id))
+            continue
+        can_bracket = undated.can_bracket(row)
+        if wanted is None and (row.id in out_of_order or not can_bracket):
             wanted = True
-        if row.moved and wanted:
-            yield board.task(f"moved:{row.id}", row.url, _AFTER_ALL_LISTINGS, thread=row.id)
-        elif wanted:
-            task = board.thread_task(row, forum_id)
-            task.args["dated"] = row.started is not None  # Then no bracket waits for its start.
-            yield task
-        if row.started is None and not row.moved and undated.can_bracket(row):
-            undecided.append((row, wanted is None))
-    yield from undated.note_rows(board, forum_id, undecided)
+        shows_start = row.started is not None
+        if wanted:
+            yield board.task(replace(ReadThread.of_row(row, forum_id), dated=shows_start))
+        if can_bracket and not shows_start:
+            to_bracket.append((row, wanted is None))
+    yield from undated.note_rows(board, forum_id, to_bracket)
 
 
 def _is_wanted(board: Board, row: Row, margin: float) -> bool | None:
-    """None where only the thread's start, which the row does not show, can decide."""
-    window, by_start = board.selection.window, board.selection.mode == Select.STARTED
-    start, end = window.start.timestamp() - margin, window.end.timestamp() + margin
-    began: Span | None = start_of(row)
-    # A stub keeps the last post that the thread had when it was moved.
-    last = row.last_post.span if row.last_post and not row.moved else None
+    """Return None where only the thread's start, which the row does not show, can decide."""
+    start, end = _widened_window(board, margin)
+    by_start = board.selection.mode == Select.STARTED
+    began, last = start_of(row), last_post_of(row)
     if last and last.latest < start:
         return False
     if began is None:
-        if row.started:  # Shown, but unreadable: the thread's own page must decide.
-            return True
-        return True if not by_start and last and last.earliest < end else None
+        has_unreadable_start = row.started is not None  # The thread's own page must decide.
+        ends_in_window = last is not None and last.earliest < end
+        return True if has_unreadable_start or (ends_in_window and not by_start) else None
     if began.earliest >= end:
         return False
-    has_no_post_between = row.replies == 1 and last and last.earliest >= end
-    return began.latest >= start or not (by_start or has_no_post_between or row.moved)
+    if began.latest >= start:
+        return True
+    skips_window = row.replies == 1 and last is not None and last.earliest >= end
+    return not (by_start or skips_window or row.moved)
+
+
+def _widened_window(board: Board, seconds: float) -> tuple[float, float]:
+    window = board.selection.window
+    return window.start.timestamp() - seconds, window.end.timestamp() + seconds
 
 
 def _step(board: Board, forum_id: str, walk: ListingWalk) -> Iterator[Output]:
-    window, options = board.selection.window, board.options
+    """Queue the walk's next page or thread, or end the walk, and store it."""
+    options = board.options
     if walk.is_missorted:
         walk = walk.in_default_order(options.any_age, time.time())
-    slack = undated.slack(board) if walk.seeks and not walk.evidence.shows_starts else 0
-    start = window.start.timestamp() - options.margin - slack
-    end = window.end.timestamp() + options.margin + slack
+    slack = undated.slack(board) if _seeks_by_id(walk) else 0
+    start, end = _widened_window(board, options.margin + slack)
     number = walk.next_page(start, end, time.time(), board.selection.mode == Select.STARTED)
     walk.active = number is not None
-    if number == 1 or (number and walk.template):
-        url = walk.template.url(number) if walk.template and number > 1 else walk.url
-        url = with_params(_allowed_form(board, walk, url), walk.params, options.separator)
-        key = f"listing:{forum_id}:{walk.passes}:{number}"
-        yield board.task(key, url, forum=forum_id, page=number, parent=None)
-    elif number:
-        yield Gap(
-            Reason.NOT_UNDERSTOOD, walk.url, "it has more pages, but their addresses are unclear"
-        )
+    if number:
+        yield _page_task(board, forum_id, walk, number)
     elif witness := walk.wanted_witness(start, end):
         yield from undated.ask(board, Row(witness[0], witness[1]), forum_id)
     elif detail := _why_threads_may_be_hidden(board, walk, start, end):
@@ -227,14 +234,26 @@ def _step(board: Board, forum_id: str, walk: ListingWalk) -> Iterator[Output]:
     board.state.save(_WALK + forum_id, walk)
 
 
-def _allowed_form(board: Board, walk: ListingWalk, url: str) -> str:
-    """Page links can spell out the default order, which a ban on sorting would then catch."""
-    if board.saved or not walk.evidence.is_recent_first or board.can_get(url):
-        return url
-    path, _, query = url.partition("?")
+def _page_task(board: Board, forum_id: str, walk: ListingWalk, number: int) -> Task | Gap:
+    if number == 1:
+        url = walk.url
+    elif walk.template:
+        url = walk.template.url(number)
+    else:
+        detail = "it has more pages, but their addresses are unclear"
+        return Gap(Reason.NOT_UNDERSTOOD, walk.url, detail)
+    # Page links can spell out the default order, which a ban on sorting would then catch.
+    if walk.evidence.is_recent_first and board.is_banned(url):
+        url = _without_order(board, url)
+    url = with_params(url, walk.params, board.options.separator)
+    return board.task(ReadListing(url, forum_id, number, walk.passes))
+
+
+def _without_order(board: Board, url: str) -> str:
     options = board.options
-    parts = query.split(options.separator)
-    kept = [part for part in parts if part.partition("=")[0] not in options.by_start]
+    path, _, query = url.partition("?")
+    params = query.split(options.separator)
+    kept = [param for param in params if param.partition("=")[0] not in options.by_start]
     return f"{path}?{options.separator.join(kept)}".removesuffix("?")
 
 
@@ -244,7 +263,7 @@ def _why_threads_may_be_hidden(
     lacks_old = not walk.has_reached(start)
     if walk.falls_short() and (lacks_old or walk.may_end_before(end)):
         return f"it has {walk.promised} threads, and its listing ends at page {walk.seek.last_page}"
-    hides = board.options.hides_old_threads and not walk.params
-    if hides and lacks_old and not walk.holds_all_promised():
+    hides_old = board.options.hides_old_threads and not walk.params
+    if hides_old and lacks_old and not walk.holds_all_promised():
         return "threads of every age could not be asked for, so older ones may be hidden"
     return None

@@ -1,16 +1,28 @@
 """The config keys of a forum source."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, TypeAdapter
 from w3lib.encoding import resolve_encoding
 
 from indexwalk.dates.reader import DateHabits
-from indexwalk.extract.profile import checked_overrides
+from indexwalk.extract.engine import ProfileEngine
+from indexwalk.extract.profile import checked_overrides, load_profile, profile_names
+from indexwalk.page import ForumLink
 from indexwalk.reader import BoardReader, engine_names
 from slicecore.records import Forum, Meta
 from slicecore.settings import Choice, Many, SourceSettings, WebAddress, ZoneName
 from slicecore.urls import without_session
+
+# A forum and those above it.
+Lineage = Sequence[Forum | ForumLink]
+
+
+def _matching(names: list[str], lineage: Lineage) -> list[str]:
+    """Return those of the config's names that are the id or name of one of these forums."""
+    known = {word.casefold() for forum in lineage for word in (forum.id, forum.name or "")}
+    return [name for name in names if name.casefold() in known]
 
 
 def _known_engine(name: str) -> str:
@@ -45,19 +57,32 @@ class ForumSettings(SourceSettings):
     scope = ("include_forums", "exclude_forums")
 
     def wants(self, forums: list[Forum], meta: Meta) -> bool:
-        return self.includes([word for forum in forums for word in (forum.id, forum.name or "")])
+        return self.includes(forums)
 
-    def includes(self, lineage: list[str]) -> bool:
-        """`lineage` has the ids and names of a forum and of those above it."""
-        known = {word.casefold() for word in lineage}
-        is_included = any(name.casefold() in known for name in self.include_forums)
-        is_excluded = any(name.casefold() in known for name in self.exclude_forums)
-        return (is_included or not self.include_forums) and not is_excluded
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.include_forums or self.exclude_forums)
+
+    def includes(self, lineage: Lineage) -> bool:
+        """Return whether a forum is wanted. Including or excluding one covers its sub-forums."""
+        if _matching(self.exclude_forums, lineage):
+            return False
+        return not self.include_forums or bool(self.included_names(lineage))
+
+    def included_names(self, lineage: Lineage) -> list[str]:
+        return _matching(self.include_forums, lineage)
+
+    def excludes(self, forum: ForumLink) -> bool:
+        return bool(_matching(self.exclude_forums, [forum]))
 
     @classmethod
     def from_target(cls, target: str) -> dict[str, Any]:
         url = without_session(TypeAdapter(WebAddress).validate_python(target)).partition("#")[0]
         return {"name": url.partition("://")[2].rstrip("/"), "url": url}
+
+    def profile_engines(self) -> list[ProfileEngine]:
+        """Return an engine for every built-in profile, with the user's `rules` applied."""
+        return [ProfileEngine(load_profile(name, self.rules)) for name in profile_names()]
 
     def new_reader(self) -> BoardReader:
         habits = DateHabits(self.language, self.date_order, self.date_format, self.timezone)

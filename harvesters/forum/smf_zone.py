@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from urllib.parse import urlsplit
 
-from harvesters.forum.board import Board
+from harvesters.forum.board import LiveBoard
 from indexwalk.dates.shapes import find_date, find_time
 from indexwalk.dates.zones import (
     Offsets,
@@ -32,10 +32,10 @@ _PROFILE_VALUE = re.compile(r"<dd>([^<]{,99})</dd>")
 _LINK = re.compile(r"<link[^<>]*>([^<>]+)")
 
 
-def learn_zone(board: Board, page: Page) -> bool:
-    """Whether the zone has changed since this page was read."""
+def learn_zone(board: LiveBoard, page: Page) -> bool:
+    """Return whether the zone has changed since this page was read."""
     dates = board.reader.dates
-    if board.saved or page.engine != "smf" or not _is_in_doubt(board):
+    if page.engine != "smf" or not _is_in_doubt(board):
         return False
     offsets, source = _from_feeds(board, page), "feed"
     if not offsets and not dates.zone:
@@ -44,29 +44,32 @@ def learn_zone(board: Board, page: Page) -> bool:
     zone = offsets and zone_of_offsets(offsets, dates.language or "en")
     if not zone or (dates.zone and not is_sure):
         return False
-    has_changed, dates.zone = zone != dates.zone, zone
-    dates.zone_from = source if is_sure or zone[0] in "+-" else f"{source} and language"
-    board.save_reader()
+    has_changed = zone != dates.zone
+    is_offset = zone[0] in "+-"
+    with board.learning() as reader:
+        reader.dates.zone = zone
+        reader.dates.zone_from = source if is_sure or is_offset else f"{source} and language"
     return has_changed
 
 
-def _is_in_doubt(board: Board) -> bool:
+def _is_in_doubt(board: LiveBoard) -> bool:
     dates, host = board.reader.dates, urlsplit(board.settings.url).hostname or ""
     if dates.zone and dates.zone_from == "clock":
         return may_have_changed(dates.zone, datetime.now(UTC)) or host.endswith(_AT_UTC_IN_WINTER)
     return dates.zone is None or dates.is_guessed
 
 
-def _from_feeds(board: Board, page: Page) -> Offsets:
+def _from_feeds(board: LiveBoard, page: Page) -> Offsets:
     offsets: Offsets = {}
     with suppress(Missed, Unavailable):  # Feeds can be off or banned, which loses no post.
         for url in _forums_reaching_furthest(page)[:_MOST_TRIES]:
-            if not covers_both_seasons(offsets):
-                offsets |= _offsets(board, url)
+            offsets |= _offsets(board, url)
+            if covers_both_seasons(offsets):
+                break
     return offsets
 
 
-def _from_profiles(board: Board, page: Page) -> Offsets:
+def _from_profiles(board: LiveBoard, page: Page) -> Offsets:
     """A profile's local time is the board's unless its member has shifted it, so two must agree."""
     seen: set[str] = set()
     with suppress(Missed, Unavailable):
@@ -89,14 +92,17 @@ def _clock_offsets(profile: str, now: datetime, language: str) -> Iterator[str]:
 
 
 def _forums_reaching_furthest(page: Page) -> list[str]:
-    """A feed has a forum's latest threads, so a busy forum's covers one season."""
+    """Return forums' addresses, first those whose feed is likely to cover both seasons.
+
+    A feed has only a forum's latest threads, so a busy forum's covers a single season.
+    """
     forums = [forum for forum in page.forums if forum.threads != 0]
     forums.sort(key=lambda forum: abs((forum.threads or 0) - _MOST_ITEMS / 2))
     own = [page.url] if page.kind == Kind.INDEX else []
     return [*(forum.url for forum in forums), *own, *(above.url for above in page.trail[-1:])]
 
 
-def _offsets(board: Board, forum_url: str) -> Offsets:
+def _offsets(board: LiveBoard, forum_url: str) -> Offsets:
     exact = _dates(board, forum_url, "rss2", "item", "pubDate")
     shown = _dates(board, forum_url, "smf", "article", "time") if exact else {}
     offsets = {}
@@ -107,11 +113,12 @@ def _offsets(board: Board, forum_url: str) -> Offsets:
     return offsets
 
 
-def _dates(board: Board, forum_url: str, form: str, item: str, date: str) -> dict[str, str]:
-    """By the item's links. Feeds are often not well-formed, so they are not parsed as XML."""
+def _dates(board: LiveBoard, forum_url: str, form: str, item: str, date: str) -> dict[str, str]:
+    """Return a feed's dates by link. Feeds are often ill-formed, so no XML parser is used."""
     params = {"action": ".xml", "sa": "news", "type": form, "limit": str(_MOST_ITEMS)}
     dates: dict[str, str] = {}
-    for text in board.fetch_text(with_params(forum_url, params, ";"))[0].split(f"<{item}")[1:]:
+    feed, _ = board.fetch_text(with_params(forum_url, params, ";"))
+    for text in feed.split(f"<{item}")[1:]:
         if written := re.search(rf"<{date}[^<>]*>([^<]{{,99}})", text):
             dates |= dict.fromkeys(_LINK.findall(text), written[1])
     return dates

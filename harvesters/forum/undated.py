@@ -1,79 +1,120 @@
-"""Rows that show no start date wait here, until thread ids have bracketed the window."""
+"""Keeps the rows that show no start date, until thread ids have bracketed the window."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from harvesters.forum.board import Board
+from harvesters.forum.tasks import BracketIds, ReadThread
 from indexwalk.dates.stamp import Span
-from indexwalk.page import Row
+from indexwalk.page import PagePost, Row
 from indexwalk.walk import listing as listing_walk
 from indexwalk.walk.brackets import Sighting, next_round
-from slicecore.adapter import LOCAL, Output, Task
+from slicecore import codec
+from slicecore.adapter import Output, Task
 from slicecore.records import Note
 from slicecore.window import Select
 
-_SEEN = "seen:"
+_THREAD = "seen:"
 _ROUNDS = "undated"
+_ID_DIGITS = 16
 _DAY = 86400
 
 
+@dataclass
+class _UndatedThread:
+    """Bounds on a thread's start. `task` opens it, and is kept only while that may be needed."""
+
+    earliest: float | None = None
+    latest: float = 1e11
+    candidate: bool = False
+    task: ReadThread | None = None
+    asked: bool = False
+
+
+@dataclass
+class _Rounds:
+    """`slack` is by how many seconds the window is widened, for ids found to be out of order."""
+
+    rounds: int = 0
+    slack: float = 0
+
+
 def can_bracket(row: Row) -> bool:
-    return row.id.isdecimal() and len(row.id) < 16 and bool(row.last_post and row.last_post.span)
+    """Return whether the row has a numeric id and a readable last post."""
+    has_number = row.id.isdecimal() and len(row.id) < _ID_DIGITS
+    return has_number and bool(row.last_post and row.last_post.span)
 
 
 def slack(board: Board) -> float:
-    return float(board.state.get(_ROUNDS, {}).get("slack", 0))
+    return _rounds(board).slack
 
 
 def note_rows(board: Board, forum_id: str, rows: list[tuple[Row, bool]]) -> Iterator[Task]:
-    """Each row, with whether it is a candidate. The others are evidence all the same."""
+    """Record rows, each with whether its thread may be wanted. The others still bound the ids."""
     known = board.state.get_many(_key(row.id) for row, _ in rows)
     for row, is_candidate in rows:
-        if _key(row.id) not in known and row.last_post and row.last_post.span:
-            start = listing_walk.start_of(row)
-            seen = {"earliest": start and start.earliest, "latest": row.last_post.span.latest}
-            task = board.thread_task(row, forum_id).args if is_candidate else None
-            board.state.set(_key(row.id), seen | {"candidate": is_candidate, "task": task})
+        if _key(row.id) in known or not (row.last_post and row.last_post.span):
+            continue
+        start = listing_walk.start_of(row)
+        thread = _UndatedThread(start.earliest if start else None, row.last_post.span.latest)
+        if is_candidate:
+            thread.candidate = True
+            thread.task = ReadThread.of_row(row, forum_id)
+        board.state.save(_key(row.id), thread)
     if rows:
         yield _next_round_task(board)
 
 
+def note_opening(board: Board, args: ReadThread, opening: PagePost | None) -> None:
+    """Record the date of a thread's opening post, unless its row showed the start."""
+    created = opening.created if opening else None
+    if created and created.span and created.at and not args.dated:
+        note_start(board, args.listed_as or args.thread, created.span)
+
+
 def note_start(board: Board, thread_id: str, start: Span) -> None:
-    if seen := board.state.get(_key(thread_id)):
-        board.state.set(
-            _key(thread_id), seen | {"earliest": start.earliest, "latest": start.latest}
-        )
+    if thread := _load(board, thread_id):
+        thread.earliest, thread.latest = start.earliest, start.latest
+        board.state.save(_key(thread_id), thread)
 
 
 def ask(board: Board, row: Row, forum_id: str) -> Iterator[Task]:
-    """Fetch a thread for its date."""
-    seen = board.state.get(_key(row.id)) or {"earliest": None, "latest": 1e11, "candidate": False}
-    board.state.set(_key(row.id), seen | {"task": None, "asked": True})
-    args = seen.get("task") or board.thread_task(row, forum_id).args
-    yield board.task(f"thread:{row.id}:1", **args)
+    """Open a thread for its date."""
+    thread = _load(board, row.id) or _UndatedThread()
+    thread.task = thread.task or ReadThread.of_row(row, forum_id)
+    yield _open(board, _key(row.id), thread)
     yield _next_round_task(board)
 
 
 def was_asked(board: Board, thread_id: str) -> bool:
-    return bool(board.state.get(_key(thread_id), {}).get("asked"))
+    thread = _load(board, thread_id)
+    return thread is not None and thread.asked
 
 
 def start_of(board: Board, thread_id: str) -> Span | None:
-    seen = board.state.get(_key(thread_id))
-    return Span(seen["earliest"], seen["latest"]) if seen and seen["earliest"] else None
+    thread = _load(board, thread_id)
+    return Span(thread.earliest, thread.latest) if thread and thread.earliest else None
 
 
-def run(board: Board) -> Iterator[Output]:
+def run_round(board: Board) -> Iterator[Output]:
+    """Open the threads that the brackets ask for next, and queue a further round if any."""
     window, by_start = board.selection.window, board.selection.mode == Select.STARTED
     start = window.start.timestamp() if by_start else -float("inf")
     plan = next_round(lambda: _sightings(board), start, window.end.timestamp())
-    rounds = board.state.get(_ROUNDS, {}).get("rounds", 0) + 1
-    board.state.set(_ROUNDS, {"rounds": rounds, "slack": plan.slack})
-    for key, seen in board.state.get_many(_key(str(each)) for each in plan.fetch).items():
-        board.state.set(key, seen | {"task": None, "asked": True})
-        yield board.task(f"thread:{seen['task']['thread']}:1", **seen["task"])
+    board.state.save(_ROUNDS, _Rounds(_rounds(board).rounds + 1, plan.slack))
+    for key, stored in board.state.get_many(_key(str(each)) for each in plan.fetch).items():
+        yield _open(board, key, codec.decode(stored, _UndatedThread))
     if plan.fetch:
         yield _next_round_task(board)
     yield Note("id order", _assumption(plan.slack))
+
+
+def _open(board: Board, key: str, thread: _UndatedThread) -> Task:
+    assert thread.task, "only a thread that waits is opened"
+    task = board.task(thread.task)
+    thread.task, thread.asked = None, True
+    board.state.save(key, thread)
+    return task
 
 
 def _assumption(slack: float) -> str:
@@ -84,16 +125,25 @@ def _assumption(slack: float) -> str:
 
 
 def _sightings(board: Board) -> Iterator[Sighting]:
-    for key, seen in board.state.scan(_SEEN):
-        thread_id = int(key.removeprefix(_SEEN))
-        is_open = seen["task"] is not None
-        yield Sighting(thread_id, seen["earliest"], seen["latest"], seen["candidate"], is_open)
+    # Every round scans every row, so the values are not decoded into dataclasses.
+    for key, stored in board.state.scan(_THREAD):
+        thread_id = int(key.removeprefix(_THREAD))
+        earliest, latest, is_waiting = stored["earliest"], stored["latest"], bool(stored["task"])
+        yield Sighting(thread_id, earliest, latest, stored["candidate"], is_waiting)
+
+
+def _load(board: Board, thread_id: str) -> _UndatedThread | None:
+    return board.state.load(_key(thread_id), _UndatedThread)
+
+
+def _rounds(board: Board) -> _Rounds:
+    return board.state.load(_ROUNDS, _Rounds) or _Rounds()
 
 
 def _next_round_task(board: Board) -> Task:
-    rounds = board.state.get(_ROUNDS, {}).get("rounds", 0)
-    return Task(f"undated:{rounds}", LOCAL, phase=1)
+    return BracketIds(_rounds(board).rounds).task()
 
 
 def _key(thread_id: str) -> str:
-    return _SEEN + thread_id.zfill(16)
+    """Pad the id, so that keys sort as numbers do."""
+    return _THREAD + thread_id.zfill(_ID_DIGITS)

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
 
+from indexwalk import records
 from indexwalk.dates.reader import DateHabits
 from indexwalk.engine import Document
 from indexwalk.generic.engine import GENERIC
-from indexwalk.generic.shapes import family_of
+from indexwalk.urls.shapes import family_of
 from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
-from indexwalk.records import has_unsettled_dates, post_records, unread_parts, zone_note
 from indexwalk.walk.thread import ThreadWalk
 from seeds_mining.crawl.board_links import BoardLinks, board_of, has_known_shape
 from seeds_mining.crawl.frontier import PAGES, Frontier, Link, digest
@@ -18,6 +17,7 @@ from seeds_mining.crawl.goal import Goal, Visit, fetch_page
 from seeds_mining.crawl.settings import CrawlSettings
 from seeds_mining.crawl.thread_pages import is_thread_page
 from slicecore.adapter import Context
+from slicecore.http.messages import Response
 from slicecore.records import Author, Forum, Gap, Note, Post, Reason, Record, Thread
 from slicecore.state import State
 from slicecore.urls import site_of, url_key
@@ -32,7 +32,7 @@ _NO_PROMISE = (
 
 
 class ThreadsGoal(Goal):
-    """A thread is read to its end before anything else, so a budget cuts one short at most."""
+    """Reads each thread to its end before any other page, so a budget cuts at most one short."""
 
     wants_every_page = True
 
@@ -44,24 +44,24 @@ class ThreadsGoal(Goal):
         return f"{site_of(url)} {family_of(url)}"
 
     def visit(self, link: Link, ctx: Context) -> Visit:
-        reply, state = fetch_page(link, ctx), ctx.state
-        sites = self.own_sites(link, reply, state)
-        if site_of(reply.url) not in sites:
+        response, state = fetch_page(link, ctx), ctx.state
+        sites = self.own_sites(link, response, state)
+        if site_of(response.url) not in sites:
             return Visit()
-        html, reader = reply.text(), self._reader(state, reply.url)
-        page = reader.read(html, reply.url, reply.header_time("Date") or reply.captured_at)
-        state.save(f"reader:{site_of(reply.url)}", reader)
+        html, reader = response.text(), self._reader(state, response.url)
+        page = reader.read(html, response.url, response.header_time("Date") or response.captured_at)
+        state.save(f"reader:{site_of(response.url)}", reader)
         links = BoardLinks(reader.engine, _home(state, page), self._selection)
-        visit = _Reading(link, page, links, state, self._selection).visit(html)
+        visit = _PageVisit(link, page, response, links, state, self._selection).visit(html)
         visit.links = [each for each in visit.links if site_of(each.url) in sites]
         if not visit.records and not page.rows and page.kind != Kind.THREAD:
-            ctx.http.replies.clear()  # Such as a member's profile, which `forget` cannot tell.
-        if visit.find and (note := zone_note(reader.dates)):
+            ctx.http.replies.clear()  # It may be a member's profile, which `forget` would miss.
+        if visit.find and (note := records.zone_note(reader.dates)):
             visit.records.append(Note("zone", note))
         return visit
 
     def more_links(self, state: State) -> list[Link]:
-        """Threads whose dates could be read two ways, once it is known which, or never will be."""
+        """Return the threads with ambiguous dates, once the order is known or no page is left."""
         again = []
         for key, packed in state.scan(_UNSETTLED):
             link = Link(*packed)
@@ -93,7 +93,7 @@ class ThreadsGoal(Goal):
 
 
 def _home(state: State, page: Page) -> str:
-    """The first board that is met. Its site stands in until an address shows which that is."""
+    """Return the first board that the crawl met, or its site until an address shows the board."""
     url = next((each.url for each in page.rows or page.forums), page.url)
     home = state.get("home")
     if page.kind != Kind.OTHER and home in (None, site_of(url)) and not state.get("is home sure"):
@@ -102,12 +102,24 @@ def _home(state: State, page: Page) -> str:
     return str(home or board_of(page.url))
 
 
-class _Reading:
+class _PageVisit:
+    """Collects the records and links of one fetched page."""
+
     def __init__(
-        self, link: Link, page: Page, links: BoardLinks, state: State, selection: Selection
+        self,
+        link: Link,
+        page: Page,
+        response: Response,
+        links: BoardLinks,
+        state: State,
+        selection: Selection,
     ) -> None:
-        self._link, self._page, self._links = link, page, links
-        self._state, self._selection = state, selection
+        self._link = link
+        self._page = page
+        self._response = response
+        self._links = links
+        self._state = state
+        self._selection = selection
         self._frontier = Frontier(state)
         self._visit = Visit()
         self._prefix = links.prefix(page.url)
@@ -132,10 +144,12 @@ class _Reading:
         """A link that only seems to lead to a page must not shut out one that is known to."""
         known = self._frontier.known(link.key for link in links)
         for link in links:
-            if link.key not in known and link.is_vouched_for:
+            if link.key in known:
+                continue
+            if link.is_vouched_for:
                 self._frontier.close(_PERHAPS + link.key)
                 yield link
-            elif link.key not in known:
+            else:
                 yield replace(link, key=_PERHAPS + link.key)
 
     def _close(self, key: str) -> None:
@@ -165,7 +179,7 @@ class _Reading:
         else:
             url, args = links.of_any_age(page.url), {"forum": forum_id}
             self._visit.links.append(Link(url, own, promise=0.6, is_vouched_for=True, args=args))
-        self._visit.records += unread_parts(page)
+        self._visit.records += records.unread_parts(page)
         for forum in page.forums:
             own_id = links.prefix(forum.url) + forum.id
             self._visit.records.append(Forum(own_id, forum.name, url=forum.url))
@@ -193,7 +207,7 @@ class _Reading:
             return
         if number == 1 and page.pager.number > 1 and "page" not in link.args:
             self._start_over(thread_id)
-        elif number == 1 and has_unsettled_dates(page) and "is_again" not in link.args:
+        elif number == 1 and records.has_unsettled_dates(page) and "is_again" not in link.args:
             # Another page may yet show which of day and month comes first.
             self._state.set(f"{_UNSETTLED}{digest(key)}", link.packed())
         else:
@@ -206,62 +220,49 @@ class _Reading:
                 gap.retry = False
 
     def _start_over(self, thread_id: str) -> None:
-        pager = self._page.pager
-        if url := pager.first_url or (pager.template and pager.template.url(1)):
+        if url := records.first_page_url(self._page):
             self._visit.links.append(self._page_link(thread_id, 1, url))
         else:
-            self._visit.records.append(_lost(self._page.url, "its first page cannot be found"))
+            detail = "its first page cannot be found"
+            self._visit.records.append(Gap(Reason.NOT_UNDERSTOOD, self._page.url, detail))
 
     def _read(self, thread_id: str, number: int, walk: ThreadWalk) -> None:
-        page, records = self._page, self._visit.records
+        page, visit = self._page, self._visit
         self._close(self._links.key(page.url, Kind.THREAD, thread_id))
-        said = " ".join(
-            f"{p.author} {p.created and p.created.at} {p.body.text}" for p in page.posts
-        )
-        if not self._frontier.close(digest(said)) and not self._link.is_vouched_for:
+        is_new = self._frontier.close(_digest_of_posts(page))
+        if not is_new and not self._link.is_vouched_for:
             return  # The same posts under another address.
         if not walk.is_asked_page(number, page):
-            if number <= page.pager.last:
-                records.append(_lost(page.url, f"this is not the thread's page {number}"))
+            visit.records += records.wrong_page(page.url, walk, number, page)
             return
-        placed, opening = (
-            walk.observe(number, page, self._selection),
-            walk.opening_post(number, page),
-        )
-        records += unread_parts(page)
-        if opening:
-            records += self._head(thread_id, opening.created.utc if opening.created else None)
-        for position, post in placed:
-            found = post_records(thread_id, post, position, post is opening, page.url)
-            records += map(self._prefixed, found)
+        thread = self._known_thread(thread_id)
+        placed = walk.observe(number, page, self._selection)
+        opening = walk.opening_post(number, page)
+        visit.records += records.unread_parts(page)
+        found = records.page_records(thread, page, self._response, placed, opening)
+        visit.records += map(self._prefixed, found)
         if walk.is_wanted(self._selection):
-            title = self._link.args.get("title") or page.title
-            self._visit.find = {"url": page.url, "title": title, "page": number}
+            visit.find = {"url": page.url, "title": thread.title or page.title, "page": number}
 
-    def _head(self, thread_id: str, started: datetime | None) -> Iterator[Record]:
+    def _known_thread(self, thread_id: str) -> records.KnownThread:
         page, args = self._page, self._link.args
-        forum_id = args.get("listed_in") and self._prefix + args["listed_in"]
-        if page.trail:
-            forum_id = self._prefix + page.trail[-1].id
-            yield Forum(forum_id, page.trail[-1].name, url=page.trail[-1].url)
-        title, url = args.get("title") or page.title, args.get("first_url", page.url)
-        yield Thread(self._prefix + thread_id, started, title, forum_id, url)
+        # A crawl may have no record of the listing's forum, so it always takes one from the trail.
+        forum_id = None if page.trail else args.get("listed_in")
+        url = args.get("first_url", page.url)
+        return records.KnownThread(thread_id, url, args.get("title") or "", forum_id)
 
     def _go_on(self, thread_id: str, walk: ThreadWalk) -> None:
+        """Link to the thread's next page, or check its length if there is none."""
+        args, visit = self._link.args, self._visit
         number = walk.next_page(self._selection) if walk.counts else None
+        first_url = args.get("first_url", self._page.url)
+        shortfall = records.shortfall(first_url, walk, args.get("replies"))
         if number and walk.template:
-            self._visit.links.append(self._page_link(thread_id, number, walk.template.url(number)))
+            visit.links.append(self._page_link(thread_id, number, walk.template.url(number)))
         elif number:
-            self._visit.records.append(_lost(self._page.url, "its further pages cannot be found"))
-        elif walk.is_whole and walk.is_wanted(self._selection):
-            self._check_length(walk)
-
-    def _check_length(self, walk: ThreadWalk) -> None:
-        args = self._link.args
-        if walk.posts <= (args.get("replies") or 0):
-            detail = f"the listing promised {args['replies'] + 1} posts, and it has {walk.posts}"
-            url = args.get("first_url", self._page.url)
-            self._visit.records.append(Gap(Reason.FEWER_POSTS, url, detail))
+            visit.records.append(records.unreachable_pages(self._page.url))
+        elif shortfall and walk.is_wanted(self._selection):
+            visit.records.append(shortfall)
 
     def _page_link(self, thread_id: str, number: int, url: str) -> Link:
         first = {"first_url": url if number == 1 else self._page.url}
@@ -271,7 +272,10 @@ class _Reading:
             url, key, str(number), promise=1, is_urgent=True, is_vouched_for=True, args=args
         )
 
-    def _prefixed(self, record: Post | Author | Gap) -> Record:
+    def _prefixed(self, record: Forum | Thread | Post | Author | Gap) -> Record:
+        """Put the board's prefix before each id, since one site can hold several boards."""
+        if isinstance(record, Thread):
+            record.forum_id = record.forum_id and self._prefix + record.forum_id
         if isinstance(record, Post):
             record.thread_id = self._prefix + record.thread_id
             record.author_id = record.author_id and self._prefix + record.author_id
@@ -284,5 +288,6 @@ def _looks_like_thread(html: str, page: Page) -> bool:
     return is_thread_page(Document(html, page.url))
 
 
-def _lost(url: str, detail: str) -> Gap:
-    return Gap(Reason.NOT_UNDERSTOOD, url, detail)
+def _digest_of_posts(page: Page) -> str:
+    posts = (f"{p.author} {p.created and p.created.at} {p.body.text}" for p in page.posts)
+    return digest(" ".join(posts))

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from harvesters.discourse import records
-from harvesters.discourse.site import Site
+from harvesters.discourse.site import DiscourseSite
 from slicecore.records import Post
 from tests.support.one_source import estimated, harvested, said, texts
 from tests.support.plain_threads import DAY, END, START, generate, numbered, thread_at, wanted_texts
@@ -112,8 +112,8 @@ def test_recorded_replies(shared, name, count):
 
 
 def test_addresses():
-    assert Site.at("https://a.example/f/c/parent/child/12/l/top") == Site(
+    assert DiscourseSite.at("https://a.example/f/c/parent/child/12/l/top") == DiscourseSite(
         "https://a.example/f", None, "12"
     )
-    assert Site.at("https://a.example/t/2012-plans/57/3?u=x") == Site("https://a.example", "57")
-    assert Site.at("https://a.example/forum") == Site.at("https://a.example/forum/latest")
+    assert DiscourseSite.at("https://a.example/t/2012-plans/57/3?u=x") == DiscourseSite("https://a.example", "57")
+    assert DiscourseSite.at("https://a.example/forum") == DiscourseSite.at("https://a.example/forum/latest")

@@ -1,28 +1,37 @@
 """The simulated board's pages as if they had been parsed, for tests of many walks."""
 
-from harvesters.forum.board import Board
+from harvesters.forum.board import FetchedPage, LiveBoard
+from harvesters.forum.knowledge import ReaderCache
 from indexwalk.dates.stamp import Span, Stamp
 from indexwalk.extract.profile import load_profile
 from indexwalk.page import ForumLink, Kind, Page, PagePost, Row
 from indexwalk.walk.paging import read_pager
-from slicecore.markup import body_of, parse_html
+from slicecore.body import body_of
+from slicecore.http.messages import Response
+from slicecore.markup import parse_html
 from tests.support.server import Asked
 
 ORIGIN = "http://127.0.0.1:9/"
 BODY = body_of(parse_html("<p>Words</p>"), ORIGIN, set())
 
 
-class ReadyBoard(Board):
+class ReadyBoard(LiveBoard):
     options = load_profile("vbulletin3").options
 
     def __init__(self, simulated, before_request, settings, selection, context):
-        super().__init__(settings, selection, context, None)
+        super().__init__(settings, selection, context, ReaderCache(settings.new_reader))
         self.simulated, self.before_request, self.paths = simulated, before_request, []
 
     def can_get(self, url):
         return True
 
-    def fetch(self, url):
+    def request(self, url):
+        return Response(url, 200, [], b"")
+
+    def read(self, response):
+        return FetchedPage(self._page(response.url), response, None)
+
+    def _page(self, url):
         self.before_request()
         self.paths.append(url.removeprefix(ORIGIN))
         query = Asked(self.paths[-1], {}).query

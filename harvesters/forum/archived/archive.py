@@ -1,10 +1,12 @@
 """Fetches the best capture of a page, from saved files or the Wayback Machine."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from math import inf
 
-from harvesters.forum.archived.catalogue import Catalogue
+from harvesters.forum.archived.catalogue import CaptureCatalogue
+from harvesters.forum.board import FetchedPage, served_at
 from indexwalk.generic.surroundings import PARKED
 from indexwalk.page import Kind, Page
 from slicecore.adapter import LOCAL, Context
@@ -17,31 +19,29 @@ from slicecore.records import Reason
 from slicecore.urls import absolute
 from slicecore.window import Window, from_epoch
 
-Read = Callable[[Response, datetime | None], Page]
+Parse = Callable[[Response, datetime | None], Page]
 
 _MOST_TRIES = 8
 _MOST_REDIRECTS = 4
-_DEAD = "dead years"
-_DUDS_TO_CALL_DEAD = 3
-_LARGER = 1.02
+_DEAD_YEARS = "dead years"
+_FAILURES_TO_CALL_DEAD = 3
+_NOTABLY_LARGER = 1.02
 
 
-class Found(NamedTuple):
-    """`time` is when the page was served, and None if that is unknown."""
+@dataclass
+class _DeadYears:
+    """When captures stopped being pages of the board, as happens once its domain is parked.
 
-    page: Page
-    reply: Response
-    time: float | None
+    `alive` is the time of the latest capture that was one. `duds` counts those that were not.
+    """
 
-    @property
-    def is_full(self) -> bool:
-        """No other capture can hold more of a thread's page that others follow."""
-        is_last = self.page.kind == Kind.THREAD and self.page.pager.last <= self.page.pager.number
-        return not is_last and not self.page.unread
+    alive: float = 0
+    start: float | None = None
+    end: float | None = None
+    duds: int = 0
 
-    @property
-    def merit(self) -> tuple[int, int, datetime]:
-        return len(self.page.posts), -self.page.unread, self.reply.captured_at
+    def covers(self, time: float) -> bool:
+        return self.duds >= _FAILURES_TO_CALL_DEAD and (self.start or 0) <= time <= (self.end or 0)
 
 
 class Archive:
@@ -49,144 +49,172 @@ class Archive:
         self.source = source
         self.is_remote = isinstance(source, Wayback)
         self.host = source.host if isinstance(source, Wayback) else LOCAL
-        self.catalogue = Catalogue(ctx.state)
+        self.catalogue = CaptureCatalogue(ctx.state)
         self._ctx = ctx
         self._window = window
 
     def holds(self, url: str) -> bool:
-        """With the order and the age filter that it asks for."""
-        return any(held.status == 200 for held in self._of_same_age(url))
+        """Return whether the page is captured with the order and age filter that it asks for."""
+        return any(capture.status == 200 for capture in self._of_same_age(url))
 
-    def find(self, url: str, read: Read, near: float | None = None, hops: int = 0) -> Found:
+    def find(
+        self, url: str, parse: Parse, near: float | None = None, redirects: int = 0
+    ) -> FetchedPage:
         captures = self._of_same_age(url) or self.catalogue.captures_of(url)
-        return self.best(url, captures, read, near, hops)
+        return self.best(url, captures, parse, near, redirects)
 
     def best(
-        self, url: str, captures: list[Held], read: Read, near: float | None = None, hops: int = 0
-    ) -> Found:
-        """The capture that holds most, or the one `near` a time. It is the task's last reply."""
-        best, faults, untried = None, [], self._in_order(captures, near)
+        self,
+        url: str,
+        captures: list[Held],
+        parse: Parse,
+        near: float | None = None,
+        redirects: int = 0,
+    ) -> FetchedPage:
+        """Return the capture that holds most, or the one that is `near` a time."""
+        best: FetchedPage | None = None
+        faults: list[Missed | Unavailable] = []
+        untried = self._in_order(captures, near)
         for _ in range(_MOST_TRIES):
             if not untried:
                 break
-            held = untried.pop(0)
+            capture = untried.pop(0)
             try:
-                found = self._try(held, read, hops)
+                fetched = self._try(capture, parse, redirects)
             except (Missed, Unavailable) as fault:
                 faults.append(fault)
                 if isinstance(fault, Unavailable) and (fault.wait or len(faults) > 1):
                     raise
                 continue
-            best = found if best is None or found.merit > best.merit else best
-            untried = [] if best.is_full else self._may_hold_more(untried, held, found)
-        return self._chosen(url, captures, best, faults)
-
-    def _chosen(
-        self, url: str, captures: list[Held], best: Found | None, faults: list[Missed | Unavailable]
-    ) -> Found:
-        passing = [fault for fault in faults if fault.gap.reason == Reason.UNAVAILABLE]
-        if passing and not (best and best.is_full):
-            raise passing[0]  # The capture that could not be had may be the best.
+            best = max(best or fetched, fetched, key=_merit)
+            if _is_full(best.page):
+                return self._keep(best)
+            untried = self._may_hold_more(untried, capture, fetched.page)
+        for outage in faults:
+            if outage.gap.reason == Reason.UNAVAILABLE:
+                raise outage  # The capture that could not be had may be the best.
         if best is None:
             raise _why_missing(url, captures, faults)
-        replies = self._ctx.http.replies
-        replies[:] = [*(kept for kept in replies if kept.id != best.reply.id), best.reply]
-        return best
+        return self._keep(best)
 
-    def _try(self, held: Held, read: Read, hops: int) -> Found:
-        reply = self._reply(held)
-        target = absolute(reply.url, reply.header("Location"))
-        if target and 300 <= reply.status < 400:
-            if hops >= _MOST_REDIRECTS or self._is_same_page(target, reply.url):
-                raise Missed(
-                    Reason.NOT_SAVED, held.url, "only a redirect was captured", retry=False
-                )
-            return self.find(target, read, None, hops + 1)
-        now = None if UNDATED in reply.headers else reply.header_time("Date") or reply.captured_at
+    def _keep(self, chosen: FetchedPage) -> FetchedPage:
+        """Have the task capture the chosen response, even if it came from a file."""
+        responses = self._ctx.http.replies
+        if all(response.id != chosen.response.id for response in responses):
+            responses.append(chosen.response)
+        return chosen
+
+    def _try(self, capture: Held, parse: Parse, redirects: int) -> FetchedPage:
+        response = self._response(capture)
+        target = absolute(response.url, response.header("Location"))
+        if target and 300 <= response.status < 400:
+            if redirects >= _MOST_REDIRECTS or self._is_same_page(target, response.url):
+                detail = "only a redirect was captured"
+                raise Missed(Reason.NOT_SAVED, capture.url, detail, retry=False)
+            return self.find(target, parse, None, redirects + 1)
+        now = None if UNDATED in response.headers else served_at(response)
         try:
-            page = read(reply, now)
+            page = parse(response, now)
         except Missed:
-            self._note_era(held.time, is_board=False)
+            self._note_dead(capture.time)
             raise
-        self._note_era(held.time, is_board=True)
-        return Found(page, reply, now.timestamp() if now else None)
+        self._note_alive(capture.time)
+        return FetchedPage(page, response, now.timestamp() if now else None)
 
-    def _reply(self, held: Held) -> Response:
+    def _response(self, capture: Held) -> Response:
         if isinstance(self.source, SavedFiles):
-            return self.source.read(held)
+            return self.source.read(capture)
         try:
-            return self.source.replay(held.url, from_epoch(held.time))
+            return self.source.replay(capture.url, from_epoch(capture.time))
         except Missed as missed:
             if missed.gap.reason != Reason.NOT_SAVED:
                 raise
             detail = "the archive lists a capture, and does not serve it now"
-            raise Missed(Reason.UNAVAILABLE, held.url, detail) from None
+            raise Missed(Reason.UNAVAILABLE, capture.url, detail) from None
 
     def _is_same_page(self, one: str, two: str) -> bool:
         return self.catalogue.captures_of(one) == self.catalogue.captures_of(two)
 
     def _of_same_age(self, url: str) -> list[Held]:
-        captures, spot = self.catalogue.captures_of(url), self.catalogue.spot(url)
-        if not spot or not spot.age:
+        captures, key = self.catalogue.captures_of(url), self.catalogue.key_of(url)
+        if not key or not key.age:
             return captures
-        return [
-            held for held in captures if (self.catalogue.spot(held.url) or spot).age == spot.age
-        ]
+        return [c for c in captures if (self.catalogue.key_of(c.url) or key).age == key.age]
 
     def _in_order(self, captures: list[Held], near: float | None) -> list[Held]:
-        """The latest, the largest, then those nearest the window. Redirects and dead years last."""
-        dead = self._ctx.state.get(_DEAD, {})
-        is_known = dead.get("duds", 0) >= _DUDS_TO_CALL_DEAD
-        usable = sorted((held for held in captures if held.status < 400), key=lambda h: h.time)
-        distinct = list({held.digest or at: held for at, held in enumerate(usable)}.values())
-        doubtful = [
-            held
-            for held in distinct
-            if held.status >= 300 or (is_known and dead["from"] <= held.time <= dead["to"])
-        ]
-        likely = [held for held in distinct if held not in doubtful]
-        aim = near or self._window.end.timestamp()
-        first = []
-        if likely and near is None:
-            first = [max(likely, key=lambda h: h.time), max(likely[::-1], key=lambda h: h.size)]
-        rest = sorted(
-            likely, key=lambda held: (near is None and held.time < aim, abs(held.time - aim))
-        )
-        ordered = [*first, *rest, *sorted(doubtful, key=lambda held: (held.status, held.time))]
-        return [held for at, held in enumerate(ordered) if held not in ordered[:at]]
+        """Return the distinct captures in the order to try. Redirects and dead years go last."""
+        dead = self._dead_years()
+        usable = sorted((c for c in captures if c.status < 400), key=lambda c: c.time)
+        distinct = {capture.digest or at: capture for at, capture in enumerate(usable)}.values()
+        doubtful = [c for c in distinct if c.status >= 300 or dead.covers(c.time)]
+        likely = [c for c in distinct if c not in doubtful]
+        doubtful.sort(key=lambda c: (c.status, c.time))
+        if near is not None:
+            return sorted(likely, key=lambda c: abs(c.time - near)) + doubtful
+        return self._fullest_first(likely) + doubtful
 
-    def _may_hold_more(self, untried: list[Held], held: Held, found: Found) -> list[Held]:
-        """Posts get deleted and pages cut off, so an earlier, larger capture can be the better."""
-        pages = [other for other in untried if other.status == 200]
-        if found.page.unread or not self.is_remote:
-            return pages
-        dead_from = self._ctx.state.get(_DEAD, {}).get("from", float("inf"))
-        alive = [other for other in pages if other.time < dead_from]
-        later = [other for other in alive if other.time > held.time]
-        larger = [other for other in alive if other.size > held.size * _LARGER]
-        chosen = [max(later, key=lambda h: h.time)] if later else []
-        return chosen + [h for h in sorted(larger, key=lambda h: h.size)[-1:] if h not in chosen]
+    def _fullest_first(self, captures: list[Held]) -> list[Held]:
+        """Return the latest, the largest, those after the window, and then those before it."""
+        if not captures:
+            return []
+        end = self._window.end.timestamp()
+        latest = max(captures, key=lambda c: c.time)
+        largest = max(reversed(captures), key=lambda c: c.size)
+        rest = sorted(captures, key=lambda c: (c.time < end, abs(c.time - end)))
+        return list(dict.fromkeys([latest, largest, *rest]))
 
-    def _note_era(self, time: float, is_board: bool) -> None:
-        """Once a board has died, its addresses are captured as parking pages for years."""
-        dead = self._ctx.state.get(_DEAD, {})
-        if time <= dead.get("alive", 0):
+    def _may_hold_more(self, untried: list[Held], tried: Held, page: Page) -> list[Held]:
+        """Return the captures still worth trying: any in files, and two that cost a request.
+
+        Posts get deleted and pages cut off, so an earlier, larger capture can be the better one.
+        """
+        captures = [c for c in untried if c.status == 200]
+        if page.unread or not self.is_remote:
+            return captures
+        dead_from = self._dead_years().start or inf
+        alive = [c for c in captures if c.time < dead_from]
+        later = [c for c in alive if c.time > tried.time]
+        larger = [c for c in reversed(alive) if c.size > tried.size * _NOTABLY_LARGER]
+        latest = max(later, key=lambda c: c.time, default=None)
+        largest = max(larger, key=lambda c: c.size, default=None)
+        return list(dict.fromkeys(filter(None, [latest, largest])))
+
+    def _dead_years(self) -> _DeadYears:
+        return self._ctx.state.load(_DEAD_YEARS, _DeadYears) or _DeadYears()
+
+    def _note_alive(self, time: float) -> None:
+        dead = self._dead_years()
+        if time <= dead.alive:
             return
-        if is_board:
-            dead = (dead if time < dead.get("from", 0) else {}) | {"alive": time}
-        else:
-            span = {
-                "from": min(time, dead.get("from", time)),
-                "to": max(time, dead.get("to", time)),
-            }
-            dead = dead | span | {"duds": dead.get("duds", 0) + 1}
-        self._ctx.state.set(_DEAD, dead)
+        if time >= (dead.start or 0):
+            dead = _DeadYears()
+        dead.alive = time
+        self._ctx.state.save(_DEAD_YEARS, dead)
+
+    def _note_dead(self, time: float) -> None:
+        dead = self._dead_years()
+        if time <= dead.alive:
+            return
+        dead.start = min(time, dead.start or time)
+        dead.end = max(time, dead.end or time)
+        dead.duds += 1
+        self._ctx.state.save(_DEAD_YEARS, dead)
+
+
+def _is_full(page: Page) -> bool:
+    """Return whether no other capture can hold more. Only a thread's last page still grows."""
+    is_last = page.kind == Kind.THREAD and page.pager.last <= page.pager.number
+    return not is_last and not page.unread
+
+
+def _merit(fetched: FetchedPage) -> tuple[int, int, datetime]:
+    return len(fetched.page.posts), -fetched.page.unread, fetched.response.captured_at
 
 
 def _why_missing(url: str, captures: list[Held], faults: list[Missed | Unavailable]) -> Missed:
-    """What an archive holds does not change, so none of these is tried again."""
+    """Explain why no capture served. An archive does not change, so it is not tried again."""
     if not faults:
-        statuses = ", ".join(sorted({str(held.status) for held in captures}))
+        statuses = ", ".join(sorted({str(capture.status) for capture in captures}))
         detail = f"it was captured only as HTTP {statuses}" if captures else "it was never captured"
         return Missed(Reason.NOT_SAVED, url, detail, retry=False)
     gap = next((f.gap for f in faults if f.gap.reason != Reason.NOT_SAVED), faults[0].gap)

@@ -7,92 +7,97 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from harvesters.forum.archived.addresses import Spot, post_id_of, spot_of
+from indexwalk.urls.pages import PageKey, page_key, post_id_of
 from indexwalk.engine import Engine
 from indexwalk.page import Kind
 from indexwalk.reader import BoardReader
 from slicecore.archives.holdings import Held, Holdings, unpack
 from slicecore.state import State
 
-LOOSE = "loose:"
+_UNMAPPED = "loose:"
 _PLACED = "placed:"
 _READER = "catalogue"
 _ORDER = re.compile(r"(?:(?:sort\w*|order|direction|sk|sd|desc|asc)=\w*(?:&|$))+")
-_BAR = "\t"
+_TAB = "\t"
 
 
-class HeldPage(NamedTuple):
-    spot: Spot
+class CapturedPage(NamedTuple):
+    """One page of a thread or listing, with its captures under every spelling of its address."""
+
+    page_key: PageKey
     captures: list[Held]
 
     @property
     def key(self) -> str:
-        return _BAR.join(self.spot[:4])
+        return _TAB.join(self.page_key[:4])
 
 
-class Catalogue:
+class CaptureCatalogue:
     def __init__(self, state: State) -> None:
         self.holdings = Holdings(state)
         self._state = state
 
     @cached_property
     def engine(self) -> Engine | None:
-        """The one that the captures were grouped by, whatever later pages teach."""
+        """The engine by which the captures were grouped. Later pages do not change it."""
         reader = self._state.load(_READER, BoardReader)
         return reader.engine if reader else None
 
     def group(self, reader: BoardReader, root: str) -> Iterator[None]:
-        """Place each address under `root`. It yields after each, for the caller to commit."""
+        """Sort the addresses under `root` into pages. Yield after each, for the caller to commit."""
         self._state.save(_READER, reader)
         self.engine = reader.engine
-        for key, captures in self.holdings.under(root):
-            stored = [list(held) for held in captures]
-            if spot := self.spot(captures[0].url):
-                self._state.set(_PLACED + _BAR.join([*spot[:4], key]), stored)
-            elif any(held.status == 200 for held in captures):
-                self._state.set(f"{LOOSE}{post_id_of(captures[0].url) or ''}{_BAR}{key}", stored)
+        for address, captures in self.holdings.under(root):
+            url, stored = captures[0].url, [list(capture) for capture in captures]
+            if key := self.key_of(url):
+                self._state.set(_PLACED + _TAB.join([*key[:4], address]), stored)
+            elif any(capture.status == 200 for capture in captures):
+                self._state.set(f"{_UNMAPPED}{post_id_of(url) or ''}{_TAB}{address}", stored)
             yield
 
-    def spot(self, url: str) -> Spot | None:
-        return spot_of(self.engine, url) if self.engine else None
+    def key_of(self, url: str) -> PageKey | None:
+        return page_key(self.engine, url) if self.engine else None
 
     def captures_of(self, url: str) -> list[Held]:
-        """Under any spelling."""
-        spot = self.spot(url)
-        pages = self._pages(_BAR.join([*spot[:4], ""])) if spot else ()
-        captures = [held for page in pages for held in page.captures] or self.holdings.of(url)
-        if not captures and spot and spot.kind == Kind.INDEX and not spot.view and not spot.paging:
-            return self._in_another_order(spot.id)
+        """Return the captures of this address's page, under any spelling."""
+        key = self.key_of(url)
+        if key is None:
+            return self.holdings.of(url)
+        page = self.page(CapturedPage(key, []).key)
+        captures = page.captures if page else self.holdings.of(url)
+        is_plain_first_listing = key.kind == Kind.INDEX and not key.view and not key.paging
+        if not captures and is_plain_first_listing:
+            return self._in_another_order(key.id)
         return captures
 
-    def page(self, key: str) -> HeldPage | None:
-        return next(self._pages(key + _BAR), None)
+    def page(self, key: str) -> CapturedPage | None:
+        return next(self._pages(key + _TAB), None)
 
-    def pages(self, kind: Kind, own_id: str | None = None) -> Iterator[HeldPage]:
-        """In order of id, then view, then page."""
-        return self._pages(_BAR.join([kind, *filter(None, [own_id]), ""]))
+    def pages(self, kind: Kind, own_id: str | None = None) -> Iterator[CapturedPage]:
+        """Yield pages in order of id, then view, then page."""
+        return self._pages(_TAB.join([kind, *filter(None, [own_id]), ""]))
 
-    def threads(self) -> Iterator[tuple[str, list[HeldPage]]]:
-        for thread_id, pages in groupby(self.pages(Kind.THREAD), lambda page: page.spot.id):
+    def threads(self) -> Iterator[tuple[str, list[CapturedPage]]]:
+        for thread_id, pages in groupby(self.pages(Kind.THREAD), lambda page: page.page_key.id):
             yield thread_id, list(pages)
 
-    def loose(self) -> Iterator[tuple[str, str, list[Held]]]:
-        """Addresses that name no thread or forum: their key, a post's id or '', and captures."""
-        for key, stored in self._state.scan(LOOSE):
-            yield key, key.removeprefix(LOOSE).partition(_BAR)[0], unpack(stored)
+    def unmapped(self) -> Iterator[tuple[str, str, list[Held]]]:
+        """Yield each address that names no thread or forum: key, post id or '', and captures."""
+        for key, stored in self._state.scan(_UNMAPPED):
+            yield key, key.removeprefix(_UNMAPPED).partition(_TAB)[0], unpack(stored)
 
     def _in_another_order(self, forum_id: str) -> list[Held]:
-        """The first page of a listing's best-held order, if the plain one is not held at all."""
+        """Return page 1 in the order with most pages, if none in the plain order is captured."""
         pages = list(self.pages(Kind.INDEX, forum_id))
-        counts = Counter(page.spot.view for page in pages)
-        firsts = [p for p in pages if not p.spot.paging and _ORDER.fullmatch(p.spot.view)]
+        counts = Counter(page.page_key.view for page in pages)
+        firsts = [p for p in pages if not p.page_key.paging and _ORDER.fullmatch(p.page_key.view)]
         if counts[""] or not firsts:
             return []
-        return max(firsts, key=lambda page: counts[page.spot.view]).captures
+        return max(firsts, key=lambda page: counts[page.page_key.view]).captures
 
-    def _pages(self, prefix: str) -> Iterator[HeldPage]:
+    def _pages(self, prefix: str) -> Iterator[CapturedPage]:
         entries = self._state.scan(_PLACED + prefix)
-        for _, spellings in groupby(entries, lambda entry: entry[0].split(_BAR)[:4]):
-            captures = [held for _, stored in spellings for held in unpack(stored)]
-            if spot := self.spot(captures[0].url):
-                yield HeldPage(spot, captures)
+        for _, spellings in groupby(entries, lambda entry: entry[0].split(_TAB)[:4]):
+            captures = [capture for _, stored in spellings for capture in unpack(stored)]
+            if key := self.key_of(captures[0].url):
+                yield CapturedPage(key, captures)

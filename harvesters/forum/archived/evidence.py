@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from indexwalk.page import ForumLink, Page, Row
+from indexwalk.records import last_post_of, thread_meta
 from indexwalk.walk.listing import start_of
 from slicecore.archives.holdings import Held
 from slicecore.state import State
@@ -19,7 +20,7 @@ _NEVER = 1e12
 
 
 @dataclass
-class Listed:
+class ListedThread:
     """A thread began between `earliest` and `latest`. The rest is as it stood at `seen_at`."""
 
     url: str
@@ -47,13 +48,15 @@ class ListedForum:
 
 
 class Evidence:
+    """The listed threads and forums of a saved board, kept in the source's state."""
+
     def __init__(self, state: State) -> None:
         self._state = state
 
     def note_listing(self, page: Page, forum_id: str, time: float | None, is_walked: bool) -> None:
         for row in page.rows:
             if not row.moved:
-                listed = _with_row(self.thread(row.id) or Listed(row.url), row, forum_id, time)
+                listed = _with_row(self.thread(row.id) or ListedThread(row.url), row, forum_id, time)
                 listed.is_walked |= is_walked
                 self._state.save(_ROW + row.id, listed)
         if not self.forum(forum_id):
@@ -61,10 +64,10 @@ class Evidence:
             self._state.save(_FORUM + forum_id, ListedForum(lineage))
 
     def note_stubs(self, page: Page) -> None:
-        """For an engine whose "moved" notices are threads of their own."""
+        """Record the "moved" notices of an engine that gives them thread ids of their own."""
         for row in page.rows:
             if row.moved:
-                self._state.save(_ROW + row.id, Listed(row.url, is_stub=True))
+                self._state.save(_ROW + row.id, ListedThread(row.url, is_stub=True))
 
     def note_walked(self, page: Page, forum_id: str, time: float, can_shift: bool) -> None:
         forum = self.forum(forum_id)
@@ -77,8 +80,8 @@ class Evidence:
         forum.newest_post = max([forum.newest_post, *(span.earliest for span in spans)])
         self._state.save(_FORUM + forum_id, forum)
 
-    def thread(self, thread_id: str) -> Listed | None:
-        return self._state.load(_ROW + thread_id, Listed)
+    def thread(self, thread_id: str) -> ListedThread | None:
+        return self._state.load(_ROW + thread_id, ListedThread)
 
     def thread_ids(self) -> Iterator[str]:
         return (key.removeprefix(_ROW) for key, _ in self._state.scan(_ROW))
@@ -97,7 +100,7 @@ class Evidence:
         return bool(self._state.get(_READ + page_key))
 
     def note_holes(self) -> None:
-        """Something wanted is missing, so captures under odd addresses are worth a look."""
+        """Record that something wanted is missing, which makes other captures worth reading."""
         self._state.set(_HOLES, True)
 
     @property
@@ -105,8 +108,8 @@ class Evidence:
         return bool(self._state.get(_HOLES))
 
 
-def is_wanted(selection: Selection, listed: Listed, margin: float) -> bool | None:
-    """None where the listings prove nothing."""
+def is_wanted(selection: Selection, listed: ListedThread, margin: float) -> bool | None:
+    """Return whether a listed thread is in the slice, or None where the listings cannot tell."""
     window = selection.window
     start, end = window.start.timestamp() - margin, window.end.timestamp() + margin
     if listed.is_stub or (listed.earliest is not None and listed.earliest >= end):
@@ -123,20 +126,24 @@ def is_wanted(selection: Selection, listed: Listed, margin: float) -> bool | Non
 
 
 def is_too_early(selection: Selection, captures: list[Held]) -> bool:
-    """A thread is older than its first capture, and no capture holds a post from after it."""
+    """Return whether the captures' times alone put a thread before the window.
+
+    A thread is older than its first capture, and no capture holds a post made after it.
+    """
     times = [held.time for held in captures if held.status == 200]
     decisive = min if selection.mode == Select.STARTED else max
     return bool(times) and decisive(times) < selection.window.start.timestamp()
 
 
-def _with_row(listed: Listed, row: Row, forum_id: str, time: float | None) -> Listed:
-    began, last = start_of(row), row.last_post.span if row.last_post else None
+def _with_row(listed: ListedThread, row: Row, forum_id: str, time: float | None) -> ListedThread:
+    """Narrow the thread's start by this row, and take the rest from it if it is the newest."""
+    began, last = start_of(row), last_post_of(row)
     listed.earliest = began.earliest if began else listed.earliest
     listed.latest = min([listed.latest, *(span.latest for span in (began, last) if span)])
     if row.started and row.started.precision in ("second", "minute"):
         listed.started_at = row.started.utc or listed.started_at
     if (time or 0) >= (listed.seen_at or 0):
         listed.title, listed.forum, listed.replies = row.title, forum_id, row.replies
-        listed.meta = row.meta | ({"sticky": True} if row.sticky else {})
-        listed.last_post, listed.seen_at = last and (last.earliest, last.latest), time
+        listed.meta = thread_meta(row)
+        listed.last_post, listed.seen_at = last, time
     return listed

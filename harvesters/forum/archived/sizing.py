@@ -1,92 +1,106 @@
-"""Estimates an archived board's slice from its catalogue, some listings and a sample of threads."""
+"""Estimates a saved board's slice from its catalogue, some listings and a sample of threads."""
 
 import random
 from collections import deque
+from collections.abc import Iterable
 from math import sqrt
 from statistics import fmean
+from typing import NamedTuple
 
 from harvesters.forum.archived import intake, reading, sweep
-from harvesters.forum.archived.notes import notes_of
-from harvesters.forum.board import Board
+from harvesters.forum.archived.board import SavedBoard
+from harvesters.forum.archived.progress import load_progress
+from harvesters.forum.tasks import PHASES, IndexWayback, ReadThread
+from harvesters.kit.estimates import STORED_BYTES_PER_POST, dry_run
 from indexwalk.page import Kind
-from slicecore.adapter import Checkpoint, Context, Estimate, Task
+from slicecore.adapter import Checkpoint, Estimate, Output, Task
 from slicecore.window import Select
 
 _MOST_INDEX_PAGES = 10
-_LISTINGS = {True: 12, False: 2000}  # By whether they cost requests.
-_SAMPLE = {True: 10, False: 150}
-_STORED_BYTES_PER_POST = 1500
+# How many listing pages and threads are sampled. In the Wayback Machine each costs a request.
+_REMOTE_SAMPLE = (12, 10)
+_LOCAL_SAMPLE = (2000, 150)
 _PACKED_BYTES_PER_PAGE = 12_000
 
 
-def estimate(board: Board, ctx: Context, first_tasks: list[Task]) -> Estimate:
-    archive = board.archive
-    host = archive.host if archive.is_remote else None
-    if not _take_in(board, first_tasks):
+class _SliceSize(NamedTuple):
+    """`error` is by how much `threads` may be off."""
+
+    threads: float = 0
+    posts: float = 0
+    pages: float = 0
+    error: float = 0
+
+
+def estimate(board: SavedBoard, first_tasks: list[Task]) -> Estimate:
+    is_remote = board.archive.is_remote
+    host = board.archive.host if is_remote else None
+    if not _build_catalogue(board, first_tasks):
         words = f"The archive's index of the board has over {_MOST_INDEX_PAGES} pages."
         return Estimate(host=host, notes=[words])
+    most_listings, most_threads = _REMOTE_SAMPLE if is_remote else _LOCAL_SAMPLE
     listings = [page.key for page in sweep.unread_listings(board, plain=True)]
-    for key in listings[:: len(listings) // _LISTINGS[archive.is_remote] + 1]:
+    for key in listings[:: len(listings) // most_listings + 1]:
         deque(sweep.read_listing(board, key), 0)
-        ctx.http.replies.clear()
-    groups: dict[bool, list[Task]] = {True: [], False: []}
-    for row, listed, wanted in sweep.held_threads(board):
-        groups[bool(wanted)].append(board.thread_task(row, listed.forum if listed else None))
-    sure, unsure = (_sampled(board, ctx, groups[is_sure]) for is_sure in (True, False))
-    threads, posts, pages, doubt = (one + two for one, two in zip(sure, unsure, strict=True))
-    low, high = round(max(threads - doubt, 0)), round(threads + doubt)
-    found = Estimate(round(threads), round(posts), 0, host=host, ranges={"threads": (low, high)})
-    found.bytes = round(posts * _STORED_BYTES_PER_POST)
-    if archive.is_remote:
-        found.requests = round(pages) + len(listings) + 2
-        most = (
-            found.requests
-            + len(groups[False])
-            + sum(bool(p) for _, p, _ in archive.catalogue.loose())
-        )
-        found.ranges["requests"] = (found.requests, most)
-        found.bytes += found.requests * _PACKED_BYTES_PER_PAGE
-    found.notes.append("Only threads of which the archive holds a page are counted.")
-    return found
+        board.http.replies.clear()
+    sure: list[ReadThread] = []
+    unsure: list[ReadThread] = []
+    for thread in sweep.unread_threads(board):
+        (sure if thread.wanted else unsure).append(thread.task_args)
+    sizes = [_sample(board, group, most_threads) for group in (sure, unsure)]
+    threads, posts, pages, error = map(sum, zip(*sizes, strict=True))
+    result = Estimate(round(threads), round(posts), 0, host=host)
+    result.ranges["threads"] = (round(max(threads - error, 0)), round(threads + error))
+    result.bytes = round(posts * STORED_BYTES_PER_POST)
+    if is_remote:
+        result.requests = round(pages) + len(listings) + 2
+        post_links = sum(bool(post_id) for _, post_id, _ in board.catalogue.unmapped())
+        result.ranges["requests"] = (result.requests, result.requests + len(unsure) + post_links)
+        result.bytes += result.requests * _PACKED_BYTES_PER_PAGE
+    result.notes.append("Only threads of which the archive holds a page are counted.")
+    return result
 
 
-def _take_in(board: Board, tasks: list[Task]) -> bool:
-    """Run the intake alone. False if the index is too long for a plan."""
-    index_pages = 0
-    for task in tasks:
-        index_pages += task.key.startswith("index:")
+def _build_catalogue(board: SavedBoard, first_tasks: list[Task]) -> bool:
+    """Run the intake's tasks alone. Return False if the archive's index is too long for a plan."""
+
+    def run(task: Task) -> Iterable[Output]:
+        args = task.args_as(*PHASES)
+        return intake.run(board, args, None) if isinstance(args, intake.IntakeTask) else ()
+
+    index_pages = 1
+    for output in dry_run(first_tasks, run):
+        index_pages += isinstance(output, Task) and output.kind == IndexWayback.kind
         if index_pages > _MOST_INDEX_PAGES:
             return False
-        found = [output for output in intake.run(board, task, None) if isinstance(output, Task)]
-        tasks += [each for each in found if each.key.startswith(("index:", "start"))]
     return True
 
 
-def _sampled(board: Board, ctx: Context, tasks: list[Task]) -> tuple[float, float, float, float]:
-    """Threads, posts and pages of the slice among these, and how far the first may be off."""
-    sample = random.Random(0).sample(tasks, min(len(tasks), _SAMPLE[board.archive.is_remote]))
-    sizes = [_size(board, ctx, task) for task in sample]
-    if not sizes:
-        return 0, 0, 0, 0
-    share = fmean(posts > 0 for posts, _ in sizes)
-    unseen = 1 - len(sample) / len(tasks)
-    doubt = 2 * sqrt(max(share * (1 - share), 1 / len(sample)) / len(sample) * unseen)
-    posts, pages = (fmean(column) for column in zip(*sizes, strict=True))
-    return len(tasks) * share, len(tasks) * posts, len(tasks) * pages, len(tasks) * doubt
+def _sample(board: SavedBoard, threads: list[ReadThread], most: int) -> _SliceSize:
+    """Estimate how much of the slice lies in these threads, by reading a few of them."""
+    if not threads:
+        return _SliceSize()
+    total = len(threads)
+    sample = random.Random(0).sample(threads, min(total, most))
+    posts, pages = zip(*(_thread_size(board, args) for args in sample), strict=True)
+    share = fmean(count > 0 for count in posts)
+    variance = max(share * (1 - share), 1 / len(sample))
+    unsampled = 1 - len(sample) / total
+    error = 2 * sqrt(variance / len(sample) * unsampled)
+    return _SliceSize(total * share, total * fmean(posts), total * fmean(pages), total * error)
 
 
-def _size(board: Board, ctx: Context, task: Task) -> tuple[int, int]:
-    """Posts and pages, judged by the first page that is held."""
-    for output in reading.read_thread(board, task, None):
+def _thread_size(board: SavedBoard, args: ReadThread) -> tuple[int, int]:
+    """Return a thread's wanted posts and pages, judged by its first captured page."""
+    for output in reading.read_thread(board, args, None):
         if isinstance(output, Checkpoint):
             break
-    ctx.http.replies.clear()
-    notes = notes_of(board, task.args["thread"])
-    if not notes or not notes.pages or not notes.may_be_wanted(board.selection):
+    board.http.replies.clear()
+    progress = load_progress(board, args.thread)
+    if not progress or not progress.pages or not progress.may_be_wanted(board.selection):
         return 0, 0
-    held = sum(
-        not p.spot.view for p in board.archive.catalogue.pages(Kind.THREAD, task.args["thread"])
-    )
-    if board.selection.mode != Select.STARTED and held == 1 and not notes.walk.is_active:
+    pages = sum(not page.page_key.view for page in board.catalogue.pages(Kind.THREAD, args.thread))
+    if board.selection.mode != Select.STARTED and pages == 1 and not progress.walk.is_active:
         return 0, 1
-    return round(notes.walk.posts * max(held - 0.5, 1)), held
+    # The last page is half full on average.
+    return round(progress.walk.posts * max(pages - 0.5, 1)), pages

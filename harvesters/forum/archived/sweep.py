@@ -1,24 +1,25 @@
-"""After the walk: the listings, threads and post links that are held, and that it did not reach."""
+"""Finds the captured listings, threads and links to posts that the walk did not reach."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 from harvesters.forum import undated
 from harvesters.forum.archived import scope
-from harvesters.forum.archived.catalogue import HeldPage
-from harvesters.forum.archived.evidence import Listed, ListedForum, is_too_early, is_wanted
-from harvesters.forum.archived.notes import STRAY, notes_of
-from harvesters.forum.board import Board
+from harvesters.forum.archived.catalogue import CapturedPage
+from harvesters.forum.archived.evidence import ListedThread, ListedForum, is_too_early, is_wanted
+from harvesters.forum.archived.progress import UNREAD_CAPTURE, load_progress
+from harvesters.forum.archived.board import SavedBoard
+from harvesters.forum.archived.missing import day_of
+from harvesters.forum.tasks import ReadSavedListing, ReadThread, ReadUnmapped, Sweep
 from indexwalk.dates.stamp import Span, Stamp
 from indexwalk.extract.engine import ProfileEngine
 from indexwalk.page import Kind, Row
-from slicecore.adapter import LOCAL, Checkpoint, Output, Task
+from slicecore.adapter import Checkpoint, Output, Task
 from slicecore.errors import Missed
 from slicecore.records import Gap, Note, Reason
-from slicecore.window import END, from_epoch, iso
+from slicecore.window import END
 
-_STEPS = ("plain listings", "other listings", "threads", "loose")
-_AFTER_THE_WALK = 4
 _PER_COMMIT = 1000
 _THREADS_A_LISTING_DECIDES = 4
 # Beyond so many requests for threads that nothing dates, their ids are trusted to.
@@ -26,21 +27,25 @@ _MOST_UNDATED = 500
 _DAY = 86400
 
 
+class CapturedThread(NamedTuple):
+    """`wanted` is True if the thread is surely in the slice, and None if nothing tells."""
+
+    row: Row
+    listed: ListedThread | None
+    wanted: bool | None
+
+    @property
+    def task_args(self) -> ReadThread:
+        return ReadThread.of_row(self.row, self.listed.forum if self.listed else None)
+
+
 def first_task() -> Task:
-    return _step_task(_STEPS[0])
+    return Sweep(next(iter(_STEPS))).task()
 
 
-def run(board: Board, task: Task) -> Iterator[Output]:
-    if "listing" in task.args:
-        yield from read_listing(board, task.args["listing"])
-        return
-    step = task.args["step"]
-    if step == "threads":
-        outputs = _threads(board)
-    else:
-        outputs = _loose(board) if step == "loose" else _listings(board, step == "plain listings")
+def run_step(board: SavedBoard, step: str) -> Iterator[Output]:
     gaps = []  # Held back, since a task that is resumed does not repeat what it has committed.
-    for count, output in enumerate(outputs, 1):
+    for count, output in enumerate(_STEPS[step](board), 1):
         if isinstance(output, Gap):
             gaps.append(output)
             continue
@@ -48,110 +53,134 @@ def run(board: Board, task: Task) -> Iterator[Output]:
         if count % _PER_COMMIT == 0:
             yield Checkpoint(count)
     yield from gaps
-    yield from map(_step_task, _STEPS[_STEPS.index(step) + 1 :][:1])
+    if following := dict(pairwise(_STEPS)).get(step):
+        yield Sweep(following).task()
 
 
-def read_listing(board: Board, key: str) -> Iterator[Gap]:
-    """It is read as evidence, so one that is no listing is no loss."""
-    held = board.archive.catalogue.page(key)
+def read_listing(board: SavedBoard, key: str) -> Iterator[Gap]:
+    """Read a listing as evidence. If it turns out to be none, nothing is lost."""
+    page = board.catalogue.page(key)
     try:
-        if held:
-            board.fetch_held(held.captures, Kind.INDEX)
+        if page:
+            board.fetch_best(page.captures, Kind.INDEX)
     except Missed as missed:
         if missed.gap.retry:
             yield missed.gap
 
 
-def held_threads(board: Board) -> Iterator[tuple[Row, Listed | None, bool | None]]:
-    """Each held thread that is not read yet nor ruled out, with whether it is surely wanted."""
-    for thread_id, pages in board.archive.catalogue.threads():
+def unread_threads(board: SavedBoard) -> Iterator[CapturedThread]:
+    """Yield each captured thread that is neither read nor ruled out."""
+    for thread_id, pages in board.catalogue.threads():
         listed = board.evidence.thread(thread_id)
         wanted = verdict(board, listed, pages)
-        captures = [held for page in pages for held in page.captures if held.status == 200]
-        if wanted is not False and captures and not notes_of(board, thread_id):
-            first = min(held.time for held in captures)
-            yield _row(thread_id, listed or Listed(captures[0].url), first), listed, wanted
+        captures = [capture for page in pages for capture in page.captures if capture.status == 200]
+        if wanted is False or not captures or load_progress(board, thread_id):
+            continue
+        first_captured = min(capture.time for capture in captures)
+        row = _row(thread_id, listed or ListedThread(captures[0].url), first_captured)
+        yield CapturedThread(row, listed, wanted)
 
 
-def verdict(board: Board, listed: Listed | None, pages: list[HeldPage]) -> bool | None:
-    wanted = is_wanted(board.selection, listed, board.options.margin) if listed else None
-    if wanted is False or (listed and not scope.covers_forum(board, listed.forum)):
-        return False
-    captures = [held for page in pages for held in page.captures]
+def verdict(
+    board: SavedBoard, listed: ListedThread | None, pages: list[CapturedPage]
+) -> bool | None:
+    """Return whether a thread is wanted, or None if neither listings nor capture times tell."""
+    if listed:
+        if not scope.covers_forum(board, listed.forum):
+            return False
+        wanted = is_wanted(board.selection, listed, board.options.margin)
+        if wanted is not None:
+            return wanted
+    captures = [capture for page in pages for capture in page.captures]
     # The times in a user's files may have been made up when they were converted.
-    is_ruled_out = board.archive.is_remote and is_too_early(board.selection, captures)
-    return False if wanted is None and is_ruled_out else wanted
+    if board.archive.is_remote and is_too_early(board.selection, captures):
+        return False
+    return None
 
 
-def unread_listings(board: Board, plain: bool) -> Iterator[HeldPage]:
-    for page in board.archive.catalogue.pages(Kind.INDEX):
-        is_page = any(held.status == 200 for held in page.captures)
-        if is_page and plain != bool(page.spot.view) and not board.evidence.was_read(page.key):
+def unread_listings(board: SavedBoard, plain: bool) -> Iterator[CapturedPage]:
+    """Yield the unread listing pages, either in the plain view or in all others."""
+    for page in board.catalogue.pages(Kind.INDEX):
+        is_plain = not page.page_key.view
+        is_served = any(capture.status == 200 for capture in page.captures)
+        if is_served and is_plain == plain and not board.evidence.was_read(page.key):
             yield page
 
 
-def _step_task(step: str) -> Task:
-    return Task(f"sweep:{step}", LOCAL, {"step": step}, phase=_AFTER_THE_WALK)
+def _plain_listings(board: SavedBoard) -> Iterator[Output]:
+    yield from _listing_gaps(board)
+    if board.evidence.has_holes or _listings_save_requests(board, plain=True):
+        yield from _listing_tasks(board, plain=True)
 
 
-def _listings(board: Board, plain: bool) -> Iterator[Output]:
-    """They name threads that were never captured, and spare reading those outside the window."""
-    if plain:
-        yield from _listing_gaps(board)
-    count = sum(1 for _ in unread_listings(board, plain))
-    is_needed = board.evidence.has_holes and (plain or not board.archive.is_remote)
-    undecided = (
-        row for row, listed, wanted in held_threads(board) if wanted is None and not listed
-    )
-    enough = count * (1 if plain else _THREADS_A_LISTING_DECIDES)
-    if count and (is_needed or any(islice(undecided, enough, None))):
-        for page in unread_listings(board, plain):
-            yield board.task(f"sweep:{page.key}", page.captures[0].url, listing=page.key)
+def _other_listings(board: SavedBoard) -> Iterator[Output]:
+    is_needed = board.evidence.has_holes and not board.archive.is_remote
+    if is_needed or _listings_save_requests(board, plain=False):
+        yield from _listing_tasks(board, plain=False)
 
 
-def _listing_gaps(board: Board) -> Iterator[Gap]:
+def _listings_save_requests(board: SavedBoard, plain: bool) -> bool:
+    """Return whether reading the listings costs less than opening the threads that they date."""
+    listings = sum(1 for _ in unread_listings(board, plain))
+    break_even = listings if plain else listings * _THREADS_A_LISTING_DECIDES
+    unlisted = (each for each in unread_threads(board) if each.wanted is None and not each.listed)
+    return listings > 0 and _has_more_than(unlisted, break_even)
+
+
+def _has_more_than(threads: Iterator[CapturedThread], count: int) -> bool:
+    return any(islice(threads, count, None))
+
+
+def _listing_tasks(board: SavedBoard, plain: bool) -> Iterator[Task]:
+    for page in unread_listings(board, plain):
+        yield board.task(ReadSavedListing(page.captures[0].url, page.key))
+
+
+def _listing_gaps(board: SavedBoard) -> Iterator[Gap]:
     for forum in board.evidence.forums():
         if scope.covers(board, forum.lineage) and (gap := _listing_gap(board, forum)):
             board.evidence.note_holes()
             yield gap
 
 
-def _listing_gap(board: Board, forum: ListedForum) -> Gap | None:
+def _listing_gap(board: SavedBoard, forum: ListedForum) -> Gap | None:
+    """Return a gap if the times of a listing's captures may hide threads."""
     url, end, seen_at = forum.lineage[-1].url, board.selection.window.end, forum.first_page_at
     if seen_at is None:
         return None
     if end < END and seen_at < end.timestamp():
-        detail = f"the listing was captured on {_day(seen_at)}, so later threads may be missing"
+        detail = f"the listing was captured on {day_of(seen_at)}, so later threads may be missing"
         return Gap(Reason.NOT_COVERED, url, detail, retry=False)
     oldest, newest = forum.times or (seen_at, seen_at)
     was_still = forum.newest_post < oldest and newest - seen_at < _DAY
     if newest - oldest < _DAY or was_still:
         return None
     detail = (
-        f"its pages were captured between {_day(oldest)} and {_day(newest)}, so a thread that "
+        f"its pages were captured between {day_of(oldest)} and {day_of(newest)}, so a thread that "
         "was never captured may have slipped between them"
     )
     return Gap(Reason.LISTING_CAP, url, detail, retry=False)
 
 
-def _threads(board: Board) -> Iterator[Output]:
+def _threads(board: SavedBoard) -> Iterator[Output]:
+    is_remote = board.archive.is_remote
     undecided = (
-        row
-        for row, listed, wanted in held_threads(board)
-        if not (wanted or _was_bracketed(board, row.id, listed))
+        thread
+        for thread in unread_threads(board)
+        if not thread.wanted and not _was_bracketed(board, thread)
     )
-    trusts_ids = board.archive.is_remote and any(islice(undecided, _MOST_UNDATED, None))
-    for row, listed, wanted in held_threads(board):
-        forum_id = listed.forum if listed else None
-        if wanted is None and trusts_ids and undated.can_bracket(row):
-            yield from undated.note_rows(board, forum_id or "", [(row, True)])
-        elif wanted or not (board.archive.is_remote and _was_bracketed(board, row.id, listed)):
-            yield board.thread_task(row, forum_id)
+    trusts_ids = is_remote and _has_more_than(undecided, _MOST_UNDATED)
+    for thread in unread_threads(board):
+        args = thread.task_args
+        if thread.wanted is None and trusts_ids and undated.can_bracket(thread.row):
+            yield from undated.note_rows(board, args.forum or "", [(thread.row, True)])
+        elif thread.wanted or not (is_remote and _was_bracketed(board, thread)):
+            yield board.task(args)
     yield from _listed_threads(board, trusts_ids)
 
 
-def _listed_threads(board: Board, trusts_ids: bool) -> Iterator[Output]:
-    """Those that are wanted and not held become gaps. The others' dates help to bracket ids."""
+def _listed_threads(board: SavedBoard, trusts_ids: bool) -> Iterator[Output]:
+    """Queue each listed thread that is wanted, so that one without captures becomes a gap."""
     unknown = 0
     for thread_id in board.evidence.thread_ids():
         listed = board.evidence.thread(thread_id)
@@ -160,45 +189,46 @@ def _listed_threads(board: Board, trusts_ids: bool) -> Iterator[Output]:
         if trusts_ids and wanted is not None and undated.can_bracket(row):
             yield from undated.note_rows(board, listed.forum or "", [(row, False)])
         if wanted:
-            yield board.thread_task(row, listed.forum)
+            yield board.task(ReadThread.of_row(row, listed.forum))
         elif wanted is None and not listed.is_walked:
-            unknown += not any(board.archive.catalogue.pages(Kind.THREAD, thread_id))
+            unknown += not any(board.catalogue.pages(Kind.THREAD, thread_id))
     if unknown:
         detail = f"{unknown:,} listed threads were never captured, and may belong to the window"
         yield Gap(Reason.NOT_SAVED, board.settings.url, detail, retry=False)
 
 
-def _was_bracketed(board: Board, thread_id: str, listed: Listed | None) -> bool:
-    """The walk has judged it by its id, as it does on a live board."""
-    if not (listed and listed.is_walked and listed.last_post and thread_id.isdecimal()):
+def _was_bracketed(board: SavedBoard, thread: CapturedThread) -> bool:
+    """Return whether the walk has judged a thread by its id, as it does on a live board."""
+    listed = thread.listed
+    if not (listed and listed.is_walked and listed.last_post and thread.row.id.isdecimal()):
         return False
-    return (
-        listed.earliest is None and listed.last_post[1] >= board.selection.window.start.timestamp()
-    )
+    start = board.selection.window.start.timestamp()
+    return listed.earliest is None and listed.last_post[1] >= start
 
 
-def _loose(board: Board) -> Iterator[Output]:
+def _unmapped_captures(board: SavedBoard) -> Iterator[Output]:
     """A link to a post may be the only capture of its page. Files are cheap, so all are read."""
-    catalogue, is_remote = board.archive.catalogue, board.archive.is_remote
-    knows_shapes = isinstance(catalogue.engine, ProfileEngine) or any(catalogue.pages(Kind.THREAD))
-    if knows_shapes and not board.evidence.has_holes and any(catalogue.pages(Kind.THREAD)):
+    catalogue, is_remote = board.catalogue, board.archive.is_remote
+    has_threads = any(catalogue.pages(Kind.THREAD))
+    if has_threads and not board.evidence.has_holes:
         return
+    knows_addresses = has_threads or isinstance(catalogue.engine, ProfileEngine)
     left = 0
-    for key, post_id, captures in catalogue.loose():
+    for key, post_id, captures in catalogue.unmapped():
         if is_remote and is_too_early(board.selection, captures):
             continue
-        if post_id or not is_remote or not knows_shapes:
-            board.state.set(STRAY + key, post_id or "-")
-            yield board.task(STRAY + key, captures[0].url, loose=key, post=post_id)
-        else:
+        if is_remote and knows_addresses and not post_id:
             left += 1
+            continue
+        board.state.set(UNREAD_CAPTURE + key, True)
+        yield board.task(ReadUnmapped(captures[0].url, key, post_id))
     if left:
         words = f"{left:,} captured addresses name no forum, thread or post, and were not read."
         yield Note("other captures", words)
 
 
-def _row(thread_id: str, listed: Listed, began_by: float) -> Row:
-    """As the walk's brackets take it: a thread began no later than its last post."""
+def _row(thread_id: str, listed: ListedThread, began_by: float) -> Row:
+    """Make a row for the id brackets, which take its last post as the latest possible start."""
     latest = min(listed.latest, began_by)
     row = Row(thread_id, listed.url, listed.title, replies=listed.replies, meta=listed.meta)
     row.last_post = Stamp("", span=Span(listed.earliest or 0, latest))
@@ -206,5 +236,10 @@ def _row(thread_id: str, listed: Listed, began_by: float) -> Row:
     return row
 
 
-def _day(time: float) -> str:
-    return iso(from_epoch(time))[:10]
+# In the order in which they run. A pending task stores its step's name.
+_STEPS = {
+    "plain listings": _plain_listings,
+    "other listings": _other_listings,
+    "threads": _threads,
+    "loose": _unmapped_captures,
+}

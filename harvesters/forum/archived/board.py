@@ -1,0 +1,82 @@
+"""A board whose pages come from saved files or the Wayback Machine."""
+
+from functools import partial
+
+from harvesters.forum.archived.archive import Archive
+from harvesters.forum.archived.catalogue import CapturedPage
+from harvesters.forum.archived.evidence import Evidence
+from harvesters.forum.board import Board, FetchedPage
+from harvesters.forum.knowledge import ReaderCache, record_promises
+from harvesters.forum.settings import ForumSettings
+from indexwalk.extract.engine import path_id
+from indexwalk.page import Kind
+from slicecore.adapter import Context
+from slicecore.archives.holdings import Held
+from slicecore.archives.remote import Wayback
+from slicecore.errors import Missed
+from slicecore.http.saved import SavedFiles
+from slicecore.window import Selection
+
+
+class SavedBoard(Board):
+    """Every listing that it reads is also recorded in `evidence`."""
+
+    def __init__(
+        self,
+        settings: ForumSettings,
+        selection: Selection,
+        ctx: Context,
+        readers: ReaderCache,
+        source: SavedFiles | Wayback,
+    ) -> None:
+        super().__init__(settings, selection, ctx, readers)
+        self.archive = Archive(ctx, source, selection.window)
+        self.catalogue = self.archive.catalogue
+        self.evidence = Evidence(ctx.state)
+
+    def fetch(self, url: str, *, is_walked: bool = True) -> FetchedPage:
+        """A listing's further pages are taken from the time of its first, so that they join up."""
+        key = self.catalogue.key_of(url)
+        listing = key if key and key.kind == Kind.INDEX else None
+        forum = self.evidence.forum(listing.id) if listing and listing.paging else None
+        try:
+            fetched = self.archive.find(url, self.parse, forum.first_page_at if forum else None)
+        except Missed:
+            if listing:
+                self.evidence.note_holes()
+            raise
+        self._record_listing(fetched, url, is_walked and listing is not None)
+        return fetched
+
+    def fetch_best(self, captures: list[Held], kind: Kind | None = None) -> FetchedPage:
+        """Return the best of a page's captures that is of this kind."""
+        url = captures[0].url
+        fetched = self.archive.best(url, captures, partial(self.parse, kind=kind))
+        self._record_listing(fetched, url, is_walked=False)
+        return fetched
+
+    def can_get(self, url: str) -> bool:
+        return self.archive.holds(url)
+
+    def is_banned(self, url: str) -> bool:
+        return False
+
+    def host_for(self, url: str) -> str:
+        return self.archive.host
+
+    def _record_listing(self, fetched: FetchedPage, url: str, is_walked: bool) -> None:
+        page, served_at = fetched.page, fetched.served_at
+        if page.kind != Kind.INDEX:
+            return
+        key = self.catalogue.key_of(url)
+        forum_id = page.id or (key.id if key else path_id(page.pager.first_url or page.url))
+        self.evidence.note_listing(page, forum_id, served_at, is_walked)
+        if not is_walked:  # The walk records the promises of its own pages.
+            record_promises(self.knowledge, forum_id, page.rows, served_at)
+        if not self.options.stubs_link_to_thread:
+            self.evidence.note_stubs(page)
+        if key is None:
+            return
+        self.evidence.note_read(CapturedPage(key, []).key)
+        if is_walked and served_at:
+            self.evidence.note_walked(page, forum_id, served_at, can_shift=not key.view)
