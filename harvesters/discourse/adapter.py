@@ -10,10 +10,10 @@ from typing import Any
 from harvesters.discourse import records
 from harvesters.discourse.listing import Topic, TopicWalk, may_want, times_of, topics_on
 from harvesters.discourse.site import DiscourseSite
-from slicecore.adapter import Adapter, Checkpoint, Context, Estimate, Output, Task, TaskArgs
 from slicecore import codec
-from slicecore.http.messages import Response
+from slicecore.adapter import Adapter, Checkpoint, Context, Estimate, Output, Task, TaskArgs
 from slicecore.errors import Missed
+from slicecore.http.messages import Response
 from slicecore.records import Gap, Note, Post, Reason
 from slicecore.settings import SourceSettings, WebAddress
 from slicecore.urls import host_of

@@ -24,7 +24,9 @@ class TopicPage(NamedTuple):
     is_refused: bool = False
 
 
-def topics_on(http: Client, site: DiscourseSite, page: int, *, oldest_first: bool = True) -> TopicPage:
+def topics_on(
+    http: Client, site: DiscourseSite, page: int, *, oldest_first: bool = True
+) -> TopicPage:
     """Fetch a page of the list of topics. Pages count from 1."""
     order = {"order": "created", "ascending": str(oldest_first).lower()}
     params = order | {"category": site.category, "page": page - 1}

@@ -3,7 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from harvesters.forum import estimate, feed_zone, listings, sitemap, smf_zone, tasks, threads, undated
+from harvesters.forum import (
+    estimate,
+    feed_zone,
+    listings,
+    sitemap,
+    smf_zone,
+    tasks,
+    threads,
+    undated,
+)
 from harvesters.forum.archived import intake, missing, reading, sizing, sweep
 from harvesters.forum.archived.board import SavedBoard
 from harvesters.forum.board import Board, FetchedPage, LiveBoard

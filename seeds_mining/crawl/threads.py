@@ -7,9 +7,9 @@ from indexwalk import records
 from indexwalk.dates.reader import DateHabits
 from indexwalk.engine import Document
 from indexwalk.generic.engine import GENERIC
-from indexwalk.urls.shapes import family_of
 from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
+from indexwalk.urls.shapes import family_of
 from indexwalk.walk.thread import ThreadWalk
 from seeds_mining.crawl.board_links import BoardLinks, board_of, has_known_shape
 from seeds_mining.crawl.frontier import PAGES, Frontier, Link, digest

@@ -115,5 +115,9 @@ def test_addresses():
     assert DiscourseSite.at("https://a.example/f/c/parent/child/12/l/top") == DiscourseSite(
         "https://a.example/f", None, "12"
     )
-    assert DiscourseSite.at("https://a.example/t/2012-plans/57/3?u=x") == DiscourseSite("https://a.example", "57")
-    assert DiscourseSite.at("https://a.example/forum") == DiscourseSite.at("https://a.example/forum/latest")
+    assert DiscourseSite.at("https://a.example/t/2012-plans/57/3?u=x") == DiscourseSite(
+        "https://a.example", "57"
+    )
+    assert DiscourseSite.at("https://a.example/forum") == DiscourseSite.at(
+        "https://a.example/forum/latest"
+    )

@@ -8,7 +8,7 @@ from slicecore.adapter import Adapter
 
 GROUP = "threadslice.adapters"
 _OURS = {
-    "forum": "harvesters.boards:BoardAdapter",
+    "forum": "harvesters.forum:ForumAdapter",
     "reddit": "harvesters.reddit:RedditAdapter",
     "stackexchange": "harvesters.stackexchange:StackExchangeAdapter",
     "disqus": "harvesters.disqus:DisqusAdapter",

@@ -7,10 +7,10 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from indexwalk.urls.pages import PageKey, page_key, post_id_of
 from indexwalk.engine import Engine
 from indexwalk.page import Kind
 from indexwalk.reader import BoardReader
+from indexwalk.urls.pages import PageKey, page_key, post_id_of
 from slicecore.archives.holdings import Held, Holdings, unpack
 from slicecore.state import State
 
@@ -44,7 +44,7 @@ class CaptureCatalogue:
         return reader.engine if reader else None
 
     def group(self, reader: BoardReader, root: str) -> Iterator[None]:
-        """Sort the addresses under `root` into pages. Yield after each, for the caller to commit."""
+        """Sort the addresses under `root` into pages. Yield after each, to allow a commit."""
         self._state.save(_READER, reader)
         self.engine = reader.engine
         for address, captures in self.holdings.under(root):

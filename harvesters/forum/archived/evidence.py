@@ -56,7 +56,9 @@ class Evidence:
     def note_listing(self, page: Page, forum_id: str, time: float | None, is_walked: bool) -> None:
         for row in page.rows:
             if not row.moved:
-                listed = _with_row(self.thread(row.id) or ListedThread(row.url), row, forum_id, time)
+                listed = _with_row(
+                    self.thread(row.id) or ListedThread(row.url), row, forum_id, time
+                )
                 listed.is_walked |= is_walked
                 self._state.save(_ROW + row.id, listed)
         if not self.forum(forum_id):

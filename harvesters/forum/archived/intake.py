@@ -11,16 +11,16 @@ from harvesters.forum.archived import scope, sweep
 from harvesters.forum.archived.board import SavedBoard
 from harvesters.forum.tasks import IndexFile, IndexWayback, OpenForum, ReadThread, Start
 from indexwalk.extract.engine import ProfileEngine, path_id
-from indexwalk.urls.places import guess_place
 from indexwalk.page import Kind, Page, Row
 from indexwalk.records import unread_parts
+from indexwalk.urls.places import guess_place
 from slicecore.adapter import Checkpoint, Output, Task
 from slicecore.archives import files
 from slicecore.archives.folders import saved_page
 from slicecore.archives.holdings import held_of
 from slicecore.archives.remote import Wayback
 from slicecore.errors import Missed
-from slicecore.files import fingerprint, path_from, path_text, walk
+from slicecore.files import fingerprint, path_from, path_text
 from slicecore.http.saved import SavedFiles
 from slicecore.records import Gap, Reason
 from slicecore.urls import site_of
@@ -42,7 +42,7 @@ def file_tasks(given: list[Path]) -> Iterator[Task]:
         if not path.is_dir():
             yield IndexFile(path_text(path), fingerprint(path)).task()
             continue
-        inside = list(walk([path]))
+        inside = _files_in(path)
         archives = list(filter(_is_archive, inside))
         yield from file_tasks(archives)
         if pages := len(inside) - len(archives):
@@ -67,7 +67,7 @@ def _index_files(board: SavedBoard, path: Path, checkpoint: object) -> Iterator[
         raise Missed(Reason.BAD_INPUT, str(path), detail, retry=False)
     done = checkpoint if isinstance(checkpoint, int) else 0
     if path.is_dir():
-        pages = [file for file in walk([path]) if not _is_archive(file)]
+        pages = [file for file in _files_in(path) if not _is_archive(file)]
         yield from saved.index_pages(pages, path, done)
     elif files.format_of(path) in files.HOLD_PAGES:
         yield from saved.index_archive(path, checkpoint)
@@ -229,6 +229,11 @@ def _captured_forums(board: SavedBoard) -> Iterator[Task]:
         if not key.view and not key.is_later_page:
             url = min((capture.url for capture in captures), key=len)
             yield board.task(OpenForum(url, key.id))
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Hidden files are listed too, because stored keys and checkpoints count them."""
+    return sorted(filter(Path.is_file, folder.rglob("*")))
 
 
 def _is_archive(path: Path) -> bool:

@@ -82,7 +82,9 @@ def _short_pages(
     for number, page in progress.pages.items():
         is_short = page.was_last and number < progress.last_page and page.posts < size
         following = progress.pages.get(number + 1)
-        if is_short and _matters(board, progress, page.last, following.first if following else None):
+        if is_short and _matters(
+            board, progress, page.last, following.first if following else None
+        ):
             detail = f"page {number} was captured before it was full, with {page.posts} posts"
             yield Gap(Reason.FEWER_POSTS, _page_url(progress, number), detail, retry=False)
 

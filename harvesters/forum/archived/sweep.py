@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from harvesters.forum import undated
 from harvesters.forum.archived import scope
-from harvesters.forum.archived.catalogue import CapturedPage
-from harvesters.forum.archived.evidence import ListedThread, ListedForum, is_too_early, is_wanted
-from harvesters.forum.archived.progress import UNREAD_CAPTURE, load_progress
 from harvesters.forum.archived.board import SavedBoard
+from harvesters.forum.archived.catalogue import CapturedPage
+from harvesters.forum.archived.evidence import ListedForum, ListedThread, is_too_early, is_wanted
 from harvesters.forum.archived.missing import day_of
+from harvesters.forum.archived.progress import UNREAD_CAPTURE, load_progress
 from harvesters.forum.tasks import ReadSavedListing, ReadThread, ReadUnmapped, Sweep
 from indexwalk.dates.stamp import Span, Stamp
 from indexwalk.extract.engine import ProfileEngine
