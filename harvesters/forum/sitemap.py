@@ -15,11 +15,13 @@ from slicecore.errors import Missed
 from slicecore.records import Forum, Gap, Note, Reason
 from slicecore.sitemaps import Entry
 from slicecore.urls import url_key
+from slicecore.window import ZONE_MARGIN
 
 _CLOSED = (Reason.ROBOTS, Reason.LOGIN, Reason.REFUSED)
 _OPEN_LISTING = "a listing was read"
 _LISTING_KINDS = (Start.kind, OpenForum.kind, ReadListing.kind)
-_MARGIN_SECONDS = 86400  # Generators write the board's own time and call it UTC.
+# Generators write the board's own time and call it UTC.
+_MARGIN_SECONDS = ZONE_MARGIN.total_seconds()
 _NOTE = (
     "Threads were taken from the sitemap, which was assumed to give each one's last change. "
     "Any that it leaves out are missing, so the closed listings stay gaps."

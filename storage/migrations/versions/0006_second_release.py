@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from storage.columns import Json, Key, Serial
-from storage.migrations import file_sources
+from storage.migrations import boards, file_sources
 
 revision = "0006"
 down_revision = "0005"
@@ -18,6 +18,11 @@ down_revision = "0005"
 _KINDS: list[tuple[str, str, str]] = [
     ("seeds", r"(?:/|[A-Za-z]:|links:|percent-encoded:).*", "corpus"),
     ("seeds", r"\S+ \S* \d+", "detect"),
+    ("forum", "listing:names", "forum names"),
+    ("forum", "listing:.*:0:1", "forum"),
+    ("forum", "sitemap:decide", "consider sitemap"),
+    ("forum", "sweep:(?:plain listings|other listings|threads|loose)", "sweep"),
+    ("forum", "sweep:.*", "saved listing"),
 ]
 _BATCH = 1000
 
@@ -52,6 +57,7 @@ def upgrade() -> None:
     op.add_column("tasks", sa.Column("kind", sa.Text, nullable=False, server_default=""))
     _add_task_kinds(op.get_bind())
     file_sources.upgrade(op.get_bind())
+    boards.upgrade(op.get_bind())
     _mark_hidden_posts_deleted(op.get_bind())
 
 
