@@ -1,7 +1,7 @@
 """Read member lists and profiles from their structure, on boards that have no rules for them."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -67,7 +67,7 @@ def listed_members(document: Document) -> list[Member]:
         row = _row_of(anchor, ids_below)
         if row is anchor:  # Names that run on in a line say who is online.
             continue
-        member.website = _website_in_row(document, row)
+        member.website = _website_in_row(document, row, member)
         depth = len(list(row.iterancestors()))
         groups[str(row.tag), depth].setdefault(member.id, member)
     return list(max(groups.values(), key=len, default={}).values())
@@ -100,7 +100,13 @@ def member_list_pager(document: Document, number: int | None) -> Pager:
 
 def _people(document: Document) -> list[tuple[Element, Member]]:
     """Return each link that bears a member's name, with that member."""
-    links = [(a, url) for a, url in _links(document, document.root) if _is_name(a, url, document)]
+    links = list(_links(document, document.root))
+    # Profiles can be on a sister site, and all links can name another host than the page's.
+    counts = Counter(_domain_name(url) for _, url in links)
+    domains = {name for name in counts if counts[name] > len(links) / 2}
+    domains.add(_domain_name(document.base))
+    links = [(a, url) for a, url in links if _domain_name(url) in domains]
+    links = [(a, url) for a, url in links if _is_name(a, url, document)]
     # Links that only mention a word such as "user" count if there are no plain profile links.
     links = [link for link in links if role_by_words(link[1]) == Kind.PROFILE] or links
     shape = shape_of(list(dict.fromkeys(url for _, url in links)))
@@ -113,10 +119,7 @@ def _is_name(anchor: Element, url: str, document: Document) -> bool:
     tail, label = tail_of(url), words_of(anchor)
     if not label or url == document.url or _CONTROL.search(tail) or _is_boilerplate(anchor):
         return False
-    if _domain_name(url) != _domain_name(document.base):  # Profiles can be on a sister site.
-        return False
-    role = role_by_words(url)
-    if role == Kind.PROFILE:
+    if role_by_words(url) == Kind.PROFILE:
         return "avatar" not in _class_and_id(anchor)  # An avatar can hold the name's initial.
     is_word = len(label) > 1 and not label_number(label) and not _LIST.fullmatch(label)
     return is_word and tail != tail_of(document.url) and bool(_PERSON.search(tail))
@@ -133,9 +136,10 @@ def _row_of(anchor: Element, ids_below: dict[Element, set[str]]) -> Element:
     return row
 
 
-def _website_in_row(document: Document, row: Element) -> str | None:
+def _website_in_row(document: Document, row: Element, member: Member) -> str | None:
     """Return the row's link that is labelled as a website, or else its first outside link."""
-    links = list(_outside_links(document, row))
+    board = site_of(member.url)
+    links = [each for each in _outside_links(document, row) if site_of(each[1]) != board]
     if len(links) > 1:
         links.sort(key=lambda link: not _is_website(link[0]))
     return links[0][1] if links else None
@@ -185,8 +189,5 @@ def _own_links(document: Document) -> Iterator[tuple[Element, str]]:
 def _outside_links(document: Document, holder: Element) -> Iterator[tuple[Element, str]]:
     for anchor, url in _links(document, holder):
         site = site_of(url)
-        is_own = site == site_of(document.base)
-        is_sister = _domain_name(url) == _domain_name(document.base)
-        is_profile = is_sister and role_by_words(url) == Kind.PROFILE and "~" not in url
-        if not is_own and not is_profile and not MESSENGERS.search(site):
+        if site != site_of(document.base) and not MESSENGERS.search(site):
             yield anchor, url

@@ -17,3 +17,9 @@ def test_no_member_is_lost_for_a_name_that_looks_like_a_control(host):
     html = f"<title>Members</title><table>{heading}{rows}</table><p>Powered by a forum"
     members = listed_members(Document(html, f"http://{host}/members"))
     assert [(m.id, m.website) for m in members] == [(n, f"http://{n}.test/") for n in NAMES]
+
+
+def test_a_list_whose_links_name_another_host_than_its_page():
+    rows = "".join(f"<li><a href='http://old.test/?showuser={n}'>m{n}</a>" for n in "123")
+    members = listed_members(Document(f"<ul>{rows}</ul>", "http://new.test/members"))
+    assert [(m.id, m.website) for m in members] == [(n, None) for n in "123"]
