@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from harvesters.disqus.estimate import estimate_api
-from harvesters.disqus.export import Export
+from harvesters.disqus.export import ExportReader
 from harvesters.disqus.settings import DisqusSettings
-from harvesters.disqus.walk import Walk, first_task
+from harvesters.disqus.walk import ApiWalk, first_task
+from harvesters.kit.passes import ReadFiles
 from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, Task
 
 
@@ -14,15 +15,15 @@ class DisqusAdapter(Adapter[DisqusSettings]):
 
     def first_tasks(self) -> list[Task]:
         if self.settings.files:
-            return [Task("files", LOCAL)]
+            return [Task.of(ReadFiles(), "files", LOCAL)]
         return [first_task(self.settings, self.selection)]
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
         if self.settings.files:
-            return Export(self.settings, self.selection, ctx).run()
-        return Walk(self.settings, self.selection, ctx, task).run()
+            return ExportReader(self.settings, self.selection, ctx).run()
+        return ApiWalk(self.settings, self.selection, ctx).run(task)
 
     def estimate(self, ctx: Context) -> Estimate:
         if self.settings.files:
-            return Export(self.settings, self.selection, ctx).estimate()
+            return ExportReader(self.settings, self.selection, ctx).estimate()
         return estimate_api(self.settings, self.selection, ctx)

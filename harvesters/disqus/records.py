@@ -1,9 +1,10 @@
-"""From Disqus's objects to records. The export is first put into the API's shape."""
+"""Turns Disqus's objects into records. An export is first put into the API's shape."""
 
 from datetime import UTC, datetime
 from typing import Any
 
 from slicecore.body import body_of_html
+from slicecore.http.messages import Response
 from slicecore.records import Author, Forum, Post, Record, Thread
 from slicecore.urls import absolute
 
@@ -17,7 +18,7 @@ _OF_THREAD = frozenset("id forum title link createdAt raw_message highlightedPos
 
 
 def scrubbed(value: Any) -> Any:
-    """Without mail and IP addresses, and their hashes."""
+    """Return a JSON value without mail and IP addresses, and their hashes."""
     if isinstance(value, list):
         return [scrubbed(each) for each in value]
     if not isinstance(value, dict):
@@ -29,13 +30,13 @@ def scrubbed(value: Any) -> Any:
 
 
 def id_of(related: Any) -> str | None:
-    """A relation is an id, or the object itself."""
+    """Return the id of a related object, which the API gives either whole or as an id."""
     found = related.get("id") if isinstance(related, dict) else related
     return str(found) if found else None
 
 
 def created_at(fields: Fields) -> datetime | None:
-    """The API's times are UTC, and do not say so."""
+    """Return an object's date. The API's times are in UTC, without saying so."""
     try:
         moment = datetime.fromisoformat(str(fields.get("createdAt")).strip())
         return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
@@ -63,32 +64,35 @@ def thread_record(fields: Fields) -> Thread:
         id_of(fields.get("forum")),
         link,
         [link] if link else [],
-        _rest(fields, _OF_THREAD),
+        _other_fields(fields, _OF_THREAD),
     )
 
 
-def post_records(fields: Fields) -> list[Record]:
-    """Raises TooLarge."""
-    body, author = body_of_html(fields.get("message") or ""), fields.get("author") or {}
+def post_records(fields: Fields, response: Response | None = None) -> list[Record]:
+    """Return a comment, and its author unless that is a guest. Raises TooLarge."""
+    body = body_of_html(fields.get("message") or "")
+    body.html = body.html or None
+    author = fields.get("author") or {}
+    username = author.get("username") or None
     post = Post(
-        str(fields["id"]),
-        str(id_of(fields["thread"])),
-        created_at(fields),
-        body.text,
-        body.html or None,
-        author.get("name") or author.get("username") or None,
-        author.get("username") or None,
-        id_of(fields.get("parent")),
+        id=str(fields["id"]),
+        thread_id=str(id_of(fields["thread"])),
+        created_at=created_at(fields),
+        body=body,
+        author=author.get("name") or username,
+        author_id=username,
+        parent_id=id_of(fields.get("parent")),
         deleted=is_taken_down(fields),
         date_text=fields.get("createdAt"),
-        links=body.links,
-        meta=_rest(fields, _OF_POST),
+        meta=_other_fields(fields, _OF_POST),
     )
+    if response:
+        post.cite(response)
     if not post.author_id:
         return [post]
-    rest = _rest(author, frozenset(["name", "username", "profileUrl"]))
+    rest = _other_fields(author, frozenset(["name", "username", "profileUrl"]))
     return [post, Author(post.author_id, post.author, author.get("profileUrl") or None, rest)]
 
 
-def _rest(fields: Fields, taken: frozenset[str]) -> Fields:
+def _other_fields(fields: Fields, taken: frozenset[str]) -> Fields:
     return {key: v for key, v in fields.items() if key not in taken and v not in (None, "", [])}

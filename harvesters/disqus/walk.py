@@ -1,11 +1,12 @@
-"""Cuts the window through the API. The quota is 1,000 calls an hour, so calls are kept few."""
+"""Harvests a window through the API, in few calls, since the quota is 1,000 an hour."""
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from harvesters.disqus.api import PAGE, Page, call
+from harvesters.disqus.api import PAGE_SIZE, DisqusClient, ResultPage
 from harvesters.disqus.records import (
     Fields,
     created_at,
@@ -15,6 +16,14 @@ from harvesters.disqus.records import (
     thread_record,
 )
 from harvesters.disqus.settings import DisqusSettings
+from harvesters.disqus.tasks import (
+    DescribeThreads,
+    ListComments,
+    ListThreads,
+    Paged,
+    ReadComments,
+    ReadSmallThreads,
+)
 from harvesters.kit.two_pass import batches
 from slicecore.adapter import Context, Output, Task
 from slicecore.errors import Missed, SourceError
@@ -25,182 +34,215 @@ from slicecore.window import END, Select, Selection
 
 THREADS_PER_CALL = 25
 _MOST_EMPTY_PAGES = 20
+_ALL_THREADS = "threads all"
+
+
+def first_listing(selection: Selection) -> ListThreads | ListComments:
+    """Start a second early, since the docs do not say whether bounds are included."""
+    start = int(selection.window.start.timestamp()) - 1
+    since = start if start > 0 else None
+    return ListThreads(since) if selection.mode == Select.STARTED else ListComments(since)
 
 
 def first_task(settings: DisqusSettings, selection: Selection) -> Task:
-    """A second wider than the window, since the docs do not say whether bounds are included."""
-    start = int(selection.window.start.timestamp()) - 1
-    kind = "threads" if selection.mode == Select.STARTED else "window"
-    return Task(kind, host_of(settings.api_root), {"since": start if start > 0 else None})
+    listing = first_listing(selection)
+    return Task.of(listing, listing.kind, host_of(settings.api_root))
 
 
-class Walk:
-    """Serves one task."""
+class ApiWalk:
+    """Runs one task against the API."""
 
-    def __init__(
-        self, settings: DisqusSettings, selection: Selection, ctx: Context, task: Task
-    ) -> None:
-        self._settings = settings
+    def __init__(self, settings: DisqusSettings, selection: Selection, ctx: Context) -> None:
+        self._forum = str(settings.forum)
+        self._host = host_of(settings.api_root)
         self._selection = selection
-        self._ctx = ctx
+        self._window = selection.window
         self._state = ctx.state
-        self._task = task
-        self._kind = task.key.partition(" ")[0]
+        self._client = DisqusClient(ctx.http, settings)
 
-    def run(self) -> Iterator[Output]:
-        steps = {
-            "threads": self._threads,
-            "window": self._window,
-            "details": self._details,
-            "several": self._several,
-            "thread": self._thread,
-        }
-        return steps[self._kind]()
+    def run(self, task: Task) -> Iterator[Output]:
+        kinds = (ListThreads, ListComments, DescribeThreads, ReadSmallThreads, ReadComments)
+        match task.args_as(*kinds):
+            case ListThreads() as args:
+                yield from self._list_threads(task, args)
+            case ListComments() as args:
+                yield from self._list_comments(task, args)
+            case DescribeThreads(ids):
+                yield from self._describe(ids)
+            case ReadSmallThreads(counts):
+                yield from self._read_small_threads(counts)
+            case ReadComments() as args:
+                yield from self._read_thread(task, args)
 
-    def listing(self) -> Page:
-        since, end = self._task.args["since"], self._selection.window.end
-        forum = self._settings.forum
+    def listing(self, args: ListThreads | ListComments) -> ResultPage:
+        """Return a page of the forum's threads or comments."""
+        forum = self._forum
+        params: dict[str, Any] = {"since": args.since}
+        resource = "forums/listThreads"
+        if isinstance(args, ListComments):
+            end = int(self._window.end.timestamp()) + 1 if self._window.end < END else None
+            params = {"start": args.since, "end": end, "related": "thread"}
+            resource = "posts/list"
         try:
-            if self._kind == "threads":
-                return self._call("forums/listThreads", forum=forum, since=since)
-            until = int(end.timestamp()) + 1 if end < END else None
-            return self._call("posts/list", forum=forum, start=since, end=until, related="thread")
+            return self._client.page(resource, args.cursor, forum=forum, **params)
         except Missed as missed:
-            if missed.gap.reason != Reason.NOT_FOUND or "cursor" in self._task.args:
+            if missed.gap.reason != Reason.NOT_FOUND or args.cursor:
                 raise
             why = missed.gap.detail
             raise SourceError(f"Disqus has no forum {forum!r} ({why}): check `forum`.") from None
 
-    def _threads(self) -> Iterator[Output]:
-        page, since = self.listing(), self._task.args["since"]
-        moments = list(filter(None, map(created_at, page.items)))
-        if since and moments and moments[0].timestamp() < since - 1:
-            # The docs give `since` no direction. If it is not the usual one, read all.
-            yield Task("threads all", self._task.host, {"since": None})
+    def _list_threads(self, task: Task, args: ListThreads) -> Iterator[Output]:
+        page = self.listing(args)
+        moments = dates_of(page.items)
+        if args.since and moments and moments[0].timestamp() < args.since - 1:
+            # The docs give `since` no direction. If it is not the usual one, list every thread.
+            yield Task.of(ListThreads(None), _ALL_THREADS, self._host)
             return
-        yield forum_record(str(self._settings.forum))
-        wanted = {}
-        for thread in page.items:
-            if promised_by(thread) and created_at(thread) in self._selection.window:
-                wanted[str(thread["id"])] = promised_by(thread)
-                yield thread_record(thread)
-            elif promised_by(thread) and not created_at(thread):
+        yield forum_record(self._forum)
+        counts = {}
+        for thread in filter(promised_by, page.items):
+            started = created_at(thread)
+            if not started:
                 yield _undated(page, thread)
-        yield from map(self._task_for, _bundles(wanted))
-        if not has_passed(page, self._selection.window.end):
-            yield from self._next(page)
+            elif started in self._window:
+                counts[str(thread["id"])] = promised_by(thread)
+                yield thread_record(thread)
+        yield from map(self._reading_task, _bundles(counts))
+        if not has_passed(page, self._window.end):
+            is_first_listing = args.since == first_listing(self._selection).since
+            name = args.kind if is_first_listing else _ALL_THREADS
+            yield from self._next_page(task, args, name, page)
 
-    def _window(self) -> Iterator[Output]:
-        page = self.listing()
-        posts = [
-            p for p in page.items if created_at(p) in self._selection.window or not created_at(p)
-        ]
-        yield forum_record(str(self._settings.forum))
+    def _list_comments(self, task: Task, args: ListComments) -> Iterator[Output]:
+        page = self.listing(args)
+        posts = [post for post in page.items if self._may_be_in_window(post)]
+        yield forum_record(self._forum)
         yield from self._posts(page, posts)
         threads = {id_of(post.get("thread")): post.get("thread") for post in posts}
-        yield from self._active([each for each in threads.values() if isinstance(each, dict)])
-        bare = [key for key, each in threads.items() if key and not isinstance(each, dict)]
-        asked = self._state.get_many(f"asked:{key}" for key in bare)
-        for ids in batches((k for k in bare if f"asked:{k}" not in asked), most=THREADS_PER_CALL):
-            for key in ids:
-                self._state.set(f"asked:{key}", True)
-            yield Task(f"details {ids[0]}", self._task.host, {"threads": ids})
-        yield from self._next(page)
+        bare_ids = []
+        for thread_id, thread in threads.items():
+            if isinstance(thread, dict):
+                yield from self._active_thread(thread)
+            elif thread_id:
+                bare_ids.append(thread_id)
+        yield from self._describing_tasks(bare_ids)
+        yield from self._next_page(task, args, args.kind, page)
 
-    def _details(self) -> Iterator[Output]:
-        ids = self._task.args["threads"]
-        page = self._call("threads/list", forum=self._settings.forum, thread=ids)
+    def _may_be_in_window(self, post: Fields) -> bool:
+        moment = created_at(post)
+        return not moment or moment in self._window
+
+    def _describing_tasks(self, thread_ids: list[str]) -> Iterator[Task]:
+        asked = self._state.get_many(f"asked:{key}" for key in thread_ids)
+        new = [key for key in thread_ids if f"asked:{key}" not in asked]
+        for key in new:
+            self._state.set(f"asked:{key}", True)
+        for ids in batches(new, most=THREADS_PER_CALL):
+            yield Task.of(DescribeThreads(ids), f"details {ids[0]}", self._host)
+
+    def _describe(self, ids: list[str]) -> Iterator[Output]:
+        page = self._client.page("threads/list", forum=self._forum, thread=ids)
         found = {str(thread["id"]): thread for thread in page.items}
-        yield from self._active([found[key] for key in ids if key in found])
-        if lacking := [key for key in ids if key not in found]:
-            detail = f"comments are left out, for want of their threads: {', '.join(lacking)}"
-            yield Gap(Reason.NOT_FOUND, page.url, detail)
+        missing = []
+        for key in ids:
+            if key in found:
+                yield from self._active_thread(found[key])
+            else:
+                missing.append(key)
+        if missing:
+            detail = f"comments are left out, for want of their threads: {', '.join(missing)}"
+            yield Gap(Reason.NOT_FOUND, page.response.url, detail)
 
-    def _active(self, threads: list[Fields]) -> Iterator[Output]:
-        for thread in threads:
-            yield thread_record(thread)
-            if self._selection.mode == Select.ACTIVE:
-                # It waits for the window's comments, which may be all that the thread has.
-                yield self._task_for({str(thread["id"]): promised_by(thread)}, phase=1)
+    def _active_thread(self, thread: Fields) -> Iterator[Output]:
+        yield thread_record(thread)
+        if self._selection.mode == Select.ACTIVE:
+            # The task waits for the window's comments, which may be all that the thread has.
+            yield self._reading_task({str(thread["id"]): promised_by(thread)}, phase=1)
 
-    def _several(self) -> Iterator[Output]:
-        """Small threads share a call. One that comes short of its count gets its own."""
-        promised = self._task.args["threads"]
+    def _read_small_threads(self, counts: dict[str, int]) -> Iterator[Output]:
+        """Read threads in one call. A thread that may be incomplete then gets its own task."""
         try:
-            page = self._call("posts/list", forum=self._settings.forum, thread=list(promised))
+            page = self._client.page("posts/list", forum=self._forum, thread=list(counts))
         except Missed:
-            page = None
-        if page:
-            yield from self._posts(
-                page, [p for p in page.items if id_of(p.get("thread")) in promised]
-            )
-        for key, count in promised.items():
-            if not page or page.next_cursor or self._held(key) < count:
-                yield self._task_for({key: count})
+            is_whole = False
+        else:
+            is_whole = not page.next_cursor
+            posts = [post for post in page.items if id_of(post.get("thread")) in counts]
+            yield from self._posts(page, posts)
+        for key, count in counts.items():
+            if not is_whole or self._stored_count(key) < count:
+                yield self._reading_task({key: count})
 
-    def _thread(self) -> Iterator[Output]:
-        ((key, promised),) = self._task.args["threads"].items()
-        if self._task.phase and self._held(key) == promised:
+    def _read_thread(self, task: Task, args: ReadComments) -> Iterator[Output]:
+        ((key, promised),) = args.threads.items()
+        if task.phase and self._stored_count(key) == promised:
             return
-        page = self._call("threads/listPosts", thread=key)
+        page = self._client.page("threads/listPosts", args.cursor, thread=key)
         yield from self._posts(page, page.items)
         if has_passed(page, self._selection.horizon):
             return
-        yield from self._next(page)
-        if not page.next_cursor and (held := self._held(key)) < promised:
-            detail = f"thread {key} counts {promised:,} comments, and {held:,} were listed"
-            yield Gap(Reason.FEWER_POSTS, page.url, detail, retry=False)
+        if page.next_cursor:
+            yield from self._next_page(task, args, f"thread {key}", page)
+        elif (stored := self._stored_count(key)) < promised:
+            detail = f"thread {key} counts {promised:,} comments, and {stored:,} were listed"
+            yield Gap(Reason.FEWER_POSTS, page.response.url, detail, retry=False)
 
-    def _posts(self, page: Page, posts: list[Fields]) -> Iterator[Output]:
+    def _posts(self, page: ResultPage, posts: list[Fields]) -> Iterator[Output]:
+        """Yield the records of the comments not seen before, and count them by thread."""
         seen = self._state.get_many(f"post:{post['id']}" for post in posts)
         new = {post["id"]: post for post in posts if f"post:{post['id']}" not in seen}
         for key, count in Counter(id_of(post.get("thread")) for post in new.values()).items():
-            self._state.set(f"held:{key}", self._held(str(key)) + count)
+            self._state.set(f"held:{key}", self._stored_count(str(key)) + count)
         for key, post in new.items():
             self._state.set(f"post:{key}", True)
             if not created_at(post):
                 yield _undated(page, post)
             try:
-                yield from post_records(post)
+                yield from post_records(post, page.response)
             except (TooLarge, KeyError, TypeError, AttributeError) as error:
-                yield Gap(Reason.NOT_UNDERSTOOD, page.url, f"comment {key}: {error!r}", retry=False)
+                detail = f"comment {key}: {error!r}"
+                yield Gap(Reason.NOT_UNDERSTOOD, page.response.url, detail, retry=False)
 
-    def _held(self, thread_id: str) -> int:
+    def _stored_count(self, thread_id: str) -> int:
         return int(self._state.get(f"held:{thread_id}", 0))
 
-    def _next(self, page: Page) -> Iterator[Task | Gap]:
-        """The queue would drop a repeated cursor in silence, so each one's finder is noted."""
+    def _next_page(
+        self, task: Task, args: Paged, list_name: str, page: ResultPage
+    ) -> Iterator[Task | Gap]:
+        """Yield the task for a list's next page, or a gap if its cursor leads nowhere new."""
         if not page.next_cursor:
             return
-        args, own = self._task.args, self._task.key
-        key = f"{own.partition(' from ')[0]} from {page.next_cursor}"
-        empty = 0 if page.items else args.get("empty", 0) + 1
-        if self._state.get(f"cursor:{key}", own) != own or empty > _MOST_EMPTY_PAGES:
-            yield Gap(Reason.LISTING_CAP, page.url, "Disqus promises more, but its cursor is stuck")
+        key = f"{list_name} from {page.next_cursor}"
+        empty = 0 if page.items else args.empty + 1
+        # The queue drops a repeated key in silence, so note which task found each cursor.
+        is_repeated = self._state.get(f"cursor:{key}", task.key) != task.key
+        if is_repeated or empty > _MOST_EMPTY_PAGES:
+            why = "Disqus promises more, but its cursor is stuck"
+            yield Gap(Reason.LISTING_CAP, page.response.url, why)
             return
-        self._state.set(f"cursor:{key}", own)
-        yield Task(key, self._task.host, args | {"cursor": page.next_cursor, "empty": empty})
+        self._state.set(f"cursor:{key}", task.key)
+        yield Task.of(replace(args, cursor=page.next_cursor, empty=empty), key, self._host)
 
-    def _task_for(self, promised: dict[str, int], phase: int = 0) -> Task:
-        key = f"{'several' if len(promised) > 1 else 'thread'} {next(iter(promised))}"
-        return Task(key, self._task.host, {"threads": promised}, phase=phase)
+    def _reading_task(self, counts: dict[str, int], phase: int = 0) -> Task:
+        args = ReadSmallThreads(counts) if len(counts) > 1 else ReadComments(counts)
+        return Task.of(args, f"{args.kind} {next(iter(counts))}", self._host, phase=phase)
 
-    def _call(self, resource: str, **params: Any) -> Page:
-        params |= {"order": "asc", "cursor": self._task.args.get("cursor")}
-        return call(self._ctx.http, self._settings, resource, params)
+
+def dates_of(items: list[Fields]) -> list[datetime]:
+    return list(filter(None, map(created_at, items)))
 
 
 def promised_by(thread: Fields) -> int:
-    """A thread that gives no count is read."""
+    """Return a thread's count of comments, or -1 if it gives none."""
     count = thread.get("posts")
     return count if isinstance(count, int) else -1
 
 
 def _bundles(promised: dict[str, int]) -> Iterator[dict[str, int]]:
-    """Threads whose comments fit one page together."""
+    """Group threads whose comments fit one page together."""
     bundle: dict[str, int] = {}
     for key, count in sorted(promised.items(), key=lambda entry: entry[1]):
-        is_full = len(bundle) == THREADS_PER_CALL or sum(bundle.values()) + count > PAGE
+        is_full = len(bundle) == THREADS_PER_CALL or sum(bundle.values()) + count > PAGE_SIZE
         if bundle and (is_full or min(bundle.values()) < 0):
             yield bundle
             bundle = {}
@@ -209,12 +251,12 @@ def _bundles(promised: dict[str, int]) -> Iterator[dict[str, int]]:
         yield bundle
 
 
-def has_passed(page: Page, end: datetime) -> bool:
-    """Only a page that really is in rising order proves that the rest is later."""
-    moments = list(filter(None, map(created_at, page.items)))
+def has_passed(page: ResultPage, end: datetime) -> bool:
+    """Return whether the rest of a list lies after `end`. Only a page in order proves that."""
+    moments = dates_of(page.items)
     return bool(moments) and moments == sorted(moments) and moments[-1] >= end
 
 
-def _undated(page: Page, fields: Fields) -> Gap:
+def _undated(page: ResultPage, fields: Fields) -> Gap:
     detail = f"{fields['id']} is dated {fields.get('createdAt')!r:.60}"
-    return Gap(Reason.UNREADABLE_DATE, page.url, detail, retry=False)
+    return Gap(Reason.UNREADABLE_DATE, page.response.url, detail, retry=False)

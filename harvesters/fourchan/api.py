@@ -1,4 +1,4 @@
-"""The three calls that a harvest needs, within the API's rules."""
+"""The three calls to 4chan's API that a harvest needs."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from slicecore.urls import host_of
 API = "https://a.4cdn.org/"
 
 
-class Listed(NamedTuple):
+class ListedThread(NamedTuple):
     """A live thread. `depth` goes from 0 at the top of the board to 1 at the bottom."""
 
     modified: int
@@ -20,43 +20,49 @@ class Listed(NamedTuple):
 
 
 @dataclass
-class Api:
+class BoardApi:
     http: Client
     base_url: str
     board: str
 
-    def live_threads(self, since: str | None = None) -> tuple[dict[str, Listed] | None, Response]:
-        """None if nothing has changed."""
-        reply = self._call("threads.json", since)
-        if reply.status == 404:
+    def live_threads(
+        self, since: str | None = None
+    ) -> tuple[dict[str, ListedThread] | None, Response]:
+        """Return the board's threads by number, or None if nothing has changed."""
+        response = self._call("threads.json", since)
+        if response.status == 404:
             raise SourceError(
                 f"4chan has no board {self.board!r}. Give its short name, such as po."
             )
-        if reply.status == 304:
-            return None, reply
-        threads = [thread for page in reply.expect_ok().json() for thread in page["threads"]]
-        return {
-            str(each["no"]): Listed(
-                each["last_modified"], each.get("replies", 0), at / len(threads)
-            )
-            for at, each in enumerate(threads, 1)
-        }, reply
+        if response.status == 304:
+            return None, response
+        threads = [thread for page in response.expect_ok().json() for thread in page["threads"]]
+        listed = {}
+        for rank, thread in enumerate(threads, 1):
+            depth = rank / len(threads)
+            replies = thread.get("replies", 0)
+            listed[str(thread["no"])] = ListedThread(thread["last_modified"], replies, depth)
+        return listed, response
 
     def archived_threads(self, since: str | None = None) -> tuple[list[int] | None, Response]:
-        """None if nothing has changed."""
-        reply = self._call("archive.json", since)
-        if reply.status == 304:
-            return None, reply
-        return ([] if reply.status == 404 else sorted(reply.expect_ok().json())), reply
+        """Return the archived threads' numbers in order, or None if nothing has changed."""
+        response = self._call("archive.json", since)
+        if response.status == 304:
+            return None, response
+        if response.status == 404:  # Not every board has an archive.
+            return [], response
+        return sorted(response.expect_ok().json()), response
 
     def thread(
         self, number: str | int, since: str | None = None
     ) -> tuple[list[Any] | None, Response]:
-        """No posts if it has not changed, and None if it is gone."""
-        reply = self._call(f"thread/{number}.json", since)
-        if reply.status in (304, 404):
-            return ([] if reply.status == 304 else None), reply
-        return reply.expect_ok().json()["posts"], reply
+        """Return a thread's posts: an empty list if it has not changed, and None if it is gone."""
+        response = self._call(f"thread/{number}.json", since)
+        if response.status == 304:
+            return [], response
+        if response.status == 404:
+            return None, response
+        return response.expect_ok().json()["posts"], response
 
     def _call(self, path: str, since: str | None = None) -> Response:
         if self.base_url == API:

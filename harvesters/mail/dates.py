@@ -1,7 +1,6 @@
-"""The dates in message headers, from A News to today."""
+"""Reads the dates in message headers, in the forms used from 1980 to today."""
 
 import re
-import time
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import NamedTuple
@@ -9,6 +8,8 @@ from zoneinfo import ZoneInfo
 
 _STAMPS = ("injection-date", "nntp-posting-date", "x-google-arrivaltime", "received", "envelope")
 _FIRST_YEAR = 1971  # A clock that was never set says 1970.
+_LARGEST_OFFSET_HOURS = 14
+_LONGEST_DELIVERY = timedelta(days=1.5)
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
 _CLOCK = (
@@ -53,8 +54,8 @@ _ZONE_NAMES = {
 _ZONES = {name: hours for hours, names in _ZONE_NAMES.items() for name in names.split()}
 
 
-class Dated(NamedTuple):
-    """Without `has_zone`, the time was read as UTC."""
+class HeaderDate(NamedTuple):
+    """A date, and the header that it came from. Without `has_zone`, it was read as UTC."""
 
     moment: datetime
     text: str
@@ -63,59 +64,77 @@ class Dated(NamedTuple):
     has_zone: bool
 
 
-def date_of(headers: Mapping[str, str]) -> Dated | None:
-    """The author's date. A server's stamp stands in for one that is absurd or lacks a zone."""
+def date_of(headers: Mapping[str, str]) -> HeaderDate | None:
+    """Return the author's date, or a server's stamp if that date is absurd or lacks a zone."""
     own = read_date(headers.get("date", ""), "date")
     if own and own.has_zone:
         return own
     # In converted A News and early B News articles, Date is the time of receipt.
     own = read_date(headers.get("posted", ""), "posted") or own
-    stamps = (read_date(headers.get(name, "").rpartition(";")[2], name) for name in _STAMPS)
-    for stamp in filter(None, stamps):
-        if not own or (stamp.has_zone and abs(stamp.moment - own.moment) < timedelta(days=1.5)):
+    for name in _STAMPS:
+        stamp = read_date(headers.get(name, "").rpartition(";")[2], name)
+        if not stamp:
+            continue
+        if not own:
+            return stamp
+        if stamp.has_zone and abs(stamp.moment - own.moment) < _LONGEST_DELIVERY:
             return stamp
     return own
 
 
-def read_date(text: str, header: str = "date") -> Dated | None:
-    plain = " ".join(text[:200].lower().split())
-    found = next(filter(None, (shape.match(plain) for shape in _SHAPES)), None)
-    if not found:
+def read_date(text: str, header: str = "date") -> HeaderDate | None:
+    """Parse one header's value. Return None for an unreadable, impossible or future date."""
+    parts = _date_parts(text)
+    if not parts:
         return None
-    parts = found.groupdict()
     try:
         zone = _zone(parts.get("inner_zone") or parts["zone"], header)
         moment = _clock_time(parts).replace(tzinfo=zone or UTC).astimezone(UTC)
     except (ValueError, OverflowError):
         return None
-    if moment.year < _FIRST_YEAR or moment.timestamp() > time.time() + 86400:
+    if moment.year < _FIRST_YEAR or moment > datetime.now(UTC) + timedelta(days=1):
         return None
-    precision = "second" if parts["second"] else "minute" if parts["hour"] else "day"
-    return Dated(moment, text.strip(), header, precision, zone is not None)
+    precision = next((unit for unit in ("second", "minute") if parts[unit]), "day")
+    return HeaderDate(moment, text.strip(), header, precision, zone is not None)
+
+
+def _date_parts(text: str) -> dict[str, str]:
+    plain = " ".join(text[:200].lower().split())
+    for shape in _SHAPES:
+        if found := shape.match(plain):
+            return found.groupdict()
+    return {}
 
 
 def _clock_time(parts: dict[str, str]) -> datetime:
-    year, month = int(parts["year"]), parts["month"]
-    if 19100 <= year < 19200:  # "19" put before the years since 1900.
-        year -= 19000
-    if year < 1000:
-        year += 2000 if year < 50 else 1900
+    month = parts["month"]
+    month_number = int(month) if month.isdigit() else _MONTHS.index(month) + 1
     hour, minute, second = (int(parts[unit] or 0) for unit in ("hour", "minute", "second"))
     if parts["half"]:
         hour = hour % 12 + 12 * (parts["half"] == "p")
-    number = int(month) if month.isdigit() else _MONTHS.index(month) + 1
-    return datetime(year, number, int(parts["day"]), hour, minute, 59 if second == 60 else second)
+    if second == 60:  # A leap second.
+        second = 59
+    year = _full_year(int(parts["year"]))
+    return datetime(year, month_number, int(parts["day"]), hour, minute, second)
+
+
+def _full_year(year: int) -> int:
+    if 19100 <= year < 19200:  # Some software wrote "19", and then the years since 1900.
+        return year - 19000 + 1900
+    if year < 50:
+        return year + 2000
+    return year + 1900 if year < 1000 else year
 
 
 def _zone(text: str, header: str) -> tzinfo | None:
-    if header == "x-google-arrivaltime" and "pst" in text:  # It says so in summer too.
+    if header == "x-google-arrivaltime" and "pst" in text:  # Google wrote PST in summer too.
         return ZoneInfo("America/Los_Angeles")
     if offset := _OFFSET.search(text.partition("(")[0]):
         hours = int(offset[2]) + int(offset[3] or 0) / 60
-        return (
-            timezone(timedelta(hours=-hours if offset[1] == "-" else hours))
-            if hours <= 14
-            else None
-        )
+        if hours > _LARGEST_OFFSET_HOURS:
+            return None
+        return timezone(timedelta(hours=-hours if offset[1] == "-" else hours))
     name, *rest = re.findall("[a-z]+", text) or [""]
-    return timezone(timedelta(hours=_ZONES[name] + ("dst" in rest))) if name in _ZONES else None
+    if name not in _ZONES:
+        return None
+    return timezone(timedelta(hours=_ZONES[name] + ("dst" in rest)))

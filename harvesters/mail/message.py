@@ -3,23 +3,21 @@
 import email.policy
 import hashlib
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from harvesters.mail.dates import Dated, date_of
-from harvesters.mail.mime import LONGEST_HEAD, LONGEST_HEADER, Content, content_of, decoded
+from harvesters.mail.dates import HeaderDate, date_of
+from harvesters.mail.mime import LONGEST_HEAD, LONGEST_HEADER, content_of, decoded
 from slicecore import memory
+from slicecore.body import Body, body_of_mail
 from slicecore.records import Meta, Post
 
 FIELD = re.compile(rb"[^\s:]{1,100}[ \t]?:")
 _FIELDS = re.compile(r"^([^\s:]{1,100})[ \t]?:(.*(?:\n(?![^\s:]{1,100}[ \t]?:).*)*)", re.MULTILINE)
 _A_NEWS = re.compile(rb"A([^\s:]+)\n([^\s:]+)\n(\S+)\n(\w{3} \w{3} [ \d:]+)\n(.*)\n")
 _ID = re.compile(r"<[^<>\s]{1,250}>")
+_BARE_ID = re.compile(r"[^<>@]+[@.][^<>]+")
 _OPT_OUT = re.compile(r"\s*x-no-?archives?\s*:\s*(?:yes|true)", re.IGNORECASE)
-_SIGNATURE = re.compile(r"^-- $", re.MULTILINE)
-_QUOTE_MARKS = re.compile(r"^>(?: ?>)* ?", re.MULTILINE)
-_URL = re.compile(r"""(?:https?://|(?<![\w./@-])www\.(?=\w))[^\s<>"`\[\]]{2,2000}""", re.IGNORECASE)
 _REPLY_MARKS = re.compile(r"^(?:(?:re|aw|sv)(?:\^?\d|\[\d+\])?: ?)+", re.IGNORECASE)
 _LONGEST_ID = 250
 # A list of what to keep, because many headers carry the address of the poster's machine.
@@ -30,8 +28,9 @@ _KEPT = (
 
 
 class Message:
-    """The standard parser loses the headers that follow a malformed one, so it gets only the body.
+    """A message whose headers are parsed at once, and whose body is parsed on demand.
 
+    The standard parser gets only the body, because it loses the headers after a malformed one.
     `encoding` is that of 8-bit text which declares none and is not UTF-8.
     """
 
@@ -51,24 +50,21 @@ class Message:
 
     @cached_property
     def id(self) -> str:
-        given = ids_in(self.fields.get("message-id", ""))
-        return (
-            given[0] if given else f"<{hashlib.sha256(self._raw.strip()).hexdigest()[:32]}@invalid>"
-        )
+        """Its Message-ID, or else one made from a hash of the message."""
+        if given := ids_in(self.fields.get("message-id", "")):
+            return given[0]
+        digest = hashlib.sha256(self._raw.strip()).hexdigest()
+        return f"<{digest[:32]}@invalid>"
 
     @cached_property
     def references(self) -> list[str]:
-        """Its ancestors, oldest first."""
+        """The ids of its ancestors, oldest first."""
         ancestors = ids_in(self.fields.get("references", ""))
-        # Old mailers quote the author's address before the id, or instead of it.
-        answered = self.fields.get("in-reply-to", "")
-        if not ancestors and (named := _ID.findall(answered)):
-            is_address = len(named) == 1 and re.match(r"message from|from ", answered, re.I)
-            ancestors = [] if is_address else named[-1:] if answered[0] != "<" else named[:1]
+        ancestors = ancestors or _answered_id(self.fields.get("in-reply-to", ""))
         return [each for each in ancestors if each != self.id]
 
     @cached_property
-    def dated(self) -> Dated | None:
+    def dated(self) -> HeaderDate | None:
         return date_of(self.fields)
 
     @cached_property
@@ -85,7 +81,7 @@ class Message:
 
     @cached_property
     def sender(self) -> tuple[str | None, str | None]:
-        """The name and the address."""
+        """The author's name and mail address."""
         text = self.header("from")
         if angled := re.search(r"<([^<>]*)>[^<>]*$", text):
             name, address = text[: angled.start()], angled[1]
@@ -97,27 +93,28 @@ class Message:
 
     @property
     def opts_out(self) -> bool:
-        """X-No-Archive, as a header or as the first line of the text."""
-        asked = (f"{name}:{value}" for name, value in self.fields.items() if "archive" in name)
-        if any(map(_OPT_OUT.match, asked)) or self.fields.get("archive", "")[:2].lower() == "no":
+        """Whether it says X-No-Archive, in a header or on the first line of its text."""
+        headers = (f"{name}:{value}" for name, value in self.fields.items() if "archive" in name)
+        if any(map(_OPT_OUT.match, headers)):
             return True
-        return bool(_OPT_OUT.match(self.content.text))
+        if self.fields.get("archive", "").lower().startswith("no"):
+            return True
+        return bool(_OPT_OUT.match(self._content.text))
 
     def header(self, name: str) -> str:
+        """Return a header's value, decoded and on one line."""
         value = self.fields.get(name, "")[:LONGEST_HEADER]
         if not value.isascii():
             declared = re.search(r'charset="?([\w-]+)', self.fields.get("content-type", ""), re.I)
-            value = decoded(
-                value.encode("latin-1"), declared and declared[1].lower(), self._encoding
-            )
+            charset = declared[1].lower() if declared else None
+            value = decoded(value.encode("latin-1"), charset, self._encoding)
         if "=?" in value:
             with suppress(UnicodeError):
                 value = str(email.policy.default.header_factory("subject", value))
         return " ".join(value.split())
 
     @cached_property
-    def content(self) -> Content:
-        """Raises Unreadable."""
+    def _content(self) -> Body:
         memory.reserve(len(self._body))
         names = self.fields.keys() & {"content-type", "content-transfer-encoding"}
         head = "".join(f"{name}: {self.fields[name][:LONGEST_HEADER]}\n" for name in names)
@@ -125,42 +122,49 @@ class Message:
         return content_of(head, self._body, self._encoding)
 
     def post(self, post_id: str, thread_id: str) -> Post:
-        """Raises Unreadable."""
-        whole, html, links, attached = self.content
-        *words, last = _SIGNATURE.split(whole)
-        text, signature = ("-- ".join(words), last.strip("\n")) if words else (last, "")
-        text = _QUOTE_MARKS.sub(lambda marks: "> " * marks[0].count(">"), text).strip("\n").rstrip()
+        """Return the message as a post. Raises Unreadable."""
+        body = body_of_mail(self._content.text)
+        body.html = self._content.html
+        body.links = list(dict.fromkeys(body.links + self._content.links))
+        body.attachments = self._content.attachments
+        post = Post(post_id, thread_id, None, body=body, meta=self._meta(body))
+        post.author, post.author_id = self.sender
+        if self.dated:
+            post.created_at = self.dated.moment
+            post.date_text = self.dated.text
+            post.date_precision = self.dated.precision
+        return post
+
+    def _meta(self, body: Body) -> Meta:
         meta: Meta = {
             name.replace("-", "_"): self.header(name) for name in _KEPT if name in self.fields
         }
-        meta |= {"signature": signature, "attachments": attached}
-        post = Post(post_id, thread_id, None, text, html)
-        post.author, post.author_id = self.sender
-        post.links = list(dict.fromkeys([*links_in(text), *links]))
-        post.meta = {key: value for key, value in meta.items() if value}
-        if dated := self.dated:
-            post.created_at, post.date_text = dated.moment, dated.text
-            post.date_precision = dated.precision
-        return post
+        meta["signature"] = body.signature
+        meta["attachments"] = [
+            each.name or each.media_type for each in body.attachments if not each.is_inline
+        ]
+        return {key: value for key, value in meta.items() if value}
 
 
 def ids_in(header: str) -> list[str]:
-    """In the early 1980s, ids could lack their brackets."""
-    bare = (
-        f"<{word}>" for word in header.split() if re.fullmatch(r"[^<>@]+[@.][^<>]+", word[:250])
-    )
-    return _ID.findall(header) or list(bare)
+    """Return the message ids in a header. In the early 1980s, they could lack their brackets."""
+    if bracketed := _ID.findall(header):
+        return bracketed
+    return [f"<{word}>" for word in header.split() if _BARE_ID.fullmatch(word[:_LONGEST_ID])]
 
 
-def links_in(text: str) -> Iterator[str]:
-    for found in _URL.findall(text):
-        url = found.rstrip(".,;:!?'*)")
-        url += ")" * min(url.count("(") - url.count(")"), found.count(")", len(url)))
-        yield f"http://{url}" if url[0] in "wW" else url
+def _answered_id(in_reply_to: str) -> list[str]:
+    """Return the parent's id, if any. Old mailers give its author's address first, or instead."""
+    named = _ID.findall(in_reply_to)
+    if in_reply_to.startswith("<"):
+        return named[:1]
+    if len(named) == 1 and in_reply_to.lower().startswith(("message from", "from ")):
+        return []
+    return named[-1:]
 
 
 def _modernised(raw: bytes) -> bytes:
-    """An A News article has five lines in a fixed order instead of headers."""
+    """Give headers to an A News article, which has five lines in a fixed order instead."""
     if not (old := _A_NEWS.match(raw)):
         return raw
     name, groups, path, date, title = old.groups()

@@ -1,16 +1,16 @@
-"""The text of a message's body, through MIME parts, transfer encodings and charsets."""
+"""Reads a message's text and attachments, through MIME parts, transfer encodings and charsets."""
 
 import email
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from email.message import Message as Part
 from itertools import count
-from typing import NamedTuple, cast
+from typing import cast
 
-from bs4.dammit import UnicodeDammit
 from w3lib.encoding import resolve_encoding
 
-from slicecore.body import body_of_html
+from slicecore.body import Attachment, Body, body_of_html
 from slicecore.limits import MOST_LINES, MOST_TEXT, TooLarge, check
 from slicecore.records import Reason
 
@@ -20,7 +20,7 @@ _MOST_PARTS = 1000
 
 
 class Unreadable(ValueError):
-    """`reason` is that of its gap."""
+    """A message cannot be read. `reason` is the reason for its gap."""
 
     def __init__(self, why: str, reason: str = Reason.BAD_INPUT) -> None:
         super().__init__(why)
@@ -29,28 +29,24 @@ class Unreadable(ValueError):
 
 class _Part(Part):
     def set_raw(self, name: str, value: str) -> None:
-        """The time to read a header's parameters grows with the square of their number."""
+        """Cut long headers short, since reading their parameters takes quadratic time."""
         super().set_raw(name, value[:LONGEST_HEADER])
 
 
-class Content(NamedTuple):
-    """`links` are those of the HTML, and `attachments` are names."""
-
-    text: str
-    html: str | None
-    links: list[str]
-    attachments: list[str]
-
-
 def decoded(raw: bytes, declared: str | None, usual: str) -> str:
+    """Decode text as UTF-8, as declared or in the usual encoding: the first of them that fits."""
     # Archives recoded 8-bit text to UTF-8 and kept its old label, so UTF-8 goes first.
-    hint = resolve_encoding(declared or "") if declared != "us-ascii" else None
-    order = [name for name in (not raw.isascii() and "utf-8", hint, usual, "latin-1") if name]
-    return (UnicodeDammit(raw, order).unicode_markup or "") if raw else ""
+    encodings = [] if raw.isascii() else ["utf-8-sig"]
+    if declared and declared != "us-ascii":
+        encodings.append(resolve_encoding(declared) or usual)
+    for encoding in (*encodings, usual):
+        with suppress(UnicodeError, LookupError):
+            return raw.decode(encoding)
+    return raw.decode("latin-1")
 
 
 def check_size(raw: bytes | bytearray) -> None:
-    """Raises Unreadable for a message with too many lines, or too long a block of headers."""
+    """Raise Unreadable for a message with too many lines, or too long a block of headers."""
     # The standard parser ends a line at a lone CR too.
     if raw.count(b"\n") + raw.count(b"\r") - raw.count(b"\r\n") > MOST_LINES:
         raise Unreadable(f"a message has more than {MOST_LINES:,} lines", Reason.TOO_LARGE)
@@ -58,8 +54,8 @@ def check_size(raw: bytes | bytearray) -> None:
         raise Unreadable(f"a message's headers pass {LONGEST_HEAD >> 10} KB", Reason.TOO_LARGE)
 
 
-def content_of(head: str, body: bytes, encoding: str) -> Content:
-    """`head` holds the Content headers. Raises Unreadable."""
+def content_of(head: str, body: bytes, encoding: str) -> Body:
+    """Return the text as it was sent. `head` holds the Content headers. Raises Unreadable."""
     try:
         return _content(_parts(head, body), encoding)
     except TooLarge as error:
@@ -85,23 +81,24 @@ def _parts(head: str, body: bytes) -> Iterator[Part]:
     return (part for part in parts if not part.is_multipart())
 
 
-def _content(parts: Iterator[Part], encoding: str) -> Content:
+def _content(parts: Iterator[Part], encoding: str) -> Body:
     texts: dict[str, list[str]] = {"text/plain": [], "text/html": []}
-    attached, size = [], 0
+    attachments = []
+    size = 0
     for part in parts:
-        # A multipart that is no list of parts lacks its boundary.
-        kind = (
-            "text/plain" if part.get_content_maintype() == "multipart" else part.get_content_type()
-        )
-        if kind in texts and part.get_content_disposition() != "attachment":
-            payload = cast(bytes, part.get_payload(decode=True))
-            size += len(payload)
-            check(size, MOST_TEXT, "bytes of text")
-            texts[kind].append(decoded(payload, part.get_content_charset(), encoding))
-        else:
-            attached.append(part.get_filename() or kind)
+        media_type = part.get_content_type()
+        if media_type.startswith("multipart/"):  # It lacks its boundary, so it was not split.
+            media_type = "text/plain"
+        if media_type not in texts or part.get_content_disposition() == "attachment":
+            attachments.append(Attachment(name=part.get_filename(), media_type=media_type))
+            continue
+        payload = cast(bytes, part.get_payload(decode=True))
+        size += len(payload)
+        check(size, MOST_TEXT, "bytes of text")
+        texts[media_type].append(decoded(payload, part.get_content_charset(), encoding))
     plain, html = ("\n".join(each).replace("\r\n", "\n") for each in texts.values())
     if not html:
-        return Content(plain, None, [], attached)
+        return Body(plain, attachments=attachments)
     page = body_of_html(html)
-    return Content(plain if plain.strip() else page.text, html, page.links, attached)
+    text = plain if plain.strip() else page.text
+    return Body(text, html, page.links, attachments + page.attachments)

@@ -1,81 +1,87 @@
-"""The records of an article, whichever route it came by."""
+"""Turns threaded messages into records, whether they came from files or from a server."""
 
 from collections.abc import Iterator
 from urllib.parse import quote
 
 from harvesters.mail.message import Message
-from harvesters.mail.threads import Placed
-from slicecore.records import Author, Forum, Note, Record, Thread
+from harvesters.mail.threads import ThreadedMessage
+from slicecore.records import Author, Forum, Note, Post, Record, Thread
 from slicecore.state import State
 
-_COUNTED = {
+_NOTES = {
     "opted out": "{:,} wanted articles ask not to be archived (X-No-Archive), and are left out.",
     "no zone": "{:,} articles give no time zone, and are read as UTC.",
     "no root": "Threads that lack their first article begin at the earliest one held: {:,}.",
 }
+_AFTER_ALL_DATES = 1e12
 
 
 def news_url(message_id: str) -> str:
     return "news:" + quote(message_id.strip("<>"), safe="@$!&'()*+,;=:")
 
 
-class Recorder:
-    """Serves one batch of articles."""
+class MailRecords:
+    """Makes the records of one batch of messages, and counts what the notes report."""
 
-    def __init__(self, state: State, placed: dict[str, Placed]) -> None:
+    def __init__(self, state: State, threaded: dict[str, ThreadedMessage]) -> None:
         self._state = state
-        self._placed = placed
-        keys = {f"named:{each.thread_id}" for each in placed.values() if each.is_wanted}
-        self._named = state.get_many(keys)
+        self._threaded = threaded
+        keys = {f"named:{each.thread_id}" for each in threaded.values() if each.is_wanted}
+        self._title_ranks = state.get_many(keys)
         self._counts = state.get("counts", {})
         self._forums: set[str] = set()
 
-    def records(self, message: Message, group: str) -> list[Record]:
-        """Nothing for an article that opts out. Raises Unreadable."""
+    def of(self, message: Message, group: str) -> list[Record]:
+        """Return a message's records, or none if it opts out. Raises Unreadable."""
         if message.opts_out:
             self._count("opted out")
             return []
-        placed = self._placed[message.id]
-        post = message.post(message.id, placed.thread_id)
-        post.url, post.parent_id = news_url(message.id), placed.node.parent
-        post.opening = message.id == placed.thread_id
-        if post.opening:
-            post.parent_id = None
-        post.meta |= self._origin(message)
-        records: list[Record] = [post, *self._thread(message, placed, group)]
-        return [*records, Author(post.author_id, post.author)] if post.author_id else records
+        threaded = self._threaded[message.id]
+        post = self._post(message, threaded)
+        records = [post, *self._thread(message, threaded, group)]
+        if post.author_id:
+            records.append(Author(post.author_id, post.author))
+        return records
 
     def notes(self) -> Iterator[Note]:
+        """Save the counts so far, and return a note for each."""
         self._state.set("counts", self._counts)
-        return (Note(key, _COUNTED[key].format(count)) for key, count in self._counts.items())
+        return (Note(key, _NOTES[key].format(count)) for key, count in self._counts.items())
 
-    def _origin(self, message: Message) -> dict[str, object]:
+    def _post(self, message: Message, threaded: ThreadedMessage) -> Post:
+        post = message.post(message.id, threaded.thread_id)
+        post.url = news_url(message.id)
+        post.opening = message.id == threaded.thread_id
+        post.parent_id = None if post.opening else threaded.node.parent
+        if "newsgroups" in message.fields and message.groups:
+            post.meta["newsgroups"] = message.groups
         dated = message.dated
-        if dated and not dated.has_zone and dated.precision != "day":
+        if not dated:
+            return post
+        if dated.header != "date":
+            post.meta["date_header"] = dated.header
+        if not dated.has_zone and dated.precision != "day":
             self._count("no zone")
-        facts = {
-            "newsgroups": "newsgroups" in message.fields and message.groups,
-            "date_header": dated and dated.header != "date" and dated.header,
-        }
-        return {key: value for key, value in facts.items() if value}
+        return post
 
-    def _thread(self, message: Message, placed: Placed, group: str) -> Iterator[Record]:
-        """The root names the thread, or else the earliest article that may be kept."""
-        key = f"named:{placed.thread_id}"
-        rank = [placed.id != placed.thread_id, placed.node.seconds or 1e12, placed.id]
-        if key in self._named and self._named[key] < rank:
+    def _thread(self, message: Message, threaded: ThreadedMessage, group: str) -> Iterator[Record]:
+        """Yield the thread if this message gives its title: the root does, or else the earliest."""
+        key = f"named:{threaded.thread_id}"
+        is_reply = threaded.id != threaded.thread_id
+        rank = [is_reply, threaded.node.seconds or _AFTER_ALL_DATES, threaded.id]
+        best_rank = self._title_ranks.get(key)
+        if best_rank and best_rank < rank:
             return
-        if key not in self._named and placed.span.opened is None:
+        if not best_rank and threaded.span.opened is None:
             self._count("no root")
-        self._named[key] = rank
+        self._title_ranks[key] = rank
         self._state.set(key, rank)
         if group not in self._forums:
             self._forums.add(group)
-            yield Forum(
-                group, group, url=f"news:{group}" if "newsgroups" in message.fields else None
-            )
-        url = news_url(placed.thread_id)
-        yield Thread(placed.thread_id, placed.span.start, message.title, group, url)
+            group_url = f"news:{group}" if "newsgroups" in message.fields else None
+            yield Forum(group, group, url=group_url)
+        url = news_url(threaded.thread_id)
+        yield Thread(threaded.thread_id, threaded.span.start, message.title, group, url)
 
     def _count(self, what: str) -> None:
         self._counts[what] = self._counts.get(what, 0) + 1

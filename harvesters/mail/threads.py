@@ -1,7 +1,7 @@
-"""Threads from References. The tree lives in the state, since it grows with the archive.
+"""Threads messages by their References. The tree is kept in the state, since it can be large.
 
 An article's own last reference is its parent. A missing ancestor gets the parent that some
-article's References give it. Subjects are never compared: across years that joins strangers.
+article's References give it. Subjects are never compared, because unrelated threads share them.
 """
 
 from collections.abc import Iterable, Iterator
@@ -10,7 +10,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Any
 
-from harvesters.kit.spans import Span, Spans
+from harvesters.kit.spans import Spans, ThreadSpan
 from harvesters.kit.two_pass import batches
 from harvesters.mail.message import Message
 from slicecore.adapter import Checkpoint
@@ -21,8 +21,8 @@ _NODE, _ROOT = "article:", "root:"
 
 
 @dataclass(slots=True)
-class Node:
-    """`where` says where the article is to be had. It is None for a missing ancestor."""
+class MessageNode:
+    """A message in the tree. `where` locates it for its source, or is None if it is missing."""
 
     parent: str | None = None
     seconds: float | None = None
@@ -34,38 +34,42 @@ class Node:
 
 
 @dataclass(slots=True)
-class Placed:
+class ThreadedMessage:
     """An article with its thread, which is named after the root article, present or not."""
 
     id: str
-    node: Node
+    node: MessageNode
     thread_id: str
-    span: Span
+    span: ThreadSpan
     is_wanted: bool
 
 
-class Threads:
+class ThreadTree:
+    """Use it in three steps: `add` all messages, `settle`, and then `place` or `wanted`."""
+
     def __init__(self, state: State, spans: Spans) -> None:
         self._state = state
         self._spans = spans
 
     def add(self, articles: list[tuple[Message, Any]]) -> None:
-        """Each with where it lies. Of two copies, the first is kept."""
+        """Add messages, each with its location. Of two copies, the first is kept."""
         ids = {each for message, _ in articles for each in (message.id, *message.references[1:])}
-        nodes, changed = self._nodes(ids), set()
+        nodes = self._nodes(ids)
+        changed = set()
         for message, where in articles:
             if message.id in nodes and nodes[message.id].where is not None:
                 continue
             seconds = message.dated.moment.timestamp() if message.dated else None
             parent = message.references[-1] if message.references else None
-            nodes[message.id] = Node(parent, seconds, where)
+            nodes[message.id] = MessageNode(parent, seconds, where)
             changed.add(message.id)
             for older, newer in pairwise(message.references):
                 if newer not in nodes and newer != older:
-                    nodes[newer] = Node(older)
+                    nodes[newer] = MessageNode(older)
                     changed.add(newer)
         for key in changed:
-            self._state.set(_NODE + key, [nodes[key].parent, nodes[key].seconds, nodes[key].where])
+            node = nodes[key]
+            self._state.set(_NODE + key, [node.parent, node.seconds, node.where])
 
     def settle(self) -> Iterator[Checkpoint]:
         """Find every article's root, and date the threads. Call it once all are added."""
@@ -73,40 +77,48 @@ class Threads:
         for batch in batches(entry for entry in self._articles() if entry[0] > done):
             nodes = dict(batch)
             roots = self._find_roots(nodes)
-            openings = {k: n.moment for k, n in batch if n.moment and roots[k] == k}
+            openings = {
+                key: node.moment for key, node in batch if node.moment and roots[key] == key
+            }
             self._spans.note(openings, [(roots[key], node.moment) for key, node in batch])
             self._state.set("settled up to", batch[-1][0])
             yield Checkpoint(None)
 
-    def place(self, ids: Iterable[str]) -> dict[str, Placed]:
-        return self._placed(self._nodes(ids))
+    def place(self, ids: Iterable[str]) -> dict[str, ThreadedMessage]:
+        """Return these messages with their threads, by id."""
+        return self._threaded(self._nodes(ids))
 
-    def wanted(self) -> Iterator[Placed]:
+    def wanted(self) -> Iterator[ThreadedMessage]:
+        """Yield every message that belongs in the slice."""
         for batch in batches(self._articles()):
-            yield from (each for each in self._placed(dict(batch)).values() if each.is_wanted)
+            yield from (each for each in self._threaded(dict(batch)).values() if each.is_wanted)
 
-    def _placed(self, nodes: dict[str, Node]) -> dict[str, Placed]:
+    def _threaded(self, nodes: dict[str, MessageNode]) -> dict[str, ThreadedMessage]:
         roots = self._saved(_ROOT, nodes)
         spans = self._spans.of(roots.values())
-        placed = {}
+        threaded = {}
         for key, root in roots.items():
             is_wanted = self._spans.wants_post(spans[root], nodes[key].moment, root == key)
-            placed[key] = Placed(key, nodes[key], root, spans[root], is_wanted)
-        return placed
+            threaded[key] = ThreadedMessage(key, nodes[key], root, spans[root], is_wanted)
+        return threaded
 
-    def _articles(self) -> Iterator[tuple[str, Node]]:
-        entries = ((key.removeprefix(_NODE), Node(*node)) for key, node in self._state.scan(_NODE))
+    def _articles(self) -> Iterator[tuple[str, MessageNode]]:
+        entries = (
+            (key.removeprefix(_NODE), MessageNode(*node)) for key, node in self._state.scan(_NODE)
+        )
         return (entry for entry in entries if entry[1].where is not None)
 
-    def _find_roots(self, nodes: dict[str, Node]) -> dict[str, str]:
-        """Climbs a generation per query, and no further than an ancestor whose root is known."""
-        roots, parents = self._saved(_ROOT, nodes), {k: node.parent for k, node in nodes.items()}
-        climbing = set(nodes) - set(roots)
-        while climbing := {p for k in climbing if (p := parents[k]) and p not in parents}:
-            roots |= self._saved(_ROOT, climbing)
-            parents |= dict.fromkeys(climbing)
-            climbing = {key for key in climbing if key not in roots}
-            parents |= {key: node.parent for key, node in self._nodes(climbing).items()}
+    def _find_roots(self, nodes: dict[str, MessageNode]) -> dict[str, str]:
+        """Return the root of each message, and save it for every ancestor on the way up."""
+        roots = self._saved(_ROOT, nodes)
+        parents = {key: node.parent for key, node in nodes.items()}
+        # Each round loads one generation, and stops at ancestors whose root is known.
+        generation = set(nodes) - set(roots)
+        while unseen := {up for key in generation if (up := parents[key]) and up not in parents}:
+            roots |= self._saved(_ROOT, unseen)
+            generation = {key for key in unseen if key not in roots}
+            parents |= dict.fromkeys(unseen)
+            parents |= {key: node.parent for key, node in self._nodes(generation).items()}
         for key in nodes:
             path, root = _climb(key, parents, roots)
             for each in path:
@@ -114,8 +126,8 @@ class Threads:
                 self._state.set(_ROOT + each, root)
         return roots
 
-    def _nodes(self, ids: Iterable[str]) -> dict[str, Node]:
-        return {key: Node(*node) for key, node in self._saved(_NODE, ids).items()}
+    def _nodes(self, ids: Iterable[str]) -> dict[str, MessageNode]:
+        return {key: MessageNode(*node) for key, node in self._saved(_NODE, ids).items()}
 
     def _saved(self, prefix: str, ids: Iterable[str]) -> dict[str, Any]:
         found = self._state.get_many(prefix + each for each in ids)
@@ -125,7 +137,7 @@ class Threads:
 def _climb(
     key: str, parents: dict[str, str | None], roots: dict[str, str]
 ) -> tuple[list[str], str]:
-    """The articles passed on the way up, and their root. A loop is cut where it closes."""
+    """Return the messages on the way up, and their root. A loop is cut where it closes."""
     path: dict[str, None] = {}
     while key not in roots and key not in path:
         path[key] = None

@@ -1,16 +1,25 @@
 """Lists the window's articles first, then gets their comments and counts what is missing."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from harvesters.nyt.api import Api, months_of
-from harvesters.nyt.saved import SavedReplies
+from harvesters.kit.passes import ReadFiles
+from harvesters.nyt.api import ListArticles, ListCommentPage, NytApi, months_of
+from harvesters.nyt.counts import CommentCounts
+from harvesters.nyt.saved import SavedNytReader
 from harvesters.nyt.settings import NytSettings
-from harvesters.nyt.tallies import Tallies
-from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, Task
+from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, Task, TaskArgs
 from slicecore.errors import Missed
 from slicecore.records import Reason
 
 _CALLS_PER_DAY = 500
+
+
+@dataclass
+class CountComments(TaskArgs):
+    """Report the articles that have fewer comments than they should."""
+
+    kind = "count"
 
 
 class NytAdapter(Adapter[NytSettings]):
@@ -18,22 +27,27 @@ class NytAdapter(Adapter[NytSettings]):
 
     def first_tasks(self) -> list[Task]:
         host = self.settings.host
-        months = [Task(f"month {month}", host, {"month": month}) for month in self._months()]
-        return [*months, Task("files" if self.settings.files else "count", LOCAL, phase=1)]
+        months = [Task.of(ListArticles(month), f"month {month}", host) for month in self._months()]
+        last = ReadFiles() if self.settings.files else CountComments()
+        return [*months, Task.of(last, last.kind, LOCAL, phase=1)]
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
-        if task.key == "files":
-            return self._files(ctx)
-        if task.key == "count":
-            return Tallies(ctx.state).gaps(self.settings.url_of("community/"), retry=True)
-        api = Api(self.settings, self.selection, ctx)
-        return api.month(**task.args) if "month" in task.args else api.comments(**task.args)
+        match task.args_as(ListArticles, ListCommentPage, ReadFiles, CountComments):
+            case ListArticles(month):
+                yield from NytApi(self.settings, self.selection, ctx).month(month)
+            case ListCommentPage() as page:
+                yield from NytApi(self.settings, self.selection, ctx).comments(page)
+            case ReadFiles():
+                yield from self._files(ctx)
+            case CountComments():
+                url = self.settings.url_of("community/")
+                yield from CommentCounts(ctx.state).gaps(url, retry=True)
 
     def estimate(self, ctx: Context) -> Estimate:
-        """Asks nothing: a month's listing is as dear as its harvest."""
+        """Estimate without requests, since listing a month costs as much as harvesting it."""
         settings, calls = self.settings, len(self._months())
         if not settings.uses_api:
-            return SavedReplies(settings, self.selection, ctx).estimate()
+            return SavedNytReader(settings, self.selection, ctx).estimate()
         if settings.serves_comments:
             note = f"{calls:,} calls list the articles, and each article takes at least one more."
             return Estimate(host=settings.host, notes=[note])
@@ -50,4 +64,4 @@ class NytAdapter(Adapter[NytSettings]):
             if not ctx.state.get(f"month:{month}"):
                 why = f"they are read once the articles of {month} are listed: run again"
                 raise Missed(Reason.UNAVAILABLE, str(self.settings.files[0]), why)
-        return SavedReplies(self.settings, self.selection, ctx).run()
+        return SavedNytReader(self.settings, self.selection, ctx).run()

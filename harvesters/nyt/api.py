@@ -1,6 +1,7 @@
-"""The Archive API, and a server that answers as the Community API did."""
+"""Harvests the Archive API, and a server that answers as the Community API did."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from urllib.parse import urlencode
@@ -8,138 +9,152 @@ from urllib.parse import urlencode
 from harvesters.kit.quota import spent
 from harvesters.kit.saved_responses import WRONG_SHAPE
 from harvesters.kit.spans import Spans
-from harvesters.nyt.records import Article, Comment, comments_in, thread_id_of
+from harvesters.nyt.counts import NO_COMMENTS, CommentCounts
+from harvesters.nyt.records import Article, comments_in, thread_id_of
 from harvesters.nyt.settings import NytSettings
-from harvesters.nyt.tallies import NO_COMMENTS, Tallies
-from slicecore.adapter import Checkpoint, Context, Output, Task
+from slicecore.adapter import Checkpoint, Context, Output, Task, TaskArgs
 from slicecore.errors import Missed, SourceError, Unavailable
 from slicecore.http.messages import Request, Response
-from slicecore.records import Gap, Note, Reason
+from slicecore.records import Gap, Note, Post, Reason, Record
 from slicecore.window import Select, Selection
 
-_PAGE = 25
+_PAGE_SIZE = 25  # The API takes only multiples of this as offsets.
 _TRIES_AT_COMMENTS = 10
 _DAYS_OPEN = 30
+_FIRST_YEAR = 1851
 _GET_A_KEY = (
     "Set `api_key` (for a target, the variable NYT_KEY) to a key from "
     "https://developer.nytimes.com/ that has the Archive API enabled."
 )
 
 
+@dataclass
+class ListArticles(TaskArgs):
+    kind = "month"
+    month: str
+
+
+@dataclass
+class ListCommentPage(TaskArgs):
+    """List an article's comments or, given the sequence number `under`, one comment's replies."""
+
+    kind = "comments"
+    url: str
+    offset: int = 0
+    under: str | None = None
+
+
 def earliest_article(selection: Selection) -> datetime:
-    """Older articles can get comments in the window."""
+    """Return the date of the oldest article that can have comments in the window."""
     days = 0 if selection.mode == Select.STARTED else _DAYS_OPEN
     return selection.window.start - timedelta(days=days)
 
 
 def months_of(selection: Selection) -> list[str]:
-    """Months may be New York's, which begin up to five hours after UTC's."""
+    """Return the months to list, as "2012/2". In New York they begin up to five hours late."""
     first = earliest_article(selection) - timedelta(hours=5)
     last = min(selection.window.end - timedelta(seconds=1), datetime.now(UTC))
-    numbers = range(max(first.year * 12 + first.month - 1, 1851 * 12), last.year * 12 + last.month)
+    numbers = range(
+        max(first.year * 12 + first.month - 1, _FIRST_YEAR * 12), last.year * 12 + last.month
+    )
     return [f"{number // 12}/{number % 12 + 1}" for number in numbers]
 
 
-class Api:
-    """Serves one task."""
+class NytApi:
+    """Runs one task against the API."""
 
     def __init__(self, settings: NytSettings, selection: Selection, ctx: Context) -> None:
         self._settings = settings
         self._selection = selection
         self._ctx = ctx
         self._state = ctx.state
-        self._tallies = Tallies(ctx.state)
+        self._counts = CommentCounts(ctx.state)
 
     def month(self, month: str) -> Iterator[Output]:
-        reply = yield from self._call(f"archive/v1/{month}.json", {})
-        if reply.status in (401, 403):
-            raise SourceError(f"The Times refuses the key (HTTP {reply.status}). {_GET_A_KEY}")
-        articles, found = [], _part_of(reply.expect_ok(), "response", "docs")
-        if (hits := (found.get("meta") or {}).get("hits") or 0) > len(found["docs"]):
-            detail = f"the month counts {hits:,} articles, and lists {len(found['docs']):,}"
-            yield Gap(Reason.LISTING_CAP, reply.url, detail)
-        for doc in found["docs"]:
+        response = yield from self._call(f"archive/v1/{month}.json", {})
+        if response.status in (401, 403):
+            raise SourceError(f"The Times refuses the key (HTTP {response.status}). {_GET_A_KEY}")
+        listing = _part_of(response.expect_ok(), "response", "docs")
+        docs = listing["docs"]
+        hits = (listing.get("meta") or {}).get("hits") or 0
+        if hits > len(docs):
+            detail = f"the month counts {hits:,} articles, and lists {len(docs):,}"
+            yield Gap(Reason.LISTING_CAP, response.url, detail)
+        articles = []
+        for doc in docs:
             try:
                 articles.append(Article(doc))
             except WRONG_SHAPE as error:
-                yield Gap(Reason.NOT_UNDERSTOOD, reply.url, f"an article: {error!r:.80}", False)
-        dated = {article.thread_id: article.moment for article in articles}
-        Spans(self._state, self._selection).note(dated, list(dated.items()))
+                detail = f"an article: {error!r:.80}"
+                yield Gap(Reason.NOT_UNDERSTOOD, response.url, detail, retry=False)
+        dates = {article.thread_id: article.moment for article in articles}
+        Spans(self._state, self._selection).note(dates, list(dates.items()))
         self._state.set(f"month:{month}", True)
-        yield from self._wanted(articles)
+        yield from self._wanted_articles(articles, response)
 
-    def comments(self, url: str, offset: int = 0, under: str | None = None) -> Iterator[Output]:
-        """`under` is the sequence number of a comment, to list its replies."""
-        refused = self._state.get("refused", [])
-        if (
-            len(refused) >= _TRIES_AT_COMMENTS
-            and url not in refused
-            and not self._state.get("served")
-        ):
-            raise Missed(NO_COMMENTS, url, "not asked, since `base_url` refused the first articles")
-        query = {"url": url, "offset": offset} | (
-            {"commentSequence": under} if under else {"sort": "oldest"}
-        )
-        reply = yield from self._call(
-            f"community/v3/user-content/{'replies' if under else 'url'}.json", query
-        )
-        if reply.status >= 300:
-            self._state.set("refused", [*self._state.get("refused", []), url][:_TRIES_AT_COMMENTS])
-            raise Missed(NO_COMMENTS, url, f"`base_url` answers HTTP {reply.status}")
-        self._state.set("served", True)
-        results = _part_of(reply, "results", "comments")
+    def comments(self, page: ListCommentPage) -> Iterator[Output]:
+        response = yield from self._call_for_comments(page)
+        results = _part_of(response, "results", "comments")
         try:
-            comments = list(comments_in(results, url))
-            kept = (c for c in comments if not c.moment or self._selection.wants_reply(c.moment))
-            records = [record for comment in kept for record in comment.records()]
-            promised = None if under else int(results["totalCommentsFound"])
+            comments = list(comments_in(results, page.url))
+            records = [
+                record
+                for comment in comments
+                if not comment.moment or self._selection.wants_reply(comment.moment)
+                for record in comment.records()
+            ]
+            if not page.under:
+                self._counts.promise(thread_id_of(page.url), int(results["totalCommentsFound"]))
         except WRONG_SHAPE as error:
-            raise Missed(Reason.NOT_UNDERSTOOD, reply.url, f"{error!r:.80}") from None
-        yield from records
+            raise Missed(Reason.NOT_UNDERSTOOD, response.url, f"{error!r:.80}") from None
+        yield from _citing(records, response)
         if undated := [comment.id for comment in comments if not comment.moment]:
-            yield Gap(Reason.UNREADABLE_DATE, reply.url, f"comments {', '.join(undated)}", False)
-        if promised is not None:
-            self._tallies.promise(thread_id_of(url), promised)
-        new = self._tallies.count_new(comments)
-        yield from self._more_replies(url, new)
-        yield from self._next_page(url, offset, under, results, bool(new))
+            detail = f"comments {', '.join(undated)}"
+            yield Gap(Reason.UNREADABLE_DATE, response.url, detail, retry=False)
+        new = self._counts.count_new(comments)
+        for comment in new:
+            if comment.has_more_replies:
+                yield self._task(ListCommentPage(page.url, under=comment.sequence))
+        if new and _has_next_page(page, results):
+            yield self._task(replace(page, offset=page.offset + _PAGE_SIZE))
 
-    def _wanted(self, articles: list[Article]) -> Iterator[Output]:
-        window, first = self._selection.window, earliest_article(self._selection)
-        if first < window.start:
+    def _wanted_articles(self, articles: list[Article], response: Response) -> Iterator[Output]:
+        window = self._selection.window
+        earliest = earliest_article(self._selection)
+        takes_older = earliest < window.start
+        if takes_older:
             text = f"Articles from over {_DAYS_OPEN} days before the window were not listed."
             yield Note("older articles", text)
         for article in articles:
-            # Saved comments may show that an older one is wanted.
-            is_wanted = first <= article.moment < window.end
-            if is_wanted or (
-                self._settings.files and first < window.start and article.moment < first
-            ):
-                yield from article.records()
-            if is_wanted:
-                self._tallies.want(article.thread_id, article.url)
+            if earliest <= article.moment < window.end:
+                yield from _citing(article.records(), response)
+                self._counts.want(article.thread_id, article.url)
                 if self._settings.serves_comments:
-                    yield self._task(article.url, 0)
+                    yield self._task(ListCommentPage(article.url))
+            elif article.moment < earliest and takes_older and self._settings.files:
+                # Saved comments may yet show that it was active in the window.
+                yield from _citing(article.records(), response)
 
-    def _more_replies(self, url: str, comments: list[Comment]) -> Iterator[Task]:
-        """Only the first three come with their comment."""
-        for fields in (comment.fields for comment in comments):
-            if int(fields.get("replyCount") or 0) > len(fields.get("replies") or []):
-                yield self._task(url, 0, str(fields.get("commentSequence") or fields["commentID"]))
+    def _task(self, page: ListCommentPage) -> Task:
+        key = f"comments {thread_id_of(page.url)} {page.under} {page.offset}"
+        return Task.of(page, key, self._settings.host, priority=1)
 
-    def _next_page(
-        self, url: str, offset: int, under: str | None, results: Any, has_new: bool
-    ) -> Iterator[Task]:
-        listed, total = results["comments"], results.get("totalParentCommentsFound")
-        if under and listed:  # Replies come inside their comment.
-            listed, total = listed[0].get("replies") or listed, listed[0].get("replyCount") or None
-        following = offset + _PAGE  # The API takes only multiples of that.
-        if has_new and (len(listed) >= _PAGE if total is None else following < int(total)):
-            yield self._task(url, following, under)
-
-    def _task(self, url: str, offset: int, under: str | None = None) -> Task:
-        args = {"url": url, "offset": offset, "under": under}
-        return Task(f"comments {thread_id_of(url)} {under} {offset}", self._settings.host, args, 1)
+    def _call_for_comments(self, page: ListCommentPage) -> Generator[Checkpoint, None, Response]:
+        """Ask for a page, unless the server has refused the first articles and served none."""
+        url = page.url
+        refused = self._state.get("refused", [])
+        has_given_up = len(refused) >= _TRIES_AT_COMMENTS and not self._state.get("served")
+        if has_given_up and url not in refused:
+            raise Missed(NO_COMMENTS, url, "not asked, since `base_url` refused the first articles")
+        resource = "replies" if page.under else "url"
+        query: dict[str, Any] = {"url": url, "offset": page.offset}
+        query |= {"commentSequence": page.under} if page.under else {"sort": "oldest"}
+        response = yield from self._call(f"community/v3/user-content/{resource}.json", query)
+        if response.status >= 300:
+            self._state.set("refused", [*self._state.get("refused", []), url][:_TRIES_AT_COMMENTS])
+            raise Missed(NO_COMMENTS, url, f"`base_url` answers HTTP {response.status}")
+        self._state.set("served", True)
+        return response
 
     def _call(self, path: str, query: dict[str, Any]) -> Generator[Checkpoint, None, Response]:
         settings, http = self._settings, self._ctx.http
@@ -148,23 +163,40 @@ class Api:
             raise SourceError(f"The Times needs a key. {_GET_A_KEY}")
         http.session.throttles[settings.host].at_least(settings.spacing)
         url = settings.url_of(path) + (f"?{urlencode(query)}" if query else "")
-        reply = http.send(Request(url, secret_params={"api-key": key} if key else {}), raw=True)
-        if reply.status == 429:
-            # It is the minute's limit, unless a minute's wait did not help.
+        response = http.send(Request(url, secret_params={"api-key": key} if key else {}), raw=True)
+        if response.status == 429:
+            # Assume the limit per minute at first, and the daily one if waiting does not help.
             waits = self._ctx.checkpoint or 0
-            wait = reply.retry_after() or (3600 if waits > 1 else 5 * settings.spacing or 1)
+            wait = response.retry_after() or (3600 if waits > 1 else 5 * settings.spacing or 1)
             yield Checkpoint(waits + 1)
             raise spent(http, url, wait, "the Times's quota is spent")
-        if reply.status >= 500 or reply.status == 408:
-            raise Unavailable(url, f"HTTP {reply.status}", wait=reply.retry_after())
-        return reply
+        if response.status >= 500 or response.status == 408:
+            raise Unavailable(url, f"HTTP {response.status}", wait=response.retry_after())
+        return response
 
 
-def _part_of(reply: Response, outer: str, inner: str) -> dict[str, Any]:
-    data = reply.json()
+def _citing(records: Iterable[Record], response: Response) -> Iterator[Record]:
+    for record in records:
+        yield record.cite(response) if isinstance(record, Post) else record
+
+
+def _has_next_page(page: ListCommentPage, results: dict[str, Any]) -> bool:
+    listed = results["comments"]
+    total = results.get("totalParentCommentsFound")
+    if page.under and listed:  # Replies come inside their comment.
+        total = listed[0].get("replyCount") or None
+        listed = listed[0].get("replies") or listed
+    if total is None:
+        return len(listed) >= _PAGE_SIZE
+    return page.offset + _PAGE_SIZE < int(total)
+
+
+def _part_of(response: Response, outer: str, inner: str) -> dict[str, Any]:
+    """Return the object under `outer`, having checked that it has a list under `inner`."""
+    data = response.json()
     part = data.get(outer) if isinstance(data, dict) else None
     if not isinstance(part, dict) or not isinstance(part.get(inner), list):
         raise Missed(
-            Reason.NOT_UNDERSTOOD, reply.url, f"it has no {outer}.{inner}: check `base_url`"
+            Reason.NOT_UNDERSTOOD, response.url, f"it has no {outer}.{inner}: check `base_url`"
         )
     return part

@@ -1,4 +1,4 @@
-"""From the Archive and Community APIs' objects to records. A wrong shape raises."""
+"""Turns the APIs' articles and comments into records. An object of the wrong shape raises."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
-from slicecore.body import body_of_html
+from slicecore.body import Body, body_of_html
 from slicecore.records import Author, Forum, Post, Record, Thread
 from slicecore.urls import site_of
 from slicecore.window import from_epoch
@@ -19,12 +19,12 @@ _OF_COMMENT = ("commentID", "parentID", "commentBody", "createDate", "replies", 
 
 
 def thread_id_of(url: str) -> str:
-    """Comments name their article only by its address, in any spelling."""
+    """Return the same id for every spelling of an article's address, by which comments name it."""
     return site_of(url) + urlsplit(url).path.rstrip("/")
 
 
 class Article:
-    """It opens its thread, as a link does on Reddit."""
+    """An article, which is the opening post of its thread."""
 
     def __init__(self, fields: Fields) -> None:
         self.fields = fields
@@ -34,8 +34,10 @@ class Article:
         self.moment = published.replace(tzinfo=published.tzinfo or UTC).astimezone(UTC)
 
     def records(self) -> Iterator[Record]:
-        fields, links = self.fields, [self.url] if self.url else []
-        title, author = _part(fields, "headline", "main"), _part(fields, "byline", "original")
+        fields = self.fields
+        title = _part(fields, "headline", "main")
+        author = _part(fields, "byline", "original")
+        summary = fields.get("abstract") or fields.get("snippet") or fields.get("lead_paragraph")
         if section := fields.get("section_name") or None:
             yield Forum(section, section)
         yield Thread(self.thread_id, self.moment, title, section, self.url)
@@ -43,13 +45,12 @@ class Article:
             f"article:{self.thread_id}",
             self.thread_id,
             self.moment,
-            fields.get("abstract") or fields.get("snippet") or fields.get("lead_paragraph") or "",
+            body=Body(summary or "", links=[self.url] if self.url else []),
             author=author and author.removeprefix("By "),
             opening=True,
             url=self.url,
             date_text=fields["pub_date"],
-            links=links,
-            meta=_rest(fields, _OF_ARTICLE),
+            meta=_other_fields(fields, _OF_ARTICLE),
         )
 
 
@@ -62,8 +63,17 @@ class Comment:
     moment: datetime | None
     fields: Fields
 
+    @property
+    def has_more_replies(self) -> bool:
+        """Whether it has replies besides the first three, which come with it."""
+        return int(self.fields.get("replyCount") or 0) > len(self.fields.get("replies") or [])
+
+    @property
+    def sequence(self) -> str:
+        return str(self.fields.get("commentSequence") or self.id)
+
     def records(self) -> Iterator[Record]:
-        """Raises TooLarge."""
+        """Yield the comment and its author. Raises TooLarge."""
         fields = self.fields
         body = body_of_html(str(fields.get("commentBody") or ""))
         name, user = _given(fields, "userDisplayName"), _given(fields, "userID")
@@ -71,31 +81,31 @@ class Comment:
             self.id,
             self.thread_id,
             self.moment,
-            body.text,
-            body.html,
-            name,
-            user,
-            self.parent_id,
+            body=body,
+            author=name,
+            author_id=user,
+            parent_id=self.parent_id,
             deleted=(_given(fields, "status") or "approved").lower() != "approved",
             date_text=_given(fields, "createDate"),
-            links=body.links,
-            meta=_rest(fields, _OF_COMMENT),
+            meta=_other_fields(fields, _OF_COMMENT),
         )
         if user:
             yield Author(user, name)
 
 
 def comments_in(results: Fields, url: str | None, unnamed: str = "") -> Iterator[Comment]:
-    """With the replies that they embed. `unnamed` is the thread of those that name no article."""
+    """Yield comments and their embedded replies. Those of no known article go to `unnamed`."""
     waiting: list[Any] = [(fields, url, None) for fields in reversed(results["comments"])]
     while waiting:
         fields, address, above = waiting.pop()
-        address, own = address or _given(fields, "assetURL"), str(fields["commentID"])
+        address = address or _given(fields, "assetURL")
+        comment_id = str(fields["commentID"])
         stamp = _given(fields, "createDate") or ""
         moment = from_epoch(stamp) if re.fullmatch(r"[0-9]{9,10}", stamp) else None
         thread_id = thread_id_of(address) if address else unnamed
-        yield Comment(own, thread_id, address, _given(fields, "parentID") or above, moment, fields)
-        waiting += [(reply, address, own) for reply in reversed(fields.get("replies") or [])]
+        parent_id = _given(fields, "parentID") or above
+        yield Comment(comment_id, thread_id, address, parent_id, moment, fields)
+        waiting += [(reply, address, comment_id) for reply in reversed(fields.get("replies") or [])]
 
 
 def _given(fields: Fields, key: str) -> str | None:
@@ -104,10 +114,10 @@ def _given(fields: Fields, key: str) -> str | None:
 
 
 def _part(fields: Fields, key: str, inner: str) -> str | None:
-    """An empty object can come as an empty list."""
+    """Return a field of a nested object. The API can give an empty object as an empty list."""
     value = fields.get(key)
     return _given(value, inner) if isinstance(value, dict) else _given(fields, key)
 
 
-def _rest(fields: Fields, taken: tuple[str, ...]) -> Fields:
+def _other_fields(fields: Fields, taken: tuple[str, ...]) -> Fields:
     return {key: value for key, value in fields.items() if key not in taken and value not in _EMPTY}

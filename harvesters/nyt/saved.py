@@ -1,4 +1,4 @@
-"""Saved replies of the Archive and Community APIs."""
+"""Harvests saved responses of the Archive and Community APIs."""
 
 import re
 from collections.abc import Iterator
@@ -7,12 +7,12 @@ from pathlib import PurePath
 from urllib.parse import parse_qsl, urlsplit
 
 from harvesters.kit.coverage import Coverage
-from harvesters.kit.saved_responses import ReplyRoute, Saved
-from harvesters.kit.spans import Span
-from harvesters.kit.two_pass import Flaw, Item
+from harvesters.kit.saved_responses import Saved, SavedResponseReader
+from harvesters.kit.spans import ThreadSpan
+from harvesters.kit.two_pass import Located, ParseError
+from harvesters.nyt.counts import CommentCounts
 from harvesters.nyt.records import Article, Comment, comments_in, thread_id_of
 from harvesters.nyt.settings import NytSettings
-from harvesters.nyt.tallies import Tallies
 from slicecore.adapter import Context, Output
 from slicecore.http.messages import Response
 from slicecore.limits import TooLarge
@@ -23,23 +23,23 @@ _BY_DATE = "by date "
 
 
 @dataclass(slots=True)
-class Promise:
-    """How many comments an article has, or a day."""
+class PromisedCount:
+    """How many comments the API counts for an article or for a day."""
 
     of: str
     comments: int
 
 
 @dataclass(slots=True)
-class Entry:
+class SavedEntry:
     """`day` is set for a comment from a listing by date."""
 
-    what: Article | Comment | Promise
+    content: Article | Comment | PromisedCount
     capture: Response | None = None
     day: str | None = None
 
 
-class SavedReplies(ReplyRoute[Entry]):
+class SavedNytReader(SavedResponseReader[SavedEntry]):
     layouts = "the Archive API's response.docs, and the Community API's results.comments"
     wanted_urls = re.compile(
         r"/svc/(?:archive/|community/.*(?:(?:url|by-date|replies)\.json|cmd=Get(?:Comments|Replies)))"
@@ -48,46 +48,32 @@ class SavedReplies(ReplyRoute[Entry]):
     def __init__(self, settings: NytSettings, selection: Selection, ctx: Context) -> None:
         super().__init__(settings, selection, ctx)
         self._settings = settings
-        self._tallies = Tallies(self.state)
+        self._counts = CommentCounts(self.state)
         self._coverage = Coverage(self.state, selection.window)
 
-    def entries(self, saved: Saved) -> Iterator[Entry]:
-        if saved.capture:  # Whoever made the WARC had a key.
+    def entries(self, saved: Saved) -> Iterator[SavedEntry]:
+        if saved.capture:  # The address holds the key of whoever made the WARC.
             saved.capture.url = re.sub(r"api-key=[^&]*&?", "", saved.url).rstrip("?&")
-        if "response" in saved.data:
-            yield from (
-                Entry(Article(doc), saved.capture) for doc in saved.data["response"]["docs"]
-            )
-            return
-        results = saved.data["results"]
-        asked = dict(parse_qsl(urlsplit(saved.url).query)) if saved.capture else {}
-        url = asked.get("url") or saved.data.get("url")
-        own = thread_id_of(url) if url else _named_after(saved.url)
-        comments = list(comments_in(results, url, own))
-        day = None
-        if not url and comments and "totalParentCommentsFound" not in results and comments[0].url:
-            day = _BY_DATE + asked.get("date", str(comments[0].moment)[:10])
-        if "totalCommentsFound" in results and "commentSequence" not in asked:
-            of = day or (comments[0].thread_id if comments else own)
-            yield Entry(Promise(of, int(results["totalCommentsFound"])))
-        yield from (Entry(comment, saved.capture, day) for comment in comments)
+        if "response" not in saved.data:
+            return _comment_entries(saved)
+        return (SavedEntry(Article(doc), saved.capture) for doc in saved.data["response"]["docs"])
 
-    def survey(self, items: list[Item[Entry]]) -> Iterator[Output | Flaw]:
+    def survey(self, items: list[Located[SavedEntry]]) -> Iterator[Output | ParseError]:
         articles, comments = [], []
         for item in items:
-            what, day = item.value.what, item.value.day
-            if isinstance(what, Promise):
-                self._tallies.promise(what.of, what.comments)
-            elif isinstance(what, Article):
-                articles.append(what)
+            content, day = item.value.content, item.value.day
+            if isinstance(content, PromisedCount):
+                self._counts.promise(content.of, content.comments)
+            elif isinstance(content, Article):
+                articles.append(content)
             else:
-                comments.append(what)
+                comments.append(content)
                 if day:
-                    self._count_in_day(what, day, item.file)
-                if not what.moment:
-                    yield item.flaw(f"comment {what.id} has no date", Reason.UNREADABLE_DATE)
+                    self._count_in_day(content, day, item.file)
+                if not content.moment:
+                    yield item.flaw(f"comment {content.id} has no date", Reason.UNREADABLE_DATE)
         posts = [(each.thread_id, each.moment) for each in articles]
-        dated = [(each.thread_id, each.moment) for each in self._tallies.count_new(comments)]
+        dated = [(each.thread_id, each.moment) for each in self._counts.count_new(comments)]
         self.spans.note(dict(posts), [*posts, *dated])
         self._coverage.note(moment for _, moment in [*posts, *dated])
 
@@ -96,38 +82,38 @@ class SavedReplies(ReplyRoute[Entry]):
         # With the API, articles cover the window, and those without comments are counted.
         return (each for each in outputs if isinstance(each, Note) or not self._settings.uses_api)
 
-    def store(self, items: list[Item[Entry]]) -> Iterator[Output | Flaw]:
-        posts = [(i, i.value.what) for i in items if not isinstance(i.value.what, Promise)]
-        spans = self.spans.of(what.thread_id for _, what in posts)
-        for item, what in posts:
-            span = spans[what.thread_id]
-            if not self.spans.wants_post(span, what.moment, isinstance(what, Article)):
-                yield from self.spans.redated(what.thread_id, span, what.moment)
+    def store(self, items: list[Located[SavedEntry]]) -> Iterator[Output | ParseError]:
+        posts = [
+            (i, i.value.content) for i in items if not isinstance(i.value.content, PromisedCount)
+        ]
+        spans = self.spans.of(content.thread_id for _, content in posts)
+        for item, content in posts:
+            span = spans[content.thread_id]
+            if not self.spans.wants_post(span, content.moment, isinstance(content, Article)):
+                yield from self.spans.redated(content.thread_id, span, content.moment)
                 continue
-            self._tallies.want(what.thread_id, what.url or item.file)
+            self._counts.want(content.thread_id, content.url or item.file)
             if span.opened is None:
-                yield from self._without_article(what, span)
+                yield from self._without_article(content, span)
             try:
-                for record in what.records():
-                    yield (
+                for record in content.records():
+                    if isinstance(record, Post):
                         self.cite(record, item.value.capture)
-                        if isinstance(record, Post)
-                        else record
-                    )
+                    yield record
             except TooLarge as error:
                 yield item.flaw(str(error), Reason.TOO_LARGE)
 
     def finish(self) -> Iterator[Output]:
-        return self._tallies.gaps(str(self.files[0]), retry=False)
+        return self._counts.gaps(str(self.files[0]), retry=False)
 
     def _count_in_day(self, comment: Comment, day: str, file: str) -> None:
         if not self.state.get(f"in day:{comment.id}"):
             self.state.set(f"in day:{comment.id}", True)
-            self._tallies.add(day, 1)
+            self._counts.add(day, 1)
         if comment.moment in self.selection.window:
-            self._tallies.want(day, f"{file} ({day})")
+            self._counts.want(day, f"{file} ({day})")
 
-    def _without_article(self, comment: Article | Comment, span: Span) -> Iterator[Output]:
+    def _without_article(self, comment: Article | Comment, span: ThreadSpan) -> Iterator[Output]:
         yield Thread(
             comment.thread_id,
             span.start,
@@ -140,6 +126,25 @@ class SavedReplies(ReplyRoute[Entry]):
         )
 
 
+def _comment_entries(saved: Saved) -> Iterator[SavedEntry]:
+    """Yield the comments of an article or of a day, after the count that the response gives."""
+    results = saved.data["results"]
+    query = dict(parse_qsl(urlsplit(saved.url).query)) if saved.capture else {}
+    url = query.get("url") or saved.data.get("url")
+    thread_id = thread_id_of(url) if url else _named_after(saved.url)
+    comments = list(comments_in(results, url, thread_id))
+    day = None
+    if comments:
+        first = comments[0]
+        thread_id = first.thread_id
+        if not url and first.url and "totalParentCommentsFound" not in results:
+            day = _BY_DATE + query.get("date", str(first.moment)[:10])
+    if "totalCommentsFound" in results and "commentSequence" not in query:
+        yield SavedEntry(PromisedCount(day or thread_id, int(results["totalCommentsFound"])))
+    for comment in comments:
+        yield SavedEntry(comment, saved.capture, day)
+
+
 def _named_after(file: str) -> str:
-    """A reply by itself does not say which article it is of."""
+    """Return a thread id from a file's name, for a response that does not name its article."""
     return re.sub(r"(?:[-_.](?:page|offset)[-_=]?\d+)?\.json.*$", "", PurePath(file).name)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from harvesters.kit.passes import ReadFiles
+from harvesters.mail.files import MailboxReader
 from harvesters.usenet.estimate import estimate_server
-from harvesters.usenet.files import Mailboxes
-from harvesters.usenet.nntp import Pool
-from harvesters.usenet.server import Server
+from harvesters.usenet.nntp import ConnectionPool
+from harvesters.usenet.server import ListGroups, NewsServer
 from harvesters.usenet.settings import UsenetSettings
 from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, Task
 from slicecore.window import Selection
@@ -16,20 +17,22 @@ class UsenetAdapter(Adapter[UsenetSettings]):
 
     def __init__(self, settings: UsenetSettings, selection: Selection) -> None:
         super().__init__(settings, selection)
-        self._pool = Pool(settings)
+        self._pool = ConnectionPool(settings)
 
     def first_tasks(self) -> list[Task]:
-        return [Task("files", LOCAL) if self.settings.files else Task("groups", self.settings.host)]
+        if self.settings.files:
+            return [Task.of(ReadFiles(), "files", LOCAL)]
+        return [Task.of(ListGroups(), "groups", self.settings.host)]
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
         if self.settings.files:
-            return Mailboxes(self.settings, self.selection, ctx).run()
-        return Server(self.settings, self.selection, ctx, self._pool).run(task)
+            return MailboxReader(self.settings, self.selection, ctx).run()
+        return NewsServer(self.settings, self.selection, ctx, self._pool).run(task)
 
     def estimate(self, ctx: Context) -> Estimate:
         if self.settings.files:
-            return Mailboxes(self.settings, self.selection, ctx).estimate()
-        server = Server(self.settings, self.selection, ctx, self._pool)
+            return MailboxReader(self.settings, self.selection, ctx).estimate()
+        server = NewsServer(self.settings, self.selection, ctx, self._pool)
         return estimate_server(server, self.settings, self.selection.window)
 
     def close(self) -> None:

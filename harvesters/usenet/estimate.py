@@ -1,9 +1,9 @@
-"""What a harvest from a news server would take, from a sample of the overview."""
+"""Estimates a harvest from a news server, from a sample of the overview."""
 
 from math import ceil
 
-from harvesters.usenet.overview import Group, Row, list_groups, read_rows, select_group
-from harvesters.usenet.server import ARTICLES_PER_REQUEST, ROWS_PER_REQUEST, Server
+from harvesters.usenet.overview import Group, OverviewRow, list_groups, read_rows, select_group
+from harvesters.usenet.server import ARTICLES_PER_REQUEST, ROWS_PER_REQUEST, NewsServer
 from harvesters.usenet.settings import UsenetSettings
 from slicecore.adapter import Estimate
 from slicecore.window import Window
@@ -13,8 +13,8 @@ _STRETCHES = 40
 _STRETCH = 25
 
 
-def estimate_server(server: Server, settings: UsenetSettings, window: Window) -> Estimate:
-    with server.turn() as nntp:
+def estimate_server(server: NewsServer, settings: UsenetSettings, window: Window) -> Estimate:
+    with server.connect() as nntp:
         names = list_groups(nntp, settings)
     sampled = names[:: ceil(len(names) / _MOST_GROUPS) or 1]
     posts = threads = size = overviews = 0.0
@@ -37,9 +37,9 @@ def estimate_server(server: Server, settings: UsenetSettings, window: Window) ->
     )
 
 
-def _sample(server: Server, name: str) -> tuple[Group, list[Row], float]:
-    """Rows from evenly spread stretches, and their share of the group's numbers."""
-    with server.turn(name) as nntp:
+def _sample(server: NewsServer, name: str) -> tuple[Group, list[OverviewRow], float]:
+    """Return rows from evenly spread stretches, and their share of the group's numbers."""
+    with server.connect(name) as nntp:
         group = select_group(nntp, name, f"news:{name}")
         numbers = range(group.low, group.high + 1)
         length = _STRETCH if len(numbers) > _STRETCHES * _STRETCH else max(len(numbers), 1)

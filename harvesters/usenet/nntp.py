@@ -12,16 +12,16 @@ from slicecore.errors import SourceError, Unavailable
 _LONGEST_LINE = 1 << 20
 _PIPELINED = 20  # Few enough that the commands always fit the socket's buffer.
 _WITH_BLOCK = (101, 215, 220, 221, 224)
-_PASSING = (400, 403)
+_TEMPORARY_FAULTS = (400, 403)
 _WHERE_TO_GET_ONE = "Your provider gives them, and eternal-september.org has free accounts."
 
 
-class Broken(ConnectionError):
-    """The conversation cannot go on, but a new one may work."""
+class ProtocolError(ConnectionError):
+    """This connection cannot go on, but a new one may work."""
 
 
-class Answer(NamedTuple):
-    """`block` is None if it passed the size limit, or was dropped for lack of room."""
+class NntpResponse(NamedTuple):
+    """A status line and its data. `block` is None if it was too large, or was dropped."""
 
     code: int
     text: str
@@ -43,7 +43,7 @@ class Connection:
         self._file = self._socket.makefile("rb")
 
     def begin(self) -> None:
-        """Nothing here may be pipelined."""
+        """Read the greeting, start TLS and log in. None of these commands may be pipelined."""
         if self._settings.starts_with_tls:
             self._secure()
         greeting = self._status()
@@ -51,43 +51,43 @@ class Connection:
             raise SourceError(f"{self._settings.host} turns this machine away: {greeting}")
         offers = self._capabilities()
         if b"READER" not in offers:
-            self._ask_freely("MODE READER")
+            self._exchange("MODE READER")
             offers = self._capabilities()
         self._start_tls(offers)
         if self._settings.username and self._settings.password:
             self._log_in(self._settings.username.get_secret_value())
             if b"READER" not in offers:  # Some servers refuse it before a login.
-                self._ask_freely("MODE READER")
+                self._exchange("MODE READER")
 
-    def ask(self, command: str) -> Answer:
+    def ask(self, command: str) -> NntpResponse:
         return self.ask_all([command])[0]
 
-    def ask_all(self, commands: list[str], room: int = 32 << 20) -> list[Answer]:
-        """Once the blocks kept pass `room` bytes, the later ones are dropped."""
-        answers = []
+    def ask_all(self, commands: list[str], room: int = 32 << 20) -> list[NntpResponse]:
+        """Pipeline commands. Once the blocks kept pass `room` bytes, drop the later ones."""
+        responses = []
         for at in range(0, len(commands), _PIPELINED):
             sent = commands[at : at + _PIPELINED]
             self._send(*sent)
             for _ in sent:
-                answer = self._permitted(self._answer())
-                if room < 0 and answer.block:
-                    answer = answer._replace(block=None, is_dropped=True)
-                room -= len(answer.block or b"")
-                answers.append(answer)
-        return answers
+                response = self._check_login(self._response())
+                if room < 0 and response.block:
+                    response = response._replace(block=None, is_dropped=True)
+                room -= len(response.block or b"")
+                responses.append(response)
+        return responses
 
-    def lines(self, command: str) -> tuple[Answer, Iterator[bytes]]:
-        """A long block as a stream. Read it to its end, or close the connection."""
+    def lines(self, command: str) -> tuple[NntpResponse, Iterator[bytes]]:
+        """Send a command and stream its block. Read that to its end, or close the connection."""
         self._send(command)
-        answer = self._permitted(self._status())
-        return answer, self._block() if answer.code in _WITH_BLOCK else iter(())
+        response = self._check_login(self._status())
+        return response, self._block() if response.code in _WITH_BLOCK else iter(())
 
-    def overview(self, first: int, last: int) -> tuple[Answer, Iterator[bytes]]:
-        answer, rows = self.lines(f"{self._overview} {first}-{last}")
-        if answer.code == 500 and self._overview == "OVER":
+    def overview(self, first: int, last: int) -> tuple[NntpResponse, Iterator[bytes]]:
+        response, rows = self.lines(f"{self._overview} {first}-{last}")
+        if response.code == 500 and self._overview == "OVER":
             self._overview = "XOVER"
             return self.overview(first, last)
-        return answer, rows
+        return response, rows
 
     def close(self) -> None:
         self.is_open = False
@@ -101,7 +101,7 @@ class Connection:
         if settings.starts_with_tls or settings.tls == "off":
             return
         is_needed = settings.tls != "auto" or settings.password is not None
-        if (is_needed or b"STARTTLS" in offers) and self._ask_freely("STARTTLS").code == 382:
+        if (is_needed or b"STARTTLS" in offers) and self._exchange("STARTTLS").code == 382:
             self._secure()
         elif is_needed:
             raise SourceError(
@@ -110,56 +110,60 @@ class Connection:
             )
 
     def _secure(self) -> None:
-        self._file.close()  # With whatever was slipped in before the handshake.
+        self._file.close()  # This discards any data that was injected before the handshake.
         context = ssl.create_default_context(cafile=self._settings.ca_file)
         self._socket = context.wrap_socket(self._socket, server_hostname=self._settings.address[0])
         self._file = self._socket.makefile("rb")
 
     def _log_in(self, username: str) -> None:
-        answer = self._ask_freely(f"AUTHINFO USER {username}")
-        if answer.code == 381 and (password := self._settings.password):
-            answer = self._ask_freely(f"AUTHINFO PASS {password.get_secret_value()}")
-        if answer.code != 281:  # Its words are not quoted, since they can repeat the login.
+        response = self._exchange(f"AUTHINFO USER {username}")
+        if response.code == 381 and (password := self._settings.password):
+            response = self._exchange(f"AUTHINFO PASS {password.get_secret_value()}")
+        if response.code != 281:  # The server's words could repeat the login, so they are left out.
             raise SourceError(
-                f"{self._settings.host} refuses the login (code {answer.code}): check the settings "
+                f"{self._settings.host} refuses the login (code {response.code}): check the settings "
                 f"`username` and `password`. {_WHERE_TO_GET_ONE}"
             )
 
     def _capabilities(self) -> list[bytes]:
-        return (self._ask_freely("CAPABILITIES").block or b"").upper().split()
+        return (self._exchange("CAPABILITIES").block or b"").upper().split()
 
-    def _ask_freely(self, command: str) -> Answer:
+    def _exchange(self, command: str) -> NntpResponse:
         self._send(command)
-        return self._answer()
+        return self._response()
 
-    def _permitted(self, answer: Answer) -> Answer:
-        if answer.code == 480 and not self._settings.password:
+    def _check_login(self, response: NntpResponse) -> NntpResponse:
+        if response.code == 480 and not self._settings.password:
             raise SourceError(
                 f"{self._settings.host} wants a login: set `username` and `password`, or for a "
                 f"target NNTPSERVER, NNTP_USER and NNTP_PASSWORD. {_WHERE_TO_GET_ONE}"
             )
-        return answer
+        return response
 
     def _send(self, *commands: str) -> None:
         self._socket.sendall("".join(f"{each}\r\n" for each in commands).encode())
 
-    def _answer(self) -> Answer:
-        answer, block, size = self._status(), bytearray(), 0
-        for line in self._block() if answer.code in _WITH_BLOCK else ():
+    def _response(self) -> NntpResponse:
+        response = self._status()
+        if response.code not in _WITH_BLOCK:
+            return response
+        block = bytearray()
+        size = 0
+        for line in self._block():
             size += len(line)
             if size <= self._most_bytes:
                 block += line
             elif size > 10 * self._most_bytes:
-                raise Broken("an article has no end, or is far over max_reply_mb")
-        return answer._replace(block=bytes(block) if size <= self._most_bytes else None)
+                raise ProtocolError("an article has no end, or is far over max_reply_mb")
+        return response._replace(block=bytes(block) if size <= self._most_bytes else None)
 
-    def _status(self) -> Answer:
+    def _status(self) -> NntpResponse:
         line = self._line().decode(errors="replace").strip()
         if not (line[:3].isascii() and line[:3].isdecimal()):
-            raise Broken(f"the reply is not NNTP: {line[:60]!r}")
-        if int(line[:3]) in _PASSING:
-            raise Broken(f"the server says {line[:200]!r}")
-        return Answer(int(line[:3]), line[4:500])
+            raise ProtocolError(f"the reply is not NNTP: {line[:60]!r}")
+        if int(line[:3]) in _TEMPORARY_FAULTS:
+            raise ProtocolError(f"the server says {line[:200]!r}")
+        return NntpResponse(int(line[:3]), line[4:500])
 
     def _block(self) -> Iterator[bytes]:
         while (line := self._line()) not in (b".\r\n", b".\n"):
@@ -169,11 +173,11 @@ class Connection:
         line = self._file.readline(max(_LONGEST_LINE, self._most_bytes))
         self.bytes += len(line)
         if not line.endswith(b"\n"):
-            raise Broken("the connection closed, or a line is over max_reply_mb")
+            raise ProtocolError("the connection closed, or a line is over max_reply_mb")
         return line
 
 
-class Pool:
+class ConnectionPool:
     """Keeps connections open between tasks, so that a login is not repeated."""
 
     def __init__(self, settings: UsenetSettings) -> None:
@@ -183,7 +187,7 @@ class Pool:
     @contextmanager
     def connection(self, url: str) -> Iterator[Connection]:
         try:
-            with self._lent() as connection:
+            with self._borrow() as connection:
                 yield connection
         except ssl.SSLCertVerificationError as error:
             raise SourceError(
@@ -205,16 +209,17 @@ class Pool:
             return None
 
     @contextmanager
-    def _lent(self) -> Iterator[Connection]:
+    def _borrow(self) -> Iterator[Connection]:
         idle = self._take()
-        connection, is_sound = idle or Connection(self._settings), False
+        connection = idle or Connection(self._settings)
+        is_reusable = False
         try:
             if not idle:
                 connection.begin()
             yield connection
-            is_sound = connection.is_open
+            is_reusable = connection.is_open
         finally:
-            if is_sound:
+            if is_reusable:
                 self._idle.append(connection)
             else:
                 connection.close()

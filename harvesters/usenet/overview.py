@@ -1,4 +1,4 @@
-"""What a news server says of its groups and of their articles."""
+"""Reads a news server's list of groups, and its overview of a group's articles."""
 
 import re
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _HEAD = b"Date: %b\nMessage-ID: %b\nReferences: %b\n"
 
 @dataclass(slots=True)
 class Group:
-    """`articles` is the server's estimate."""
+    """A newsgroup with its range of article numbers. `articles` is the server's estimate."""
 
     name: str
     url: str
@@ -32,19 +32,19 @@ class Group:
 
 
 @dataclass(slots=True)
-class Row:
+class OverviewRow:
+    """One article of an overview. `head` has only headers, and none if the row is malformed."""
+
     number: int
     size: int
     head: Message
 
 
 def list_groups(nntp: Connection, settings: UsenetSettings) -> list[str]:
+    """Return the wanted groups. Raise SourceError for a pattern that matches none."""
     names: list[str] = []
     for pattern in settings.patterns:
-        if re.search(r"[*?]", pattern):
-            found = [name for name in _active(nntp, pattern) if fnmatchcase(name.lower(), pattern)]
-        else:
-            found = [] if nntp.ask(f"GROUP {pattern}").code == _NO_SUCH_GROUP else [pattern]
+        found = _matching_groups(nntp, pattern)
         if not found:
             raise SourceError(f"{settings.host} has no group {pattern}: check `groups`.")
         names += found
@@ -52,22 +52,22 @@ def list_groups(nntp: Connection, settings: UsenetSettings) -> list[str]:
 
 
 def select_group(nntp: Connection, name: str, url: str, *, retry: bool = False) -> Group:
-    answer = nntp.ask(f"GROUP {name}")
-    numbers = re.match(r"([0-9]+) +([0-9]+) +([0-9]+)", answer.text)
-    if answer.code != 211 or not numbers:
-        raise Missed(Reason.REFUSED, url, f"the server says {answer}", retry=retry)
+    response = nntp.ask(f"GROUP {name}")
+    numbers = re.match(r"([0-9]+) +([0-9]+) +([0-9]+)", response.text)
+    if response.code != 211 or not numbers:
+        raise Missed(Reason.REFUSED, url, f"the server says {response}", retry=retry)
     return Group(name, url, *map(int, numbers.groups()))
 
 
 def read_rows(
     nntp: Connection, group: Group, numbers: range, most: int
-) -> tuple[list[Row] | None, int]:
-    """The selected group's rows, or None if there are over `most`, and where to go on from."""
+) -> tuple[list[OverviewRow] | None, int]:
+    """Return the selected group's rows (None if over `most`), and the next number to read."""
     if not numbers or not group.articles:
         return [], group.high + 1
-    answer, lines = nntp.overview(numbers[0], numbers[-1])
-    if answer.code != 224 and answer.code not in _EMPTY_RANGE:
-        raise Missed(Reason.REFUSED, group.url, f"it gives no overview: {answer}", retry=False)
+    response, lines = nntp.overview(numbers[0], numbers[-1])
+    if response.code != 224 and response.code not in _EMPTY_RANGE:
+        raise Missed(Reason.REFUSED, group.url, f"it gives no overview: {response}", retry=False)
     rows, size = [], 0
     for line in islice(lines, most + 1):
         rows.append(_row(line))
@@ -85,27 +85,35 @@ def read_rows(
     return rows, numbers.stop
 
 
-def _add_stamps(nntp: Connection, rows: list[Row]) -> None:
-    """Where Date will not do, the other headers may. They are not in the overview."""
+def _add_stamps(nntp: Connection, rows: list[OverviewRow]) -> None:
+    """Fetch all headers of the articles whose Date is unusable, to find a server's stamp."""
     unsure = [row for row in rows if not (row.head.dated and row.head.dated.has_zone)]
-    for row, answer in zip(unsure, nntp.ask_all([f"HEAD {r.number}" for r in unsure]), strict=True):
-        if answer.block:
-            row.head = Message(answer.block)
+    responses = nntp.ask_all([f"HEAD {row.number}" for row in unsure])
+    for row, response in zip(unsure, responses, strict=True):
+        if response.block:
+            row.head = Message(response.block)
 
 
-def _row(line: bytes) -> Row:
+def _row(line: bytes) -> OverviewRow:
     found = _ROW.match(line.rstrip(b"\r\n"))
     if not found:
-        return Row(0, 0, Message(b""))
-    return Row(int(found[1]), int(found[5] or 0), Message(_HEAD % found.group(2, 3, 4)))
+        return OverviewRow(0, 0, Message(b""))
+    return OverviewRow(int(found[1]), int(found[5] or 0), Message(_HEAD % found.group(2, 3, 4)))
+
+
+def _matching_groups(nntp: Connection, pattern: str) -> list[str]:
+    if "*" in pattern or "?" in pattern:
+        return [name for name in _active(nntp, pattern) if fnmatchcase(name.lower(), pattern)]
+    exists = nntp.ask(f"GROUP {pattern}").code != _NO_SUCH_GROUP
+    return [pattern] if exists else []
 
 
 def _active(nntp: Connection, pattern: str) -> list[str]:
-    answer, lines = nntp.lines(f"LIST ACTIVE {pattern}")
-    if answer.code in (500, 501):  # An old server, which lists all or nothing.
-        answer, lines = nntp.lines("LIST")
-    if answer.code != 215:
-        raise SourceError(f"The server lists no groups ({answer}): name them without wildcards.")
+    response, lines = nntp.lines(f"LIST ACTIVE {pattern}")
+    if response.code in (500, 501):  # An old server, which lists all or nothing.
+        response, lines = nntp.lines("LIST")
+    if response.code != 215:
+        raise SourceError(f"The server lists no groups ({response}): name them without wildcards.")
     names = [
         line.split()[0].decode(errors="replace")
         for line in islice(lines, _MOST_GROUPS)

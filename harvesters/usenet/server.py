@@ -6,20 +6,21 @@ Article numbers follow arrival and not dates, so only the whole overview gives a
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
+from typing import NamedTuple
 
 from harvesters.kit.coverage import Coverage
 from harvesters.kit.spans import Spans
-from harvesters.kit.two_pass import Flaw, batches
+from harvesters.kit.two_pass import ParseError, batches
 from harvesters.mail.message import Message
 from harvesters.mail.mime import Unreadable, check_size
-from harvesters.mail.records import Recorder, news_url
-from harvesters.mail.threads import Threads
-from harvesters.usenet.nntp import Answer, Connection, Pool
-from harvesters.usenet.overview import Group, Row, list_groups, read_rows, select_group
+from harvesters.mail.records import MailRecords, news_url
+from harvesters.mail.threads import ThreadTree
+from harvesters.usenet.nntp import Connection, ConnectionPool, NntpResponse
+from harvesters.usenet.overview import Group, OverviewRow, list_groups, read_rows, select_group
 from harvesters.usenet.settings import UsenetSettings
-from slicecore.adapter import LOCAL, Checkpoint, Context, Output, Task
+from slicecore.adapter import LOCAL, Checkpoint, Context, Output, Task, TaskArgs
 from slicecore.errors import Missed, SourceError
 from slicecore.http.messages import Response
 from slicecore.records import Gap, Post, Reason
@@ -28,6 +29,8 @@ from slicecore.window import Selection
 ROWS_PER_REQUEST = 5000
 ARTICLES_PER_REQUEST = 100
 _HELD_BYTES = 8 << 20
+_TASKS_PER_CHECKPOINT = 50
+_ARTICLE_FOLLOWS = 220
 _GONE = (423, 430)
 _POSTING_MACHINE = re.compile(
     rb"^(?:(?:X-)?(?:Original-)?(?:NNTP-Posting-Host|Trace|Received)|Injection-Info|"
@@ -36,30 +39,68 @@ _POSTING_MACHINE = re.compile(
 )
 
 
-class Server:
-    """Serves one task, and each task takes one turn at the host."""
+@dataclass
+class ListGroups(TaskArgs):
+    kind = "groups"
+
+
+@dataclass
+class ReadOverview(TaskArgs):
+    """Read the overview of `span` article numbers of a group, from `first` on."""
+
+    kind = "overview"
+    name: str
+    first: int
+    span: int
+
+
+@dataclass
+class ChooseArticles(TaskArgs):
+    """Thread all overviews, and queue the wanted articles."""
+
+    kind = "threads"
+
+
+class ArticleLocation(NamedTuple):
+    group: str
+    number: int
+    size: int
+    message_id: str
+
+
+@dataclass
+class FetchArticles(TaskArgs):
+    kind = "articles"
+    articles: list[ArticleLocation]
+
+
+class NewsServer:
+    """Runs one task against the server."""
 
     def __init__(
-        self, settings: UsenetSettings, selection: Selection, ctx: Context, pool: Pool
+        self, settings: UsenetSettings, selection: Selection, ctx: Context, pool: ConnectionPool
     ) -> None:
         self._settings = settings
         self._window = selection.window
         self._ctx = ctx
         self._state = ctx.state
         self._pool = pool
-        self._threads = Threads(ctx.state, Spans(ctx.state, selection))
+        self._threads = ThreadTree(ctx.state, Spans(ctx.state, selection))
 
     def run(self, task: Task) -> Iterator[Output]:
-        steps: dict[str, Any] = {
-            "groups": self._groups,
-            "overview": self._overview,
-            "threads": self._cut,
-            "articles": self._articles,
-        }
-        yield from steps[task.key.partition(" ")[0]](**task.args)
+        match task.args_as(ListGroups, ReadOverview, ChooseArticles, FetchArticles):
+            case ListGroups():
+                yield from self._groups()
+            case ReadOverview(name, first, span):
+                yield from self._overview(name, first, span)
+            case ChooseArticles():
+                yield from self._choose_articles()
+            case FetchArticles(articles):
+                yield from self._articles(articles)
 
     @contextmanager
-    def turn(self, group: str = "") -> Iterator[Connection]:
+    def connect(self, group: str = "") -> Iterator[Connection]:
+        """Wait for the host, and lend a connection. All that is sent counts as one request."""
         if self._settings.proxy and self._settings.proxy.get_secret_value():
             raise SourceError("NNTP cannot go through a proxy: give this source `proxy: null`.")
         http = self._ctx.http
@@ -71,16 +112,16 @@ class Server:
             http.bytes, nntp.bytes = http.bytes + nntp.bytes, 0
 
     def _groups(self) -> Iterator[Output]:
-        with self.turn() as nntp:
+        with self.connect() as nntp:
             names = list_groups(nntp, self._settings)
         for name in names:
             self._state.set(f"unread:{name}", True)
             yield self._overview_task(name, 0, ROWS_PER_REQUEST)
-        yield Task("threads", LOCAL, phase=1)
+        yield Task.of(ChooseArticles(), "threads", LOCAL, phase=1)
 
     def _overview(self, name: str, first: int, span: int) -> Iterator[Output]:
         try:
-            with self.turn(name) as nntp:
+            with self.connect(name) as nntp:
                 group = select_group(nntp, name, self._url(name))
                 first = max(first, group.low)
                 numbers = range(first, min(first + span, group.high + 1))
@@ -98,14 +139,14 @@ class Server:
         if group.low > 1:  # It has lost articles, so a late start is not just a young group.
             yield from self._retention(name)
 
-    def _note_rows(self, group: Group, rows: list[Row]) -> Iterator[Output]:
+    def _note_rows(self, group: Group, rows: list[OverviewRow]) -> Iterator[Output]:
         for row in rows:
             place = f"article {row.number}"
             if not row.head.is_message:
-                yield Flaw(group.url, place, "its overview is malformed").counted(self._state)
+                yield ParseError(group.url, place, "its overview is malformed").counted(self._state)
             elif not row.head.dated:
                 why = f"{row.head.id} is dated {row.head.header('date')!r:.60}"
-                yield Flaw(group.url, place, why, Reason.UNREADABLE_DATE).counted(self._state)
+                yield ParseError(group.url, place, why, Reason.UNREADABLE_DATE).counted(self._state)
         rows = [row for row in rows if row.head.is_message]
         self._threads.add([(row.head, [group.name, row.number, row.size]) for row in rows])
         moments = [row.head.dated.moment for row in rows if row.head.dated]
@@ -113,6 +154,7 @@ class Server:
             Coverage(self._state, self._window, part).note(moments)
 
     def _retention(self, group: str = "") -> Iterator[Gap]:
+        """Yield a gap if the server no longer holds the start of the window."""
         if silences := Coverage(self._state, self._window, group).silences(end=False):
             detail = (
                 f"the server holds nothing {', or '.join(silences[:5])}. "
@@ -121,72 +163,83 @@ class Server:
             self._state.set("retention told", True)
             yield Gap(Reason.NOT_COVERED, self._url(group), detail, retry=False)
 
-    def _cut(self) -> Iterator[Output]:
+    def _choose_articles(self) -> Iterator[Output]:
         if unread := next(self._state.scan("unread:"), None):
             why = "no article is fetched until its overview is whole: run again, or leave it out"
             raise Missed(Reason.UNAVAILABLE, self._url(unread[0].removeprefix("unread:")), why)
         yield from self._threads.settle()
         if not self._state.get("retention told"):
             yield from self._retention()
-        wanted = ([*each.node.where, each.id] for each in self._threads.wanted())
-        for count, batch in enumerate(
-            batches(wanted, lambda a: int(a[2]), ARTICLES_PER_REQUEST), 1
-        ):
-            yield Task(f"articles {batch[0][3]}", self._settings.host, {"articles": sorted(batch)})
-            if count % 50 == 0:
+        wanted = (
+            ArticleLocation._make([*each.node.where, each.id]) for each in self._threads.wanted()
+        )
+        groups = batches(wanted, lambda article: article.size, ARTICLES_PER_REQUEST)
+        for count, batch in enumerate(groups, 1):
+            key = f"articles {batch[0].message_id}"
+            yield Task.of(FetchArticles(sorted(batch)), key, self._settings.host)
+            if count % _TASKS_PER_CHECKPOINT == 0:
                 yield Checkpoint(None)
 
-    def _articles(self, articles: list[list[Any]]) -> Iterator[Output]:
-        answers: list[Answer] = []
-        with self.turn(articles[0][0]) as nntp:
-            for name, listed in groupby(articles, lambda article: article[0]):
-                select_group(nntp, name, self._url(name), retry=True)
-                room = _HELD_BYTES - sum(len(answer.block or b"") for answer in answers)
-                answers += nntp.ask_all([f"ARTICLE {article[1]}" for article in listed], room)
-        recorder = Recorder(self._state, self._threads.place(article[3] for article in articles))
-        for article, answer in zip(articles, answers, strict=True):
-            group, _, _, message_id = article
-            if answer.is_dropped:  # The overview understated the sizes of this batch.
-                yield Task(
-                    f"articles {message_id} alone", self._settings.host, {"articles": [article]}
-                )
+    def _articles(self, articles: list[ArticleLocation]) -> Iterator[Output]:
+        responses = self._fetch(articles)
+        threaded = self._threads.place(article.message_id for article in articles)
+        records = MailRecords(self._state, threaded)
+        for article, response in zip(articles, responses, strict=True):
+            if response.is_dropped:  # The overview understated the sizes of this batch.
+                key = f"articles {article.message_id} alone"
+                yield Task.of(FetchArticles([article]), key, self._settings.host)
                 continue
             try:
-                yield from self._article(recorder, group, message_id, answer)
+                yield from self._article(records, article, response)
             except Unreadable as error:
-                yield Gap(error.reason, news_url(message_id), str(error), retry=False)
-        yield from recorder.notes()
+                yield Gap(error.reason, news_url(article.message_id), str(error), retry=False)
+        yield from records.notes()
+
+    def _fetch(self, articles: list[ArticleLocation]) -> list[NntpResponse]:
+        responses: list[NntpResponse] = []
+        with self.connect(articles[0].group) as nntp:
+            for group, listed in groupby(articles, lambda article: article.group):
+                select_group(nntp, group, self._url(group), retry=True)
+                room = _HELD_BYTES - sum(len(each.block or b"") for each in responses)
+                responses += nntp.ask_all([f"ARTICLE {each.number}" for each in listed], room)
+        return responses
 
     def _article(
-        self, recorder: Recorder, group: str, message_id: str, answer: Answer
+        self, records: MailRecords, article: ArticleLocation, response: NntpResponse
     ) -> Iterator[Output]:
-        url, is_gone = news_url(message_id), answer.code in _GONE
-        if answer.block is None:
+        url = news_url(article.message_id)
+        if response.code in _GONE:
+            yield Gap(Reason.NOT_FOUND, url, str(response), retry=False)
+            return
+        if response.block is None:
             raise Unreadable("it passes max_reply_mb", Reason.TOO_LARGE)
-        check_size(answer.block)
-        message = Message(answer.block, self._settings.encoding)
-        if answer.code != 220:
-            yield Gap(
-                Reason.NOT_FOUND if is_gone else Reason.REFUSED, url, str(answer), not is_gone
-            )
-        elif message.id != message_id:
-            yield Gap(Reason.NOT_FOUND, url, "the server has renumbered it: use --refresh", False)
-        elif "control" not in message.fields:
-            group = next(filter(self._settings.wants_group, message.groups), group)
-            for record in recorder.records(message, group):
-                if isinstance(record, Post):
-                    self._ctx.http.replies.append(_capture(url, answer.block))
-                yield record
+        if response.code != _ARTICLE_FOLLOWS:
+            yield Gap(Reason.REFUSED, url, str(response))
+            return
+        check_size(response.block)
+        message = Message(response.block, self._settings.encoding)
+        if message.id != article.message_id:
+            raise Unreadable("the server has renumbered it: use --refresh", Reason.NOT_FOUND)
+        if "control" in message.fields:
+            return
+        group = next(filter(self._settings.wants_group, message.groups), article.group)
+        for record in records.of(message, group):
+            if isinstance(record, Post):
+                capture = _capture(url, response.block)
+                self._ctx.http.replies.append(capture)
+                record.cite(capture)
+            yield record
 
     def _overview_task(self, name: str, first: int, span: int) -> Task:
-        args = {"name": name, "first": first, "span": span}
-        return Task(f"overview {name} {first} {span}", self._settings.host, args)
+        key = f"overview {name} {first} {span}"
+        return Task.of(ReadOverview(name, first, span), key, self._settings.host)
 
     def _url(self, group: str) -> str:
         return f"news://{self._settings.host}/{group}"
 
 
 def _capture(url: str, article: bytes) -> Response:
+    """Return an article as a capture, without the headers that name the poster's machine."""
     head, blank, body = article.partition(b"\r\n\r\n")
     kept = _POSTING_MACHINE.sub(b"", head + blank[:2]) + blank[2:] + body
     return Response(url, 200, [("Content-Type", "message/rfc822")], kept)

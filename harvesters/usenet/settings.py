@@ -3,21 +3,26 @@
 import os
 import re
 import ssl
-from collections.abc import Collection
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
-from w3lib.encoding import resolve_encoding
 
-from harvesters.kit.input_files import FileSettings
-from slicecore.records import Forum, Meta
-from slicecore.settings import Choice, LocalPath, Names
+from harvesters.mail.settings import MailSettings
+from slicecore.settings import Choice, LocalPath
 
 _SECURE_SCHEMES = ("snews", "nntps")
-_SECURE_PORTS = (563, 443)
+_PLAIN_PORT = 119
+_TLS_PORT = 563
+_SECURE_PORTS = (_TLS_PORT, 443)
+_TLS_SWITCHES = {
+    "true": "required",
+    "yes": "required",
+    "on": "required",
+    "false": "off",
+    "no": "off",
+}
 
 
 def _server(text: str) -> str:
@@ -29,19 +34,6 @@ def _server(text: str) -> str:
         raise ValueError(f"{text!r} is not a server such as news.example.org:563, with no group")
     _ = parts.port, parts.hostname.encode("idna")  # These raise on a malformed one.
     return f"{parts.scheme}://{parts.netloc.lower()}"
-
-
-def _groups(names: list[str]) -> list[str]:
-    for name in names:
-        if not re.fullmatch(r"!?[^\s\0!,\[\]\\]{1,400}", name.strip()):
-            raise ValueError(f"{name!r} is not a group such as comp.lang.lisp or comp.lang.*")
-    return [name.strip().lower() for name in names]
-
-
-def _encoding(name: str) -> str:
-    if not (known := resolve_encoding(name)):
-        raise ValueError(f"unknown encoding {name!r}: use one such as koi8-r or windows-1251")
-    return known
 
 
 def _certificates(path: Path) -> Path:
@@ -59,31 +51,20 @@ def _one_line(secret: SecretStr) -> SecretStr:
 
 
 def _tls(value: object) -> object:
-    switches = {
-        "true": "required",
-        "yes": "required",
-        "on": "required",
-        "false": "off",
-        "no": "off",
-    }
-    return switches.get(str(value).strip().lower(), value)
+    return _TLS_SWITCHES.get(str(value).strip().lower(), value)
 
 
 _Login = Annotated[SecretStr, AfterValidator(_one_line)]
 _Tls = Annotated[Choice[Literal["auto", "required", "starttls", "off"]], BeforeValidator(_tls)]
 
 
-class UsenetSettings(FileSettings):
+class UsenetSettings(MailSettings):
     server: Annotated[str, AfterValidator(_server)] | None = None
     port: int | None = Field(None, ge=1, le=65535)
-    groups: Annotated[Names, AfterValidator(_groups)] = []
     username: _Login | None = None
     password: _Login | None = None
     tls: _Tls = "auto"
     ca_file: Annotated[LocalPath, AfterValidator(_certificates)] | None = None
-    encoding: Annotated[str, AfterValidator(_encoding)] = "cp1252"
-
-    scope = ("groups",)
 
     @model_validator(mode="after")
     def _one_route(self) -> Self:
@@ -111,7 +92,8 @@ class UsenetSettings(FileSettings):
     def address(self) -> tuple[str, int]:
         parts = urlsplit(self.server or "")
         is_secure = parts.scheme in _SECURE_SCHEMES or self.tls == "required"
-        return parts.hostname or "", self.port or parts.port or (563 if is_secure else 119)
+        usual_port = _TLS_PORT if is_secure else _PLAIN_PORT
+        return parts.hostname or "", self.port or parts.port or usual_port
 
     @property
     def host(self) -> str:
@@ -120,25 +102,6 @@ class UsenetSettings(FileSettings):
     @property
     def starts_with_tls(self) -> bool:
         if self.tls == "required":
-            return self.address[1] != 119
+            return self.address[1] != _PLAIN_PORT
         is_secure = str(self.server).startswith(_SECURE_SCHEMES) or self.address[1] in _SECURE_PORTS
         return self.tls == "auto" and is_secure
-
-    @property
-    def patterns(self) -> list[str]:
-        return [name for name in self.groups if not name.startswith("!")]
-
-    def patterns_matching(self, groups: Collection[str]) -> list[str]:
-        """A message of no group, given as "", passes for one of any."""
-        return [p for p in self.patterns if any(not g or fnmatchcase(g, p) for g in groups)]
-
-    def wants_group(self, group: str) -> bool:
-        """As in NNTP's wildcards, the last pattern that matches decides."""
-        for pattern in reversed(self.groups):
-            if fnmatchcase(group, pattern.removeprefix("!")):
-                return not pattern.startswith("!")
-        return not self.patterns
-
-    def wants(self, forums: list[Forum], meta: Meta) -> bool:
-        """Mail that names no group is filed under the source's name, whatever `groups` says."""
-        return any(forum.id == self.name or self.wants_group(forum.id) for forum in forums)

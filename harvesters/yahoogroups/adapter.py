@@ -1,4 +1,4 @@
-"""Yahoo's topics are the threads, and mail headers give each reply its parent."""
+"""Harvests saved Yahoo Groups. Topics are the threads, and mail headers give each reply its parent."""
 
 import re
 from collections.abc import Iterator
@@ -8,12 +8,13 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, model_validator
 
 from harvesters.kit.coverage import Coverage
-from harvesters.kit.input_files import FileSettings, Member
-from harvesters.kit.saved_responses import ReplyRoute, Saved
-from harvesters.kit.spans import Span
-from harvesters.kit.two_pass import Flaw, Item
+from harvesters.kit.input_files import FileSettings, InputFile
+from harvesters.kit.passes import ReadFiles
+from harvesters.kit.saved_responses import Saved, SavedResponseReader
+from harvesters.kit.spans import ThreadSpan
+from harvesters.kit.two_pass import Located, ParseError
 from harvesters.mail.mime import Unreadable
-from harvesters.yahoogroups.mail import Mail
+from harvesters.yahoogroups.message import GroupMessage
 from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, Task
 from slicecore.errors import SourceError
 from slicecore.records import Author, Forum, Meta, Note, Reason, Thread
@@ -49,16 +50,16 @@ class YahooGroupsAdapter(Adapter[YahooGroupsSettings]):
     Settings = YahooGroupsSettings
 
     def first_tasks(self) -> list[Task]:
-        return [Task("files", LOCAL)]
+        return [Task.of(ReadFiles(), "files", LOCAL)]
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
-        return SavedGroups(self.settings, self.selection, ctx).run()
+        return SavedGroupsReader(self.settings, self.selection, ctx).run()
 
     def estimate(self, ctx: Context) -> Estimate:
-        return SavedGroups(self.settings, self.selection, ctx).estimate()
+        return SavedGroupsReader(self.settings, self.selection, ctx).estimate()
 
 
-class SavedGroups(ReplyRoute[Mail]):
+class SavedGroupsReader(SavedResponseReader[GroupMessage]):
     layouts = "a message with msgId and rawEmail or messageBody, or a topic of such messages"
     wanted_urls = re.compile(r"/groups?/[^/]+/(?:messages?|topics)/\d+(?:/raw)?/?(?:\?|$)")
 
@@ -67,23 +68,23 @@ class SavedGroups(ReplyRoute[Mail]):
         self._group = settings.group
         self._coverage = Coverage(self.state, selection.window)
 
-    def items(self, path: Path) -> Iterator[Item[Mail] | Flaw]:
+    def items(self, path: Path) -> Iterator[Located[GroupMessage] | ParseError]:
         return iter(()) if _is_no_message(path) else super().items(path)
 
-    def split(self, member: Member) -> Iterator[Item[Mail] | Flaw]:
+    def split(self, member: InputFile) -> Iterator[Located[GroupMessage] | ParseError]:
         return iter(()) if _is_no_message(Path(member.name)) else super().split(member)
 
-    def entries(self, saved: Saved) -> Iterator[Mail]:
+    def entries(self, saved: Saved) -> Iterator[GroupMessage]:
         data = saved.data.get("ygData", saved.data)
         if "msgId" not in data and _OTHER_REPLIES & data.keys():
             return
         for fields in data.get("messages", [data]):
-            mail = Mail(fields, saved, self._group)
+            mail = GroupMessage(fields, saved, self._group)
             if self._group in (None, mail.group):
                 yield mail
 
-    def survey(self, items: list[Item[Mail]]) -> Iterator[Output | Flaw]:
-        """A message is often saved twice, raw and as HTML. The raw one is kept."""
+    def survey(self, items: list[Located[GroupMessage]]) -> Iterator[Output | ParseError]:
+        """Note each message's date and form. Of one saved both raw and as HTML, the raw is kept."""
         forms = self.state.get_many(f"form:{item.value.id}" for item in items)
         yield from self._clashes(items)
         new = []
@@ -101,15 +102,16 @@ class SavedGroups(ReplyRoute[Mail]):
         self.spans.note(openings, [(mail.thread_id, mail.moment) for mail in new])
         self._coverage.note(mail.moment for mail in new)
 
-    def _clashes(self, items: list[Item[Mail]]) -> Iterator[Flaw]:
-        """Every group counts from 1, and a message does not say which it is of."""
-        keyed = [(f"time:{i.value.id}:{i.value.is_raw}", i) for i in items if i.value.stamp]
-        times = self.state.get_many(key for key, _ in keyed)
-        for key, item in keyed:
-            if times.setdefault(key, item.value.stamp) != item.value.stamp:
-                why = f"two messages are {item.value.id}: give each group its own folder"
-                yield item.flaw(why)
-            self.state.set(key, times[key])
+    def _clashes(self, items: list[Located[GroupMessage]]) -> Iterator[ParseError]:
+        """Report different messages with one id, which shows that two groups' files are mixed."""
+        dated = [item for item in items if item.value.stamp]
+        keys = [f"time:{item.value.id}:{item.value.is_raw}" for item in dated]
+        stamps = self.state.get_many(keys)
+        for key, item in zip(keys, dated, strict=True):
+            first_stamp = stamps.setdefault(key, item.value.stamp)
+            self.state.set(key, first_stamp)
+            if first_stamp != item.value.stamp:
+                yield item.flaw(f"two messages are {item.value.id}: give each group its own folder")
 
     def settle(self) -> Iterator[Output]:
         is_empty = not any(next(self.state.scan(prefix), None) for prefix in ("form:", "flaws:"))
@@ -117,30 +119,32 @@ class SavedGroups(ReplyRoute[Mail]):
             raise SourceError(f"The files hold no message of {self._group}: check `group`.")
         return self._coverage.of_files(str(self.files[0]))
 
-    def store(self, items: list[Item[Mail]]) -> Iterator[Output | Flaw]:
+    def store(self, items: list[Located[GroupMessage]]) -> Iterator[Output | ParseError]:
         spans = self.spans.of(item.value.thread_id for item in items)
         for item in items:
             mail, span = item.value, spans[item.value.thread_id]
             if not self.spans.wants_post(span, mail.moment, mail.opens):
                 yield from self.spans.redated(mail.thread_id, span, mail.moment)
                 continue
-            keys = [f"mail:{mail.thread_id}:{each}" for each in mail.answers]
+            keys = [f"mail:{mail.thread_id}:{each}" for each in mail.ancestors]
             known = self.state.get_many([f"form:{mail.id}", f"named:{mail.thread_id}", *keys])
             if known.get(f"form:{mail.id}") != mail.is_raw:
                 continue
             self.state.set(f"form:{mail.id}", "stored")
-            parent = next((known[key] for key in keys if known.get(key, mail.id) != mail.id), None)
+            ancestors = (known[key] for key in keys if key in known)
+            parent = next((each for each in ancestors if each != mail.id), None)
             try:
                 yield from self._records(item, span, parent, f"named:{mail.thread_id}" in known)
             except Unreadable as error:
                 yield item.flaw(f"message {mail.id}: {error}")
 
     def _records(
-        self, item: Item[Mail], span: Span, parent: str | None, is_named: bool
-    ) -> Iterator[Output | Flaw]:
+        self, item: Located[GroupMessage], span: ThreadSpan, parent: str | None, is_named: bool
+    ) -> Iterator[Output | ParseError]:
         mail = item.value
         if mail.message.opts_out:
-            self.state.set("opted out", count := self.state.get("opted out", 0) + 1)
+            count = self.state.get("opted out", 0) + 1
+            self.state.set("opted out", count)
             yield Note("opted out", f"{count:,} messages ask not to be archived, and are left out.")
             return
         post = self.cite(mail.post(), mail.capture)
@@ -150,18 +154,22 @@ class SavedGroups(ReplyRoute[Mail]):
             yield Author(post.author_id, post.author)
         if mail.opens or not is_named:
             self.state.set(f"named:{mail.thread_id}", True)
-            yield Forum(mail.group, mail.group, url=mail.thread_url.partition("/conversations/")[0])
+            yield Forum(mail.group, mail.group, url=mail.group_url)
             yield Thread(mail.thread_id, span.start, mail.title, mail.group, mail.thread_url)
         if not is_named and span.posts < mail.promised:
             why = f"topic {mail.thread_id} had {mail.promised} messages, and {span.posts} are saved"
-            yield Flaw(str(self.files[0]), f"message {mail.id}", why, Reason.FEWER_POSTS)
+            yield ParseError(str(self.files[0]), f"message {mail.id}", why, Reason.FEWER_POSTS)
 
 
 def _is_no_message(path: Path) -> bool:
-    """An archiver's folder also holds its log, and the group's photos, members and so on."""
+    """Return whether a file is an archiver's log, or one of a group's photos, members and so on."""
     name = path.as_posix()
-    groups = (Path(name[: found.start()]) for found in _OTHER_SECTION.finditer(name))
-    return bool(_ARCHIVERS_OWN.search(name)) or any(
-        not group.is_dir() or any((group / each).is_dir() for each in _MESSAGE_FOLDERS)
-        for group in groups  # One that is no folder lies in a zip or tar.
-    )
+    if _ARCHIVERS_OWN.search(name):
+        return True
+    return any(_is_group(Path(name[: found.start()])) for found in _OTHER_SECTION.finditer(name))
+
+
+def _is_group(folder: Path) -> bool:
+    if not folder.is_dir():  # It lies inside a zip or tar, where it cannot be checked.
+        return True
+    return any((folder / each).is_dir() for each in _MESSAGE_FOLDERS)

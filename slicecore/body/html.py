@@ -59,6 +59,7 @@ class _BodyBuilder:
         self._open_quotes: list[Element] = []
         self._preformatted = 0
         self._size = 0
+        self._line_count = 0
 
     def build(self, root: Element) -> Body:
         walker: Any = etree.iterwalk(root, events=("start", "end"))
@@ -148,7 +149,7 @@ class _BodyBuilder:
 
     def _write(self, text: str | None) -> None:
         if text and self._preformatted:
-            check(len(self._lines) + text.count("\n"), MOST_LINES, "lines")
+            check(self._line_count + text.count("\n"), MOST_LINES, "lines")
             *whole_lines, text = text.replace("\r", "").split("\n")
             for line in whole_lines:
                 self._line.append(line)
@@ -168,6 +169,7 @@ class _BodyBuilder:
 
     def _add_line(self, line: str) -> None:
         """Add a line, unless it is a blank one at the start or after another."""
+        self._line_count += 1
         if line or (self._lines and self._lines[-1]):
             self._lines.append(line)
             self._count(line)

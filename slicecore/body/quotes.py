@@ -32,7 +32,8 @@ class Quote:
 class QuoteSpan:
     """Where a quotation lies: `lines[start:end]`, with its attribution line if it has one.
 
-    The other fields hold what the markup says about the quoted post.
+    The other fields hold what the markup says. With `has_heading`, the first line is known to
+    be the attribution.
     """
 
     start: int
@@ -40,6 +41,7 @@ class QuoteSpan:
     author: str | None = None
     post_id: str | None = None
     url: str | None = None
+    has_heading: bool = False
 
 
 def marked_spans(lines: list[str]) -> list[QuoteSpan]:
@@ -68,7 +70,7 @@ def read_quote(lines: list[str], span: QuoteSpan) -> Quote:
     """Return the quotation in a span. Quotations nested in it keep their marks."""
     quoted = [_without_mark(line) for line in lines[span.start : span.end]]
     attribution = _attribution(quoted[0])
-    if attribution:
+    if attribution or span.has_heading:
         del quoted[0]
     return Quote(
         text="\n".join(quoted).strip("\n"),

@@ -6,7 +6,7 @@ import pytest
 
 import threadslice
 from harvesters.kit import two_pass as route
-from harvesters.usenet.files import Mailboxes
+from harvesters.mail.files import MailboxReader
 from slicecore.errors import Later
 from tests.support import exported
 from tests.support.one_source import config_of, estimated, harvested, said, texts
@@ -171,7 +171,7 @@ def test_a_file_added_later_redates_its_threads(tmp_path, db):
 def test_stopped_after_every_commit_it_resumes(tmp_path, monkeypatch):
     source = of(write_articles(tmp_path, [*articles(THREADS), b"Subject: junk\n\n"], "folder"))
     whole_status, whole = harvested(tmp_path, source)
-    run, seen = Mailboxes.run, []
+    run, seen = MailboxReader.run, []
 
     def halting(self):
         for output in run(self):
@@ -180,7 +180,7 @@ def test_stopped_after_every_commit_it_resumes(tmp_path, monkeypatch):
                 seen.append(output.value)
                 raise Later(0)
 
-    monkeypatch.setattr(Mailboxes, "run", halting)
+    monkeypatch.setattr(MailboxReader, "run", halting)
     monkeypatch.setattr(route, "_BATCH_BYTES", 4000)
     status, posts = harvested(tmp_path, source)
     assert len(seen) > 10

@@ -1,20 +1,20 @@
-"""Usenet and mailing lists from mbox files and folders of articles."""
+"""Reads mail and news from mbox files and from folders of messages."""
 
 from collections.abc import Iterator
 from pathlib import PurePath
 
 from harvesters.kit.coverage import Coverage
-from harvesters.kit.input_files import Member
-from harvesters.kit.two_pass import FileRoute, Flaw, Item
+from harvesters.kit.input_files import InputFile
+from harvesters.kit.two_pass import Located, ParseError, TwoPassReader
 from harvesters.mail.mbox import messages_in
 from harvesters.mail.message import Message, ids_in
 from harvesters.mail.mime import Unreadable
-from harvesters.mail.records import Recorder
-from harvesters.mail.threads import Threads
-from harvesters.usenet.settings import UsenetSettings
+from harvesters.mail.records import MailRecords
+from harvesters.mail.settings import MailSettings
+from harvesters.mail.threads import ThreadTree
 from slicecore.adapter import Context, Output
 from slicecore.errors import SourceError
-from slicecore.records import Post, Reason
+from slicecore.records import Post, Reason, Record
 from slicecore.window import Selection
 
 _NO_MESSAGE = (
@@ -23,17 +23,17 @@ _NO_MESSAGE = (
 )
 
 
-class Mailboxes(FileRoute[bytes]):
-    def __init__(self, settings: UsenetSettings, selection: Selection, ctx: Context) -> None:
+class MailboxReader(TwoPassReader[bytes]):
+    def __init__(self, settings: MailSettings, selection: Selection, ctx: Context) -> None:
         super().__init__(settings, selection, ctx)
         self._settings = settings
-        self._threads = Threads(self.state, self.spans)
+        self._threads = ThreadTree(self.state, self.spans)
         self._coverage = Coverage(self.state, selection.window)
 
-    def split(self, member: Member) -> Iterator[Item[bytes] | Flaw]:
+    def split(self, member: InputFile) -> Iterator[Located[bytes] | ParseError]:
         return messages_in(member, self.most_bytes)
 
-    def survey(self, items: list[Item[bytes]]) -> Iterator[Output | Flaw]:
+    def survey(self, items: list[Located[bytes]]) -> Iterator[Output | ParseError]:
         articles, groups = [], set()
         for item in items:
             message = Message(item.value, self._settings.encoding)
@@ -60,53 +60,49 @@ class Mailboxes(FileRoute[bytes]):
         yield from self._threads.settle()
         yield from self._coverage.of_files(str(self.files[0]))
 
-    def store(self, items: list[Item[bytes]]) -> Iterator[Output | Flaw]:
-        messages = [(Message(item.value, self._settings.encoding), item) for item in items]
-        placed = self._threads.place(message.id for message, _ in messages)
-        wanted = [key for key, each in placed.items() if each.is_wanted]
-        marks = self.state.get_many(f"{mark}:{key}" for key in wanted for mark in ("had", "cancel"))
-        recorder = Recorder(self.state, placed)
-        for message, item in messages:
-            article, group = placed.get(message.id), self._group_of(message, item)
-            if not article or not group or f"had:{message.id}" in marks:
+    def store(self, items: list[Located[bytes]]) -> Iterator[Output | ParseError]:
+        messages = [Message(item.value, self._settings.encoding) for item in items]
+        threaded = self._threads.place(message.id for message in messages)
+        wanted = [key for key, each in threaded.items() if each.is_wanted]
+        stored = self.state.get_many(f"had:{key}" for key in wanted)
+        cancellers = self.state.get_many(f"cancel:{key}" for key in wanted)
+        records = MailRecords(self.state, threaded)
+        for message, item in zip(messages, items, strict=True):
+            article = threaded.get(message.id)
+            group = self._group_of(message, item)
+            key = f"had:{message.id}"
+            if not article or not group or key in stored:
                 continue
-            if article.is_wanted:
-                marks[f"had:{message.id}"] = True
-                self.state.set(f"had:{message.id}", True)
-                yield from self._stored(recorder, message, item, group, marks)
-            else:
+            if not article.is_wanted:
                 yield from self.spans.redated(article.thread_id, article.span, article.node.moment)
-        yield from recorder.notes()
-
-    def _stored(
-        self,
-        recorder: Recorder,
-        message: Message,
-        item: Item[bytes],
-        group: str,
-        marks: dict[str, object],
-    ) -> Iterator[Output | Flaw]:
-        try:
-            records = recorder.records(message, group)
-        except Unreadable as error:
-            yield item.flaw(f"{message.id}: {error}", error.reason)
-            return
-        for record in records:
-            if isinstance(record, Post):
-                record.deleted = marks.get(f"cancel:{record.id}", "") == record.author_id
-            yield record
+                continue
+            stored[key] = True
+            self.state.set(key, True)
+            try:
+                yield from _with_cancels(records.of(message, group), cancellers)
+            except Unreadable as error:
+                yield item.flaw(f"{message.id}: {error}", error.reason)
+        yield from records.notes()
 
     def _note_cancel(self, message: Message) -> None:
-        """It counts only if it comes from the article's own author."""
+        """Record who asks to cancel an article, if this control message is such a request."""
         verb, _, target = message.header("control").partition(" ")
-        for cancelled in ids_in(target)[:1] if verb.lower() == "cancel" else ():
-            self.state.set(f"cancel:{cancelled}", message.sender[1])
+        if verb.lower() == "cancel" and (ids := ids_in(target)):
+            self.state.set(f"cancel:{ids[0]}", message.sender[1])
 
-    def _group_of(self, message: Message, item: Item[bytes]) -> str | None:
-        """None if it is in no wanted group. A crosspost goes to the one that its file is of."""
+    def _group_of(self, message: Message, item: Located[bytes]) -> str | None:
+        """Return the wanted group to file a message under. A crosspost prefers its file's group."""
         if not message.groups:
             return self._settings.name
         wanted = [group for group in message.groups if self._settings.wants_group(group)]
         if len(wanted) > 1 and not self._settings.groups:
             wanted.sort(key=lambda group: not PurePath(item.file).name.startswith(f"{group}.mbox"))
         return wanted[0] if wanted else None
+
+
+def _with_cancels(records: list[Record], cancellers: dict[str, str]) -> list[Record]:
+    """Mark a post as deleted if its own author cancelled it."""
+    for record in records:
+        if isinstance(record, Post):
+            record.deleted = cancellers.get(f"cancel:{record.id}", "") == record.author_id
+    return records

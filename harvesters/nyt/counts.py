@@ -1,4 +1,4 @@
-"""How many comments each wanted article should have, and how many were got."""
+"""Compares the comments that each wanted article should have with those obtained."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _NO_API = (
 )
 
 
-class Tallies:
+class CommentCounts:
     def __init__(self, state: State) -> None:
         self._state = state
 
@@ -23,11 +23,12 @@ class Tallies:
         self._state.set(f"wanted:{thread_id}", url)
 
     def promise(self, thread_id: str, comments: int) -> None:
-        """Of several captures, the highest count holds."""
+        """Record the API's count for an article. Of several counts, the highest holds."""
         key = f"promised:{thread_id}"
         self._state.set(key, max(comments, self._state.get(key, 0)))
 
     def count_new(self, comments: list[Comment]) -> list[Comment]:
+        """Count and return the comments that were not seen before."""
         seen = self._state.get_many(f"comment:{each.id}" for each in comments)
         new = {each.id: each for each in comments if f"comment:{each.id}" not in seen}
         for key in new:
@@ -40,11 +41,12 @@ class Tallies:
         self._state.set(f"held:{thread_id}", self._state.get(f"held:{thread_id}", 0) + count)
 
     def gaps(self, url: str, *, retry: bool) -> Iterator[Gap]:
-        """One for each article that is short, and one for all of which nothing is known."""
+        """Yield a gap for each article that lacks comments, and one for all without a count."""
         unknown = 0
         for batch in batches(self._state.scan("wanted:")):
             wanted = {key.removeprefix("wanted:"): address for key, address in batch}
-            counts = self._state.get_many(f"{c}:{k}" for k in wanted for c in ("promised", "held"))
+            counts = self._state.get_many(f"promised:{key}" for key in wanted)
+            counts |= self._state.get_many(f"held:{key}" for key in wanted)
             for key, address in wanted.items():
                 promised, held = counts.get(f"promised:{key}"), counts.get(f"held:{key}", 0)
                 unknown += promised is None and not held

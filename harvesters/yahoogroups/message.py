@@ -15,11 +15,12 @@ from slicecore.window import from_epoch
 _GROUP_IN_URL = re.compile(r"(?:/api/v\d/groups|yahoogroups:v1/group)/([^/]+)/")
 _PLAIN_FOLDERS = re.compile(r"e?mails?|messages?([-_]json)?|topics?|raw|json|\d+", re.IGNORECASE)
 _TRUNCATED = "(Message over 64 KB, truncated)"
+_MOST_ANCESTORS = 10
 _KEPT = ("profile", "spamInfo", "systemMessage", "numMessagesInTopic")
 
 
-class Mail:
-    """Raises KeyError, TypeError or ValueError for other JSON."""
+class GroupMessage:
+    """A saved message, raw or as HTML. Other JSON raises KeyError, TypeError or ValueError."""
 
     def __init__(self, fields: dict[str, Any], saved: Saved, group: str | None) -> None:
         self.capture = saved.capture
@@ -41,10 +42,12 @@ class Mail:
         return self._text("subject") or self.message.title
 
     @property
+    def group_url(self) -> str:
+        return f"https://groups.yahoo.com/neo/groups/{self.group}"
+
+    @property
     def thread_url(self) -> str:
-        return (
-            f"https://groups.yahoo.com/neo/groups/{self.group}/conversations/topics/{self._topic}"
-        )
+        return f"{self.group_url}/conversations/topics/{self._topic}"
 
     @property
     def message_id(self) -> str | None:
@@ -52,17 +55,21 @@ class Mail:
         return own[0] if own else None
 
     @property
-    def answers(self) -> list[str]:
+    def ancestors(self) -> list[str]:
         """The ids of its ancestors, nearest first."""
-        ancestors = self._ids("referencesHeader", "references")[::-1][:10]
-        return [*self._ids("inReplyToHeader", "in-reply-to")[:1], *ancestors]
+        answered = self._ids("inReplyToHeader", "in-reply-to")
+        references = self._ids("referencesHeader", "references")
+        return [*answered[:1], *reversed(references[-_MOST_ANCESTORS:])]
 
     def post(self) -> Post:
-        """Raises Unreadable."""
-        post, fields = self.message.post(self.id, self.thread_id), self._fields
-        post.created_at, post.date_precision = self.moment, "second"
-        post.date_text, post.opening = str(fields.get("postDate") or post.date_text), self.opens
-        post.url = self.thread_url.rpartition("topics/")[0] + f"messages/{self._number}"
+        """Return the message as a post. Raises Unreadable."""
+        fields = self._fields
+        post = self.message.post(self.id, self.thread_id)
+        post.created_at = self.moment
+        post.date_precision = "second"
+        post.date_text = str(fields.get("postDate") or post.date_text)
+        post.opening = self.opens
+        post.url = f"{self.group_url}/conversations/messages/{self._number}"
         post.author = self._text("authorName") or self._text("profile") or post.author
         # Yahoo cut the domain off addresses, so they no longer tell people apart.
         post.author_id = str(fields["userId"]) if fields.get("userId") else None
@@ -78,27 +85,26 @@ class Mail:
         return f"From: {sender}\nContent-Type: text/html\n\n" + str(self._fields["messageBody"])
 
     def _moment(self) -> datetime | None:
-        """Yahoo's own clock is surer than the sender's."""
+        """Return Yahoo's date for the message, which is more reliable than the sender's."""
         if self.stamp:
             return from_epoch(self.stamp)
         return self.message.dated.moment if self.message.dated else None
 
     def _ids(self, key: str, header: str) -> list[str]:
-        """Up to the @, since Yahoo cut ids like addresses. It kept some whole, in base64."""
+        """Return a header's ids up to the @, where Yahoo cut most. It kept some in base64."""
         try:
             whole = b64decode((self._fields.get("headers") or {}).get(key) or "").decode("latin-1")
         except (ValueError, TypeError):
             whole = ""
-        return [
-            each.partition("@")[0] for each in ids_in(whole or self.message.fields.get(header, ""))
-        ]
+        ids = ids_in(whole or self.message.fields.get(header, ""))
+        return [each.partition("@")[0] for each in ids]
 
     def _text(self, key: str) -> str:
         return html.unescape(str(self._fields.get(key) or "")).strip()
 
 
 def _folder_of(file: str) -> str:
-    """Archivers name a folder after the group. Mail headers do not serve: groups were renamed."""
+    """Archivers name a folder after the group. GroupMessage headers do not serve: groups were renamed."""
     folders = reversed(PurePath(file).parent.parts)
     return next((name for name in folders if not _PLAIN_FOLDERS.fullmatch(name)), "group")
 
