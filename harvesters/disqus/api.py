@@ -68,7 +68,7 @@ class DisqusClient(ApiClient):
             self.http.replies.append(response)
             return data
         detail = f"HTTP {response.status}, and the reply is not the API's"
-        if 300 <= response.status < 500 and response.status not in (408, 429):
+        if response.status >= 300 and not response.is_transient:
             raise Missed(Reason.REFUSED, response.url, f"{detail}: check `base_url`")
         raise Unavailable(response.url, detail, wait=response.retry_after())
 

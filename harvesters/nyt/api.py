@@ -170,7 +170,7 @@ class NytApi:
             wait = response.retry_after() or (3600 if waits > 1 else 5 * settings.spacing or 1)
             yield Checkpoint(waits + 1)
             raise spent(http, url, wait, "the Times's quota is spent")
-        if response.status >= 500 or response.status == 408:
+        if response.is_transient:
             raise Unavailable(url, f"HTTP {response.status}", wait=response.retry_after())
         return response
 

@@ -1,5 +1,6 @@
 """A read-only NNTP client (RFC 3977), with STARTTLS (RFC 4642) and login (RFC 4643)."""
 
+import logging
 import socket
 import ssl
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from harvesters.usenet.settings import UsenetSettings
 from slicecore.errors import SourceError, Unavailable
 
+log = logging.getLogger("threadslice")
 _LONGEST_LINE = 1 << 20
 _PIPELINED = 20  # Few enough that the commands always fit the socket's buffer.
 _WITH_BLOCK = (101, 215, 220, 221, 224)
@@ -119,7 +121,7 @@ class Connection:
         response = self._exchange(f"AUTHINFO USER {username}")
         if response.code == 381 and (password := self._settings.password):
             response = self._exchange(f"AUTHINFO PASS {password.get_secret_value()}")
-        if response.code != 281:  # The server's words could repeat the login, so they are left out.
+        if response.code != 281:  # Its text is left out, since it can repeat the login.
             raise SourceError(
                 f"{self._settings.host} refuses the login (code {response.code}): check the settings "
                 f"`username` and `password`. {_WHERE_TO_GET_ONE}"
@@ -141,6 +143,9 @@ class Connection:
         return response
 
     def _send(self, *commands: str) -> None:
+        for command in commands:
+            shown = "AUTHINFO" if command.startswith("AUTHINFO") else command
+            log.debug("NNTP %s: %r", self._settings.host, shown)
         self._socket.sendall("".join(f"{each}\r\n" for each in commands).encode())
 
     def _response(self) -> NntpResponse:

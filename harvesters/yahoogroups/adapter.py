@@ -1,4 +1,4 @@
-"""Harvests saved Yahoo Groups. Topics are the threads, and mail headers give each reply its parent."""
+"""Harvests saved Yahoo Groups. Topics are threads, and mail headers give each reply's parent."""
 
 import re
 from collections.abc import Iterator

@@ -104,7 +104,7 @@ class GroupMessage:
 
 
 def _folder_of(file: str) -> str:
-    """Archivers name a folder after the group. GroupMessage headers do not serve: groups were renamed."""
+    """Return the folder named after the group. Headers cannot tell, as groups were renamed."""
     folders = reversed(PurePath(file).parent.parts)
     return next((name for name in folders if not _PLAIN_FOLDERS.fullmatch(name)), "group")
 
