@@ -123,8 +123,8 @@ class Connection:
             response = self._exchange(f"AUTHINFO PASS {password.get_secret_value()}")
         if response.code != 281:  # Its text is left out, since it can repeat the login.
             raise SourceError(
-                f"{self._settings.host} refuses the login (code {response.code}): check the settings "
-                f"`username` and `password`. {_WHERE_TO_GET_ONE}"
+                f"{self._settings.host} refuses the login (code {response.code}): check the "
+                f"settings `username` and `password`. {_WHERE_TO_GET_ONE}"
             )
 
     def _capabilities(self) -> list[bytes]:
