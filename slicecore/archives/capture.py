@@ -22,9 +22,9 @@ class Capture(NamedTuple):
 
 @dataclass
 class Tally:
-    """Filled in while a file is read: records or lines, and bytes of the file.
+    """Counts the records or lines of a file, and its bytes, while it is read.
 
-    `broken` counts packed files that could not be unpacked whole.
+    `broken` counts compressed files that could not be unpacked whole.
     """
 
     read: int = 0
@@ -37,7 +37,7 @@ class Tally:
 
 
 def from_stamp(stamp: str) -> datetime | None:
-    """`20120201093000`. Real indexes hold impossible times, which give None."""
+    """Read a time such as `20120201093000`. Return None for the impossible ones in real indexes."""
     if not (found := _STAMP.fullmatch(stamp)):
         return None
     year, month, day, hour, minute, second = map(int, found.groups("0"))

@@ -14,7 +14,7 @@ from typing import IO
 
 from slicecore.archives import indexes
 from slicecore.archives.capture import Capture, Tally
-from slicecore.archives.frames import Place, Plain
+from slicecore.archives.frames import FrameReader, Place
 from slicecore.archives.indexes import Keep, Sift
 from slicecore.archives.records import MOST_BYTES, Record, read_records
 from slicecore.errors import UsageError
@@ -54,7 +54,7 @@ _SIGNS = {
 
 
 def format_of(path: Path) -> Format | None:
-    """A zip file that holds archive files counts as WACZ."""
+    """Recognise a file's format. A zip file that holds archive files counts as WACZ."""
     with path.open("rb") as raw:
         if raw.read(4) != b"PK\x03\x04":
             return _format_in(raw)
@@ -77,16 +77,16 @@ def records(
     most_bytes: int = MOST_BYTES,
     resume_at: tuple[str, Place] | None = None,
 ) -> Iterator[Record]:
-    """Every record of a WARC, ARC or WACZ file. `resume_at` is a record's `part` and `place`."""
-    tally, found = tally or Tally(), known_format(path)
-    parts = list(_parts(path)) if found == Format.WACZ else [("", found)]
-    parts = [(part, kind) for part, kind in parts if kind in HOLD_PAGES]
+    """Yield the records of a WARC, ARC or WACZ. `resume_at` is a record's `part` and `place`."""
+    tally = tally or Tally()
+    parts = [(part, kind) for part, kind in _known_parts(path) if kind in HOLD_PAGES]
     if not parts:
         raise UsageError(f"{path} is an index, and holds no pages. Give the WARC files themselves.")
     first, start = resume_at or (parts[0][0], None)
-    for part, kind in parts[[part for part, _ in parts].index(first) :]:
+    names = [part for part, _ in parts]
+    for part, kind in parts[names.index(first) :]:
         with open_part(path, part) as raw:
-            plain = Plain(raw, start if part == first else None)
+            plain = FrameReader(raw, start if part == first else None)
             for record in read_records(plain, tally, most_bytes, kind == Format.ARC):
                 record.part = part
                 tally.reached(raw.tell())
@@ -96,24 +96,22 @@ def records(
 def captures(
     path: Path, tally: Tally | None = None, keep: Keep = bool, sift: Sift | None = None
 ) -> Iterator[Capture]:
-    """What a file of any known format holds. `keep` and `sift` rule URLs out early."""
-    tally, found = tally or Tally(), known_format(path)
-    parts = list(_parts(path)) if found == Format.WACZ else [("", found)]
+    """Yield the captures in a file of any known format. `keep` and `sift` rule URLs out early."""
+    tally = tally or Tally()
+    parts = _known_parts(path)
+    with_pages = [(part, kind) for part, kind in parts if kind in HOLD_PAGES]
     # The records know ids that an index of them does not, and an index can be out of date.
-    for part, kind in [each for each in parts if each[1] in HOLD_PAGES] or parts:
+    for part, kind in with_pages or parts:
         with open_part(path, part) as raw:
             if kind in HOLD_PAGES:
                 yield from _recorded(raw, kind, tally, keep)
-                continue
-            (shape, read), batches = _INDEXES[kind], _batches(raw, tally)
-            yield from read(
-                indexes.sifted(batches, shape, tally, sift) if sift else batches, tally, keep
-            )
+            else:
+                yield from _indexed(raw, kind, tally, keep, sift)
 
 
 @contextmanager
 def open_part(path: Path, part: str) -> Iterator[IO[bytes]]:
-    """The file itself, or a file within it, ready to seek."""
+    """Open a file within a zip so that it can seek. An empty `part` is the file itself."""
     if not part:
         with path.open("rb") as raw:
             yield raw
@@ -131,15 +129,30 @@ def open_part(path: Path, part: str) -> Iterator[IO[bytes]]:
             yield copy
 
 
+def _known_parts(path: Path) -> list[tuple[str, Format]]:
+    found = known_format(path)
+    return list(_parts(path)) if found == Format.WACZ else [("", found)]
+
+
+def _indexed(
+    raw: IO[bytes], kind: Format, tally: Tally, keep: Keep, sift: Sift | None
+) -> Iterator[Capture]:
+    line_pattern, read = _INDEXES[kind]
+    batches = _batches(raw, tally)
+    if sift:
+        batches = indexes.sifted(batches, line_pattern, tally, sift)
+    return read(batches, tally, keep)
+
+
 def _batches(raw: IO[bytes], tally: Tally) -> Iterator[list[str]]:
-    for lines in indexes.lines_of(plain := Plain(raw), tally):
+    for lines in indexes.lines_of(plain := FrameReader(raw), tally):
         tally.reached(raw.tell())
         yield lines
     tally.broken += plain.was_broken
 
 
 def _recorded(raw: IO[bytes], kind: Format, tally: Tally, keep: Keep) -> Iterator[Capture]:
-    plain = Plain(raw)
+    plain = FrameReader(raw)
     for record in read_records(plain, tally, _ENOUGH_FOR_HEADERS, kind == Format.ARC):
         tally.reached(raw.tell())
         if record.is_page and keep(record.url):
@@ -148,7 +161,7 @@ def _recorded(raw: IO[bytes], kind: Format, tally: Tally, keep: Keep) -> Iterato
 
 
 def _format_in(raw: IO[bytes]) -> Format | None:
-    plain = Plain(raw)
+    plain = FrameReader(raw)
     start = plain.read(_SAMPLE)
     if not start and plain.mend():
         start = plain.read(_SAMPLE)
@@ -167,7 +180,7 @@ def _parts(path: Path) -> Iterator[tuple[str, Format]]:
 
 
 class _Stored(io.RawIOBase):
-    """Before Python 3.12, zipfile seeks by reading everything up to the place."""
+    """Reads an uncompressed file of a zip. Before Python 3.12, zipfile seeks by reading."""
 
     def __init__(self, raw: IO[bytes], info: zipfile.ZipInfo) -> None:
         raw.seek(info.header_offset + 26)

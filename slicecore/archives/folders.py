@@ -28,17 +28,12 @@ class SavedPage(NamedTuple):
 
 
 def saved_page(path: Path, folder: Path, board_url: str) -> SavedPage | None:
-    """The address that a file was saved from. None if it is no HTML page."""
+    """Return the address that a file was saved from, or None if it is not an HTML page."""
     with path.open("rb") as file:
         head = file.read(_HEAD)
     scheme = urlsplit(board_url).scheme
     if found := _HTTRACK.search(head):
-        address, time = found[1].decode(errors="replace"), None
-        with suppress(ValueError):
-            time = parsedate_to_datetime((found[2] or b"").decode(errors="replace")).timestamp()
-        return SavedPage(
-            address if re.match("https?://", address) else f"{scheme}://{address}", time
-        )
+        return _httrack_page(found, scheme)
     if found := _BROWSER.search(head):
         return SavedPage(found[1].decode(errors="replace"))
     if not _MARKUP.search(head) or b"HTTrack Website Copier" in head:
@@ -46,10 +41,19 @@ def saved_page(path: Path, folder: Path, board_url: str) -> SavedPage | None:
     return SavedPage(_wget_address(path, folder, board_url))
 
 
+def _httrack_page(comment: re.Match[bytes], scheme: str) -> SavedPage:
+    address, date = (group.decode(errors="replace") for group in comment.groups(b""))
+    if not re.match("https?://", address):
+        address = f"{scheme}://{address}"
+    with suppress(ValueError):
+        return SavedPage(address, parsedate_to_datetime(date).timestamp())
+    return SavedPage(address)
+
+
 def with_original_links(
     body: bytes, path: Path, url_of: Callable[[list[str]], list[str | None]]
 ) -> bytes:
-    """Mirrors point their links at one another's files. `url_of` gives files' addresses."""
+    """Turn a mirror's links to files back into addresses, which `url_of` looks up."""
     keeps_queries = bool(_HTTRACK.search(body, 0, _HEAD))
     files = {}
     for _, href in set(_HREF.findall(body)):
@@ -66,7 +70,7 @@ def with_original_links(
 
 
 def _wget_address(path: Path, folder: Path, board_url: str) -> str:
-    """wget's layout is host/path?query, with `+` and `@` for `:` and `?` on Windows."""
+    """Undo wget's layout: host/path?query, with `+` and `@` for `:` and `?` on Windows."""
     board, parts = urlsplit(board_url), path.parts
     site = site_of(board_url)
     hosts = [at for at, part in enumerate(parts[:-1]) if _site_named(part) == site]

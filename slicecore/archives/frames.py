@@ -29,7 +29,7 @@ class Place(NamedTuple):
     position: int = 0
 
 
-class Plain:
+class FrameReader:
     """A stream of unpacked bytes. Reads stop at damage, and go on behind it after `mend`."""
 
     def __init__(self, raw: IO[bytes], start: Place | None = None) -> None:

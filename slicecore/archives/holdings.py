@@ -27,7 +27,7 @@ class Held(NamedTuple):
 
 
 def held_of(capture: Capture, where: list[Any] | None = None) -> Held | None:
-    """None for what cannot be a page."""
+    """Return a capture as it is kept in the state, or None if it cannot be a page."""
     if any(word in (capture.mime or "") for word in _NO_PAGES):
         return None
     size = (capture.length or 0) if capture.status else 0
@@ -54,7 +54,7 @@ class Holdings:
         return unpack(self._state.get(_PREFIX + url_key(url), []))
 
     def under(self, folder_url: str) -> Iterator[tuple[str, list[Held]]]:
-        """Each address's key, with its captures."""
+        """Yield the key of each address under a folder, with its captures."""
         for key, captures in self._state.scan(_PREFIX + url_key(folder_url)):
             yield key.removeprefix(_PREFIX), unpack(captures)
 
@@ -64,7 +64,7 @@ def unpack(stored: list[list[Any]]) -> list[Held]:
 
 
 def worth_keeping(captures: list[Held]) -> list[Held]:
-    """A front page can have thousands: keep the first, the largest, the last and one a year."""
+    """Thin out an address's captures to the first, the largest, the last and one a year."""
     if len(captures) == 1:
         return captures
     in_order = sorted(captures, key=lambda held: held.time)

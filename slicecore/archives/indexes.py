@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
 import orjson
 
 from slicecore.archives.capture import Capture, Tally, from_stamp, number
-from slicecore.archives.frames import Plain
+from slicecore.archives.frames import FrameReader
 from slicecore.archives.matching import ORDINARY_URL
 
 Keep = Callable[[str], object]
-# For each `link_key` up to its query, whether it may be wanted. '' stands for unknown, and is.
+# Says of each `link_key`, cut at its query, whether it may be wanted. It must accept ''.
 Sift = Callable[[list[str]], Iterable[object]]
 
 _LONGEST_LINE = 1 << 20
@@ -32,8 +32,8 @@ CDXJ_LINE = rf'[^ \n]++ \d++ \{{"url": ?"{ORDINARY_URL}".*\}}'
 _JSON_URL = re.compile(r'"url": ?"([^"\\]*)"')
 
 
-def lines_of(plain: Plain, tally: Tally) -> Iterator[list[str]]:
-    """Whole lines, many at a time."""
+def lines_of(plain: FrameReader, tally: Tally) -> Iterator[list[str]]:
+    """Yield lists of whole lines, reading on past damage."""
     while True:
         rest = b""
         for chunk in plain.chunks():
@@ -78,39 +78,51 @@ def read_id_map(batches: Iterator[list[str]], tally: Tally, keep: Keep) -> Itera
                 tally.damaged += 1
 
 
-def read_cdx(batches: Iterator[list[str]], tally: Tally, keep: Keep) -> Iterator[Capture]:
-    """CDX and CDXJ, which may be mixed, and the JSON lines that index servers give."""
-    layout = ""
-    for lines in batches:
-        for line in lines:
-            if line.endswith("}") and not line.startswith(("!", "@")):
-                yield from _json_line(line, tally, keep)
-                continue
-            values = line.split()
-            if not values or line[0] in "!@":
-                continue
-            if values[0] == "CDX":
-                layout = "".join(values[1:]) if "a" in values else ""
-                continue
-            own = layout if len(values) == len(layout) else _CDX_LAYOUTS.get(len(values), "")
-            if own and (own is layout or values[1].isdecimal()):
-                tally.read += 1
-                if keep(values[own.index("a")]):
-                    named = zip(map(_CDX_NAMES.get, own), values, strict=True)
-                    yield capture_of({name: value for name, value in named if name})
-            elif len(values) == 21:  # A ZipNum block can end without a line break.
-                yield from read_cdx(
-                    iter([[" ".join(values[:11]), " ".join(values[10:])]]), tally, keep
-                )
-            else:
-                tally.damaged += 1
+def read_cdx(batches: Iterable[list[str]], tally: Tally, keep: Keep) -> Iterator[Capture]:
+    """Read CDX and CDXJ, which may be mixed, and the JSON lines that index servers give."""
+    declared = ""
+    for line in chain.from_iterable(batches):
+        if line.startswith(("!", "@")):
+            continue
+        if line.endswith("}"):
+            yield from _json_line(line, tally, keep)
+            continue
+        values = line.split()
+        if not values:
+            continue
+        if values[0] == "CDX":
+            declared = "".join(values[1:]) if "a" in values else ""
+        elif layout := _layout_of(values, declared):
+            tally.read += 1
+            if keep(values[layout.index("a")]):
+                yield _cdx_capture(values, layout)
+        elif len(values) == 21:  # A ZipNum block can end without a line break.
+            yield from read_cdx([[" ".join(values[:11]), " ".join(values[10:])]], tally, keep)
+        else:
+            tally.damaged += 1
+
+
+def _layout_of(values: list[str], declared: str) -> str | None:
+    """Return the letters that name a CDX line's fields, or None if it fits no layout."""
+    if len(values) == len(declared):
+        return declared
+    layout = _CDX_LAYOUTS.get(len(values))
+    return layout if layout and values[1].isdecimal() else None
+
+
+def _cdx_capture(values: list[str], layout: str) -> Capture:
+    fields = dict(zip(layout, values, strict=True))
+    return capture_of({name: fields.get(letter) for letter, name in _CDX_NAMES.items()})
 
 
 def _json_line(line: str, tally: Tally, keep: Keep) -> Iterator[Capture]:
     if (quick := _JSON_URL.search(line)) and not keep(quick[1]):
         tally.read += 1
         return
-    _, stamp, text = ("", "", line) if line[0] == "{" else [*line.split(" ", 2), "", ""][:3]
+    stamp, text = "", line
+    if not line.startswith("{"):
+        _, _, after_key = line.partition(" ")
+        stamp, _, text = after_key.partition(" ")
     try:
         fields = orjson.loads(text)
     except orjson.JSONDecodeError:

@@ -35,10 +35,11 @@ _REDIRECTOR = re.compile(
 )
 _MOST_WRAPPERS = 4
 _REDIRECT_HANDICAP = 365 * 86400
+_UNDATED_DISTANCE = 1e12
 
 
 def unwrapped(url: str) -> str:
-    """The address that a link stands for, without Markdown's escapes and redirectors."""
+    """Return the address that a link stands for, without Markdown's escapes and redirectors."""
     url = _ESCAPE.sub(r"\1", url.strip()).replace("&amp;", "&")
     for _ in range(_MOST_WRAPPERS):
         target = _target(url)
@@ -49,7 +50,7 @@ def unwrapped(url: str) -> str:
 
 
 def link_key(url: str) -> str | None:
-    """The same text for spellings of one page, or None for what is no web address.
+    """Return a key that all spellings of an address share, or None if it is not a web address.
 
     Paths and queries keep their case, since short links differ in nothing else.
     """
@@ -68,16 +69,18 @@ def link_key(url: str) -> str | None:
 
 
 def without_noise(url: str) -> str:
-    """Without fragment, tracking parameters and session id."""
+    """Remove an address's fragment, tracking parameters and session id."""
     address, _, query = url.partition("#")[0].partition("?")
     kept = "&".join(param for param in query.split("&") if not _NOISE.match(param))
     return f"{address}?{kept}" if kept else address
 
 
 def distance(captured: float | None, status: int | None, posted: float | None) -> float:
-    """Lower suits better. A redirect gives way to a page that was captured within a year."""
-    apart = abs(captured - posted) if captured and posted else 0 if captured else 1e12
-    return apart + _REDIRECT_HANDICAP * ((status or 200) >= 300)
+    """Score a capture for a link: lower is better. A redirect counts as a year further away."""
+    handicap = _REDIRECT_HANDICAP if status and status >= 300 else 0
+    if not captured:
+        return _UNDATED_DISTANCE + handicap
+    return abs(captured - (posted or captured)) + handicap
 
 
 def _target(url: str) -> str | None:

@@ -1,4 +1,4 @@
-"""WARC and ARC records. warcio stops at the first damaged one, and at ClueWeb09's layout."""
+"""Reads WARC and ARC records. warcio would stop at a damaged one, and at ClueWeb09's layout."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from uuid import NAMESPACE_URL, uuid5
 from warcio.bufferedreaders import BufferedReader, ChunkedDataReader
 
 from slicecore.archives.capture import Capture, Tally, from_stamp, number
-from slicecore.archives.frames import Place, Plain
+from slicecore.archives.frames import FrameReader, Place
 from slicecore.http.messages import Response
 from slicecore.window import BEGINNING
 
@@ -49,7 +49,7 @@ class Record:
 
     @property
     def is_page(self) -> bool:
-        """Something fetched from the web, or a revisit of it."""
+        """Whether the record holds something fetched from the web, or a revisit of it."""
         return self.kind in _PAGE_KINDS and self.url[:4].lower() == "http"
 
     @property
@@ -68,7 +68,7 @@ class Record:
 
     @cached_property
     def time(self) -> datetime | None:
-        """ClueWeb09's WARC-Date is neither a date nor the time of the fetch."""
+        """The time of the fetch. ClueWeb09's WARC-Date is wrong, so its HTTP Date stands in."""
         if not self.fields.get("warc-trec-id", "").startswith("clueweb09"):
             with suppress(ValueError, OverflowError):
                 moment = datetime.fromisoformat(self.fields.get("warc-date", ""))
@@ -84,7 +84,7 @@ class Record:
         return Capture(self.url, self.time, own_id, self.status, mime or None, digest, length)
 
     def body(self, most_bytes: int = MOST_BYTES) -> bytes:
-        """Unchunked and unpacked, where the headers say so truly."""
+        """Return the body without its chunking and compression, if the headers are right."""
         stream = BytesIO(self.content[self._body_start :])
         packing = (self._head.header("Content-Encoding") or "").lower().removeprefix("x-")
         known = packing if packing in BufferedReader.get_supported_decompressors() else None
@@ -93,10 +93,10 @@ class Record:
         return bytes(reader.read(most_bytes))
 
     def reply(self, most_bytes: int = MOST_BYTES) -> Response:
-        """The same capture always gets the same id."""
-        reply_id = str(uuid5(NAMESPACE_URL, f"{self.url} {self.fields.get('warc-date')}"))
+        """Return the recorded response. The same capture always gets the same id."""
+        response_id = str(uuid5(NAMESPACE_URL, f"{self.url} {self.fields.get('warc-date')}"))
         body, time = self.body(most_bytes), self.time or BEGINNING
-        return Response(self.url, self.status or 200, self.headers, body, time, reply_id)
+        return Response(self.url, self.status or 200, self.headers, body, time, response_id)
 
     @cached_property
     def _head(self) -> Response:
@@ -110,8 +110,10 @@ class Record:
         return blank.end() if blank else len(self.content)
 
 
-def read_records(plain: Plain, tally: Tally, most_bytes: int, is_arc: bool) -> Iterator[Record]:
-    """Each stretch that cannot be read counts once as damaged."""
+def read_records(
+    plain: FrameReader, tally: Tally, most_bytes: int, is_arc: bool
+) -> Iterator[Record]:
+    """Yield every readable record. Each stretch that cannot be read counts once as damaged."""
     is_lost = False
     while True:
         place, line = plain.place(), plain.readline()
@@ -142,7 +144,7 @@ def _arc_fields(line: bytes) -> dict[str, str] | None:
     }
 
 
-def _warc_fields(plain: Plain, first_line: bytes) -> dict[str, str] | None:
+def _warc_fields(plain: FrameReader, first_line: bytes) -> dict[str, str] | None:
     if not _WARC_START.fullmatch(first_line):
         if glued := _WARC_START.search(first_line):
             plain.unread(first_line[glued.start() :])
@@ -161,7 +163,9 @@ def _warc_fields(plain: Plain, first_line: bytes) -> dict[str, str] | None:
     return None
 
 
-def _record(plain: Plain, fields: dict[str, str], place: Place, most_bytes: int) -> Record | None:
+def _record(
+    plain: FrameReader, fields: dict[str, str], place: Place, most_bytes: int
+) -> Record | None:
     if (length := number(fields.get("content-length"))) is None:
         return None
     content = plain.read(min(length, most_bytes))

@@ -59,22 +59,22 @@ class _Service:
         self.host = host_of(self.base)
 
     def _ask(self, url: str, seconds_between: float) -> Response:
-        """The reply is not kept as a capture. What the service itself refuses raises."""
-        reply = self._http.send(Request(url), raw=True)
-        self._http.replies[:] = [kept for kept in self._http.replies if kept is not reply]
-        self._http.session.throttles[self.host].hold(seconds_between)
-        if not reply.header("Memento-Datetime") and reply.status in (408, 429, *range(500, 600)):
-            wait = reply.retry_after() or SECONDS_AFTER_429 * (reply.status == 429)
-            self._http.session.throttles[self.host].hold(wait)
-            raise Unavailable(url, f"the archive answers HTTP {reply.status}", wait=wait)
-        return reply
+        """Send a request whose response is not captured. Raise if the service itself fails."""
+        response = self._http.send(Request(url), raw=True)
+        self._http.replies[:] = [kept for kept in self._http.replies if kept is not response]
+        self._http.throttle_of(url).hold(seconds_between)
+        if not response.header("Memento-Datetime") and response.is_transient:
+            wait = response.retry_after() or SECONDS_AFTER_429 * (response.status == 429)
+            self._http.throttle_of(url).hold(wait)
+            raise Unavailable(url, f"the archive answers HTTP {response.status}", wait=wait)
+        return response
 
     def _query(self, url: str, params: dict[str, Any], seconds_between: float) -> Response:
         given = {name: value for name, value in params.items() if value is not None}
-        reply = self._ask(f"{url}?{urlencode(given, doseq=True)}".rstrip("?"), seconds_between)
-        if reply.status in (301, 302, 307, 308) and (target := reply.header("Location")):
-            return self._ask(urljoin(reply.url, target), seconds_between)
-        return reply
+        response = self._ask(f"{url}?{urlencode(given, doseq=True)}".rstrip("?"), seconds_between)
+        if response.status in (301, 302, 307, 308) and (target := response.header("Location")):
+            return self._ask(urljoin(response.url, target), seconds_between)
+        return response
 
 
 class Wayback(_Service):
@@ -84,32 +84,32 @@ class Wayback(_Service):
     def index(
         self, url: str, match: Match = "exact", following: str | None = None, **params: Any
     ) -> IndexPage:
-        """One request. `params` are the CDX API's own, such as `filter` and `collapse`."""
+        """Get one page of the index. `params` are the CDX API's own, such as `collapse`."""
         asked = {"url": url, "matchType": match, "limit": _ROWS_A_PAGE, "showResumeKey": "true"}
         asked |= params | {"resumeKey": following}
-        reply = self._query(self.base + "cdx/search/cdx", asked, INDEX_SECONDS)
-        _refuse_if_excluded(reply, url)
-        if reply.status == 400:
+        response = self._query(self.base + "cdx/search/cdx", asked, INDEX_SECONDS)
+        _refuse_if_excluded(response, url)
+        if response.status == 400:
             raise Missed(Reason.REFUSED, url, "the archive's index cannot look this address up")
-        page = _index_page(reply) if reply.status == 200 else None
+        page = _index_page(response) if response.status == 200 else None
         if page is None:
-            raise Unavailable(reply.url, f"HTTP {reply.status}, and no list of captures")
+            raise Unavailable(response.url, f"HTTP {response.status}, and no list of captures")
         return IndexPage(list(dict.fromkeys(page.captures)), page.following)
 
     def replay(self, url: str, time: datetime) -> Response:
-        """The capture nearest to `time`, as the site sent it. `captured_at` is its real time."""
+        """Get the capture nearest to `time`, as it was sent. `captured_at` is its real time."""
         address = f"{self.base}web/{to_stamp(time)}id_/{url}"
         for _ in range(_MOST_HOPS):
-            reply = self._ask(address, REPLAY_SECONDS)
-            if captured_at := reply.header_time("Memento-Datetime"):
-                return _as_captured(reply, _original(address) or url, captured_at)
-            _refuse_if_excluded(reply, url)
-            if reply.status == 404:
+            response = self._ask(address, REPLAY_SECONDS)
+            if captured_at := response.header_time("Memento-Datetime"):
+                return _as_captured(response, _original(address) or url, captured_at)
+            _refuse_if_excluded(response, url)
+            if response.status == 404:
                 raise Missed(Reason.NOT_SAVED, url, "the Wayback Machine has no capture of it")
-            address = urljoin(address, reply.header("Location") or "/")
+            address = urljoin(address, response.header("Location") or "/")
             if host_of(address) != self.host or not _original(address):
                 break
-        raise Unavailable(url, f"the archive sent a page of its own (HTTP {reply.status})")
+        raise Unavailable(url, f"the archive sent a page of its own (HTTP {response.status})")
 
 
 class CommonCrawl(_Service):
@@ -117,28 +117,33 @@ class CommonCrawl(_Service):
         super().__init__(http, "commoncrawl", COMMON_CRAWL)
 
     def crawls(self) -> list[Crawl]:
-        reply = self._query(self.base + "collinfo.json", {}, COMMON_CRAWL_SECONDS)
+        response = self._query(self.base + "collinfo.json", {}, COMMON_CRAWL_SECONDS)
         try:
             return [
-                Crawl(each["id"], _utc(each["from"]), _utc(each["to"])) for each in reply.json()
+                Crawl(each["id"], _utc(each["from"]), _utc(each["to"])) for each in response.json()
             ]
         except (KeyError, TypeError, ValueError):
-            raise Unavailable(reply.url, f"HTTP {reply.status}, and no list of crawls") from None
+            raise Unavailable(
+                response.url, f"HTTP {response.status}, and no list of crawls"
+            ) from None
 
     def index(
         self, crawl_id: str, url: str, match: Match = "exact", following: str | None = None
     ) -> IndexPage:
-        """One request. The server does not say whether more follows, so a last one is empty."""
+        """Get one page of the index. The server marks no last page, so an empty one follows."""
         page = int(following or 0)
         params = {"url": url, "matchType": match, "output": "json", "page": page}
-        reply = self._query(f"{self.base}{crawl_id}-index", params, COMMON_CRAWL_SECONDS)
-        is_empty = reply.status == 404 and b"No Captures found" in reply.body
-        if reply.status == 400 and page:
+        response = self._query(f"{self.base}{crawl_id}-index", params, COMMON_CRAWL_SECONDS)
+        has_none = response.status == 404 and b"No Captures found" in response.body
+        is_past_end = response.status == 400 and page > 0
+        if has_none or is_past_end:
             return IndexPage([])
         tally = Tally()
-        found = [] if is_empty else list(read_cdx(iter([reply.text().split("\n")]), tally, bool))
-        if not is_empty and (reply.status != 200 or tally.damaged):
-            raise Unavailable(reply.url, f"HTTP {reply.status}, and no whole list of captures")
+        found = list(read_cdx([response.text().split("\n")], tally, bool))
+        if response.status != 200 or tally.damaged:
+            raise Unavailable(
+                response.url, f"HTTP {response.status}, and no whole list of captures"
+            )
         return IndexPage(found, str(page + 1) if found and match != "exact" else None)
 
 
@@ -146,26 +151,26 @@ def _utc(text: str) -> datetime:
     return datetime.fromisoformat(text).replace(tzinfo=UTC)
 
 
-def _refuse_if_excluded(reply: Response, url: str) -> None:
-    error = reply.header("X-Archive-Wayback-Runtime-Error") or ""
-    if reply.status in (403, 451) and re.search("AccessControl|Blocked|Robot", error):
+def _refuse_if_excluded(response: Response, url: str) -> None:
+    error = response.header("X-Archive-Wayback-Runtime-Error") or ""
+    if response.status in (403, 451) and re.search("AccessControl|Blocked|Robot", error):
         raise Missed(EXCLUDED, url, "the Wayback Machine does not show this site")
 
 
-def _index_page(reply: Response) -> IndexPage | None:
-    """None for what is no whole index, such as the page that the Archive shows while it is down."""
-    admit_json_reply(reply)
-    if reply.body.count(b"\n") > MOST_LINES:
-        raise Missed(Reason.TOO_LARGE, reply.url, f"it has more than {MOST_LINES:,} lines")
-    text = reply.body.decode(errors="replace").replace("\r\n", "\n").strip()
+def _index_page(response: Response) -> IndexPage | None:
+    """Return None unless the response is a whole index, and not, say, a notice of an outage."""
+    admit_json_reply(response)
+    if response.body.count(b"\n") > MOST_LINES:
+        raise Missed(Reason.TOO_LARGE, response.url, f"it has more than {MOST_LINES:,} lines")
+    text = response.body.decode(errors="replace").replace("\r\n", "\n").strip()
     if text.startswith("["):
         with suppress(orjson.JSONDecodeError, TypeError, ValueError):
             return _json_page(orjson.loads(text))
         return None
     rows, _, key = text.partition("\n\n")
     tally, lines = Tally(), rows.split("\n")
-    found = list(read_cdx(iter([lines]), tally, bool))
-    is_cut = not key and bool(rows) and not any(read_cdx(iter([lines[-1:]]), Tally(), bool))
+    found = list(read_cdx([lines], tally, bool))
+    is_cut = not key and bool(rows) and not any(read_cdx([lines[-1:]], Tally(), bool))
     if text.startswith("<") or is_cut or tally.damaged > tally.read:
         return None
     return IndexPage(found, key.strip() or None)
@@ -187,13 +192,13 @@ def _original(address: str) -> str | None:
     return found[1] if found else None
 
 
-def _as_captured(reply: Response, url: str, captured_at: datetime) -> Response:
-    """The Archive's own Date would move a page's "Yesterday" to today."""
+def _as_captured(response: Response, url: str, captured_at: datetime) -> Response:
+    """Restore the site's headers. The Archive's Date would move a page's "Yesterday" to today."""
     own = ("content-type", "memento-datetime")
-    headers = [(name, value) for name, value in reply.headers if name.lower() in own]
-    if target := reply.header("Location"):
+    headers = [(name, value) for name, value in response.headers if name.lower() in own]
+    if target := response.header("Location"):
         headers.append(("Location", _original(target) or target))
-    if date := reply.header(_ORIGINAL + "date"):
+    if date := response.header(_ORIGINAL + "date"):
         headers.append(("Date", date))
-    reply_id = str(uuid5(NAMESPACE_URL, f"{url} {captured_at}"))
-    return replace(reply, url=url, headers=headers, captured_at=captured_at, id=reply_id)
+    response_id = str(uuid5(NAMESPACE_URL, f"{url} {captured_at}"))
+    return replace(response, url=url, headers=headers, captured_at=captured_at, id=response_id)

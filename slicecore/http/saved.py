@@ -12,7 +12,7 @@ from slicecore.adapter import Checkpoint
 from slicecore.archives import files
 from slicecore.archives.capture import Tally
 from slicecore.archives.folders import saved_page, with_original_links
-from slicecore.archives.frames import Place, Plain
+from slicecore.archives.frames import FrameReader, Place
 from slicecore.archives.holdings import Held, Holdings, held_of
 from slicecore.archives.records import Record, read_records
 from slicecore.errors import Missed
@@ -23,7 +23,7 @@ from slicecore.state import State
 from slicecore.urls import site_of
 from slicecore.window import from_epoch
 
-# Among a reply's headers, it says that `captured_at` is only the time of a file.
+# Among a response's headers, it says that `captured_at` is only the time of a file.
 UNDATED = ("X-Threadslice-Capture-Time", "unknown")
 
 _BY_DIGEST = "digest:"
@@ -35,20 +35,21 @@ _CHANGED = "the file has changed or moved since it was indexed: run again with -
 
 
 class OpenFiles:
-    """One packed as a whole cannot seek, and is unpacked to a temporary file for the run."""
+    """Keeps archives open. One that is compressed as a whole is unpacked, so that it can seek."""
 
     def __init__(self, find: Callable[[str], Path] = path_from) -> None:
         self.find = find  # Gives the place of a file that the index names.
         self._open: dict[tuple[str, str, bool], tuple[IO[bytes], ExitStack]] = {}
 
-    def plain(self, file: str, part: str, place: Place) -> Plain:
+    def plain(self, file: str, part: str, place: Place) -> FrameReader:
         is_far = place.skip > _FAR
         key = (file, part, is_far)
-        self._open[key] = self._open.pop(key) if key in self._open else self._opened(*key)
+        # Inserted anew, so that the least recently used file comes first.
+        self._open[key] = self._open.pop(key, None) or self._opened(*key)
         if len(self._open) > _MOST_OPEN:
             self._open.pop(next(iter(self._open)))[1].close()
         start = Place(place.position, 0, place.position) if is_far else place
-        return Plain(self._open[key][0], start)
+        return FrameReader(self._open[key][0], start)
 
     def close(self) -> None:
         while self._open:
@@ -58,7 +59,7 @@ class OpenFiles:
         with ExitStack() as stack:
             raw = stack.enter_context(files.open_part(self.find(file), part))
             if unpack:
-                plain, raw = Plain(raw), stack.enter_context(tempfile.TemporaryFile())
+                plain, raw = FrameReader(raw), stack.enter_context(tempfile.TemporaryFile())
                 raw.writelines(plain.chunks())
                 while plain.mend():
                     raw.writelines(plain.chunks())
@@ -80,7 +81,8 @@ class SavedFiles:
         found = files.records(path, tally, resume_at=place and (part, Place(*place)))
         batch: list[Held] = []
         for record in found:
-            batch += filter(None, [self._held(record, path)])
+            if held := self._held(record, path):
+                batch.append(held)
             if tally.read % _PER_COMMIT == 0:
                 self._holdings.add(batch)
                 batch, value = [], [record.part, list(record.place), tally.damaged]
@@ -110,12 +112,12 @@ class SavedFiles:
     def read(self, held: Held) -> Response:
         assert held.where, "it was indexed from a file"
         try:
-            reply = self._read_page(held) if len(held.where) == 2 else self._read_record(held)
+            response = self._read_page(held) if len(held.where) == 2 else self._read_record(held)
         except (OSError, KeyError):
             raise Missed(Reason.BAD_INPUT, held.where[0], _CHANGED) from None
-        if len(reply.body) > self._most_bytes:
+        if len(response.body) > self._most_bytes:
             raise Missed(Reason.TOO_LARGE, held.url, "the capture passes max_reply_mb")
-        return reply
+        return response
 
     def _is_ours(self, url: str) -> bool:
         with suppress(ValueError):
@@ -127,12 +129,10 @@ class SavedFiles:
             return None
         where = [path_text(path), record.part, *record.place]
         capture = record.capture()
-        held = held_of(
-            capture._replace(status=None) if record.kind == "revisit" else capture, where
-        )
-        if held and record.kind == "revisit":
-            return held._replace(status=capture.status or 200)
-        if held:
+        if record.kind == "revisit":
+            held = held_of(capture._replace(status=None), where)
+            return held._replace(status=capture.status or 200) if held else None
+        if held := held_of(capture, where):
             self._state.set(_BY_DIGEST + (held.digest or held.url[:600]), where)
         return held
 
@@ -154,8 +154,8 @@ class SavedFiles:
         if len(body) <= self._most_bytes:
             body = with_original_links(body, indexed, self._urls_of)
         headers = [("Content-Type", "text/html"), *[UNDATED] * is_undated]
-        reply_id = str(uuid5(NAMESPACE_URL, f"{held.url} {held.time}"))
-        return Response(held.url, 200, headers, body, from_epoch(held.time), reply_id, (file, 0))
+        response_id = str(uuid5(NAMESPACE_URL, f"{held.url} {held.time}"))
+        return Response(held.url, 200, headers, body, from_epoch(held.time), response_id, (file, 0))
 
     def _urls_of(self, paths: list[str]) -> list[str | None]:
         keys = [_BY_FILE + path_text(path) for path in paths]
@@ -168,14 +168,15 @@ class SavedFiles:
         if own.url != held.url:
             raise Missed(Reason.BAD_INPUT, where[0], _CHANGED)
         if own.kind == "revisit":
-            record = self._record(where := self._original(own))
+            where = self._original(own)
+            record = self._record(where)
         if record.is_cut:
             raise Missed(Reason.TOO_LARGE, held.url, "the capture passes max_reply_mb")
-        reply, named = record.reply(self._most_bytes + 1), own.reply(0)
-        reply.headers += [UNDATED] * (own.time is None)
+        response, named = record.reply(self._most_bytes + 1), own.reply(0)
+        response.headers += [UNDATED] * (own.time is None)
         place = (where[0], record.place.offset)
         return replace(
-            reply, url=own.url, captured_at=named.captured_at, id=named.id, saved_in=place
+            response, url=own.url, captured_at=named.captured_at, id=named.id, saved_in=place
         )
 
     def _record(self, where: list[Any]) -> Record:
@@ -187,7 +188,7 @@ class SavedFiles:
         raise Missed(Reason.BAD_INPUT, file, _CHANGED)
 
     def _original(self, revisit: Record) -> list[Any]:
-        """By its digest, or else the last whole capture of the address that it refers to."""
+        """Find what a revisit repeats: by its digest, or else the address's last whole capture."""
         url = revisit.fields.get("warc-refers-to-target-uri", revisit.url).strip("<>")
         where: list[Any] | None = self._state.get(_BY_DIGEST + (revisit.capture().digest or "?"))
         time = revisit.time.timestamp() if revisit.time else float("inf")
