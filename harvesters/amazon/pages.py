@@ -16,7 +16,7 @@ from indexwalk.page import Page, PagePost
 from indexwalk.reviews.amazon import promised_reviews, read_amazon
 from slicecore.archives.capture import Tally
 from slicecore.archives.files import records
-from slicecore.archives.records import Record
+from slicecore.archives.records import ArchiveRecord
 from slicecore.http.messages import Response, decode
 from slicecore.limits import TooLarge
 from slicecore.records import Post, Reason, Thread
@@ -84,12 +84,12 @@ def archived_reviews(path: Path, most_bytes: int, tally: Tally) -> Found:
         )
 
 
-def _recorded(record: Record, file: str, most_bytes: int) -> Found:
+def _recorded(record: ArchiveRecord, file: str, most_bytes: int) -> Found:
     """A crawl holds much else. Only a page of reviews is missed if it cannot be read."""
     is_of_reviews = bool(_REVIEWS_URL.search(record.url))
     if not is_of_reviews and not _PRODUCT_URL.search(record.url):
         return
-    response = record.reply(most_bytes + 1)
+    response = record.response(most_bytes + 1)
     page = Located(response.body, file, record.url)
     if response.status == 200:
         document = Document(response.text(), record.url)

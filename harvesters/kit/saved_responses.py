@@ -107,7 +107,7 @@ class SavedResponseReader(TwoPassReader[T]):
             offset, self.bytes_into_file = record.place.offset, tally.bytes_done
             is_response = record.kind in ("response", "resource") and record.status == 200
             if is_response and self.wanted_urls.search(record.url):
-                response = record.reply(self.most_bytes + 1)
+                response = record.response(self.most_bytes + 1)
                 body, response.body, response.saved_in = response.body, b"", (name, offset)
                 yield from self._read(Located(body, name, f"byte {offset}"), record.url, response)
 

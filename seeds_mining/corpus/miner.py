@@ -18,7 +18,7 @@ from seeds_mining.miner import Miner, MinerSettings, is_html
 from slicecore.adapter import LOCAL, Checkpoint, Context, Output, Task, TaskArgs
 from slicecore.archives import files as archive
 from slicecore.archives.capture import Tally
-from slicecore.archives.frames import Place, Plain
+from slicecore.archives.frames import FrameReader, Place
 from slicecore.archives.indexes import lines_of
 from slicecore.errors import Missed
 from slicecore.files import READ_ERRORS, fingerprint, path_text, unpacked
@@ -111,7 +111,7 @@ class _FileReader:
                 yield from self._seeds(saved=True)
                 yield self._checkpoint([record.part, list(record.place)])
             if record.is_page and (record.status or 200) < 300:
-                response = record.reply()
+                response = record.response()
                 self._page(record.url, response.text() if is_html(response) else "")
         yield from self._seeds(saved=True)
 
@@ -170,7 +170,7 @@ def reader_of(path: Path) -> Callable[[_FileReader, Any], Iterator[Output]] | No
     if found := archive.format_of(path):
         return _FileReader.archive if found in archive.HOLD_PAGES else _FileReader.index
     with path.open("rb") as raw:
-        start = Plain(raw).read(1 << 16)
+        start = FrameReader(raw).read(1 << 16)
     if kba.is_chunk(start):
         return _FileReader.chunk
     lines = start.decode("utf-8-sig", "replace").splitlines()
@@ -196,7 +196,7 @@ def _indexed_urls(path: Path, tally: Tally) -> Iterator[list[str]]:
 
 def _listed_urls(path: Path, tally: Tally) -> Iterator[list[str]]:
     with path.open("rb") as raw:
-        for lines in lines_of(Plain(raw), tally):
+        for lines in lines_of(FrameReader(raw), tally):
             tally.read, tally.bytes_done = tally.read + len(lines), raw.tell()
             yield _urls_in(list(filter(may_be_forum, lines)))
 

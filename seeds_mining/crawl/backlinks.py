@@ -202,7 +202,7 @@ def _in_archive(path: Path) -> Iterator[Backlink]:
     for record in archive.records(path, most_bytes=_MOST_PAGE_BYTES):
         if not record.is_page or record.status != 200:
             continue
-        url, response = web_address(record.url), record.reply()
+        url, response = web_address(record.url), record.response()
         if not url or not is_html(response):
             continue
         document = Document(response.text(), url)

@@ -16,7 +16,7 @@ from slicecore.archives import indexes
 from slicecore.archives.capture import Capture, Tally
 from slicecore.archives.frames import FrameReader, Place
 from slicecore.archives.indexes import Keep, Sift
-from slicecore.archives.records import MOST_BYTES, Record, read_records
+from slicecore.archives.records import MOST_BYTES, ArchiveRecord, read_records
 from slicecore.errors import UsageError
 
 KNOWN_FORMATS = (
@@ -76,7 +76,7 @@ def records(
     *,
     most_bytes: int = MOST_BYTES,
     resume_at: tuple[str, Place] | None = None,
-) -> Iterator[Record]:
+) -> Iterator[ArchiveRecord]:
     """Yield the records of a WARC, ARC or WACZ. `resume_at` is a record's `part` and `place`."""
     tally = tally or Tally()
     parts = [(part, kind) for part, kind in _known_parts(path) if kind in HOLD_PAGES]

@@ -27,7 +27,7 @@ _PAGE_KINDS = ("response", "resource", "revisit")
 
 
 @dataclass
-class Record:
+class ArchiveRecord:
     """`fields` are the WARC headers, in lower case. `content` ends early if it `is_cut`.
 
     `part` is its file within a WACZ.
@@ -92,7 +92,7 @@ class Record:
         reader = (ChunkedDataReader if is_chunked else BufferedReader)(stream, decomp_type=known)
         return bytes(reader.read(most_bytes))
 
-    def reply(self, most_bytes: int = MOST_BYTES) -> Response:
+    def response(self, most_bytes: int = MOST_BYTES) -> Response:
         """Return the recorded response. The same capture always gets the same id."""
         response_id = str(uuid5(NAMESPACE_URL, f"{self.url} {self.fields.get('warc-date')}"))
         body, time = self.body(most_bytes), self.time or BEGINNING
@@ -112,7 +112,7 @@ class Record:
 
 def read_records(
     plain: FrameReader, tally: Tally, most_bytes: int, is_arc: bool
-) -> Iterator[Record]:
+) -> Iterator[ArchiveRecord]:
     """Yield every readable record. Each stretch that cannot be read counts once as damaged."""
     is_lost = False
     while True:
@@ -165,7 +165,7 @@ def _warc_fields(plain: FrameReader, first_line: bytes) -> dict[str, str] | None
 
 def _record(
     plain: FrameReader, fields: dict[str, str], place: Place, most_bytes: int
-) -> Record | None:
+) -> ArchiveRecord | None:
     if (length := number(fields.get("content-length"))) is None:
         return None
     content = plain.read(min(length, most_bytes))
@@ -178,4 +178,4 @@ def _record(
         if swallowed and swallowed.start() < len(content) < most_bytes:
             plain.unread(content[swallowed.start() :])
             return None
-    return Record(fields, content, place, length > most_bytes) if is_whole else None
+    return ArchiveRecord(fields, content, place, length > most_bytes) if is_whole else None

@@ -14,7 +14,7 @@ from slicecore.archives.capture import Tally
 from slicecore.archives.folders import saved_page, with_original_links
 from slicecore.archives.frames import FrameReader, Place
 from slicecore.archives.holdings import Held, Holdings, held_of
-from slicecore.archives.records import Record, read_records
+from slicecore.archives.records import ArchiveRecord, read_records
 from slicecore.errors import Missed
 from slicecore.files import path_from, path_text
 from slicecore.http.messages import Response
@@ -124,7 +124,7 @@ class SavedFiles:
             return site_of(url) == site_of(self._site_url)
         return False
 
-    def _held(self, record: Record, path: Path) -> Held | None:
+    def _held(self, record: ArchiveRecord, path: Path) -> Held | None:
         if not record.is_page or not self._is_ours(record.url):
             return None
         where = [path_text(path), record.part, *record.place]
@@ -172,14 +172,14 @@ class SavedFiles:
             record = self._record(where)
         if record.is_cut:
             raise Missed(Reason.TOO_LARGE, held.url, "the capture passes max_reply_mb")
-        response, named = record.reply(self._most_bytes + 1), own.reply(0)
+        response, named = record.response(self._most_bytes + 1), own.response(0)
         response.headers += [UNDATED] * (own.time is None)
         place = (where[0], record.place.offset)
         return replace(
             response, url=own.url, captured_at=named.captured_at, id=named.id, saved_in=place
         )
 
-    def _record(self, where: list[Any]) -> Record:
+    def _record(self, where: list[Any]) -> ArchiveRecord:
         file, part, *place = where
         plain = self._files.plain(file, part, Place(*place))
         is_arc = not plain.peek(5).startswith(b"WARC/")
@@ -187,7 +187,7 @@ class SavedFiles:
             return record
         raise Missed(Reason.BAD_INPUT, file, _CHANGED)
 
-    def _original(self, revisit: Record) -> list[Any]:
+    def _original(self, revisit: ArchiveRecord) -> list[Any]:
         """Find what a revisit repeats: by its digest, or else the address's last whole capture."""
         url = revisit.fields.get("warc-refers-to-target-uri", revisit.url).strip("<>")
         where: list[Any] | None = self._state.get(_BY_DIGEST + (revisit.capture().digest or "?"))

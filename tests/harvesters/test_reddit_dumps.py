@@ -4,6 +4,7 @@ import random
 from itertools import pairwise
 
 import pytest
+import sqlalchemy as sa
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,6 +16,8 @@ from slicecore import files
 from slicecore.adapter import Checkpoint
 from slicecore.body import body_of_markdown
 from slicecore.errors import SourceError
+from storage.migrations import file_sources
+from storage.schema import sources, tasks
 from tests.support import exported, reddit
 from tests.support.one_source import config_of, estimated, harvested, said, texts
 from tests.support.plain_threads import END, START, generate, numbered, thread_at, wanted_texts
@@ -171,11 +174,13 @@ def test_out_of_memory_says_how_to_recompress(tmp_path, monkeypatch):
 def test_a_replacement_of_equal_size_is_read(tmp_path):
     threads = generate()
     paths = reddit.write_dumps(tmp_path, threads, "ndjson")
-    harvested(tmp_path, source(*paths))
+    config = config_of(tmp_path, source(*paths))
+    threadslice.harvest(config=config)
     before = paths[0].stat()
     paths[0].write_bytes(paths[0].read_bytes().replace(b'"score"', b'"scorf"'))
     os.utime(paths[0], (before.st_atime, before.st_mtime + 5))
-    _, posts = harvested(tmp_path, source(*paths))
+    threadslice.harvest(config=config)
+    posts = exported(tmp_path / "snapshot.db")
     assert paths[0].stat().st_size == before.st_size
     assert "scorf" in str(posts)
 
@@ -236,3 +241,30 @@ def test_another_form_of_json_is_named(tmp_path, text, cause):
     path = tmp_path / "RS_table.jsonl"
     path.write_bytes(text.encode())
     assert cause in harvested(tmp_path, source(path))[0].error
+
+
+def test_a_first_release_snapshot_resumes_at_its_unfinished_pass(tmp_path):
+    threads = generate()
+    paths = reddit.write_dumps(tmp_path, threads, "ndjson")
+    config = config_of(tmp_path, source(*paths))
+    threadslice.harvest(config=config)
+    engine = sa.create_engine(f"sqlite:///{tmp_path / 'snapshot.db'}")
+    with engine.begin() as connection:
+        name, settings = connection.execute(sa.select(sources.c.name, sources.c.settings)).one()
+        del settings["files_digest"]
+        settings["sizes"] = [path.stat().st_size for path in paths]
+        connection.execute(sources.update().values(settings=settings))
+        connection.execute(sa.text("UPDATE all_posts SET text = 'as stored'"))
+        connection.execute(sa.text("DELETE FROM all_posts WHERE NOT opening"))
+        task = {"source": name, "host": "files", "priority": 0, "not_before": 0, "args": {}}
+        unfinished = [
+            task | {"key": "report", "phase": 4, "state": "waiting"},
+            task | {"key": f"comments {paths[1]}", "phase": 3, "state": "pending"},
+        ]
+        connection.execute(tasks.insert(), unfinished)
+        file_sources.upgrade(connection)
+    engine.dispose()
+    threadslice.harvest(config=config)
+    posts = exported(tmp_path / "snapshot.db")
+    assert len(posts) == len(wanted_texts(threads))
+    assert {post["text"] for post in posts if not post["parent_id"]} == {"as stored"}

@@ -15,6 +15,7 @@ from slicecore.archives import files
 from slicecore.archives.capture import Tally, to_stamp
 from slicecore.archives.matching import link_key
 from slicecore.errors import UsageError
+from slicecore.files import walk
 from slicecore.http.client import Client
 from slicecore.settings import SourceSettings
 from storage.database import Database
@@ -121,7 +122,7 @@ def _archive_files(path: Path) -> list[Path]:
     if not path.is_dir():
         files.known_format(path)
         return [path]
-    inside = sorted(filter(Path.is_file, path.rglob("*")))
+    inside = list(walk([path]))
     known = list(filter(files.format_of, inside))
     if not known:
         raise UsageError(
