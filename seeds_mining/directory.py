@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 from pydantic import Field
 
 from indexwalk.engine import Document
-from indexwalk.urls.boards import Place, locate, web_address
+from indexwalk.urls.boards import BoardAddress, locate, web_address
 from indexwalk.urls.hosts import HOSTS
 from seeds_mining.found import BoardCollector
 from seeds_mining.miner import Miner, MinerSettings
@@ -114,7 +114,7 @@ class DirectoryMiner(Miner[DirectorySettings]):
             first_left_out = fresh[room].args_as(DirectoryPageTask)
             yield Gap(Reason.TOO_LARGE, first_left_out.url, detail, retry=False)
 
-    def _board_in(self, url: str) -> Place | None:
+    def _board_in(self, url: str) -> BoardAddress | None:
         """Return the board that a link names, directly or as a click counter's parameter."""
         for each in (url, *(value for _, value in parse_qsl(urlsplit(url).query))):
             if (place := locate(each)) and place.engine == self.settings.host:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from indexwalk.urls.boards import MOST_URL_LENGTH, Place, locate, thread_shape
+from indexwalk.urls.boards import MOST_URL_LENGTH, BoardAddress, locate, thread_shape
 from slicecore.records import Meta, Seed
 
 
@@ -38,7 +38,7 @@ class BoardCollector:
                 if known := thread_shape(url, place):
                     self._last_shape[origin] = place.board, known, self.boards[place.board].threads
 
-    def add(self, place: Place) -> None:
+    def add(self, place: BoardAddress) -> None:
         url, engine, _, thread = place
         board = self.boards.get(url) or self.boards.setdefault(url, _Board(engine))
         board.engine = board.engine or engine

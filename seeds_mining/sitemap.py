@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from indexwalk.page import Kind
-from indexwalk.urls.boards import Place, forum_folder, locate, web_address
+from indexwalk.urls.boards import BoardAddress, forum_folder, locate, web_address
 from seeds_mining.found import BoardCollector
 from seeds_mining.miner import Miner, SiteSettings
 from slicecore import sitemap_walk
@@ -45,7 +45,7 @@ class SitemapMiner(Miner[SiteSettings]):
             yield seed
 
 
-def _places(entries: list[Entry]) -> Iterator[tuple[str, Place]]:
+def _places(entries: list[Entry]) -> Iterator[tuple[str, BoardAddress]]:
     """Yield the entries that belong to a board, each with its place there.
 
     An address of no known shape is a listing if it changes often and lies in a forum's folder.
@@ -62,4 +62,4 @@ def _places(entries: list[Entry]) -> Iterator[tuple[str, Place]]:
             above = (url[: slash.end()] for slash in re.finditer("/", f"{url}/"))
             board = max(boards.intersection(above), key=len, default=folder)
             is_entry = url.rstrip("/") == board.rstrip("/")
-            yield url, Place(board, None, Kind.ENTRY if is_entry else Kind.INDEX)
+            yield url, BoardAddress(board, None, Kind.ENTRY if is_entry else Kind.INDEX)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from harvesters.discourse.site import DiscourseSite, json_of
-from indexwalk.walk.seek import Mark, Seek
+from indexwalk.walk.seek import PageTimes, Seek
 from slicecore.errors import Missed
 from slicecore.http.client import Client
 from slicecore.records import Reason
@@ -66,7 +66,7 @@ class TopicWalk:
     def observe(self, page: int, listed: TopicPage) -> bool:
         """Record a page. Return False if the forum answers every page with its first."""
         topics, times = listed.topics, times_of(listed.topics)
-        self.seek.note(page, Mark(page, min(times), max(times), max(times)) if times else None)
+        self.seek.note(page, PageTimes(page, min(times), max(times), max(times)) if times else None)
         self.is_ordered &= times == sorted(times) and self.seek.is_ordered(0)
         is_repeat = page > 1 and bool(topics) and topics[-1]["id"] == self.first_id
         if page == 1 and topics:

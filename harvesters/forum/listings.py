@@ -79,9 +79,9 @@ def resume_walks(board: Board) -> Iterator[Output]:
         walk = _stored_walk(board, forum_id)
         if walk.active or not _seeks_by_id(walk):
             continue
-        for thread_id, _ in list(walk.witnesses.values()):
+        for thread_id, _ in list(walk.probes.values()):
             if undated.was_asked(board, thread_id):
-                walk.hear_witness(thread_id, undated.start_of(board, thread_id))
+                walk.record_probe(thread_id, undated.start_of(board, thread_id))
         yield from _step(board, forum_id, walk)
 
 
@@ -163,7 +163,7 @@ def _read_rows(
         pages = walk.promised_pages
         detail = f"the pager promises {pages} pages, but page {args.page} adds nothing"
         yield Gap(Reason.LISTING_CAP, args.url, ENDLESS if walk.runaway.is_endless else detail)
-    yield from _queue_threads(board, args.forum, page.rows, walk.strays(page))
+    yield from _queue_threads(board, args.forum, page.rows, walk.misplaced_ids(page))
     yield from _step(board, args.forum, walk)
 
 
@@ -227,8 +227,8 @@ def _step(board: Board, forum_id: str, walk: ListingWalk) -> Iterator[Output]:
     walk.active = number is not None
     if number:
         yield _page_task(board, forum_id, walk, number)
-    elif witness := walk.wanted_witness(start, end):
-        yield from undated.ask(board, Row(witness[0], witness[1]), forum_id)
+    elif probe := walk.thread_to_probe(start, end):
+        yield from undated.ask(board, Row(probe[0], probe[1]), forum_id)
     elif detail := _why_threads_may_be_hidden(board, walk, start, end):
         yield Gap(Reason.LISTING_CAP, walk.url, detail, retry=False)
     board.state.save(_WALK + forum_id, walk)

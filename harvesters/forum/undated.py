@@ -8,7 +8,7 @@ from harvesters.forum.tasks import BracketIds, ReadThread
 from indexwalk.dates.stamp import Span
 from indexwalk.page import PagePost, Row
 from indexwalk.walk import listing as listing_walk
-from indexwalk.walk.brackets import Sighting, next_round
+from indexwalk.walk.brackets import ThreadDates, next_round
 from slicecore import codec
 from slicecore.adapter import Output, Task
 from slicecore.records import Note
@@ -100,7 +100,7 @@ def run_round(board: Board) -> Iterator[Output]:
     """Open the threads that the brackets ask for next, and queue a further round if any."""
     window, by_start = board.selection.window, board.selection.mode == Select.STARTED
     start = window.start.timestamp() if by_start else -float("inf")
-    plan = next_round(lambda: _sightings(board), start, window.end.timestamp())
+    plan = next_round(lambda: _thread_dates(board), start, window.end.timestamp())
     board.state.save(_ROUNDS, _Rounds(_rounds(board).rounds + 1, plan.slack))
     for key, stored in board.state.get_many(_key(str(each)) for each in plan.fetch).items():
         yield _open(board, key, codec.decode(stored, _UndatedThread))
@@ -124,12 +124,12 @@ def _assumption(slack: float) -> str:
     return f"{words} Some did not, so {slack / _DAY:,.1f} more days on each side were read."
 
 
-def _sightings(board: Board) -> Iterator[Sighting]:
+def _thread_dates(board: Board) -> Iterator[ThreadDates]:
     # Every round scans every row, so the values are not decoded into dataclasses.
     for key, stored in board.state.scan(_THREAD):
         thread_id = int(key.removeprefix(_THREAD))
         earliest, latest, is_waiting = stored["earliest"], stored["latest"], bool(stored["task"])
-        yield Sighting(thread_id, earliest, latest, stored["candidate"], is_waiting)
+        yield ThreadDates(thread_id, earliest, latest, stored["candidate"], is_waiting)
 
 
 def _load(board: Board, thread_id: str) -> _UndatedThread | None:

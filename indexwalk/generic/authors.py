@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from indexwalk.generic import names, words
 from indexwalk.generic.marks import DateMark
-from indexwalk.generic.outline import Node, inside
+from indexwalk.generic.outline import PageNode, inside
 from indexwalk.generic.scene import Scene
 
 _LONGEST_NAME = 50
@@ -24,13 +24,17 @@ _MOST_NODES = 400
 
 
 class Byline(NamedTuple):
-    node: Node
+    node: PageNode
     name: str
     url: str | None = None
 
 
 def byline_of(
-    scene: Scene, first: Node, last: Node, mark: DateMark | None, body: Node | None = None
+    scene: Scene,
+    first: PageNode,
+    last: PageNode,
+    mark: DateMark | None,
+    body: PageNode | None = None,
 ) -> Byline | None:
     """The first profile link or named element of a record. A guest has no link."""
 
@@ -56,13 +60,13 @@ def _is_initial(link: Byline) -> bool:
     return len(link.name) < 3 and any("avatar" in n.names for n in (link.node, *link.node.kids))
 
 
-def _is_prominent(link: Node, stop: Node | None, mark: DateMark | None) -> bool:
+def _is_prominent(link: PageNode, stop: PageNode | None, mark: DateMark | None) -> bool:
     """A guest's post may link to members further down, such as those who liked it."""
     is_named = any(node.meaning & _NAMING for node in islice(link.upward(stop), 4))
     return is_named or not mark or link.first <= mark.at + 3
 
 
-def _rank(node: Node) -> int:
+def _rank(node: PageNode) -> int:
     return 0 if _USER_NAME.search(node.names) else 1 if node.meaning & names.AUTHOR else 2
 
 
@@ -76,7 +80,7 @@ def _is_name(text: str) -> bool:
     return 0 < len(text) <= _LONGEST_NAME and not is_number and not is_label
 
 
-def _is_in_text(node: Node, stop: Node | None, mark: DateMark | None) -> bool:
+def _is_in_text(node: PageNode, stop: PageNode | None, mark: DateMark | None) -> bool:
     """Names in a post's text, quotes and notes of edits or thanks are other people's."""
     for above in node.upward(stop):
         if mark and mark.node in above:
@@ -88,7 +92,7 @@ def _is_in_text(node: Node, stop: Node | None, mark: DateMark | None) -> bool:
     return False
 
 
-def _named(scene: Scene, nodes: list[Node]) -> Iterator[Byline]:
+def _named(scene: Scene, nodes: list[PageNode]) -> Iterator[Byline]:
     """The first words in each element that is named for the author."""
     for node in nodes:
         dates = [mark for mark in inside(scene.marks, node) if mark.node.size < 60 or mark.label]
@@ -107,7 +111,7 @@ def _named(scene: Scene, nodes: list[Node]) -> Iterator[Byline]:
                 break
 
 
-def _beside_date(scene: Scene, nodes: list[Node], mark: DateMark | None) -> Iterator[Byline]:
+def _beside_date(scene: Scene, nodes: list[PageNode], mark: DateMark | None) -> Iterator[Byline]:
     """With no name in the markup: the words after "by", or else the first that stand out."""
     if mark is None:
         return
@@ -126,6 +130,6 @@ def _beside_date(scene: Scene, nodes: list[Node], mark: DateMark | None) -> Iter
             yield Byline(node, text, _url_of(scene, node))
 
 
-def _url_of(scene: Scene, node: Node) -> str | None:
+def _url_of(scene: Scene, node: PageNode) -> str | None:
     anchor = next((above for above in islice(node.upward(), 4) if above.tag == "a"), node)
     return next((link.url for link in inside(scene.own_links, anchor)), None)

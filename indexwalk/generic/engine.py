@@ -10,10 +10,10 @@ from indexwalk.generic.habits import Habits
 from indexwalk.generic.listings import read_listing
 from indexwalk.generic.lists import Item, find_families, forum_items, thread_list
 from indexwalk.generic.members import read_members, read_profile
-from indexwalk.generic.outline import Node, Outline
+from indexwalk.generic.outline import Outline, PageNode
 from indexwalk.generic.pagers import find_pager
 from indexwalk.generic.posts import learn_slots, read_posts
-from indexwalk.generic.records import Record, find_records, swallowed
+from indexwalk.generic.records import PostBlock, find_records, swallowed
 from indexwalk.generic.scene import Scene
 from indexwalk.generic.trees import Tree, date_rows, family_of_trees, find_trees, unread_trees
 from indexwalk.page import Kind, Page
@@ -73,7 +73,7 @@ class GenericEngine:
         return replace(known, by_start=known.by_start or self.habits.by_start)
 
 
-def _read(scene: Scene, page: Page) -> list[Node]:
+def _read(scene: Scene, page: Page) -> list[PageNode]:
     """Fills in the page. Returns its rows or posts."""
     role, place = scene.addresses.role(scene.url), scene.addresses.locate(scene.url)
     if not place and surroundings.forum_signs(scene) < _ENOUGH_SIGNS - scene.habits.knows_board:
@@ -97,7 +97,7 @@ def _read(scene: Scene, page: Page) -> list[Node]:
     return read_listing(scene, page, families, forums, threads) or read_members(scene, page)
 
 
-def _read_trees(scene: Scene, page: Page, trees: list[Tree]) -> list[Node]:
+def _read_trees(scene: Scene, page: Page, trees: list[Tree]) -> list[PageNode]:
     families = find_families(scene)
     rows = read_listing(scene, page, families, forum_items(scene, families), family_of_trees(trees))
     date_rows(page.rows, trees)
@@ -105,7 +105,7 @@ def _read_trees(scene: Scene, page: Page, trees: list[Tree]) -> list[Node]:
     return rows
 
 
-def _is_thread(records: list[Record], items: list[Item], role: Kind | None) -> bool:
+def _is_thread(records: list[PostBlock], items: list[Item], role: Kind | None) -> bool:
     """Rows with an excerpt or a description look like posts, but each is headed by a link."""
     rows = [i for i in items if (i.is_dated or i.is_counted) and not i.link.text.startswith("#")]
     titles = {row.link.text for row in rows}
@@ -124,7 +124,7 @@ def _is_thread(records: list[Record], items: list[Item], role: Kind | None) -> b
     return role != Kind.INDEX and (len(titles) < 8 or is_first) and bool(is_named)
 
 
-def _heads(item: Item, record: Record) -> bool:
+def _heads(item: Item, record: PostBlock) -> bool:
     link, body = item.link.node, record.body
     is_in_text = (
         body and link in body and (body.meaning & names.BODY or link.first > body.first + 2)
@@ -132,7 +132,7 @@ def _heads(item: Item, record: Record) -> bool:
     return link in record and not is_in_text
 
 
-def _are_doubtful(scene: Scene, records: list[Record]) -> bool:
+def _are_doubtful(scene: Scene, records: list[PostBlock]) -> bool:
     """A login wall or an error page can have a dated notice, or a box of recent posts."""
     bodies = [record.body for record in records if record.body]
     if len(records) == 1 and not (records[0].byline and records[0].mark):
@@ -147,11 +147,11 @@ def _are_doubtful(scene: Scene, records: list[Record]) -> bool:
     return _are_aside(scene, records) and bool(surroundings.problem_of(scene))
 
 
-def _are_aside(scene: Scene, records: list[Record]) -> bool:
+def _are_aside(scene: Scene, records: list[PostBlock]) -> bool:
     return all(scene.outline.is_chrome(record.body) for record in records if record.body)
 
 
-def _read_thread(scene: Scene, page: Page, records: list[Record]) -> list[Node]:
+def _read_thread(scene: Scene, page: Page, records: list[PostBlock]) -> list[PageNode]:
     if not records or _are_doubtful(scene, records):
         return []
     own_id = scene.own_id(Kind.THREAD)

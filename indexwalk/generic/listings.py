@@ -6,7 +6,7 @@ from itertools import islice
 from indexwalk.generic import surroundings, words
 from indexwalk.generic.habits import remember
 from indexwalk.generic.lists import Family, Item, folders, has_counts, unread_rows
-from indexwalk.generic.outline import Node, inside
+from indexwalk.generic.outline import PageNode, inside
 from indexwalk.generic.pagers import find_pager
 from indexwalk.generic.rows import read_rows, topic_count
 from indexwalk.generic.scene import Scene
@@ -27,7 +27,7 @@ _NOT_A_FORUM = re.compile(r"[?&;](?:sort\w*|order\w*|filter|mark|prefix\w*)=")
 
 def read_listing(
     scene: Scene, page: Page, families: list[Family], forums: list[Item], threads: Family | None
-) -> list[Node]:
+) -> list[PageNode]:
     """Fills in the page, if it is one of these. Returns its rows."""
     items = threads.items if threads else []
     taken = {at for item in items for at in range(item.row.at, item.row.end)}

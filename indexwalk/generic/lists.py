@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby, islice, pairwise
 
 from indexwalk.generic import names, words
-from indexwalk.generic.outline import Link, Node, inside, tops_of
+from indexwalk.generic.outline import PageLink, PageNode, inside, tops_of
 from indexwalk.generic.scene import Scene
 from indexwalk.page import Kind
 from indexwalk.urls.places import leads_to_a_post
@@ -29,8 +29,8 @@ _BEFORE_A_TITLE = re.compile(r"prefix|label|tag|categor|avatar|icon|user|author"
 @dataclass(eq=False)
 class Item:
     id: str
-    link: Link
-    row: Node
+    link: PageLink
+    row: PageNode
     is_dated: bool
     is_counted: bool
 
@@ -49,8 +49,8 @@ def find_families(scene: Scene) -> list[Family]:
     roles = (None, Kind.THREAD, Kind.INDEX)
     links = [link for link in scene.own_links if scene.addresses.role(link.url) in roles]
     links = [link for link in links if not _is_page_number(link)]
-    known: dict[Kind, list[tuple[str, Link]]] = defaultdict(list)
-    unknown: dict[str, list[Link]] = defaultdict(list)
+    known: dict[Kind, list[tuple[str, PageLink]]] = defaultdict(list)
+    unknown: dict[str, list[PageLink]] = defaultdict(list)
     for link in links:
         if place := scene.addresses.locate(link.url):
             known[place[0]].append((place[1], link))
@@ -71,7 +71,7 @@ def find_families(scene: Scene) -> list[Family]:
     return [family for family in families if family.items]
 
 
-def _is_page_number(link: Link) -> bool:
+def _is_page_number(link: PageLink) -> bool:
     """A title can be a number too, but it stands alone."""
     if not link.text.isdecimal():
         return False
@@ -81,12 +81,12 @@ def _is_page_number(link: Link) -> bool:
     return bool(is_paged and not link.url.endswith(".0")) or len(link.text) < 3
 
 
-def _promise(scene: Scene, group: list[Link]) -> float:
+def _promise(scene: Scene, group: list[PageLink]) -> float:
     titles = {link.text for link in group if not scene.outline.is_chrome(link.node)}
     return len(titles) + 100 * bool(scene.addresses.role(group[0].url))
 
 
-def _new_family(scene: Scene, group: list[Link], others: list[Link]) -> Family | None:
+def _new_family(scene: Scene, group: list[PageLink], others: list[PageLink]) -> Family | None:
     role = scene.addresses.role(group[0].url)
     shown = [link for link in group if not scene.outline.is_chrome(link.node)]
     openers = list(dict.fromkeys(a.url for a in shown if not words.REPLY_TITLE.match(a.text)))
@@ -105,11 +105,11 @@ def _new_family(scene: Scene, group: list[Link], others: list[Link]) -> Family |
     return Family(kind, shape, items) if kind else None
 
 
-def _with_ids(shape: str, links: list[Link]) -> list[tuple[str, Link]]:
+def _with_ids(shape: str, links: list[PageLink]) -> list[tuple[str, PageLink]]:
     return [(found, link) for link in links if (found := id_in([shape], link.url))]
 
 
-def _items(scene: Scene, found: list[tuple[str, Link]]) -> list[Item]:
+def _items(scene: Scene, found: list[tuple[str, PageLink]]) -> list[Item]:
     """Neighbouring links to one id share a row: its title, its last post and so on."""
     runs = [(key, [link for _, link in run]) for key, run in groupby(found, lambda pair: pair[0])]
     labels = Counter(text for _, links in runs for text in {link.text for link in links})
@@ -122,7 +122,7 @@ def _items(scene: Scene, found: list[tuple[str, Link]]) -> list[Item]:
     return _with_lines_below(scene, items)
 
 
-def _item(scene: Scene, key: str, title: Link, row: Node) -> Item:
+def _item(scene: Scene, key: str, title: PageLink, row: PageNode) -> Item:
     is_dated = any(mark.node not in title.node for mark in inside(scene.marks, row))
     return Item(key, title, row, is_dated, has_counts(scene, row, title))
 
@@ -148,7 +148,7 @@ def _with_lines_below(scene: Scene, items: list[Item]) -> list[Item]:
     return [wider.get(item, item) for item in items] if is_sound else items
 
 
-def has_counts(scene: Scene, row: Node, title: Link) -> bool:
+def has_counts(scene: Scene, row: PageNode, title: PageLink) -> bool:
     dates = {mark.at for mark in inside(scene.marks, row)}
     texts = enumerate(scene.outline.texts[row.first : min(row.last, row.first + 60)], row.first)
     others = (text for at, text in texts if at not in dates and text.node not in title.node)
@@ -156,22 +156,22 @@ def has_counts(scene: Scene, row: Node, title: Link) -> bool:
 
 
 def _rows(
-    scene: Scene, links: list[Link], others: list[Node], labels: Counter[str]
-) -> Iterator[tuple[Link, Node]]:
+    scene: Scene, links: list[PageLink], others: list[PageNode], labels: Counter[str]
+) -> Iterator[tuple[PageLink, PageNode]]:
     """Mostly one, but a sub-forum's last post or a sidebar can name the thread next to it."""
     titles = [link for link in links if link.text and not leads_to_a_post(link.url)]
     titles.sort(key=lambda link: (bool(link.fragment), labels[link.text] > 2 + len(labels) // 5))
-    rows: list[Node] = []
+    rows: list[PageNode] = []
     for title in titles[:4]:
         if not any(title.node in row for row in rows):
             rows.append(row_of(scene, title.node, others))
             yield title, rows[-1]
 
 
-def row_of(scene: Scene, link: Node, others: Sequence[Node]) -> Node:
+def row_of(scene: Scene, link: PageNode, others: Sequence[PageNode]) -> PageNode:
     """The link's table row or list item, or else the widest thing that it has to itself."""
 
-    def is_dated(node: Node) -> bool:
+    def is_dated(node: PageNode) -> bool:
         return any(mark.node not in link for mark in inside(scene.marks, node))
 
     chain = [link]
@@ -192,7 +192,7 @@ def row_of(scene: Scene, link: Node, others: Sequence[Node]) -> Node:
     return next(usual, None) or next(filter(is_dated, small), small[-1])
 
 
-def _around_layout(scene: Scene, line: Node, others: Sequence[Node]) -> Node | None:
+def _around_layout(scene: Scene, line: PageNode, others: Sequence[PageNode]) -> PageNode | None:
     """A table of one line may only lay out a title, in a row that has further dates."""
     dates = len(inside(scene.marks, line))
     for node in islice(line.upward(), 1, 6):
@@ -205,11 +205,11 @@ def _around_layout(scene: Scene, line: Node, others: Sequence[Node]) -> Node | N
     return None
 
 
-def _could_be_a_row(node: Node) -> bool:
+def _could_be_a_row(node: PageNode) -> bool:
     return node.last - node.first <= _MOST_TEXTS and node.element.find(".//table") is None
 
 
-def _is_wide(row: Node) -> bool:
+def _is_wide(row: PageNode) -> bool:
     return row.tag == "tr" and len(row.kids) > 2
 
 
@@ -263,7 +263,7 @@ def forum_items(scene: Scene, families: list[Family]) -> list[Item]:
     return [item for item in listed if not scene.outline.is_chrome(item.link.node)]
 
 
-def _is_in_trail(node: Node) -> bool:
+def _is_in_trail(node: PageNode) -> bool:
     return any(n.meaning & names.TRAIL and n.size < 300 for n in islice(node.upward(), 5))
 
 
@@ -295,7 +295,7 @@ def _merit(items: list[Item]) -> float:
     return evidence * (1 + min(sum(len(i.link.text) for i in titled) / (len(titled) or 1), 30) / 60)
 
 
-def _row_like(item: Item, model: Item) -> Node | None:
+def _row_like(item: Item, model: Item) -> PageNode | None:
     """Stickies can have a list of their own, and a row alone in one was taken for all of it."""
     above = islice(item.link.node.upward(), _MOST_CLIMB)
     if model.row.label and (row := next((n for n in above if n.label == model.row.label), None)):
@@ -307,7 +307,7 @@ def _row_like(item: Item, model: Item) -> Node | None:
     return item.row if item.row.tag == model.row.tag and has_facts and is_alike else None
 
 
-def _is_last_post(scene: Scene, item: Item, forums: list[Link]) -> bool:
+def _is_last_post(scene: Scene, item: Item, forums: list[PageLink]) -> bool:
     """In a forum's row, the forum comes first. In a thread's row, only a filter by prefix does."""
     before = [link for link in inside(forums, item.row) if link.node.at < item.link.node.at]
     own = scene.addresses.locate(scene.url)

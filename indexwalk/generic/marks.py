@@ -9,7 +9,7 @@ from itertools import islice
 from indexwalk.dates.shapes import Shape, find_date
 from indexwalk.dates.stamp import Stamp
 from indexwalk.generic import names, words
-from indexwalk.generic.outline import Node, Outline
+from indexwalk.generic.outline import Outline, PageNode
 
 _LONGEST = 160
 _FULL = re.compile(
@@ -30,7 +30,7 @@ _LINE_ENDS = frozenset("div td th li dd dt p tr h1 h2 h3 h4 header footer".split
 class DateMark:
     """A date. `label` is the words just before it, and `at` its place among the page's texts."""
 
-    node: Node
+    node: PageNode
     at: int
     text: str
     machine: str | None = None
@@ -111,7 +111,7 @@ def _in_attributes(outline: Outline, language: str) -> Iterator[DateMark]:
                 done = node.end
 
 
-def _stands_for(title: str, shown: str, node: Node) -> bool:
+def _stands_for(title: str, shown: str, node: PageNode) -> bool:
     """Whether a tooltip is the full form of the date under it."""
     if _FULL.search(shown):
         return bool(_CLOCK.search(title)) and not _CLOCK.search(shown)
@@ -127,7 +127,7 @@ def _quotes_a_subject(outline: Outline, tooltip: str, shape: Shape) -> bool:
     return any(run in outline.link_texts or run in outline.title for run in subjects)
 
 
-def _machine_time(node: Node) -> str | None:
+def _machine_time(node: PageNode) -> str | None:
     attributes = node.element.attrib
     iso = attributes.get("datetime") or ""
     if not iso and "prop:date" in node.names:

@@ -1,7 +1,7 @@
 """Decide whether a page is a member list or a profile, and fill it in if so."""
 
 from indexwalk.generic import words
-from indexwalk.generic.outline import Node
+from indexwalk.generic.outline import PageNode
 from indexwalk.generic.pagers import find_pager
 from indexwalk.generic.scene import Scene
 from indexwalk.generic.surroundings import problem_of, title_of
@@ -13,7 +13,7 @@ _FEWEST_WITHOUT_LIST_ADDRESS = 5
 _FEWEST_ON_AN_ERROR_PAGE = 3
 
 
-def read_members(scene: Scene, page: Page) -> list[Node]:
+def read_members(scene: Scene, page: Page) -> list[PageNode]:
     """Fill in a member list. Return the nodes that were read, or none if the page is no list."""
     document = scene.outline.document
     has_list_address = scene.addresses.role(scene.url) == Kind.MEMBERLIST
@@ -30,7 +30,7 @@ def read_members(scene: Scene, page: Page) -> list[Node]:
     return [scene.outline.root]
 
 
-def read_profile(scene: Scene, page: Page) -> list[Node]:
+def read_profile(scene: Scene, page: Page) -> list[PageNode]:
     """Fill in a member's profile. Return the nodes that were read, or none if it is no profile."""
     has_facts = any(words.JOINED.search(text.words[:40]) for text in scene.outline.texts)
     if not has_facts or problem_of(scene) or not (member_id := own_id_of(scene.url)):

@@ -21,7 +21,7 @@ _UNNAMED_STEPS = 4
 _LONGEST_SUBJECT = 200
 
 
-class Node:
+class PageNode:
     """Its subtree is `nodes[at:end]` and `texts[first:last]`.
 
     `prose` is how much it holds that could be a member's own words.
@@ -32,31 +32,31 @@ class Node:
         *("last", "meaning", "names", "parent", "place", "prose", "size", "tag"),
     )
 
-    def __init__(self, element: Element, parent: "Node | None", at: int, first: int) -> None:
+    def __init__(self, element: Element, parent: "PageNode | None", at: int, first: int) -> None:
         self.element, self.parent, self.tag = element, parent, str(element.tag)
         self.at, self.end, self.first, self.last = at, at + 1, first, first
         self.depth: int = parent.depth + 1 if parent else 0
         self.place: int = len(parent.kids) if parent else 0
         self.is_linked: bool = self.tag == "a" or bool(parent and parent.is_linked)
-        self.kids: list[Node] = []
+        self.kids: list[PageNode] = []
         self.names = _names_of(element)
         self.meaning = names.meaning_of(self.names) if self.names and self.depth > 1 else 0
         self.holds_body = self.meaning & (names.BODY | names.SIGNATURE) == names.BODY
         self.prose = self.size = 0
         self._slot: str | None = None
 
-    def __contains__(self, other: "Node") -> bool:
+    def __contains__(self, other: "PageNode") -> bool:
         return self.at <= other.at < self.end
 
-    def upward(self, stop: "Node | None" = None) -> Iterator["Node"]:
+    def upward(self, stop: "PageNode | None" = None) -> Iterator["PageNode"]:
         """Itself and its ancestors, short of the ancestor `stop`."""
-        node: Node | None = self
+        node: PageNode | None = self
         floor = stop.depth if stop else -1
         while node and node.depth > floor:
             yield node
             node = node.parent
 
-    def through(self, last: "Node") -> "Node":
+    def through(self, last: "PageNode") -> "PageNode":
         """A stand-in for this node and its siblings up to `last`, as if they were one."""
         run, parts = copy(self), self.siblings[self.place : last.place + 1]
         run.end, run.last, run.size = last.end, last.last, sum(part.size for part in parts)
@@ -67,7 +67,7 @@ class Node:
         return cast(list[tuple[str, str]], self.element.items())
 
     @property
-    def siblings(self) -> list["Node"]:
+    def siblings(self) -> list["PageNode"]:
         return self.parent.kids if self.parent else [self]
 
     @property
@@ -110,12 +110,12 @@ class Node:
 
 class Text(NamedTuple):
     words: str
-    node: Node
+    node: PageNode
 
 
 @dataclass(slots=True, eq=False)
-class Link:
-    node: Node
+class PageLink:
+    node: PageNode
     url: str
     text: str
     fragment: str
@@ -123,19 +123,21 @@ class Link:
 
 class _Placed(Protocol):
     @property
-    def node(self) -> Node: ...
+    def node(self) -> PageNode: ...
 
 
 Placed = TypeVar("Placed", bound=_Placed)
 
 
-def inside(items: Sequence[Placed], first: Node, last: Node | None = None) -> Sequence[Placed]:
+def inside(
+    items: Sequence[Placed], first: PageNode, last: PageNode | None = None
+) -> Sequence[Placed]:
     """Of items in page order, those in a subtree, or in a run of subtrees."""
     low = bisect_left(items, first.at, key=_position)
     return items[low : bisect_left(items, (last or first).end, low, key=_position)]
 
 
-def tops_of(nodes: Sequence[Node]) -> list[Node]:
+def tops_of(nodes: Sequence[PageNode]) -> list[PageNode]:
     """For each node, in page order, its widest ancestor that holds no other of them."""
     tops = []
     for at, node in enumerate(nodes):
@@ -150,17 +152,17 @@ def tops_of(nodes: Sequence[Node]) -> list[Node]:
 class Outline:
     def __init__(self, document: Document) -> None:
         self.document = document
-        self.nodes: list[Node] = []
+        self.nodes: list[PageNode] = []
         self.texts: list[Text] = []
         self._walk()
         self.root = self.nodes[0]
 
-    def words(self, node: Node, most: int = 60) -> str:
+    def words(self, node: PageNode, most: int = 60) -> str:
         """The start of a node's text."""
         last = min(node.last, node.first + most)
         return " ".join(text.words for text in self.texts[node.first : last])
 
-    def until(self, node: Node, stop: Node | None) -> Node:
+    def until(self, node: PageNode, stop: PageNode | None) -> PageNode:
         """The node, or a stand-in for what it holds before `stop`."""
         if stop is None or stop not in node:
             return node
@@ -170,13 +172,13 @@ class Outline:
         head.prose = min(node.prose, sum(self._prose_before(node, stop)))
         return head
 
-    def _prose_before(self, node: Node, stop: Node) -> Iterator[int]:
+    def _prose_before(self, node: PageNode, stop: PageNode) -> Iterator[int]:
         for text in self.texts[node.first : stop.first]:
             above = list(text.node.upward(node))
             if not text.node.is_linked and not any(n.is_furniture or n.is_heading for n in above):
                 yield len(text.words)
 
-    def copy_of(self, node: Node) -> Element:
+    def copy_of(self, node: PageNode) -> Element:
         """Of a stand-in, only what it holds."""
         if node.end == self.nodes[node.at].end:
             return deepcopy(node.element)
@@ -191,11 +193,11 @@ class Outline:
         assert inner is not None
         return inner
 
-    def under(self, node: Node) -> list[Node]:
+    def under(self, node: PageNode) -> list[PageNode]:
         return self.nodes[node.at : node.end]
 
     @cached_property
-    def links(self) -> list[Link]:
+    def links(self) -> list[PageLink]:
         anchors = ((node, node.element.get("href")) for node in self.nodes if node.tag == "a")
         resolved: dict[str, str | None] = {}
         links = []
@@ -204,7 +206,7 @@ class Outline:
             if address not in resolved:
                 resolved[address] = self.document.link(address)
             if url := resolved[address]:
-                links.append(Link(node, url, self.words(node), fragment))
+                links.append(PageLink(node, url, self.words(node), fragment))
         return links
 
     @cached_property
@@ -220,7 +222,7 @@ class Outline:
     def title(self) -> str:
         return " ".join((self.document.root.findtext(".//title") or "").split())
 
-    def is_chrome(self, node: Node) -> bool:
+    def is_chrome(self, node: PageNode) -> bool:
         """In a menu, sidebar or footer. A wrapper of half the page is none, whatever its name."""
         return bool(self._chrome[node.at])
 
@@ -237,7 +239,7 @@ class Outline:
         node: Any = None
         for event, element in walker:
             if event == "start":
-                node = Node(element, node, len(self.nodes), len(self.texts))
+                node = PageNode(element, node, len(self.nodes), len(self.texts))
                 self.nodes.append(node)
                 if node.parent:
                     node.parent.kids.append(node)
@@ -252,7 +254,7 @@ class Outline:
                     node = node.parent
                     self._add(element.tail, node)
 
-    def _add(self, text: str | None, node: Node) -> None:
+    def _add(self, text: str | None, node: PageNode) -> None:
         if text and (words := " ".join(text.split())):
             self.texts.append(Text(words, node))
             node.size += len(words)
@@ -260,7 +262,7 @@ class Outline:
                 node.prose += len(words)
 
 
-def _add_up(node: Node, parent: Node) -> None:
+def _add_up(node: PageNode, parent: PageNode) -> None:
     parent.size += node.size
     if node.meaning & names.SIGNATURE and node.size < parent.size:
         node.holds_body = False  # A signature can be marked up like a post's text.
@@ -279,7 +281,7 @@ def _names_of(element: Element) -> str:
     return names.spelled(raw[:300]) if len(raw) > 1 else ""
 
 
-def _column(cell: Node) -> str:
+def _column(cell: PageNode) -> str:
     return f"{cell.place}{'+' if cell.element.get('colspan') else ''}"
 
 

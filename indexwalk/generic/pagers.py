@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import islice
 
 from indexwalk.generic import words
-from indexwalk.generic.outline import Link, Node
+from indexwalk.generic.outline import PageLink, PageNode
 from indexwalk.generic.scene import Scene
 from indexwalk.page import Kind
 from indexwalk.urls.shapes import tail_of
@@ -18,7 +18,7 @@ _PAGE_WORD = re.compile(r"^(?:page|seite) ", re.IGNORECASE)
 _TO_ANOTHER = re.compile(r"(?:view|goto|go|action|prev_next)=(?:next|prev|new|old)|[#&;]all$")
 
 
-def find_pager(scene: Scene, kind: Kind, own_id: str | None, records: list[Node]) -> Pager:
+def find_pager(scene: Scene, kind: Kind, own_id: str | None, records: list[PageNode]) -> Pager:
     """`records` are the rows or posts, whose own page links are not the page's."""
     taken = {at for record in records for at in range(record.at, record.end)}
     is_own = _test_of_own(scene, kind, own_id)
@@ -39,7 +39,7 @@ def find_pager(scene: Scene, kind: Kind, own_id: str | None, records: list[Node]
     return read_pager(pairs, current, next_url, scene.url)
 
 
-def _in_named_pager(scene: Scene, links: list[Link]) -> list[Link]:
+def _in_named_pager(scene: Scene, links: list[PageLink]) -> list[PageLink]:
     """Later pages can have addresses unlike the first's. Missing them would lose threads."""
     return [
         link
@@ -55,7 +55,7 @@ def _number(label: str) -> int | None:
     return label_number(_PAGE_WORD.sub("", label).strip(".… ")) if len(label) < 16 else None
 
 
-def _is_post_link(link: Link) -> bool:
+def _is_post_link(link: PageLink) -> bool:
     return bool(_TO_ANOTHER.search(link.url) or re.search(r"\d", link.fragment))
 
 
@@ -81,16 +81,16 @@ def _script(url: str) -> str:
     return tail_of(url)[: found.start()] if found else ""
 
 
-def _box(link: Node) -> Node:
+def _box(link: PageNode) -> PageNode:
     """The least ancestor that holds more than this link's number."""
     return next((node for node in link.upward() if node.last - node.first > 1 + _extra(link)), link)
 
 
-def _extra(link: Node) -> int:
+def _extra(link: PageNode) -> int:
     return link.last - link.first - 1
 
 
-def _is_in_pager(scene: Scene, link: Link) -> bool:
+def _is_in_pager(scene: Scene, link: PageLink) -> bool:
     box = _box(link.node)
     if re.search(r"rating|star|vote|calendar", box.names):
         return False
@@ -100,7 +100,7 @@ def _is_in_pager(scene: Scene, link: Link) -> bool:
     return sum(bool(re.search(r"(?:^|[\s\[])\d+\]?[\s,|]*$", text.words)) for text in texts) > 1
 
 
-def _current(scene: Scene, box: Node, numbered: list[Link]) -> int | None:
+def _current(scene: Scene, box: PageNode, numbered: list[PageLink]) -> int | None:
     """The number that is marked, or else the one that is no link and fits among those that are."""
     pages = {_number(link.text) or 0 for link in numbered}
     plain = []
@@ -115,7 +115,11 @@ def _current(scene: Scene, box: Node, numbered: list[Link]) -> int | None:
 
 
 def _neighbour(
-    scene: Scene, links: list[Link], rel: str, label: re.Pattern[str], is_own: Callable[[str], bool]
+    scene: Scene,
+    links: list[PageLink],
+    rel: str,
+    label: re.Pattern[str],
+    is_own: Callable[[str], bool],
 ) -> str | None:
     document = scene.outline.document
     declared = document.root.find(f"head/link[@rel='{rel}']")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from hashlib import sha256
 from itertools import islice
 
-from indexwalk.generic.outline import Node, inside
-from indexwalk.generic.records import Record
+from indexwalk.generic.outline import PageNode, inside
+from indexwalk.generic.records import PostBlock
 from indexwalk.generic.scene import Scene
 
 _NUMBERED = re.compile(r"(\D{0,30})(\d{1,15})\D{0,12}")
@@ -20,9 +20,9 @@ _MOST_NODES = 300
 _LARGEST_PAGE = 100
 
 
-def post_ids(scene: Scene, records: list[Record], thread_id: str, page: int) -> list[str | None]:
+def post_ids(scene: Scene, records: list[PostBlock], thread_id: str, page: int) -> list[str | None]:
     """The board's own numbers. None for a post that has none."""
-    found: dict[str, dict[Record, str]] = defaultdict(dict)
+    found: dict[str, dict[PostBlock, str]] = defaultdict(dict)
     for record in records:
         for key, number in _numbers(scene, record, is_alone=len(records) == 1):
             found[key].setdefault(record, number)
@@ -58,7 +58,7 @@ def made_id(thread_id: str, *content: str | None) -> str:
 
 
 def _is_ordinal(
-    scene: Scene, key: str, records: list[Record], numbers: dict[Record, str], page: int
+    scene: Scene, key: str, records: list[PostBlock], numbers: dict[PostBlock, str], page: int
 ) -> bool:
     """Whether the numbers count a thread's posts, and so recur in other threads."""
     if key in scene.habits.ordinals:
@@ -70,7 +70,7 @@ def _is_ordinal(
     return max(values) <= page * _LARGEST_PAGE and max(values) - min(values) == len(values) - 1
 
 
-def _numbers(scene: Scene, record: Record, is_alone: bool) -> Iterator[tuple[str, str]]:
+def _numbers(scene: Scene, record: PostBlock, is_alone: bool) -> Iterator[tuple[str, str]]:
     """(what kind of number, the number) for each one in a record's markup, outside its text."""
     first, body = record.parts[0], record.body
     # An empty anchor after a post belongs to the next one.
@@ -96,7 +96,7 @@ def _numbers(scene: Scene, record: Record, is_alone: bool) -> Iterator[tuple[str
             yield f"url:{found[1]}", found[2]
 
 
-def _anchors_before(nodes: list[Node]) -> list[Node]:
+def _anchors_before(nodes: list[PageNode]) -> list[PageNode]:
     before = (node.siblings[node.place - 1] for node in nodes if node.place)
     return [node for node in before if node.tag == "a" and not node.size]
 

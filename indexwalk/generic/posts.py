@@ -7,9 +7,9 @@ from typing import Any
 
 from indexwalk.generic import names, words
 from indexwalk.generic.marks import stamp_of
-from indexwalk.generic.outline import Node, inside
+from indexwalk.generic.outline import PageNode, inside
 from indexwalk.generic.post_ids import made_id, post_ids
-from indexwalk.generic.records import Record
+from indexwalk.generic.records import PostBlock
 from indexwalk.generic.scene import Scene
 from indexwalk.page import PagePost
 from indexwalk.urls.shapes import own_id_of
@@ -21,7 +21,7 @@ _SIGNATURE_RULE = re.compile(r"_{10,20}")
 _LONGEST_NOTE = 250
 
 
-def read_posts(scene: Scene, records: list[Record], thread_id: str, page: int) -> list[PagePost]:
+def read_posts(scene: Scene, records: list[PostBlock], thread_id: str, page: int) -> list[PagePost]:
     posts: dict[str, PagePost] = {}
     made: Counter[str] = Counter()
     own_ids = post_ids(scene, records, thread_id, page)
@@ -40,7 +40,7 @@ def read_posts(scene: Scene, records: list[Record], thread_id: str, page: int) -
     return list(posts.values())
 
 
-def learn_slots(scene: Scene, records: list[Record]) -> None:
+def learn_slots(scene: Scene, records: list[PostBlock]) -> None:
     """Where several posts agree, a thread of one short post can be read the same way."""
     bodies = Counter(record.body.slot for record in records if record.body)
     dates = Counter(record.mark.node.slot for record in records if record.mark)
@@ -50,7 +50,7 @@ def learn_slots(scene: Scene, records: list[Record]) -> None:
                 scene.habits.slots.setdefault(name, slot)
 
 
-def _post(scene: Scene, record: Record) -> PagePost:
+def _post(scene: Scene, record: PostBlock) -> PagePost:
     marks = inside(scene.marks, record.parts[0], record.parts[-1])
     edit = next(
         (mark for mark in marks if mark.node in record and mark.is_edit and mark.shape), None
@@ -63,14 +63,14 @@ def _post(scene: Scene, record: Record) -> PagePost:
     return post
 
 
-def _permalink(scene: Scene, record: Record, post_id: str) -> str | None:
+def _permalink(scene: Scene, record: PostBlock, post_id: str) -> str | None:
     for link in inside(scene.own_links, record.parts[0], record.parts[-1]):
         if link.fragment.endswith(post_id) and not re.search(r"\d", link.fragment[: -len(post_id)]):
             return f"{link.url}#{link.fragment}"
     return None
 
 
-def _body(scene: Scene, record: Record) -> Body:
+def _body(scene: Scene, record: PostBlock) -> Body:
     """From a copy, since other readers may yet want the page as it is."""
     assert record.body
     nodes, base = scene.outline.under(record.body), scene.outline.document.base
@@ -86,7 +86,7 @@ def _body(scene: Scene, record: Record) -> Body:
     return body_of(copy, base, quotes)
 
 
-def _quotes(nodes: list[Node]) -> Iterator[Node]:
+def _quotes(nodes: list[PageNode]) -> Iterator[PageNode]:
     """One node for each quote, though its wrapper, head and text may all be named for it."""
     for node in nodes:
         if node.is_quote and node.tag != "blockquote" and node.parent:
@@ -96,7 +96,7 @@ def _quotes(nodes: list[Node]) -> Iterator[Node]:
                 yield node
 
 
-def _furniture(record: Record, nodes: list[Node]) -> Iterator[Node]:
+def _furniture(record: PostBlock, nodes: list[PageNode]) -> Iterator[PageNode]:
     assert record.body
     for node in nodes:
         is_note = node.meaning & names.EDIT and node.size < _LONGEST_NOTE
@@ -110,7 +110,7 @@ def _furniture(record: Record, nodes: list[Node]) -> Iterator[Node]:
             yield from line[-1:]
 
 
-def _heads_code(node: Node) -> bool:
+def _heads_code(node: PageNode) -> bool:
     """Such as "Code: Select all", in the box or just above it."""
     if node.size > 30 or node.tag in ("pre", "code") or node.parent is None:
         return False

@@ -10,7 +10,7 @@ from statistics import median_low
 from indexwalk.generic import names, words
 from indexwalk.generic.authors import Byline, byline_of
 from indexwalk.generic.marks import DateMark
-from indexwalk.generic.outline import Node, inside, tops_of
+from indexwalk.generic.outline import PageNode, inside, tops_of
 from indexwalk.generic.scene import Scene
 
 _CONTAINERS = frozenset("div td section article dd li main".split())
@@ -23,29 +23,29 @@ _UNNAMED_BODY = 25
 
 
 @dataclass(eq=False)
-class Record:
+class PostBlock:
     """`parts` are neighbours, such as a table's row of heading and its row of text.
 
     `nested` is the next post, where an unclosed tag has put it inside this one.
     `shell` is the element that holds both the parts and the replies to them.
     """
 
-    parts: list[Node]
+    parts: list[PageNode]
     mark: DateMark | None
     byline: Byline | None = None
-    body: Node | None = None
-    nested: Node | None = None
-    shell: Node | None = None
+    body: PageNode | None = None
+    nested: PageNode | None = None
+    shell: PageNode | None = None
 
     @property
     def span(self) -> range:
         return range(self.parts[0].at, self.nested.at if self.nested else self.parts[-1].end)
 
-    def __contains__(self, node: Node) -> bool:
+    def __contains__(self, node: PageNode) -> bool:
         return node.at in self.span
 
 
-def find_records(scene: Scene) -> list[Record]:
+def find_records(scene: Scene) -> list[PostBlock]:
     """The best reading of the page as posts, in page order. Empty if it has none."""
     marks = [mark for mark in scene.marks if _may_date_a_post(mark)]
     readings = [_cut(scene, group) for group in _groups(marks)]
@@ -65,7 +65,7 @@ def find_records(scene: Scene) -> list[Record]:
     return sorted(records, key=lambda record: record.parts[0].at)
 
 
-def swallowed(scene: Scene, records: list[Record]) -> int:
+def swallowed(scene: Scene, records: list[PostBlock]) -> int:
     """How many posts hold further ones in their text, as unclosed tags can make them."""
 
     def is_like(mark: DateMark, own: DateMark) -> bool:
@@ -86,13 +86,13 @@ def _may_date_a_post(mark: DateMark) -> bool:
     return not any((n.is_quote and not n.holds_body) or _is_signature(n) for n in near)
 
 
-def _is_signature(node: Node) -> bool:
+def _is_signature(node: PageNode) -> bool:
     return bool(node.meaning & names.SIGNATURE) and not node.holds_body
 
 
 def _groups(marks: list[DateMark]) -> list[list[DateMark]]:
     """Dates in like places: at one depth, and at any depth for replies that nest."""
-    groups: dict[object, dict[Node, DateMark]] = defaultdict(dict)
+    groups: dict[object, dict[PageNode, DateMark]] = defaultdict(dict)
     for mark in marks:
         slots = tuple(node.slot for node in islice(mark.node.upward(), 3))
         path = tuple(node.tag for node in islice(mark.node.upward(), 40))
@@ -103,7 +103,7 @@ def _groups(marks: list[DateMark]) -> list[list[DateMark]]:
     return [list(group) for group in ranked[: _MOST_GROUPS * 2]]
 
 
-def _cut(scene: Scene, group: list[DateMark]) -> list[Record]:
+def _cut(scene: Scene, group: list[DateMark]) -> list[PostBlock]:
     tops = tops_of([mark.node for mark in group])
     parents = {top: _with_replies(scene, top, group, at) for at, top in enumerate(tops)}
     flat = [top for top in tops if not parents[top]]
@@ -123,16 +123,16 @@ def _cut(scene: Scene, group: list[DateMark]) -> list[Record]:
         after = top.siblings[top.place + 1 : max(end, 0)] if top.label else []
         end = next((node.place for node in after if _build(node) == _build(top)), end)
         parts = top.siblings[max(top.place - lead, 0) : max(end, top.place + 1)]
-        record = Record(parts, mark)
+        record = PostBlock(parts, mark)
         if following and following in top:
-            record = Record([scene.outline.until(top, following)], mark, nested=following)
+            record = PostBlock([scene.outline.until(top, following)], mark, nested=following)
         elif following and holder and holder.place == parts[-1].place + 1:
             record = _with_head_of(scene, record, holder, following)
         records.append(record)
     return records
 
 
-def _with_replies(scene: Scene, top: Node, group: list[DateMark], at: int) -> Record | None:
+def _with_replies(scene: Scene, top: PageNode, group: list[DateMark], at: int) -> PostBlock | None:
     """A post whose element also holds the next one's, which is built like it."""
     shell, mark = top.parent, group[at]
     if not shell or at + 1 == len(group) or (at and group[at - 1].node in shell):
@@ -144,11 +144,13 @@ def _with_replies(scene: Scene, top: Node, group: list[DateMark], at: int) -> Re
     holder = list(twin.upward(shell))[-1]
     if holder is top:
         return None
-    record = Record(shell.kids[: holder.place], mark, shell=shell)
+    record = PostBlock(shell.kids[: holder.place], mark, shell=shell)
     return _with_head_of(scene, record, holder, twin)
 
 
-def _with_head_of(scene: Scene, record: Record, holder: Node, following: Node) -> Record:
+def _with_head_of(
+    scene: Scene, record: PostBlock, holder: PageNode, following: PageNode
+) -> PostBlock:
     """An unclosed tag in a post's text puts the next post in the element that has that text."""
     has_text = any(part.holds_body for part in record.parts)
     if holder.holds_body and holder.first < following.first and not has_text:
@@ -157,7 +159,7 @@ def _with_head_of(scene: Scene, record: Record, holder: Node, following: Node) -
     return record
 
 
-def _lead(tops: list[Node], between: int) -> int:
+def _lead(tops: list[PageNode], between: int) -> int:
     """How many siblings before its date belong to a record: those that the first one has too."""
     for lead in range(1, min(between, 6) + 1):
         before = [top.siblings[top.place - lead] for top in tops[:2] if top.place >= lead]
@@ -166,16 +168,16 @@ def _lead(tops: list[Node], between: int) -> int:
     return min(between, 6)
 
 
-def _build(node: Node) -> tuple[str, ...]:
+def _build(node: PageNode) -> tuple[str, ...]:
     return node.tag, node.label, *(kid.label or kid.tag for kid in node.kids[:2])
 
 
-def _around(scene: Scene, mark: DateMark) -> list[Record]:
+def _around(scene: Scene, mark: DateMark) -> list[PostBlock]:
     """A lone post: the least that holds a date, an author and a body."""
-    fallback: list[Record] = []
+    fallback: list[PostBlock] = []
     least = 1 if scene.addresses.locate(scene.url) else _UNNAMED_BODY
     for node in islice(mark.node.upward(), 1, _MOST_CLIMB):
-        record = Record([node], mark)
+        record = PostBlock([node], mark)
         if _is_frame(scene, node):
             break
         if (not node.prose or node.is_heading) and not node.holds_body:
@@ -193,7 +195,7 @@ def _around(scene: Scene, mark: DateMark) -> list[Record]:
     return fallback
 
 
-def _closeness(lone: list[Record]) -> float:
+def _closeness(lone: list[PostBlock]) -> float:
     """Of several dates around a lone post, its own is the one in the tightest record."""
     if not lone or not lone[0].body:
         return 0
@@ -201,21 +203,21 @@ def _closeness(lone: list[Record]) -> float:
     return 1 / (1 + (whole.last - whole.first - (body.last - body.first)) / 40)
 
 
-def _is_frame(scene: Scene, node: Node) -> bool:
+def _is_frame(scene: Scene, node: PageNode) -> bool:
     """A page's own name, clock and message would pass for an author, a date and a post."""
     has_login = node.element.find(".//input[@type='password']") is not None
     return node.first == 0 or (has_login and not node.holds_body)
 
 
-def _is_named(body: Node) -> bool:
+def _is_named(body: PageNode) -> bool:
     """A few words in a span named for the post are its number or its label."""
     least = 1 if body.tag in _CONTAINERS or body.tag == "p" else _UNNAMED_BODY
     return bool(body.meaning & names.BODY or (body.meaning & names.TEXT and body.prose >= least))
 
 
-def _fill(scene: Scene, records: list[Record]) -> float:
+def _fill(scene: Scene, records: list[PostBlock]) -> float:
     """Gives records their authors and bodies. Returns how much they look like posts."""
-    options: dict[str, dict[Record, tuple[Node, float]]] = defaultdict(dict)
+    options: dict[str, dict[PostBlock, tuple[PageNode, float]]] = defaultdict(dict)
     for record in records:
         record.byline = byline_of(scene, record.parts[0], record.parts[-1], record.mark)
         for body, merit in _bodies(scene, record):
@@ -238,7 +240,7 @@ def _fill(scene: Scene, records: list[Record]) -> float:
     return _merit(scene, [record for record in records if record.body], worth(slot) / len(records))
 
 
-def _merit(scene: Scene, records: list[Record], body: float) -> float:
+def _merit(scene: Scene, records: list[PostBlock], body: float) -> float:
     marks = [record.mark for record in records if record.mark]
     dated = sum(_date_merit(scene, mark) for mark in marks)
     signed = sum(bool(record.byline) for record in records) / len(records)
@@ -261,7 +263,7 @@ def _date_merit(scene: Scene, mark: DateMark) -> float:
     return merit * (2 if mark.node.slot == scene.habits.slots.get("date") else 1)
 
 
-def _bodies(scene: Scene, record: Record) -> Iterator[tuple[Node, float]]:
+def _bodies(scene: Scene, record: PostBlock) -> Iterator[tuple[PageNode, float]]:
     """Each node that could be the record's text, with its merit."""
     heads = [head.node for head in (record.mark, record.byline) if head]
     waiting = [part for part in record.parts if not _is_signature(part)]
@@ -280,7 +282,7 @@ def _bodies(scene: Scene, record: Record) -> Iterator[tuple[Node, float]]:
             yield node, merit * (0.2 if any(head in node for head in heads) else 1)
 
 
-def _describes_member(scene: Scene, node: Node) -> bool:
+def _describes_member(scene: Scene, node: PageNode) -> bool:
     """An author's panel without a name, known by lines such as "Posts: 12"."""
     if node.size > _LONGEST_PANEL or node.holds_body:
         return False
@@ -288,18 +290,18 @@ def _describes_member(scene: Scene, node: Node) -> bool:
     return any(len(line.words) < 40 and words.MEMBER_FACT.match(line.words) for line in lines)
 
 
-def _has_edit_date(scene: Scene, node: Node) -> bool:
+def _has_edit_date(scene: Scene, node: PageNode) -> bool:
     return any(mark.is_edit and mark.at == node.first for mark in inside(scene.marks, node))
 
 
-def _may_hold_body(node: Node) -> bool:
+def _may_hold_body(node: PageNode) -> bool:
     if node.holds_body and not node.meaning & names.QUOTE:
         return True
     is_inset = node.is_quote or node.meaning & names.CODE or node.tag in ("a", "pre", "h2", "h3")
     return not (node.is_furniture or is_inset) and bool(node.prose or node.meaning or node.kids)
 
 
-def _strays(scene: Scene, records: list[Record]) -> Iterator[Record]:
+def _strays(scene: Scene, records: list[PostBlock]) -> Iterator[PostBlock]:
     """Posts with a body like the others', whose date is elsewhere or unreadable."""
     bodies = [record.body for record in records if record.body]
     model = bodies[-1]
@@ -318,20 +320,20 @@ def _strays(scene: Scene, records: list[Record]) -> Iterator[Record]:
             yield stray
 
 
-def _stray(scene: Scene, body: Node, top: Node) -> Record | None:
+def _stray(scene: Scene, body: PageNode, top: PageNode) -> PostBlock | None:
     undated = None
     for node in islice(body.upward(top.parent), 1, 7):
         marks = [m for m in inside(scene.marks, node) if m.node not in body and _may_date_a_post(m)]
         mark = max(marks, key=lambda mark: _date_merit(scene, mark), default=None)
         byline = byline_of(scene, node, node, mark, body)
         if byline and mark:
-            return Record([node], mark, byline, body)
+            return PostBlock([node], mark, byline, body)
         if byline and not undated:
-            undated = Record([node], None, byline, body)
+            undated = PostBlock([node], None, byline, body)
     return undated
 
 
-def _opener(scene: Scene, first: Record, marks: list[DateMark]) -> list[Record]:
+def _opener(scene: Scene, first: PostBlock, marks: list[DateMark]) -> list[PostBlock]:
     """Many boards set the opening post apart from its replies, in markup of its own."""
     earlier = [mark for mark in marks if mark.node.at < first.parts[0].at]
     for mark in reversed(earlier[-_MOST_LONE_DATES:]):

@@ -7,7 +7,7 @@ from itertools import islice
 from indexwalk.generic import words
 from indexwalk.generic.lists import Item
 from indexwalk.generic.marks import DateMark, stamp_of
-from indexwalk.generic.outline import Node, inside
+from indexwalk.generic.outline import PageNode, inside
 from indexwalk.generic.scene import Scene
 from indexwalk.page import Row
 from slicecore.markup import words_of
@@ -138,19 +138,19 @@ def _counts(scene: Scene, item: Item) -> Iterator[tuple[int, str]]:
             yield int(re.sub(r"\D", "", found[2])), label
 
 
-def _tooltip(node: Node) -> str:
+def _tooltip(node: PageNode) -> str:
     """One that says what its number counts."""
     tip = node.element.get("title", "")
     return tip if len(tip) < _LONGEST_LABEL and not node.is_linked else ""
 
 
-def _is_first_of_two(label: str, node: Node, at: int) -> bool:
+def _is_first_of_two(label: str, node: PageNode, at: int) -> bool:
     """Under a heading such as "Replies / Views"."""
     cell = next((n for n in node.upward() if n.tag == "td"), node)
     return bool(words.REPLIES.match(label)) and at == cell.first
 
 
-def _heading(scene: Scene, node: Node, row: Node) -> str:
+def _heading(scene: Scene, node: PageNode, row: PageNode) -> str:
     """The heading of a table's column, counted from the right, where cells do not span."""
     cell = list(node.upward(row))[-1:] if row.tag == "tr" else []
     table = next((above for above in row.upward() if above.tag == "table"), None)

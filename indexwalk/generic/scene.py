@@ -7,7 +7,7 @@ from functools import cached_property
 
 from indexwalk.generic.habits import Habits
 from indexwalk.generic.marks import DateMark, find_marks
-from indexwalk.generic.outline import Link, Outline
+from indexwalk.generic.outline import Outline, PageLink
 from indexwalk.page import Kind
 from indexwalk.urls.places import Addresses
 from indexwalk.urls.shapes import own_id_of, tail_of
@@ -57,11 +57,11 @@ class Scene:
         return {site_of(self.outline.document.base), site_of(self.url), *usual}
 
     @cached_property
-    def own_links(self) -> list[Link]:
+    def own_links(self) -> list[PageLink]:
         return [link for link in self.outline.links if site_of(link.url) in self.sites]
 
     @cached_property
-    def member_links(self) -> list[Link]:
+    def member_links(self) -> list[PageLink]:
         """On any host: profiles can be on a sister site."""
         domains = {site.split(".")[-2:][0] for site in self.sites}
         return [

@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 from indexwalk.generic import names, words
-from indexwalk.generic.outline import Node, inside
+from indexwalk.generic.outline import PageNode, inside
 from indexwalk.generic.scene import Scene
 from indexwalk.page import ForumLink, Kind
 from indexwalk.parked import PARKED_PHRASE
@@ -64,7 +64,7 @@ def trail_of(scene: Scene) -> list[ForumLink]:
     return []
 
 
-def clock_and_zone(scene: Scene, records: list[Node]) -> tuple[str | None, str | None]:
+def clock_and_zone(scene: Scene, records: list[PageNode]) -> tuple[str | None, str | None]:
     """The board's present time and the words that name its zone, outside what members wrote."""
     texts = scene.outline.texts
     start, end = (records[0].first, records[-1].last) if records else (len(texts), len(texts))
@@ -160,5 +160,5 @@ def problem_of(scene: Scene) -> str | None:
     return Reason.LOGIN if is_login and any(map(_is_password, outline.nodes)) else None
 
 
-def _is_password(node: Node) -> bool:
+def _is_password(node: PageNode) -> bool:
     return node.tag == "input" and node.element.get("type") == "password"

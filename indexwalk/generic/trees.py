@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from indexwalk.generic.lists import Family, Item
 from indexwalk.generic.marks import DateMark
-from indexwalk.generic.outline import Link, Node, inside
+from indexwalk.generic.outline import PageLink, PageNode, inside
 from indexwalk.generic.scene import Scene
 from indexwalk.page import Kind, Row
 from indexwalk.urls.shapes import own_id_of, shape_of
@@ -17,7 +17,7 @@ class Tree(NamedTuple):
     """`item` has only the opening post's line for its row. `dates` has one for each post."""
 
     item: Item
-    root: Node
+    root: PageNode
     dates: list[DateMark]
 
 
@@ -43,7 +43,7 @@ def find_trees(scene: Scene) -> list[Tree]:
     return [tree for tree in trees if tree.root.slot == scene.habits.slots.get("tree")]
 
 
-def _item(scene: Scene, line: Node, title: Link, links: list[Link]) -> Item | None:
+def _item(scene: Scene, line: PageNode, title: PageLink, links: list[PageLink]) -> Item | None:
     """The title can lead to one post, and another link with its number to the whole thread."""
     key = own_id_of(title.url)
     for link in links:

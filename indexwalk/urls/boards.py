@@ -30,7 +30,7 @@ _ENTRY_FILE = re.compile(r"/(?:index|default|forum)\.(?:php\d?|s?html?|aspx?|cgi
 _TRACKING = re.compile(r"(?<=[?&])(?:utm_\w+|fbclid|gclid|srsltid|act=idx)(?:=[^&]*)?&?")
 
 
-class Place(NamedTuple):
+class BoardAddress(NamedTuple):
     """Where a forum URL points. `thread` is the thread's id, where the address has one."""
 
     board: str
@@ -47,7 +47,7 @@ may_be_forum = re.compile(
 ).search
 
 
-def locate(url: str) -> Place | None:
+def locate(url: str) -> BoardAddress | None:
     """Return the board that an address is part of, or None if it looks like no board's."""
     if len(url) > MOST_URL_LENGTH or not (start := _ORIGIN.match(url)):
         return None
@@ -71,10 +71,10 @@ def locate(url: str) -> Place | None:
     folder = url[path_start:root_end]
     if "?" in folder or "#" in folder:  # The shape is in an address that a parameter holds.
         return None
-    return Place(origin + folder, engine, kind, match[match.lastindex or 0] or None)
+    return BoardAddress(origin + folder, engine, kind, match[match.lastindex or 0] or None)
 
 
-def thread_shape(url: str, place: Place) -> re.Pattern[str] | None:
+def thread_shape(url: str, place: BoardAddress) -> re.Pattern[str] | None:
     """Return the pattern that follows the root in a thread's address. Its group is the id."""
     root_end = len(place.board) - 1
     found = find_shape(url, root_end) if place.thread else None
@@ -132,12 +132,12 @@ def _origin(written: str) -> tuple[str | None, bool]:
     return f"{scheme}://{netloc}", host_of_domain(netloc) is not None
 
 
-def _on_forum_host(url: str, origin: str, path_start: int) -> Place | None:
+def _on_forum_host(url: str, origin: str, path_start: int) -> BoardAddress | None:
     hosted = host_of_board(url)
     if hosted is None:
         return None
     host, root = hosted
     board = f"{origin}{url[path_start : root.end()]}/"
     if thread_id := id_in(host.threads, url):
-        return Place(board, host.name, Kind.THREAD, thread_id)
-    return Place(board, host.name, Kind.INDEX if id_in(host.forums, url) else Kind.OTHER)
+        return BoardAddress(board, host.name, Kind.THREAD, thread_id)
+    return BoardAddress(board, host.name, Kind.INDEX if id_in(host.forums, url) else Kind.OTHER)

@@ -15,7 +15,7 @@ _FEW = 3
 _SAFETY = 3  # The worst inversion seen is only a lower bound of the worst there is.
 
 
-class Sighting(NamedTuple):
+class ThreadDates(NamedTuple):
     """A thread began no later than `latest` and, if known, no earlier than `earliest`.
 
     A `candidate` could not be ruled in or out by its row. It is `open` until it is fetched.
@@ -29,7 +29,7 @@ class Sighting(NamedTuple):
 
 
 @dataclass
-class Round:
+class FetchRound:
     """The threads to fetch now. Their dates narrow the brackets of the next round."""
 
     fetch: list[int]
@@ -37,16 +37,18 @@ class Round:
     skipped: int
 
 
-def next_round(sightings: Callable[[], Iterable[Sighting]], start: float, end: float) -> Round:
-    """Choose the threads to fetch next. `sightings` streams the board's threads in order of id."""
-    slack = _SAFETY * _worst_inversion(sightings())
+def next_round(
+    thread_dates: Callable[[], Iterable[ThreadDates]], start: float, end: float
+) -> FetchRound:
+    """Choose the threads to fetch next. `thread_dates` streams all threads in order of id."""
+    slack = _SAFETY * _worst_inversion(thread_dates())
     start, end = start - slack, end + slack
-    before, inside, after = _brackets(sightings(), start, end)
-    lower_margin: deque[Sighting] = deque(maxlen=_MARGIN)
-    upper_margin: list[Sighting] = []
+    before, inside, after = _brackets(thread_dates(), start, end)
+    lower_margin: deque[ThreadDates] = deque(maxlen=_MARGIN)
+    upper_margin: list[ThreadDates] = []
     undecided = []
     still_open = 0
-    for seen in sightings():
+    for seen in thread_dates():
         still_open += seen.open
         if seen.candidate and seen.id <= before:
             lower_margin.append(seen)
@@ -57,18 +59,18 @@ def next_round(sightings: Callable[[], Iterable[Sighting]], start: float, end: f
             undecided.append(seen.id)
     fetch = _ids_to_fetch(undecided, inside)
     if not fetch:  # The brackets are closed. Check the threads just outside them.
-        checks = (*lower_margin, *upper_margin, *_lowest_candidates(sightings(), before, end))
+        checks = (*lower_margin, *upper_margin, *_lowest_candidates(thread_dates(), before, end))
         fetch = sorted({seen.id for seen in checks if seen.open})
-    return Round(fetch, slack, still_open - len(fetch))
+    return FetchRound(fetch, slack, still_open - len(fetch))
 
 
 def _brackets(
-    sightings: Iterable[Sighting], start: float, end: float
+    thread_dates: Iterable[ThreadDates], start: float, end: float
 ) -> tuple[int, list[int], int | None]:
     """Return the last id before the window, the first and last in it, and the first after it."""
     before, after = -1, None
     inside = [-1] if start == -float("inf") else []
-    for seen in sightings:
+    for seen in thread_dates:
         if seen.latest < start:
             before = seen.id
         elif seen.earliest is None:
@@ -88,10 +90,12 @@ def _ids_to_fetch(undecided: list[int], inside: list[int]) -> list[int]:
     return _probes(undecided[:low]) + undecided[low:high] + _probes(undecided[high:])
 
 
-def _lowest_candidates(sightings: Iterable[Sighting], before: int, end: float) -> list[Sighting]:
+def _lowest_candidates(
+    thread_dates: Iterable[ThreadDates], before: int, end: float
+) -> list[ThreadDates]:
     """Return a few of the lowest ids, to check that they are revived threads and not new ones."""
-    lowest: list[Sighting] = []
-    for seen in sightings:
+    lowest: list[ThreadDates] = []
+    for seen in thread_dates:
         if seen.id > before or len(lowest) == _FEW:
             break
         if seen.candidate and (not lowest or seen.latest < end):
@@ -104,10 +108,10 @@ def _probes(ids: list[int]) -> list[int]:
     return ids if len(ids) <= _FEW else [ids[len(ids) // 2]]
 
 
-def _worst_inversion(sightings: Iterable[Sighting]) -> float:
+def _worst_inversion(thread_dates: Iterable[ThreadDates]) -> float:
     """Return the most seconds by which a thread began before one with a lower id."""
     worst, reached = 0.0, -float("inf")
-    for seen in sightings:
+    for seen in thread_dates:
         worst = max(worst, reached - seen.latest)
         reached = max(reached, seen.earliest or reached)
     return worst

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from pydantic import AliasChoices, Field
 
 from indexwalk.dates.stamp import ORDER_TOLERANCE, Span
 from indexwalk.page import Page, Row
 from indexwalk.walk.paging import EndlessPagingDetector, PagingLoopDetector, Template
-from indexwalk.walk.seek import Mark, Seek
+from indexwalk.walk.seek import PageTimes, Seek
 
+# Snapshots of format 0005 have the probes under another name.
+_STORED_AS_WITNESSES = Field(validation_alias=AliasChoices("probes", "witnesses"))
 _ROWS_TO_TRUST_RECENT_FIRST = 8
 _ROWS_TO_TRUST_START_ORDER = 60
 _SECONDS_WITHOUT_REREAD = 60
@@ -138,7 +142,7 @@ class ListingWalk:
     reread_until: float | None = None
     shifted: bool = False
     # By page, a thread whose start would prove that the page lies past the window.
-    witnesses: dict[str, list[str]] = field(default_factory=dict)
+    probes: Annotated[dict[str, list[str]], _STORED_AS_WITNESSES] = field(default_factory=dict)
     active: bool = True
     # How many threads the forum's row promised, a full page holds, and the walk has seen.
     promised: int | None = None
@@ -222,7 +226,7 @@ class ListingWalk:
     def holds_all_promised(self) -> bool:
         return self.promised is not None and self.promised <= self.listed
 
-    def strays(self, page: Page) -> set[str]:
+    def misplaced_ids(self, page: Page) -> set[str]:
         """Return the ids that are out of order in a listing by start, as after a thread's split."""
         if not self.asks_by_start or self.evidence.refutes_start_order:
             return set()
@@ -234,21 +238,21 @@ class ListingWalk:
         room = self.seek.last_page * self.page_size
         return self.promised is not None and self.promised > 1.25 * room + 10
 
-    def wanted_witness(self, start: float, end: float) -> list[str] | None:
+    def thread_to_probe(self, start: float, end: float) -> list[str] | None:
         """Return the id and URL of a thread to probe for its start, if the search needs one."""
         high = self.seek.bounds(start, end)[1]
         mark = next((mark for mark in self.seek.marks if mark.page == high), None)
         is_guess = mark and (mark.proven_last or 0) < end and high < self.seek.last_page
-        return self.witnesses.get(str(high)) if self.seeks and is_guess else None
+        return self.probes.get(str(high)) if self.seeks and is_guess else None
 
-    def hear_witness(self, thread_id: str, start: Span | None) -> None:
+    def record_probe(self, thread_id: str, start: Span | None) -> None:
         """Record a probed thread's start. If it has none, stop using its page as a bound."""
-        pages = [int(page) for page, (probed, _) in self.witnesses.items() if probed == thread_id]
+        pages = [int(page) for page, (probed, _) in self.probes.items() if probed == thread_id]
         for page in pages:
-            del self.witnesses[str(page)]
+            del self.probes[str(page)]
             self.seek.marks = [mark for mark in self.seek.marks if mark.page != page]
             if start:
-                self.seek.note(page, Mark(page, start.latest, start.latest, start.earliest))
+                self.seek.note(page, PageTimes(page, start.latest, start.latest, start.earliest))
 
     def _spot_check(self) -> int | None:
         """Return a page outside the window that would show if the order is not what it seems."""
@@ -297,7 +301,7 @@ class ListingWalk:
             foot = min(row.last_post.latest for row in dated[len(dated) // 2 :])
             self.oldest = min(foot, self.oldest or foot)
 
-    def _mark_of(self, number: int, dated: list[DatedRow], page: Page) -> Mark | None:
+    def _mark_of(self, number: int, dated: list[DatedRow], page: Page) -> PageTimes | None:
         """Return the times that a page shows. If they are unproven, note a thread to probe."""
         if not dated or not self.asks_by_start:
             return None
@@ -306,9 +310,9 @@ class ListingWalk:
         if (proven or 0) < min(latest):
             url = next(row.url for row in page.rows if row.id == dated[-1].id)
             kept = {str(mark.page) for mark in self.seek.marks}
-            self.witnesses = {key: value for key, value in self.witnesses.items() if key in kept}
-            self.witnesses[str(number)] = [dated[-1].id, url]
-        return Mark(number, min(latest), max(min(latest[-3:]), proven or 0), proven)
+            self.probes = {key: value for key, value in self.probes.items() if key in kept}
+            self.probes[str(number)] = [dated[-1].id, url]
+        return PageTimes(number, min(latest), max(min(latest[-3:]), proven or 0), proven)
 
     def _has_passed(self, start: float) -> bool:
         if self.tail is None:

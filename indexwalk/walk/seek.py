@@ -8,7 +8,7 @@ _KEPT_MARKS = 64
 _GUESSES_BEFORE_BISECTING = 4
 
 
-class Mark(NamedTuple):
+class PageTimes(NamedTuple):
     """The times that one page showed.
 
     Some item on the page is no later than `first`, and some item is no earlier than `proven_last`.
@@ -34,9 +34,9 @@ class Seek:
 
     last_page: int = 1
     ranges: list[list[int]] = field(default_factory=list)
-    marks: list[Mark] = field(default_factory=list)
+    marks: list[PageTimes] = field(default_factory=list)
 
-    def note(self, page: int, mark: Mark | None = None) -> None:
+    def note(self, page: int, mark: PageTimes | None = None) -> None:
         """Record that a page was read, and the times that it showed."""
         self.ranges = _merged([*self.ranges, [page, page]])
         if mark:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from indexwalk.dates.stamp import ORDER_TOLERANCE, SECONDS
 from indexwalk.page import Page, PagePost
 from indexwalk.walk.paging import EndlessPagingDetector, PagingLoopDetector, Template
-from indexwalk.walk.seek import Mark, Seek
+from indexwalk.walk.seek import PageTimes, Seek
 from slicecore.window import Select, Selection, from_epoch
 
 
@@ -117,7 +117,9 @@ class ThreadWalk:
         rises = sum(two > one for one, two in pairwise(times))
         if number == 1:
             self.is_newest_first = falls > 0 and not rises and moments[0] >= moments[1]
-        self.seek.note(number, Mark(number, min(times), max(times), max(times)) if times else None)
+        self.seek.note(
+            number, PageTimes(number, min(times), max(times), max(times)) if times else None
+        )
         self.is_ordered &= not falls and self.seek.is_ordered(ORDER_TOLERANCE)
 
 

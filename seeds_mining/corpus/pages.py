@@ -8,7 +8,7 @@ from urllib.parse import urljoin
 
 from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
-from indexwalk.urls.boards import Place, forum_folder, locate, web_address
+from indexwalk.urls.boards import BoardAddress, forum_folder, locate, web_address
 from seeds_mining.detector.features import FORUM_WORD
 from seeds_mining.detector.page import GENERIC, judge
 from slicecore.urls import absolute, site_of
@@ -27,19 +27,19 @@ _FORUM_TALK = re.compile(rf"{FORUM_WORD}|topic|thread|discussion")
 _FEWEST_MENTIONS = 3
 
 
-def disqus_forums(text: str) -> Iterator[Place]:
+def disqus_forums(text: str) -> Iterator[BoardAddress]:
     for found in _DISQUS_NAME.finditer(text) if DISQUS in text else ():
         name = found[found.lastindex or 0].lower()
         if not _PLACEHOLDER.fullmatch(name):
-            yield Place(f"https://{name}.disqus.com/", DISQUS, Kind.OTHER)
+            yield BoardAddress(f"https://{name}.disqus.com/", DISQUS, Kind.OTHER)
 
 
-def linked_places(text: str, url: str) -> Iterator[Place]:
+def linked_places(text: str, url: str) -> Iterator[BoardAddress]:
     links = (absolute(url, html.unescape(href)) for href in set(_HREF.findall(text)))
     return filter(None, map(locate, filter(None, links)))
 
 
-def own_place(text: str, url: str, threshold: float) -> Place | None:
+def own_place(text: str, url: str, threshold: float) -> BoardAddress | None:
     """Return the page's place on a board, or None if it is not part of one.
 
     The page is parsed only if its address does not tell and its text has words typical of forums.
@@ -53,7 +53,7 @@ def own_place(text: str, url: str, threshold: float) -> Place | None:
     if not seen.is_forum(threshold):
         return None
     thread = page.id if page.kind == Kind.THREAD else None
-    return Place(_root(text, page), seen.engine or GENERIC, page.kind, thread)
+    return BoardAddress(_root(text, page), seen.engine or GENERIC, page.kind, thread)
 
 
 def _root(text: str, page: Page) -> str:

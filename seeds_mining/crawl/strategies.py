@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from indexwalk.generic.shapes import family_of
+from indexwalk.urls.shapes import family_of
 from seeds_mining.crawl.frontier import Link, digest
 from seeds_mining.crawl.history import DISCOUNT, Lesson, reward
 from seeds_mining.crawl.words import spelled_out, words_in

@@ -14,9 +14,9 @@ import pytest
 
 import threadslice
 from harvesters.forum.archived import sweep
-from harvesters.forum.archived.addresses import post_id_of, spot_of
 from indexwalk.extract.engine import ProfileEngine
 from indexwalk.extract.profile import load_profile
+from indexwalk.urls.pages import page_key, post_id_of
 from slicecore.archives import remote
 from slicecore.files import zstd
 from tests.support import exported, write_config
@@ -408,13 +408,13 @@ def test_saved_folders(tmp_path, board, tool):
 )
 def test_spellings_are_grouped_by_page(profile, pages):
     engine = ProfileEngine(load_profile(profile))
-    [first], [second] = ({spot_of(engine, SITE + url) for url in urls.split()} for urls in pages)
+    [first], [second] = ({page_key(engine, SITE + url) for url in urls.split()} for urls in pages)
     assert (first.id, first.view, first.is_later_page) == ("5", "", False)
     assert (second.id, second.view, second.paging > first.paging) == ("5", "", True)
 
 
 def test_addresses_that_lead_elsewhere_are_not_a_threads_own():
     engine = ProfileEngine(load_profile("vbulletin3"))
-    assert spot_of(engine, SITE + "showthread.php?t=5&goto=nextoldest") is None
-    assert spot_of(engine, SITE + "showthread.php?t=5&goto=newpost").view
+    assert page_key(engine, SITE + "showthread.php?t=5&goto=nextoldest") is None
+    assert page_key(engine, SITE + "showthread.php?t=5&goto=newpost").view
     assert post_id_of(SITE + "viewtopic.php?f=2&p=77") == "77"

@@ -22,7 +22,7 @@ from indexwalk import records
 from indexwalk.dates.stamp import ORDER_TOLERANCE, Span
 from indexwalk.page import Kind, Page, PagePost
 from indexwalk.urls.pages import PageKey
-from indexwalk.walk.seek import Mark, Seek
+from indexwalk.walk.seek import PageTimes, Seek
 from slicecore.adapter import Checkpoint, Output, Task
 from slicecore.archives.holdings import unpack
 from slicecore.errors import Missed
@@ -44,7 +44,7 @@ def read_thread(board: SavedBoard, args: ReadThread, checkpoint: Any) -> Iterato
     plain = [page for page in pages if not page.page_key.view]
     other_views = [page for page in pages if page.page_key.view]
     ranges, marks = checkpoint or ([], [])
-    seek = Seek(len(plain), ranges, [Mark(*mark) for mark in marks])
+    seek = Seek(len(plain), ranges, [PageTimes(*mark) for mark in marks])
     try:
         while index := _next_index(board, progress, seek):
             yield from _read_page(board, args, progress, plain[index - 1], seek, index)
@@ -154,7 +154,7 @@ def _read_page(
         yield from _add_page(board, progress, fetched, number)
     summary = progress.pages.get(number)
     if summary and summary.first and summary.last:
-        seek.note(index, Mark(index, summary.first, summary.last, summary.last))
+        seek.note(index, PageTimes(index, summary.first, summary.last, summary.last))
 
 
 def _page_number(progress: ThreadProgress, captured: CapturedPage, page: Page) -> int:

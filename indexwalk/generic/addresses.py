@@ -1,1 +1,0 @@
-from indexwalk.urls.places import *  # noqa: F403

@@ -1,1 +1,0 @@
-from indexwalk.urls.shapes import *  # noqa: F403

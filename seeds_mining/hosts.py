@@ -1,1 +1,0 @@
-from indexwalk.urls.hosts import *  # noqa: F403
