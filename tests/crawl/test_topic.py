@@ -118,7 +118,9 @@ def test_a_missing_extra_says_how_to_install_it(db, examples, monkeypatch):
         crawl(db, examples)
 
 
-def test_the_topic_filter_can_be_changed_without_a_request(any_db, examples, tmp_path):
+@pytest.mark.parametrize("run_by", ["sqlite", "postgresql", "workers"])
+def test_the_topic_filter_can_be_changed_without_a_request(examples, tmp_path, request, run_by):
+    db = tmp_path / "s.db" if run_by == "sqlite" else request.getfixturevalue("postgres_url")
     board = SimBoard(generate(6, replies=[1]))
     ids = {str(thread.id) for thread in board.threads}
     wanted = set(sorted(ids)[:2])
@@ -135,8 +137,13 @@ def test_the_topic_filter_can_be_changed_without_a_request(any_db, examples, tmp
 
     def harvest(**keys):
         source = {"name": "board", "url": server.url, **keys}
-        threadslice.harvest(config=write_config(tmp_path, source, all_dates=True), db=any_db)
-        return {post["thread_id"] for post in exported(any_db)}
+        config = write_config(tmp_path, source, all_dates=True)
+        if run_by == "workers":
+            threadslice.submit(config=config, db=db)
+            threadslice.worker(db, until_idle=True)
+        else:
+            threadslice.harvest(config=config, db=db)
+        return {post["thread_id"] for post in exported(db)}
 
     with serve(respond) as server:
         assert harvest(topic="examples.txt") == wanted

@@ -13,19 +13,19 @@ from storage.schema import captures
 from storage.warc import files as warc_files
 
 _MAIN = """
-import storage.queue.fleet, threadslice.fleet.crew as crew, threadslice.cli as cli
-storage.fleet.STALLED_SECONDS = {stalled} or storage.fleet.STALLED_SECONDS
-crew.SHIFT_SECONDS = {shift} or crew.SHIFT_SECONDS
-crew.STRANDED_SECONDS = {stranded} or crew.STRANDED_SECONDS
+import storage.queue.fleet, threadslice.fleet.pool as pool, threadslice.cli as cli
+storage.queue.fleet.STALLED_SECONDS = {stalled} or storage.queue.fleet.STALLED_SECONDS
+pool.JOB_SECONDS = {job} or pool.JOB_SECONDS
+pool.STRANDED_SECONDS = {stranded} or pool.STRANDED_SECONDS
 cli.main()
 """
 
 
 @contextmanager
-def workers(db, stalled=None, shift=None, stranded=None):
+def workers(db, stalled=None, job=None, stranded=None):
     """Yields a function that starts a worker. The times, in seconds, replace the product's."""
     started = []
-    main = _MAIN.format(stalled=stalled, shift=shift, stranded=stranded)
+    main = _MAIN.format(stalled=stalled, job=job, stranded=stranded)
 
     def start(name, *flags, **options):
         command = [sys.executable, "-c", main, "worker", "--db", db, "--name", name, *flags]

@@ -71,20 +71,20 @@ def test_three_workers_one_killed_and_one_frozen(shared, postgres, postgres_url,
 
     with recorded_board(shared) as (url, stats, wanted), workers(db, STALLED) as start:
         threadslice.submit(url, db=db, delay=0.05, start="2012-02", end="2012-02")
-        crew = {name: start(name, "--until-idle") for name in "abc"}
+        started = {name: start(name, "--until-idle") for name in "abc"}
         after_more_requests(8)
-        crew.pop(holder(db)).kill()
+        started.pop(holder(db)).kill()
         after_more_requests(8)
         if restart:
             postgres.stop("immediate")
             postgres.start()
             after_more_requests(8)
-        frozen = crew[holder(db)]
+        frozen = started[holder(db)]
         frozen.send_signal(signal.SIGSTOP)
         after_more_requests(8)
         assert stats()["peak_concurrency"] == 1
         frozen.send_signal(signal.SIGCONT)
-        assert [process.wait(120) for process in crew.values()] == [0, 0]
+        assert [process.wait(120) for process in started.values()] == [0, 0]
         counts = stats()
     assert ids(db) == wanted
     assert counts["peak_concurrency"] <= 2
@@ -133,10 +133,10 @@ def test_a_worker_frozen_inside_a_commit_blocks_nobody(postgres_url, monkeypatch
 
 def test_the_delay_is_kept_across_hand_overs(postgres_url):
     db, board = postgres_url, SimBoard(generate(15))
-    with serve(watch := Overlaps(board, 0.01)) as server, workers(db, shift=0.5) as start:
+    with serve(watch := Overlaps(board, 0.01)) as server, workers(db, job=0.5) as start:
         threadslice.submit(server.url, db=db, delay=0.6, **WINDOW)
-        crew = [start(name, "--until-idle") for name in "ab"]
-        assert [process.wait(90) for process in crew] == [0, 0]
+        started = [start(name, "--until-idle") for name in "ab"]
+        assert [process.wait(90) for process in started] == [0, 0]
     assert {path.name[0] for path in checked_warcs(db)} == {"a", "b"}
     assert min(two.at - one.at for one, two in pairwise(server.asked)) > 0.45
     assert (watch.count, ids(db)) == (0, sorted(board.wanted()))
@@ -181,7 +181,7 @@ def test_a_file_goes_only_to_a_worker_that_has_it(postgres_url, tmp_path, monkey
     config = write_config(tmp_path, {"name": "saved", "url": url, "files": saved.name})
     threadslice.submit(config=config, db=postgres_url, **WINDOW)
     saved.write_bytes(content[:1000])
-    monkeypatch.setattr("threadslice.fleet.crew.STRANDED_SECONDS", 0.1)
+    monkeypatch.setattr("threadslice.fleet.pool.STRANDED_SECONDS", 0.1)
     monkeypatch.chdir(tmp_path.parent)
     with pytest.raises(ThreadsliceError, match=r"board\.warc.*copy that"):
         threadslice.worker(postgres_url, until_idle=True)

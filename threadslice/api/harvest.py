@@ -1,6 +1,5 @@
 """`threadslice.harvest`"""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,18 +11,15 @@ from slicecore.settings import SourceSettings
 from slicecore.typed_dates import When
 from storage.database import Database, is_url
 from storage.exclusive import opened_alone
-from storage.forget.bookkeeping import clear_after_harvest
 from storage.warc.replay import ReplayCache
-from storage.write.refresh import begin_refresh, end_refresh, is_refreshing
+from storage.write.refresh import begin_refresh
 from storage.write.selection import widens
 from storage.write.sources import check_changes, stored_settings
 from threadslice.api.status import Status, status
 from threadslice.config.adapters import adapter_class
 from threadslice.config.job import Job, load_job
+from threadslice.runner.finish import finish_sources, relevance_test
 from threadslice.runner.run import OnProgress, run_sources
-from threadslice.runner.topic import TopicFilter
-
-log = logging.getLogger("threadslice")
 
 
 def harvest(
@@ -79,7 +75,7 @@ def harvest(
     session = Session()
     adapters = adapters_of(job, session)
     sources = [adapter.settings for adapter in adapters]
-    topics = TopicFilter(sources)
+    topics = {each.name: relevance_test(each.topic) for each in sources}
     _prepare(job, sources, session, refresh)
     run_sources(
         job.db,
@@ -90,10 +86,9 @@ def harvest(
         session=session,
         on_progress=on_progress,
     )
-    topics.apply(job.db)
-    outcome = status(job.db, source=[each.name for each in sources])
-    _finish_sources(job.db, outcome)
-    return outcome
+    with Database(job.db, write=True) as database:
+        finish_sources(database, topics)
+    return status(job.db, source=[each.name for each in sources])
 
 
 def adapters_of(job: Job, session: Session) -> list[Adapter[Any]]:
@@ -122,14 +117,3 @@ def _prepare(job: Job, sources: list[SourceSettings], session: Session, refresh:
         for source in sources if refresh else ():
             if source.name in known:
                 begin_refresh(database, source, known[source.name])
-
-
-def _finish_sources(db: str, outcome: Status) -> None:
-    """For each source that was read to its end, close its refresh and tidy up."""
-    finished = [source.name for source in outcome.sources if source.state != "unfinished"]
-    with Database(db) as database:
-        for name in finished:
-            if is_refreshing(database, name):
-                marked = end_refresh(database, name)
-                log.info("%s: %d posts are gone, and were marked deleted", name, marked)
-        clear_after_harvest(database, finished)

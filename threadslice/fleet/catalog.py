@@ -16,19 +16,20 @@ from slicecore.http.client import Session
 from slicecore.http.live import Transport
 from slicecore.window import Selection
 from storage.database import Database
-from storage.queue.fleet import submissions
+from storage.schema import submissions
 from storage.write.selection import stored_selection
 from threadslice.config.adapters import adapter_class
 from threadslice.config.job import source_settings
 from threadslice.runner.attempt import Source
+from threadslice.runner.finish import relevance_test
 
 log = logging.getLogger("threadslice")
 _DECLINED_SECONDS = 60
 
 
 @dataclass
-class Served:
-    """`submission` is the row that the source was built from."""
+class OpenSource:
+    """A source that `users` jobs are using, and the row of `submissions` that it was built from."""
 
     source: Source
     submission: Any
@@ -36,57 +37,58 @@ class Served:
 
 
 class Catalog:
-    """A source is kept only while a shift uses it, so memory does not grow with the fleet's."""
+    """Keeps a source only while a job uses it, so that memory does not grow with the fleet."""
 
     def __init__(self, database: Database, session: Session) -> None:
         self.reasons: dict[str, str] = {}
         self._database = database
         self._session = session
-        self._served: dict[tuple[str, int], Served] = {}
+        self._opened: dict[tuple[str, int], OpenSource] = {}
         self._declined_until: dict[str, float] = {}
         self._lock = threading.Lock()
 
     def declined(self) -> list[str]:
-        """The sources whose keys or files were lacking just now."""
+        """Return the sources whose keys or files this worker recently found lacking."""
         now = time.monotonic()
         return [name for name, until in self._declined_until.copy().items() if until > now]
 
     @contextmanager
-    def serving(self, name: str) -> Iterator[Served | None]:
+    def opened(self, name: str) -> Iterator[OpenSource | None]:
         with self._lock:
-            served = self._open(name)
+            opened = self._open(name)
         try:
-            yield served
+            yield opened
         finally:
-            if served:
-                self._close(served)
+            if opened:
+                self._close(opened)
 
-    def _open(self, name: str) -> Served | None:
+    def _open(self, name: str) -> OpenSource | None:
         for row in self._database.rows(sa.select(submissions).where(submissions.c.source == name)):
             key = (name, row.revision)
             try:
-                served = self._served.get(key) or Served(self._build(row), row)
+                opened = self._opened.get(key) or OpenSource(self._build(row), row)
             except (UsageError, SourceError, OSError) as lack:
                 self._decline(name, str(lack))
                 return None
-            self._served[key] = served
-            served.users += 1
+            self._opened[key] = opened
+            opened.users += 1
             self.reasons.pop(name, None)
-            return served
+            return opened
         return None
 
-    def _close(self, served: Served) -> None:
+    def _close(self, opened: OpenSource) -> None:
         with self._lock:
-            served.users -= 1
-            if not served.users:
-                del self._served[served.submission.source, served.submission.revision]
-                served.source.adapter.close()
+            opened.users -= 1
+            if not opened.users:
+                del self._opened[opened.submission.source, opened.submission.revision]
+                opened.source.adapter.close()
 
     def _build(self, submission: Any) -> Source:
         for name, size in submission.files.items():
             if not Path(name).is_file() or Path(name).stat().st_size != size:
                 raise UsageError(f"it reads {name}, of {size:,} bytes: copy that to this machine")
         settings = source_settings(submission.entry)
+        relevance_test(settings.topic)  # Raises if this worker cannot apply the topic.
         selection = stored_selection(self._database) or Selection()
         adapter = adapter_class(settings.type)(settings, selection)
         return Source(adapter, Transport(settings, self._session.connections))

@@ -13,7 +13,7 @@ from slicecore.settings import SourceSettings
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
-class Unexpanded(dict[str, str]):
+class LenientEnvironment(dict[str, str]):
     """The environment, in which a variable that only the workers have stands for itself."""
 
     def __init__(self) -> None:
@@ -24,11 +24,8 @@ class Unexpanded(dict[str, str]):
 
 
 def check_entry(written: dict[str, Any], settings: SourceSettings) -> None:
+    """Raise `UsageError` if the entry holds a key, or needs a variable that is not set."""
     where = f"source {settings.name}"
-    if settings.topic:
-        raise UsageError(
-            f"{where}: workers do not apply topic. Submit without it, then run harvest with it."
-        )
     for key, value in settings:
         if isinstance(value, SecretStr) and _is_literal_key(key, str(written.get(key) or "")):
             variable = f"{settings.type}_{key}".upper()
@@ -44,7 +41,7 @@ def check_entry(written: dict[str, Any], settings: SourceSettings) -> None:
 def queued_entry(
     written: dict[str, Any], checked: SourceSettings, expanded: SourceSettings
 ) -> dict[str, Any]:
-    """`expanded` is one of the sources that the entry stands for."""
+    """Return the entry to queue for `expanded`, one of the sources that `written` stands for."""
     plain, shaping = expanded.model_dump(mode="json"), expanded.stored()
     entry = dict(written)
     for key, value in expanded:
@@ -57,7 +54,9 @@ def queued_entry(
 
 
 def file_sizes(settings: SourceSettings) -> dict[str, int]:
-    return {str(path): path.stat().st_size for path in settings.paths()}
+    """Return the files that a worker needs for the source, each with its size."""
+    paths = [*settings.paths(), settings.topic]
+    return {str(path): path.stat().st_size for path in paths if path}
 
 
 def _is_literal_key(key: str, text: str) -> bool:

@@ -27,7 +27,7 @@ _LONGEST_QUEUE_NAME = 128
 _RACES = ("23505", "P0001")  # Another worker took the lock, or finished the job, first.
 
 
-class Lane(NamedTuple):
+class QueueKey(NamedTuple):
     """What one job works on: a host, or the files of one source."""
 
     name: str
@@ -42,7 +42,7 @@ class Lane(NamedTuple):
 
     @property
     def queue(self) -> str:
-        """A queue to each lane lets a worker choose, and no job waits behind another's lock."""
+        """Each key has its own queue, so a worker can choose and no job waits for another."""
         return self.name[:_LONGEST_QUEUE_NAME]
 
 
@@ -62,48 +62,58 @@ def install(database: Database) -> None:
 
 
 class Jobs:
-    """No job has a `queueing_lock`, which would make the retry of a stalled one fail."""
+    """Procrastinate's job manager, on one of our connections.
+
+    No job has a `queueing_lock`, which would make the retry of a stalled one fail.
+    """
 
     def __init__(self, connection: sa.Connection) -> None:
         self._manager = JobManager(_OnConnection(connection))
 
-    def defer(self, lanes: Iterable[Lane]) -> None:
+    def defer(self, queue_keys: Iterable[QueueKey]) -> None:
         new = [
-            Job(queue=lane.queue, lock=lane.name, queueing_lock=None, task_name="threadslice.work")
-            for lane in lanes
+            Job(
+                queue=queue_key.queue,
+                lock=queue_key.name,
+                queueing_lock=None,
+                task_name="threadslice.work",
+            )
+            for queue_key in queue_keys
         ]
         if new:
-            _now(self._manager.batch_defer_jobs_async(new))
+            _run_now(self._manager.batch_defer_jobs_async(new))
 
-    def fetch(self, lanes: Iterable[Lane], worker_id: int) -> Job | None:
-        return _now(self._manager.fetch_job([lane.queue for lane in lanes], worker_id))
+    def fetch(self, queue_keys: Iterable[QueueKey], worker_id: int) -> Job | None:
+        return _run_now(
+            self._manager.fetch_job([queue_key.queue for queue_key in queue_keys], worker_id)
+        )
 
     def finish(self, job_id: int) -> None:
-        _now(self._manager.finish_job_by_id_async(job_id, Status.SUCCEEDED, delete_job=True))
+        _run_now(self._manager.finish_job_by_id_async(job_id, Status.SUCCEEDED, delete_job=True))
 
     def stalled(self, seconds: float) -> list[Job]:
-        return list(_now(self._manager.get_stalled_jobs(seconds_since_heartbeat=seconds)))
+        return list(_run_now(self._manager.get_stalled_jobs(seconds_since_heartbeat=seconds)))
 
     def taken_by(self, worker_id: int) -> list[Job]:
         jobs = self._manager.list_jobs_async(status=Status.DOING.value, worker_id=worker_id)
-        return list(_now(jobs))
+        return list(_run_now(jobs))
 
     def retry(self, job: Job) -> None:
-        _now(self._manager.retry_job(job))
+        _run_now(self._manager.retry_job(job))
 
     def register_worker(self, forget_after: float) -> int:
-        _now(self._manager.prune_stalled_workers(forget_after))
-        return _now(self._manager.register_worker())
+        _run_now(self._manager.prune_stalled_workers(forget_after))
+        return _run_now(self._manager.register_worker())
 
     def unregister_worker(self, worker_id: int) -> None:
-        _now(self._manager.unregister_worker(worker_id))
+        _run_now(self._manager.unregister_worker(worker_id))
 
     def beat(self, worker_id: int) -> None:
-        _now(self._manager.update_heartbeat(worker_id))
+        _run_now(self._manager.update_heartbeat(worker_id))
 
 
 class _OnConnection(BaseAsyncConnector):
-    """The manager's methods are coroutines. Over this connector they never wait."""
+    """A connector whose coroutines run on a plain connection, and so never suspend."""
 
     def __init__(self, connection: sa.Connection) -> None:
         self._connection: Any = connection.connection.driver_connection
@@ -133,7 +143,8 @@ def _fault(error: BaseException) -> StorageFault:
     return fault_of(error, "the queue") or StorageFault("the queue", error)
 
 
-def _now(call: Coroutine[Any, Any, T]) -> T:
+def _run_now(call: Coroutine[Any, Any, T]) -> T:
+    """Return the result of a coroutine that never suspends."""
     try:
         call.send(None)
     except StopIteration as done:

@@ -1,4 +1,4 @@
-"""The lanes that a worker holds. Taking one raises its epoch, which shuts out the last holder."""
+"""The queue keys that a worker holds. Taking one raises its epoch, to shut out its last holder."""
 
 import logging
 import threading
@@ -13,10 +13,10 @@ from slicecore.http.client import HostLock
 from slicecore.http.throttle import Throttle
 from storage.database import Database
 from storage.queue import fleet
-from storage.queue.hosts import hosts
+from storage.schema import hosts
 from threadslice.fleet.backlog import lock_queue, match_jobs_to_tasks
-from threadslice.fleet.jobs import Jobs, Lane
-from threadslice.fleet.presence import has_been_up
+from threadslice.fleet.heartbeat import server_has_been_up
+from threadslice.fleet.jobs import Jobs, QueueKey
 
 log = logging.getLogger("threadslice")
 _host = hosts.c
@@ -26,19 +26,19 @@ _WAIT_FOR_A_BUSY_HOST = 15
 
 
 class Superseded(Stopped):
-    """The lane has gone to another worker, or its source was submitted again."""
+    """The queue key has gone to another worker, or its source was submitted again."""
 
 
 @dataclass
 class Lease:
-    lane: Lane
+    queue_key: QueueKey
     job_id: int
     epoch: int
     users: int = 1
 
     @property
     def key(self) -> dict[str, object]:
-        return {"of_host": self.lane.name, "of_epoch": self.epoch}
+        return {"of_host": self.queue_key.name, "of_epoch": self.epoch}
 
 
 class Leases(HostLock):
@@ -54,43 +54,47 @@ class Leases(HostLock):
     def names(self) -> list[str]:
         return list(self._held)
 
-    def take(self, lanes: list[Lane]) -> Lease | None:
-        """Whichever of these Procrastinate hands out."""
+    def take(self, queue_keys: list[QueueKey]) -> Lease | None:
+        """Lease whichever of these keys Procrastinate hands out, if any."""
         with self._lock:
-            lease = self._database.write(lambda c: self._fetch(c, lanes)) if lanes else None
+            lease = (
+                self._database.write(lambda c: self._fetch(c, queue_keys)) if queue_keys else None
+            )
             if lease:
-                self._held[lease.lane.name] = lease
+                self._held[lease.queue_key.name] = lease
             return lease
 
     def release(self, lease: Lease) -> None:
         def finish(connection: sa.Connection) -> None:
             if self.renew(connection, lease):
-                self._raise_epoch(connection, lease.lane.name)
+                self._raise_epoch(connection, lease.queue_key.name)
                 Jobs(connection).finish(lease.job_id)
             else:
-                log.warning("%s went to another worker while this one was silent", lease.lane.name)
+                log.warning(
+                    "%s went to another worker while this one was silent", lease.queue_key.name
+                )
 
         with self._lock:
             lease.users -= 1
             if not lease.users:
-                del self._held[lease.lane.name]
+                del self._held[lease.queue_key.name]
                 self._database.write(finish)
 
     def renew(self, connection: sa.Connection, lease: Lease) -> bool:
         """Record the host's spacing for its next holder, and keep it ours until the commit."""
-        throttle = self._throttles[lease.lane.name]
+        throttle = self._throttles[lease.queue_key.name]
         values = lease.key | {"wait": throttle.wait(), "spacing": throttle.interval}
         return bool(connection.execute(self._renew, values).rowcount)
 
     @contextmanager
     def holding(self, host: str) -> Iterator[None]:
-        """A redirect or a login can lead to a host other than the task's. That one is borrowed."""
+        """Lease a host for one request: a redirect or a login can lead away from the task's."""
         with self._lock:
             if lease := self._held.get(host):
                 lease.users += 1
             else:
-                self._database.write(lambda connection: _ensure_job(connection, Lane(host)))
-                lease = self.take([Lane(host)])
+                self._database.write(lambda connection: _ensure_job(connection, QueueKey(host)))
+                lease = self.take([QueueKey(host)])
         if not lease:
             raise Later(_WAIT_FOR_A_BUSY_HOST, f"{host} is with another worker")
         try:
@@ -99,6 +103,7 @@ class Leases(HostLock):
             self.release(lease)
 
     def confirm(self, host: str) -> None:
+        """Raise `Superseded` if the host has gone to another worker."""
         if not self._database.rows(_still_ours, self._held[host].key):
             raise Superseded
 
@@ -118,7 +123,7 @@ class Leases(HostLock):
 
     def _retry_stalled(self, connection: sa.Connection) -> None:
         jobs = Jobs(connection)
-        stalled = jobs.stalled(fleet.STALLED_SECONDS) if has_been_up(connection) else []
+        stalled = jobs.stalled(fleet.STALLED_SECONDS) if server_has_been_up(connection) else []
         # One of our own is unknown to us if the reply to the commit that took it was lost.
         found = {job.id: job for job in (*stalled, *jobs.taken_by(self._worker_id))}
         for lease in self._held.values():
@@ -132,15 +137,15 @@ class Leases(HostLock):
             connection.execute(taken_back.values(epoch=_host.epoch + 1, due=due))
             jobs.retry(job)
 
-    def _fetch(self, connection: sa.Connection, lanes: list[Lane]) -> Lease | None:
-        job = Jobs(connection).fetch(lanes, self._worker_id)
+    def _fetch(self, connection: sa.Connection, queue_keys: list[QueueKey]) -> Lease | None:
+        job = Jobs(connection).fetch(queue_keys, self._worker_id)
         if not job or not job.id or not job.lock:
             return None
         epoch, wait, delay = self._raise_epoch(connection, job.lock)
         throttle = self._throttles[job.lock]
         throttle.hold(wait)
         throttle.slowed = max(throttle.slowed, delay)
-        return Lease(Lane(job.lock), job.id, epoch)
+        return Lease(QueueKey(job.lock), job.id, epoch)
 
     def _raise_epoch(self, connection: sa.Connection, name: str) -> tuple[int, float, float]:
         insert = self._database.insert(hosts).values(host=name, epoch=1)
@@ -154,7 +159,7 @@ class Leases(HostLock):
         return epoch, wait, delay
 
 
-def _ensure_job(connection: sa.Connection, lane: Lane) -> None:
+def _ensure_job(connection: sa.Connection, queue_key: QueueKey) -> None:
     lock_queue(connection, wait=True)
-    if not connection.scalar(sa.select(sa.exists().where(fleet.jobs.c.lock == lane.name))):
-        Jobs(connection).defer([lane])
+    if not connection.scalar(sa.select(sa.exists().where(fleet.jobs.c.lock == queue_key.name))):
+        Jobs(connection).defer([queue_key])

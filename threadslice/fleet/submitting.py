@@ -15,11 +15,11 @@ from slicecore.settings import SourceSettings
 from storage.database import Database
 from storage.privacy import make_private
 from storage.queue.claims import claimed
-from storage.queue.fleet import submissions
+from storage.schema import seeds as seed_table
+from storage.schema import submissions
 from storage.statements import chunks
 from storage.warc.writer import CaptureWriter
 from storage.write.refresh import begin_refresh, is_refreshing
-from storage.write.seeds import seeds as seed_table
 from storage.write.selection import widens
 from storage.write.sources import stored_settings
 from storage.write.unit_of_work import UnitOfWork
@@ -27,8 +27,9 @@ from threadslice.api.status import Status, status
 from threadslice.config.adapters import adapter_class
 from threadslice.config.job import Job, JobFlags, load_job, source_of
 from threadslice.fleet.backlog import Backlog, lock_queue, match_jobs_to_tasks
-from threadslice.fleet.entries import Unexpanded, check_entry, file_sizes, queued_entry
+from threadslice.fleet.entries import LenientEnvironment, check_entry, file_sizes, queued_entry
 from threadslice.fleet.jobs import install, require_server
+from threadslice.runner.finish import relevance_test
 
 log = logging.getLogger("threadslice")
 _SOURCES_PER_COMMIT = 200
@@ -49,7 +50,9 @@ def submit(
     a target too. Submitting a source again retries its gaps, and gives it the new settings.
     """
     mined = _boards_among_seeds(flags.get("db"), targets) if seeds else {}
-    job = load_job([*targets, *mined.values()], config, source, variables=Unexpanded(), **flags)
+    job = load_job(
+        [*targets, *mined.values()], config, source, variables=LenientEnvironment(), **flags
+    )
     require_server(job.db)
     with ExitStack() as stack:
         new = _submissions(job, mined, stack)
@@ -59,7 +62,11 @@ def submit(
         install(database)
         if any(adapter.settings.cookies for adapter, _ in new):
             make_private(database)
+        earlier = stored_settings(database).keys() & names
         _queue(database, job, new, refresh)
+        # A change of `topic` alone makes no task, so no worker would apply it.
+        for name in sorted(earlier):
+            Backlog(database, ()).finish(name)
     return status(job.db, source=names)
 
 
@@ -68,6 +75,7 @@ def _submissions(job: Job, mined: Collection[str], stack: ExitStack) -> list[Sub
     stack.callback(session.connections.close)
     for written, checked in zip(job.entries.values(), job.sources, strict=True):
         check_entry(written, checked)
+        relevance_test(checked.topic)  # A bad file of examples is refused now.
         if checked.name in mined:  # Strangers named it, so it may not lead to a private address.
             written, checked = written | {"mined": True}, checked.model_copy(update={"mined": True})
         kind = adapter_class(checked.type)
@@ -87,7 +95,7 @@ def _submissions(job: Job, mined: Collection[str], stack: ExitStack) -> list[Sub
 
 
 def _queue(database: Database, job: Job, new: list[Submission], refresh: bool) -> None:
-    """A higher revision stops the workers that hold a source under its earlier settings."""
+    """Store the submissions. A higher revision stops workers that hold the earlier settings."""
     no_captures = CaptureWriter(database, None)
     unit_of_work = UnitOfWork(database, job.selection, lambda _: no_captures)
     insert, raised = database.insert(submissions), {"revision": submissions.c.revision + 1}
@@ -116,13 +124,13 @@ def _begin_refreshes(
 ) -> None:
     for source in sources:
         if source.name in known and is_refreshing(database, source.name):
-            Backlog(database, ()).conclude(source.name)  # Its worker may have died just short.
+            Backlog(database, ()).finish(source.name)  # Its worker may have died just short.
         if source.name in known:
             begin_refresh(database, source, known[source.name])
 
 
 def _boards_among_seeds(db: str | Path | None, targets: Sequence[str]) -> dict[str, str]:
-    """By source name, less those that are targets already."""
+    """Return the URL of each seed that is a board and no target yet, by source name."""
     require_server(db)
     seed = seed_table.c
     query = sa.select(seed.url).where(seed.engine.is_not(None)).distinct().order_by(seed.url)

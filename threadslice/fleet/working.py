@@ -14,17 +14,17 @@ from slicecore.errors import UsageError
 from slicecore.http.client import Session
 from storage.database import Database
 from storage.privacy import make_private
-from storage.queue.fleet import submissions
+from storage.schema import submissions
 from storage.warc import files as warc_files
 from storage.warc import writer as warc
 from threadslice.api.status import Status, status
 from threadslice.fleet.backlog import Backlog
 from threadslice.fleet.catalog import Catalog
-from threadslice.fleet.crew import Crew
+from threadslice.fleet.heartbeat import Heartbeat
 from threadslice.fleet.jobs import install, require_server
+from threadslice.fleet.lease_job import WorkerContext
 from threadslice.fleet.leases import Leases
-from threadslice.fleet.presence import Presence
-from threadslice.fleet.shift import Station
+from threadslice.fleet.pool import WorkerPool
 
 log = logging.getLogger("threadslice")
 _MOST_HOSTS = 200
@@ -57,20 +57,22 @@ def worker(
         install(database)
         _check_pins(database, pinned, until_idle)
         warc_files.recover(database)
-        presence = stack.enter_context(Presence(database, name, db_session))
+        heartbeat = stack.enter_context(Heartbeat(database, name, db_session))
         captures = _Captures(database, stack, name, warc_dir, int(warc_mb * 2**20))
         session = Session()
         stack.callback(session.connections.close)
-        session.host_lock = leases = Leases(database, presence.id, session.throttles)
+        session.host_lock = leases = Leases(database, heartbeat.id, session.throttles)
         backlog, catalog = Backlog(database, pinned), Catalog(database, session)
-        station = Station(name, database, session, leases, backlog, catalog, captures.writer_for)
-        crew = Crew(station, hosts, bool(pinned))
+        context = WorkerContext(
+            name, database, session, leases, backlog, catalog, captures.writer_for
+        )
+        pool = WorkerPool(context, hosts, bool(pinned))
         log.info("Worker %s is serving %s", name, database.label)
         try:
-            crew.run(until_idle)
+            pool.run(until_idle)
         finally:
-            if crew.stop():
-                presence.sign_off()
+            if pool.stop():
+                heartbeat.unregister()
         served = pinned or _submitted(database)
     return status(db, source=served)
 

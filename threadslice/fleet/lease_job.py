@@ -1,4 +1,4 @@
-"""One job: work a lane's tasks for a while, with the runner that `harvest` uses."""
+"""A job: runs the tasks of one leased queue key for a while, with the runner of `harvest`."""
 
 import logging
 import time
@@ -12,14 +12,13 @@ import sqlalchemy as sa
 
 from slicecore.http.client import Session
 from storage.database import Database
-from storage.queue.fleet import submissions
 from storage.queue.tasks import TaskQueue
-from storage.schema import tasks
+from storage.schema import submissions, tasks
 from storage.warc.writer import CaptureWriter
 from storage.write.selection import stored_selection
 from storage.write.unit_of_work import Batch, UnitOfWork
 from threadslice.fleet.backlog import Backlog
-from threadslice.fleet.catalog import Catalog, Served
+from threadslice.fleet.catalog import Catalog, OpenSource
 from threadslice.fleet.leases import Lease, Leases, Superseded
 from threadslice.runner import Runner
 
@@ -34,8 +33,8 @@ _report = (
 
 
 @dataclass
-class Station:
-    """What a worker's shifts share. `captures_for` takes a row of `submissions`."""
+class WorkerContext:
+    """What a worker's jobs share. `captures_for` takes a row of `submissions`."""
 
     name: str
     database: Database
@@ -46,24 +45,26 @@ class Station:
     captures_for: Callable[[Any], CaptureWriter]
 
 
-class Shift:
-    def __init__(self, station: Station, lease: Lease) -> None:
+class LeaseJob:
+    def __init__(self, context: WorkerContext, lease: Lease) -> None:
         self.lease = lease
         self.began = time.monotonic()
         self.is_cut_short = False
-        self._station = station
-        self._served: dict[str, Served] = {}
+        self._context = context
+        self._opened: dict[str, OpenSource] = {}
         self._requests: Counter[str] = Counter()
         self._runner: Runner | None = None
 
     def run(self) -> None:
-        station = self._station
+        context = self._context
         with ExitStack() as stack:
-            stack.callback(station.leases.release, self.lease)
-            for name in station.backlog.sources_of(self.lease.lane, station.catalog.declined()):
-                if served := stack.enter_context(station.catalog.serving(name)):
-                    self._served[name] = served
-            if self._served:
+            stack.callback(context.leases.release, self.lease)
+            for name in context.backlog.sources_of(
+                self.lease.queue_key, context.catalog.declined()
+            ):
+                if opened := stack.enter_context(context.catalog.opened(name)):
+                    self._opened[name] = opened
+            if self._opened:
                 self._work()
 
     def wind_down(self) -> None:
@@ -72,32 +73,32 @@ class Shift:
             self._runner.wind_down()
 
     def _work(self) -> None:
-        station, served = self._station, self._served
-        database, lane = station.database, self.lease.lane
-        log.debug("Working on %s", lane.name)
-        captures = {name: station.captures_for(each.submission) for name, each in served.items()}
+        context, opened = self._context, self._opened
+        database, queue_key = context.database, self.lease.queue_key
+        log.debug("Working on %s", queue_key.name)
+        captures = {name: context.captures_for(each.submission) for name, each in opened.items()}
         unit_of_work = UnitOfWork(
             database, stored_selection(database), captures.__getitem__, self._fence
         )
-        queue = TaskQueue(database, tasks.c.source.in_(list(served)), lane.host)
-        sources = {name: each.source for name, each in served.items()}
-        self._runner = Runner(sources, unit_of_work, queue, station.session, _LONGEST_IDLE)
+        queue = TaskQueue(database, tasks.c.source.in_(list(opened)), queue_key.host)
+        sources = {name: each.source for name, each in opened.items()}
+        self._runner = Runner(sources, unit_of_work, queue, context.session, _LONGEST_IDLE)
         if not self.is_cut_short:
             self._runner.run()
-        for name in served:
-            station.backlog.conclude(name)
+        for name in opened:
+            context.backlog.finish(name)
 
     def _fence(self, connection: sa.Connection, source: str, batch: Batch) -> None:
-        """Both rows stay locked until the commit, so neither can change hands during it."""
+        """Raise `Superseded` if the lease or the submission changed. Both stay locked to commit."""
         self._requests[source] += batch.requests
         minutes = max(time.monotonic() - self.began, 1) / 60
         values = {
             "of_source": source,
-            "of_revision": self._served[source].submission.revision,
-            "worker": self._station.name,
+            "of_revision": self._opened[source].submission.revision,
+            "worker": self._context.name,
             "requests_per_minute": round(self._requests[source] / minutes, 1),
         }
-        if not self._station.leases.renew(connection, self.lease):
+        if not self._context.leases.renew(connection, self.lease):
             raise Superseded
         if not connection.execute(_report, values).rowcount:
             raise Superseded

@@ -1,0 +1,68 @@
+"""The end of a source's harvest, which is the same for `harvest` and for workers."""
+
+import logging
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from seeds_mining.crawl.examples import read_examples
+from seeds_mining.crawl.topic_model import THRESHOLD, TopicModel, require_scikit_learn
+from storage.database import Database
+from storage.forget.bookkeeping import clear_after_harvest
+from storage.queue.tasks import TaskState
+from storage.schema import sources, tasks
+from storage.write.refresh import end_refresh, is_refreshing
+from storage.write.reply_tree import arrange_threads
+from storage.write.topic import mark_topic
+
+log = logging.getLogger("threadslice")
+RelevanceTest = Callable[[str], bool]
+
+
+def finish_sources(database: Database, topics: Mapping[str, RelevanceTest | None]) -> None:
+    """Arrange each source's replies and apply its topic. Doing so twice is safe.
+
+    If a source has no task left, its refresh ends too, and its tasks and state lose whatever was
+    forgotten.
+    """
+    finished = []
+    for source, is_relevant in topics.items():
+        arrange_threads(database, source)
+        mark_topic(database, source, is_relevant)
+        # This is asked first, or a refresh that began just now would be taken for finished.
+        was_refreshing = is_refreshing(database, source)
+        if not is_finished(database, source):
+            continue
+        finished.append(source)
+        if was_refreshing:
+            marked = end_refresh(database, source)
+            log.info("%s: %d posts are gone, and were marked deleted", source, marked)
+    clear_after_harvest(database, finished)
+
+
+def is_finished(database: Database, source: str) -> bool:
+    """Return whether all of a source's tasks have run. One with no task is being started over."""
+    has_task = sa.exists().where(tasks.c.source == source)
+    is_left = tasks.c.state.in_([TaskState.PENDING.value, TaskState.WAITING.value])
+    query = sa.select(sources.c.name).where(
+        sources.c.name == source, sources.c.error.is_(None), has_task, ~has_task.where(is_left)
+    )
+    return bool(database.rows(query))
+
+
+def relevance_test(topic: Path | None) -> RelevanceTest | None:
+    """Return the test that a `topic:` file of examples gives. Raise `UsageError` for a bad file."""
+    if topic is None:
+        return None
+    require_scikit_learn("topic:")
+    changed_at = topic.stat().st_mtime_ns if topic.exists() else None
+    return _trained_test(topic, changed_at)
+
+
+@lru_cache(maxsize=16)
+def _trained_test(topic: Path, changed_at: int | None) -> RelevanceTest:
+    """`changed_at` is only part of the cache's key, so that an edited file is read again."""
+    model = TopicModel(read_examples(topic))
+    return lambda text: model.relevance(text) > THRESHOLD
