@@ -147,12 +147,18 @@ def test_what_reddit_moderators_removed_is_deleted(tmp_path, mark):
     assert post["deleted"]
 
 
-def test_spam_that_format_0005_stored_as_standing_is_withheld(db):
+@pytest.mark.parametrize(
+    ("source_type", "metas"),
+    [
+        ("disqus", ['{"isSpam":true}', '{"isApproved":false}', '{"about":{"isSpam":true}}']),
+        ("nyt", ['{"status":"rejected"}', '{"status":"Pending"}', '{"status":"Approved"}']),
+    ],
+)
+def test_spam_that_format_0005_stored_as_standing_is_withheld(db, source_type, metas):
     dump = ROOT / "tests/storage/formats/0005.sql.gz"
-    metas = ['{"isSpam":true}', '{"isApproved":false}', '{"about":{"isSpam":true}}']
     with closing(sqlite3.connect(db)) as connection, connection:
         connection.executescript(gzip.decompress(dump.read_bytes()).decode())
-        connection.execute("UPDATE sources SET type = 'disqus'")
+        connection.execute("UPDATE sources SET type = ?", [source_type])
         chosen = connection.execute("SELECT source, id FROM posts WHERE NOT deleted").fetchmany(3)
         for meta, key in zip(metas, chosen, strict=True):
             connection.execute(
