@@ -198,7 +198,7 @@ def _inherits(db: Path, file: str, owner: Owner) -> bool:
     copies = _other_users(db, file)
     if not copies:
         return True
-    if owner.get("id") in map(_file_id, copies):
+    if any(_file_id(copy) == owner.get("id") for copy in copies):
         return False
     if written_by:
         return db.name == written_by.name

@@ -64,8 +64,8 @@ def upgrade() -> None:
 def _mark_hidden_posts_deleted(connection: sa.Connection) -> None:
     """Mark spam and unapproved comments as deleted. Format 0005 stored them as standing posts."""
     sources = sa.table("sources", sa.column("name"), sa.column("type"))
-    columns = map(sa.column, ("source", "id", "deleted"))
-    posts = sa.table("all_posts", *columns, sa.column("meta", Json))
+    names = ("source", "id", "deleted")
+    posts = sa.table("all_posts", *map(sa.column, names), sa.column("meta", Json))
     meta_text = sa.cast(posts.c.meta, sa.Text)
     candidates = (
         sa.select(posts.c.source, posts.c.id, posts.c.meta, sources.c.type)
