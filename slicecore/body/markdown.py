@@ -19,6 +19,9 @@ _BARE_URL = re.compile(rf"https?://(?:\\\S|[^\s()<>\[\]\"`\\]|{_PARENTHESES})++"
 _ESCAPED = re.compile(r"\\(\W|_)")
 # The parser's time grows faster than its input, so it gets a very long paragraph in pieces.
 _PIECE = re.compile(r".{1,10000}(?!\S)|.{10000}", re.DOTALL)
+_INLINE_RULES = ("escape", "link", "image")
+_LINK_NESTING = 4  # Each level multiplies the time spent on unmatched brackets.
+_BLOCK_NESTING = 20
 _BLOCK_RULES = ("blockquote", "code", "fence", "heading", "hr", "list")
 
 
@@ -52,7 +55,7 @@ def _addresses(markdown: str) -> Iterator[tuple[str, bool]]:
 
 def _parsed_addresses(markdown: str) -> Iterator[tuple[str, bool]]:
     target = ""
-    for token in _parser("escape", "link", "image").parseInline(markdown)[0].children or []:
+    for token in _parser(_INLINE_RULES, _LINK_NESTING).parseInline(markdown)[0].children or []:
         if token.type == "image":
             yield str(token.attrs["src"]), True
         elif token.type == "link_open":
@@ -79,16 +82,16 @@ def _block_quotes(lines: list[str]) -> list[QuoteSpan]:
     source = "\n".join(line.replace(">!", "!", 1) for line in lines).replace("\r", " ")
     return [
         span_with_attribution(lines, *token.map)
-        for token in _parser(*_BLOCK_RULES).parse(source)
+        for token in _parser(_BLOCK_RULES, _BLOCK_NESTING).parse(source)
         if token.type == "blockquote_open" and token.level == 0 and token.map
     ]
 
 
 @cache
-def _parser(*rules: str) -> "MarkdownIt":
+def _parser(rules: tuple[str, ...], nesting: int) -> "MarkdownIt":
     """Return a parser that knows only these rules, and leaves addresses as they are written."""
     from markdown_it import MarkdownIt
 
-    parser = MarkdownIt("zero").enable(rules)
+    parser = MarkdownIt("zero", {"maxNesting": nesting}).enable(rules)
     parser.normalizeLink = str  # type: ignore[method-assign, assignment]
     return parser
