@@ -58,7 +58,7 @@ class Crawled:
         return self.found / max(self.requests, 1)
 
     def finds(self) -> Iterator[dict[str, Any]]:
-        """The thread pages, forums or relevant pages, in the order found. Each has a `url`."""
+        """Yield the thread pages, forums or relevant pages in the order found. Each has a `url`."""
         with Database(self._db) as database:
             stored = StoredState(database, schema.state, self.status.sources[0].name)
             yield from (find for _, find in stored.scan(FINDS))
@@ -95,8 +95,8 @@ def crawl(
     if not starts:
         raise UsageError("Give at least one URL to start from.")
     goal = goal.strip().lower()
-    _refuse_unless(goal, "forums", backlinks=backlinks)
-    _refuse_unless(goal, "topic", examples=examples, keyword=keywords, no_blocks=not blocks)
+    _check_flags_of_goal(goal, "forums", backlinks=backlinks)
+    _check_flags_of_goal(goal, "topic", examples=examples, keyword=keywords, no_blocks=not blocks)
     if same_site and goal == "forums":
         raise UsageError("--same-site goes with --goal topic. Forums are sought on other sites.")
     texts = _examples(examples, keywords) if goal == "topic" else None
@@ -131,16 +131,17 @@ def crawl(
     run_sources(
         db, [crawler], selection, capture=goal != "forums", session=session, on_progress=on_progress
     )
-    return _outcome(db, settings.name)
+    return _result(db, settings.name)
 
 
-def _outcome(db: str | Path, source: str) -> Crawled:
+def _result(db: str | Path, source: str) -> Crawled:
     with Database(db) as database:
         stats = CrawlStats.of(State(StoredState(database, schema.state, source)))
     return Crawled(status(db, source=[source]), stats.requests, stats.finds, stats.points(), db)
 
 
-def _refuse_unless(goal: str, owner: str, **flags: object) -> None:
+def _check_flags_of_goal(goal: str, owner: str, **flags: object) -> None:
+    """Raise UsageError if a flag that belongs to the goal `owner` is given with another."""
     for name, value in flags.items():
         if value and goal != owner:
             flag = f"--{name.replace('_', '-')}"
@@ -172,7 +173,7 @@ def _exists(db: str | Path) -> bool:
 
 
 def _selection(db: str | Path, start: When | None, end: When | None) -> Selection:
-    """With no window given, that of the snapshot, or else all dates."""
+    """Return the snapshot's selection, or that of all dates, with any given window applied."""
     window, fixed = checked_window(start, end) if start or end else None, None
     if _exists(db):
         with Database(db, write=True) as database:

@@ -25,7 +25,7 @@ from storage.links.lookup_table import LinkTable, Page
 log = logging.getLogger("threadslice")
 T = TypeVar("T")
 # A capture as it is cached: its time, its status, and the digest of its URL.
-Kept = list[Any]
+CachedCapture = list[Any]
 
 _KEPT_CAPTURES = 50
 _NEAREST_CRAWLS = 3
@@ -37,7 +37,7 @@ _SECONDS_BETWEEN_LINES = 30
 
 
 class Lookups(ABC):
-    """`unanswered` counts the pages that could not be asked about. They are never cached."""
+    """Looks pages up in a remote index. Failures count as `unanswered`, and are not cached."""
 
     def __init__(self, name: str, database: Database, table: LinkTable, http: Client) -> None:
         self.unanswered = 0
@@ -60,7 +60,7 @@ class Lookups(ABC):
 
     @abstractmethod
     def _collections(self, posted: float) -> tuple[str, ...]:
-        """Where to look, in order, until it is found."""
+        """Return the collections to search for a link posted at that time, best first."""
 
     @abstractmethod
     def _index(
@@ -74,10 +74,8 @@ class Lookups(ABC):
         for host, _ in self._table.hosts():
             pages = self._table.pages(host)
             while batch := list(islice(pages, _PAGES_AT_ONCE)):
-                if (
-                    len(batch) >= _PAGES_PER_LISTING_REQUEST
-                    and self._failures < _FAILURES_TO_GIVE_UP
-                ):
+                has_given_up = self._failures >= _FAILURES_TO_GIVE_UP
+                if len(batch) >= _PAGES_PER_LISTING_REQUEST and not has_given_up:
                     self._list_together(batch)
                 yield from batch
 
@@ -96,14 +94,16 @@ class Lookups(ABC):
         self._add(collection, page, kept)
         return bool(kept)
 
-    def _ask(self, collection: str, page: Page) -> list[Kept]:
-        """An index knows most spellings, but keeps tracking parameters."""
+    def _ask(self, collection: str, page: Page) -> list[CachedCapture]:
+        """Ask for a page as it is spelled, then without the tracking parameters, and cache the
+        answer.
+        """
         spelled, captures = page.urls[0].partition("#")[0], []
         for url in dict.fromkeys([spelled, without_noise(spelled)]):
             found = self._unless_given_up(partial(self._index_or_nothing, collection, url))
             if captures := [each for each in found if link_key(each.url) == page.key]:
                 break
-        kept = _worth_keeping(captures, page)
+        kept = _for_cache(captures, page)
         store_lookups(self._database, {self._digest(collection, page.key): kept})
         return kept
 
@@ -116,7 +116,7 @@ class Lookups(ABC):
             return []
 
     def _list_together(self, pages: list[Page]) -> None:
-        """One listing of a site can answer for many pages. On a large site it is given up."""
+        """Answer many pages with one listing of their site, unless the listing is too long."""
         unknown: dict[str, dict[str, Page]] = defaultdict(dict)
         try:
             for page in pages:
@@ -143,14 +143,13 @@ class Lookups(ABC):
                     found[key] = _thinned([*found[key], capture], pages[key])
             if following is None:
                 answers = {
-                    self._digest(collection, k): _worth_keeping(c, pages[k])
-                    for k, c in found.items()
+                    self._digest(collection, k): _for_cache(c, pages[k]) for k, c in found.items()
                 }
                 store_lookups(self._database, answers)
                 return
         store_lookups(self._database, {too_long: []} if budget else {})
 
-    def _add(self, collection: str, page: Page, kept: list[Kept]) -> None:
+    def _add(self, collection: str, page: Page, kept: list[CachedCapture]) -> None:
         spellings = {_short_digest(url): url for url in page.urls}
         for captured, status, digest in kept:
             url, moment = spellings.get(digest, ""), from_epoch(captured)
@@ -215,11 +214,15 @@ class CommonCrawlLookups(Lookups):
         return f"{collection}/{stamp}/{url}"
 
 
+def _is_usable(capture: Capture) -> bool:
+    return capture.time is not None and (capture.status or 200) < 400
+
+
 def _thinned(captures: list[Capture], page: Page, most: int = 4 * _KEPT_CAPTURES) -> list[Capture]:
-    """The best for each day on which the page was linked, and some for posts yet to come."""
+    """Reduce many captures to the best for each time of posting, and a spread for later posts."""
     if len(captures) <= most + len(page.times):
         return captures
-    usable = [each for each in captures if each.time and (each.status or 200) < 400]
+    usable = list(filter(_is_usable, captures))
 
     def best_for(posted: float) -> Capture:
         return min(
@@ -230,11 +233,11 @@ def _thinned(captures: list[Capture], page: Page, most: int = 4 * _KEPT_CAPTURES
     return list(dict.fromkeys([*map(best_for, page.times if usable else ()), *spread]))
 
 
-def _worth_keeping(captures: list[Capture], page: Page) -> list[Kept]:
+def _for_cache(captures: list[Capture], page: Page) -> list[CachedCapture]:
     return [
         [each.time.timestamp(), each.status, _short_digest(each.url)]
         for each in _thinned(captures, page, _KEPT_CAPTURES)
-        if each.time and (each.status or 200) < 400
+        if each.time and _is_usable(each)
     ]
 
 

@@ -91,11 +91,13 @@ def _notes(page: Page) -> Iterator[str]:
 
 
 def _when(stamp: Stamp | None) -> str | None:
-    if stamp is None or stamp.at is None:
-        return f"? {_cut(stamp.text, 24)}" if stamp else None
-    return (
-        f"{stamp.at:%Y-%m-%d}" if stamp.precision == "day" else stamp.at.isoformat(" ", "minutes")
-    )
+    if stamp is None:
+        return None
+    if stamp.at is None:
+        return f"? {_cut(stamp.text, 24)}"
+    if stamp.precision == "day":
+        return f"{stamp.at:%Y-%m-%d}"
+    return stamp.at.isoformat(" ", "minutes")
 
 
 def _cut(text: str | None, width: int = _WIDTH) -> str | None:
