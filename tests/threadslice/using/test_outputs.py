@@ -16,7 +16,7 @@ from threadslice.output.key_guard import _is_marked
 # Stops in the middle of an export, with its draft open.
 PAUSED_EXPORT = """
 import signal, sys, threadslice
-from threadslice.exporting.corpus import Corpus
+from threadslice.exports.corpus import Corpus
 
 def threads(corpus):
     print(flush=True)
