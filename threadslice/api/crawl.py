@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from indexwalk.reader import engine_names
+from indexwalk.urls.boards import web_address
 from seeds_mining.crawl.backlinks import Backlink, Backlinks
 from seeds_mining.crawl.crawler import Crawler
 from seeds_mining.crawl.examples import Examples, read_examples
@@ -20,7 +21,6 @@ from seeds_mining.crawl.threads import ThreadsGoal
 from seeds_mining.crawl.topic import TopicGoal
 from seeds_mining.crawl.topic_model import TopicModel, require_scikit_learn
 from seeds_mining.crawl.words import plain
-from seeds_mining.shapes import web_address
 from slicecore.errors import UsageError
 from slicecore.http.client import Session
 from slicecore.state import State

@@ -1,1 +1,0 @@
-from indexwalk.urls.boards import *  # noqa: F403
