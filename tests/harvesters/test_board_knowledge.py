@@ -1,7 +1,5 @@
 """What a board has taught us outlasts a refresh, and not a change of settings."""
 
-import time
-
 import pytest
 import sqlalchemy as sa
 
@@ -34,7 +32,6 @@ def knowledge_in(folder):
 
 @pytest.mark.parametrize("change", ["refresh", "settings"])
 def test_a_refresh_keeps_knowledge_and_changed_settings_drop_it(tmp_path, change):
-    began = time.time() - 2
     threads = [SimThread(1, 2, [START] * 3), SimThread(2, 2, [START])]
     boards = [SimBoard(threads, hours_east=10)]
     with serve(lambda asked: boards[-1](asked)) as server:
@@ -42,7 +39,7 @@ def test_a_refresh_keeps_knowledge_and_changed_settings_drop_it(tmp_path, change
         promise = promise_of(knowledge_in(tmp_path), "1")
         assert (promise.forum, promise.replies) == ("2", 2)
         assert promise.last_post.earliest <= START.timestamp() <= promise.last_post.latest
-        assert promise.seen_at >= began
+        assert promise.seen_at > promise.last_post.latest
         boards.append(SimBoard(threads[1:], hours_east=10))
         if change == "refresh":
             after = harvest(tmp_path, server.url, refresh=True)
