@@ -161,7 +161,8 @@ class Archive:
         latest = max(captures, key=lambda c: c.time)
         largest = max(reversed(captures), key=lambda c: c.size)
         rest = sorted(captures, key=lambda c: (c.time < end, abs(c.time - end)))
-        return list(dict.fromkeys([latest, largest, *rest]))
+        first = [latest] if latest is largest else [latest, largest]
+        return first + [capture for capture in rest if capture not in first]
 
     def _may_hold_more(self, untried: list[Held], tried: Held, page: Page) -> list[Held]:
         """Return the captures still worth trying: any in files, and two that cost a request.
