@@ -15,7 +15,7 @@ from indexwalk.urls.places import (
     url_profile,
     without_view_options,
 )
-from seeds_mining.crawl.frontier import Link
+from seeds_mining.crawl.frontier import CrawlLink
 from seeds_mining.crawl.goal import links_in
 from slicecore.urls import site_of, url_key, with_params
 from slicecore.window import ZONE_MARGIN, Selection, from_epoch
@@ -55,10 +55,10 @@ class BoardLinks:
         is_possible = likeliest <= from_epoch(started.latest) + ZONE_MARGIN
         return self._selection.may_want(likeliest if is_possible else earliest, last_post)
 
-    def of_page(self, html: str, page: Page, own_id: str | None) -> list[Link]:
+    def of_page(self, html: str, page: Page, own_id: str | None) -> list[CrawlLink]:
         """Return one link for each page linked. A thread's further pages are left to its walk."""
         own = self.key(page.url, page.kind, own_id) if own_id else None
-        chosen: dict[str, Link] = {}
+        chosen: dict[str, CrawlLink] = {}
         for link, _ in links_in(Document(html, page.url)):
             if not self._identify(link):
                 continue
@@ -83,7 +83,7 @@ class BoardLinks:
         is_asked = all(f"{name}={value}" in url for name, value in options.any_age.items())
         return url if is_asked else with_params(url, options.any_age, options.separator)
 
-    def _identify(self, link: Link) -> bool:
+    def _identify(self, link: CrawlLink) -> bool:
         """Set the link's key and promise. Return False if it is not worth a request."""
         link.url = without_view_options(link.url)
         role = role_by_words(link.url)
@@ -99,23 +99,25 @@ class BoardLinks:
             link.args = {"thread": place[1]}
         return True
 
-    def _known_links(self, page: Page, own_id: str | None) -> Iterator[Link]:
+    def _known_links(self, page: Page, own_id: str | None) -> Iterator[CrawlLink]:
         for row in page.rows:
             key = self.key(row.url, Kind.THREAD, row.id)
             args: dict[str, Any] = {"thread": row.id, "replies": None if row.moved else row.replies}
             args |= {"listed_in": own_id} if self.place(page.url) and not row.moved else {}
             args |= {} if row.title.endswith(("...", "…")) else {"title": row.title}
-            yield Link(row.url, key, row.title[:100], promise=1, is_vouched_for=True, args=args)
+            yield CrawlLink(
+                row.url, key, row.title[:100], promise=1, is_vouched_for=True, args=args
+            )
         for forum in page.forums:
             key = self.key(forum.url, Kind.INDEX, forum.id)
-            yield Link(forum.url, key, forum.name[:100], promise=0.6, is_vouched_for=True)
+            yield CrawlLink(forum.url, key, forum.name[:100], promise=0.6, is_vouched_for=True)
         if page.kind == Kind.INDEX and own_id and (template := page.pager.template):
             for number in (page.pager.number + 1, page.pager.number - 1):
                 if 1 <= number <= page.pager.last:
                     key = self.key(page.url, Kind.INDEX, own_id, number)
                     url, args = template.url(number), {"forum": own_id}
                     is_sure = bool(page.rows)
-                    yield Link(
+                    yield CrawlLink(
                         url, key, str(number), promise=0.6, is_vouched_for=is_sure, args=args
                     )
 

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from seeds_mining.crawl.budget import Budget, NoneReserved
-from seeds_mining.crawl.frontier import Frontier, Link
+from seeds_mining.crawl.frontier import CrawlLink, Frontier
 from seeds_mining.crawl.goal import NO_PAGE, Goal, IndexTask, Visit
 from seeds_mining.crawl.history import History
 from seeds_mining.crawl.settings import CrawlSettings
@@ -80,7 +80,7 @@ class Crawler(Adapter[CrawlSettings]):
             case CrawlStartTask():
                 Frontier(ctx.state).add(self._goal.first_links())
             case LinkTask(link=packed):
-                yield from self._fetch(Link(*packed), ctx)
+                yield from self._fetch(CrawlLink(*packed), ctx)
             case IndexTask() as index:
                 yield from self._goal.prepare(index, ctx)
         yield _next_round(CrawlStats.of(ctx.state))
@@ -109,10 +109,10 @@ class Crawler(Adapter[CrawlSettings]):
 
     def _best_links(
         self, state: State, stats: CrawlStats, left: int
-    ) -> Generator[Output, None, list[Link]]:
+    ) -> Generator[Output, None, list[CrawlLink]]:
         """Return the best links, stopping at a second one to any host so as to keep their order."""
         frontier, traps = Frontier(state), Traps(state, self._goal.pattern)
-        turns, chosen = self._goal.turns, dict[str, Link]()
+        turns, chosen = self._goal.turns, dict[str, CrawlLink]()
         most = max(min(_MOST_HOSTS, left // (8 * self._goal.requests_per_link)), 1)
         for lane in dict.fromkeys([turns[stats.rounds % len(turns)], *turns]):
             for count, link in enumerate(frontier.waiting(lane), 1):
@@ -128,7 +128,7 @@ class Crawler(Adapter[CrawlSettings]):
         return list(chosen.values())
 
     def _page_tasks(
-        self, links: list[Link], state: State, stats: CrawlStats, left: int
+        self, links: list[CrawlLink], state: State, stats: CrawlStats, left: int
     ) -> Iterator[Task]:
         """Reserve requests for the links, and yield their tasks and that of the next round."""
         wanted = sum(self._goal.requests_per_link + _LONGEST_CHAIN * link.tries for link in links)
@@ -183,7 +183,7 @@ class Crawler(Adapter[CrawlSettings]):
                     frontier.rescore(link, score)
                 yield Checkpoint(True)
 
-    def _fetch(self, link: Link, ctx: Context) -> Iterator[Output]:
+    def _fetch(self, link: CrawlLink, ctx: Context) -> Iterator[Output]:
         try:
             visit = self._goal.visit(link, ctx)
         except NoneReserved:
@@ -199,7 +199,7 @@ class Crawler(Adapter[CrawlSettings]):
             yield from visit.records
             self._record_visit(link, visit, ctx, is_file=False)
 
-    def _record_failure(self, link: Link, gap: Gap, ctx: Context) -> Iterator[Gap]:
+    def _record_failure(self, link: CrawlLink, gap: Gap, ctx: Context) -> Iterator[Gap]:
         if gap.reason == PRIVATE:
             yield gap  # This is no visit: the next run tries again, perhaps with --allow-private.
             return
@@ -214,19 +214,19 @@ class Crawler(Adapter[CrawlSettings]):
             stats.save(ctx.state)
         self._record_visit(link, Visit(), ctx, is_file=gap.reason == NO_PAGE)
 
-    def _should_retry(self, link: Link, gap: Gap) -> bool:
+    def _should_retry(self, link: CrawlLink, gap: Gap) -> bool:
         """Return whether to try again. Most unknown sites that do not answer are gone for good."""
         has_tries_left = link.tries + 1 < _MOST_TRIES
         return gap.reason == Reason.UNAVAILABLE and _is_wanted(link, gap) and has_tries_left
 
-    def _is_gap(self, link: Link, gap: Gap) -> bool:
+    def _is_gap(self, link: CrawlLink, gap: Gap) -> bool:
         """Return whether to report a failure: of a wanted link, or of a start site in trouble."""
         may_hide_finds = gap.reason in (Reason.UNAVAILABLE, Reason.CHALLENGE, Reason.HOST_PAUSED)
         starts = map(site_of, self.settings.urls)
         is_own = self._goal.wants_every_page or site_of(link.url) in starts
         return _is_wanted(link, gap) or (is_own and may_hide_finds)
 
-    def _record_visit(self, link: Link, visit: Visit, ctx: Context, is_file: bool) -> None:
+    def _record_visit(self, link: CrawlLink, visit: Visit, ctx: Context, is_file: bool) -> None:
         state, stats = ctx.state, CrawlStats.of(ctx.state)
         stats.visits += 1
         if visit.find:
@@ -242,10 +242,10 @@ class Crawler(Adapter[CrawlSettings]):
         self._enqueue(visit.links, state, stats)
         stats.save(state)
 
-    def _enqueue(self, links: list[Link], state: State, stats: CrawlStats) -> None:
+    def _enqueue(self, links: list[CrawlLink], state: State, stats: CrawlStats) -> None:
         """Score the links within the depth limit, and queue the most promising to each page."""
         limit, frontier = self.settings.depth_limit, Frontier(state)
-        lanes: dict[str, dict[str, Link]] = defaultdict(dict)
+        lanes: dict[str, dict[str, CrawlLink]] = defaultdict(dict)
         for link in sorted(links, key=lambda link: -link.promise):
             if limit is None or link.depth <= limit or link.is_urgent:
                 lanes[link.lane].setdefault(link.key, link)
@@ -258,7 +258,7 @@ class Crawler(Adapter[CrawlSettings]):
             frontier.add(kept)
 
 
-def _is_wanted(link: Link, gap: Gap) -> bool:
+def _is_wanted(link: CrawlLink, gap: Gap) -> bool:
     """Return whether the link is known to matter, or failed only because its site is busy."""
     return link.is_urgent or link.is_vouched_for or gap.detail in _BUSY
 

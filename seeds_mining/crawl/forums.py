@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urljoin, urlsplit
 from indexwalk.engine import Document
 from indexwalk.urls.boards import board_key, board_url, forum_folder, locate
 from seeds_mining.crawl.backlinks import Backlink, Backlinks, indexed
-from seeds_mining.crawl.frontier import Frontier, Link, digest
+from seeds_mining.crawl.frontier import CrawlLink, Frontier, digest
 from seeds_mining.crawl.goal import Goal, IndexTask, Visit, fetch_page, links_in, page_address
 from seeds_mining.crawl.settings import CRAWL, CrawlSettings
 from seeds_mining.crawl.words import spelled_out
@@ -50,8 +50,10 @@ class ForumsGoal(Goal):
     def pattern(self, url: str) -> str:
         return site_of(url)
 
-    def first_links(self) -> list[Link]:
-        return [Link(url, _site_key(url), lane=SITES, is_urgent=True) for url in self.settings.urls]
+    def first_links(self) -> list[CrawlLink]:
+        return [
+            CrawlLink(url, _site_key(url), lane=SITES, is_urgent=True) for url in self.settings.urls
+        ]
 
     def first_tasks(self) -> Iterator[Task]:
         for name in self._backlinks.readers:
@@ -63,10 +65,10 @@ class ForumsGoal(Goal):
         for _, url in list(ctx.state.scan("forum:")):
             Frontier(ctx.state).add(_hubs(indexed(ctx.state, url)))
 
-    def visit(self, link: Link, ctx: Context) -> Visit:
+    def visit(self, link: CrawlLink, ctx: Context) -> Visit:
         return self._hub(link, ctx) if link.lane == HUBS else self._site(link, ctx)
 
-    def more_links(self, state: State) -> list[Link]:
+    def more_links(self, state: State) -> list[CrawlLink]:
         """Return hubs from the host graph. Reading it is slow, so this waits for many forums."""
         frontier = Frontier(state)
         if not self._backlinks.edges or frontier.first(HUBS):
@@ -89,7 +91,7 @@ class ForumsGoal(Goal):
         else:
             yield Note("backlinks", "Only the forums that share a backlink with another are found.")
 
-    def _hub(self, link: Link, ctx: Context) -> Visit:
+    def _hub(self, link: CrawlLink, ctx: Context) -> Visit:
         """Read a hub, and return its links to the sites that are to be tested."""
         response = fetch_page(link, ctx)
         outward = []
@@ -102,7 +104,7 @@ class ForumsGoal(Goal):
         known_forums = ctx.state.get_many(keys)
         return Visit(outward, leads_on=len(known_forums) > 1)
 
-    def _site(self, link: Link, ctx: Context) -> Visit:
+    def _site(self, link: CrawlLink, ctx: Context) -> Visit:
         """Test a site for a forum. A new forum's backlinks become hubs."""
         verdict, state = self._detect(link, ctx), ctx.state
         outcome, entry = verdict.meta["state"], verdict.meta.get("entry")
@@ -124,14 +126,14 @@ class ForumsGoal(Goal):
             visit.links += _hubs([Backlink(link.url, "", "")])
         return visit
 
-    def _backlinks_of(self, entry: str, state: State) -> list[Link]:
+    def _backlinks_of(self, entry: str, state: State) -> list[CrawlLink]:
         """Return a forum's indexed backlinks, and queue its host for the host graph."""
         if self._backlinks.edges:
             host = site_of(entry).partition(":")[0]
             state.set(f"{_AWAITING}{host}", host)
         return _hubs(indexed(state, entry))
 
-    def _detect(self, link: Link, ctx: Context) -> Seed:
+    def _detect(self, link: CrawlLink, ctx: Context) -> Seed:
         is_start = link.depth == 0
         url = link.url if is_start else _board_of(link.url) or link.url
         step: Output = site.SiteVisit(url, named=is_start, had_second_try=not is_start).task(url)
@@ -147,7 +149,7 @@ class ForwardGoal(Goal):
     def pattern(self, url: str) -> str:
         return site_of(url)
 
-    def visit(self, link: Link, ctx: Context) -> Visit:
+    def visit(self, link: CrawlLink, ctx: Context) -> Visit:
         response = fetch_page(link, ctx)
         html, visit = response.text(), Visit()
         links = [each for each, _ in links_in(Document(html, response.url))]
@@ -161,7 +163,7 @@ class ForwardGoal(Goal):
         return visit
 
 
-def _found(link: Link, entry: str, engine: str | None) -> Visit:
+def _found(link: CrawlLink, entry: str, engine: str | None) -> Visit:
     """Return the visit to a new forum. One that the crawl starts from is a seed, but no find."""
     engine = engine or GENERIC
     find = {"url": entry, "found_by": CRAWL, "found_on": link.via, "engine": engine}
@@ -198,26 +200,28 @@ def _page_key(url: str) -> str:
     return f"site {board_key(url)}"
 
 
-def _test_key(link: Link) -> str:
+def _test_key(link: CrawlLink) -> str:
     """Return a hub link's key. Click counters, and folders called forums, each get a test."""
     is_board = _FOLDER.fullmatch(link.url) and _FORUM_TALK.search(link.anchor.casefold())
     return _page_key(link.url) if is_board or _EXIT.search(link.url) else _site_key(link.url)
 
 
-def _exit_target(link: Link) -> Link:
+def _exit_target(link: CrawlLink) -> CrawlLink:
     """Return the link that a click counter spells out, or else the link itself."""
     values = parse_qsl(urlsplit(link.url).query) if _EXIT.search(link.url) else []
     target = next(filter(None, (page_address(value) for _, value in values)), link.url)
     return replace(link, url=target)
 
 
-def _hubs(backlinks: list[Backlink]) -> list[Link]:
+def _hubs(backlinks: list[Backlink]) -> list[CrawlLink]:
     titles = {url: each.title for each in backlinks if (url := page_address(each.url))}
-    links = [Link(url, url_key(url), title, lane=HUBS, depth=1) for url, title in titles.items()]
+    links = [
+        CrawlLink(url, url_key(url), title, lane=HUBS, depth=1) for url, title in titles.items()
+    ]
     return [replace(link, promise=_promise(link)) for link in links]
 
 
-def _promise(link: Link) -> float:
+def _promise(link: CrawlLink) -> float:
     is_named = _FORUM_TALK.search(f"{spelled_out(link.url)} {link.anchor.casefold()}")
     is_near = _FORUM_TALK.search(link.around.casefold())
     return 1.0 if locate(link.url) else 0.1 + 0.5 * bool(is_named) + 0.2 * bool(is_near)

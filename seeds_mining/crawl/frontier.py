@@ -18,7 +18,7 @@ def digest(text: str) -> str:
 
 
 @dataclass(slots=True)
-class Link:
+class CrawlLink:
     """A link that waits to be fetched. Its fields are stored by position, so keep their order.
 
     `key` is the same for all links to one page, and `lane` names its queue. `promise` is the
@@ -54,7 +54,7 @@ class Frontier:
     def __init__(self, state: State) -> None:
         self._state = state
 
-    def add(self, links: Iterable[Link]) -> None:
+    def add(self, links: Iterable[CrawlLink]) -> None:
         """Queue new links. A page that is already waiting moves up if this link scores higher."""
         by_status_key = {_status_key(link.key): link for link in links}
         known, serial = self._state.get_many(by_status_key), self._state.get("serial", 0)
@@ -66,15 +66,15 @@ class Frontier:
                 self.put(link)
         self._state.set("serial", serial)
 
-    def put(self, link: Link) -> None:
+    def put(self, link: CrawlLink) -> None:
         self._state.set(_queue_key(link), link.packed())
         self._state.set(_status_key(link.key), _queue_key(link))
 
-    def take(self, link: Link) -> None:
+    def take(self, link: CrawlLink) -> None:
         self._state.set(_queue_key(link), None)
         self._state.set(_status_key(link.key), _DONE)
 
-    def rescore(self, link: Link, score: float) -> None:
+    def rescore(self, link: CrawlLink, score: float) -> None:
         if score != link.score:
             self.take(link)
             link.score = score
@@ -93,10 +93,10 @@ class Frontier:
         by_status_key = {_status_key(key): key for key in keys}
         return {by_status_key[status_key] for status_key in self._state.get_many(by_status_key)}
 
-    def waiting(self, lane: str) -> Iterator[Link]:
-        return (Link(*packed) for _, packed in self._state.scan(f"link:{lane}:"))
+    def waiting(self, lane: str) -> Iterator[CrawlLink]:
+        return (CrawlLink(*packed) for _, packed in self._state.scan(f"link:{lane}:"))
 
-    def first(self, lane: str) -> Link | None:
+    def first(self, lane: str) -> CrawlLink | None:
         return next(self.waiting(lane), None)
 
 
@@ -104,7 +104,7 @@ def _status_key(key: str) -> str:
     return f"seen:{digest(key)}"
 
 
-def _queue_key(link: Link) -> str:
+def _queue_key(link: CrawlLink) -> str:
     # The bits of a float that is not negative rise with its value.
     (bits,) = struct.unpack(">Q", struct.pack(">d", inf if link.is_urgent else link.score))
     return f"link:{link.lane}:{2**63 - 1 - bits:016x}{link.serial:09x}"

@@ -11,7 +11,7 @@ from indexwalk.engine import Document
 from indexwalk.urls.boards import web_address
 from indexwalk.urls.shapes import repeats_itself
 from seeds_mining.crawl.blocks import Anchor, Block, runs
-from seeds_mining.crawl.frontier import PAGES, Link
+from seeds_mining.crawl.frontier import PAGES, CrawlLink
 from seeds_mining.crawl.settings import CrawlSettings
 from seeds_mining.miner import is_html
 from slicecore.adapter import Context, Output, Task, TaskArgs
@@ -39,7 +39,7 @@ class Visit:
     page is no find but links to new ones. `worth` is its weight in topic-sensitive PageRank.
     """
 
-    links: list[Link] = field(default_factory=list)
+    links: list[CrawlLink] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     find: dict[str, Any] | None = None
     leads_on: bool = False
@@ -71,10 +71,10 @@ class Goal(ABC):
     def prepare(self, args: IndexTask, ctx: Context) -> Iterator[Output]:
         return iter(())
 
-    def first_links(self) -> list[Link]:
-        return [Link(url, url_key(url), is_urgent=True) for url in self.settings.urls]
+    def first_links(self) -> list[CrawlLink]:
+        return [CrawlLink(url, url_key(url), is_urgent=True) for url in self.settings.urls]
 
-    def more_links(self, state: State) -> list[Link]:
+    def more_links(self, state: State) -> list[CrawlLink]:
         """Return links that come from no page. The crawler asks before each round."""
         return []
 
@@ -83,14 +83,14 @@ class Goal(ABC):
         return iter(())
 
     @abstractmethod
-    def visit(self, link: Link, ctx: Context) -> Visit:
+    def visit(self, link: CrawlLink, ctx: Context) -> Visit:
         """Fetch a link. Change state only after the last request, which the budget may refuse."""
 
     @abstractmethod
     def pattern(self, url: str) -> str:
         """Return a text that is the same for all the addresses that one crawler trap makes."""
 
-    def own_sites(self, link: Link, response: Response, state: State) -> list[str]:
+    def own_sites(self, link: CrawlLink, response: Response, state: State) -> list[str]:
         """Return the sites that the user named, and those that they redirect to."""
         sites: list[str] = state.get("sites") or [site_of(url) for url in self.settings.urls]
         if link.depth == 0 and site_of(response.url) not in sites:
@@ -98,7 +98,7 @@ class Goal(ABC):
         return sites
 
 
-def fetch_page(link: Link, ctx: Context) -> Response:
+def fetch_page(link: CrawlLink, ctx: Context) -> Response:
     """Fetch a web page. Raise Missed for any other file, and keep it out of the archive."""
     response = ctx.http.get(link.url).expect_ok()
     if not is_html(response):
@@ -112,14 +112,16 @@ def title_of(document: Document) -> str:
     return " ".join((document.root.findtext("head/title") or "").split())
 
 
-def links_in(document: Document, blocks: list[Block] | None = None) -> Iterator[tuple[Link, Block]]:
+def links_in(
+    document: Document, blocks: list[Block] | None = None
+) -> Iterator[tuple[CrawlLink, Block]]:
     """Yield the links that may lead to a page, each with its block. Raise TooLarge."""
     blocks = runs(document.root) if blocks is None else blocks
     pairs = ((anchor, block) for block in blocks for anchor in block.anchors)
     own = ((anchor, block) for anchor, block in pairs if anchor.href[:1] not in ("", "#"))
     for anchor, block in islice(own, _MOST_LINKS_OF_A_PAGE):
         if url := page_address(document.link(anchor.href) or ""):
-            yield Link(url, url_key(url), anchor.text[:100], _text_around(anchor)), block
+            yield CrawlLink(url, url_key(url), anchor.text[:100], _text_around(anchor)), block
 
 
 def page_address(text: str) -> str | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from seeds_mining.crawl.frontier import Link, digest
+from seeds_mining.crawl.frontier import CrawlLink, digest
 from seeds_mining.crawl.goal import Visit
 from slicecore.state import State
 
@@ -17,7 +17,7 @@ class Lesson:
     """One visit. `steps` is its distance from a find: 0 if it was one, and `FAR` at most."""
 
     number: int
-    link: Link
+    link: CrawlLink
     steps: int
     worth: float
     targets: list[str] = field(default_factory=list)
@@ -29,7 +29,7 @@ class History:
     def __init__(self, state: State) -> None:
         self._state = state
 
-    def add(self, number: int, link: Link, visit: Visit, with_targets: bool) -> None:
+    def add(self, number: int, link: CrawlLink, visit: Visit, with_targets: bool) -> None:
         steps = _steps_from_find(visit)
         worth = reward(steps) if visit.worth is None else visit.worth
         lesson = Lesson(number, link, steps, worth)
@@ -40,7 +40,7 @@ class History:
 
     def lessons(self) -> list[Lesson]:
         return [
-            Lesson(**saved | {"link": Link(**saved["link"])})
+            Lesson(**saved | {"link": CrawlLink(**saved["link"])})
             for _, saved in self._state.scan("lesson:")
         ]
 

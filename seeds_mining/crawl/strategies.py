@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from indexwalk.urls.shapes import family_of
-from seeds_mining.crawl.frontier import Link, digest
+from seeds_mining.crawl.frontier import CrawlLink, digest
 from seeds_mining.crawl.history import DISCOUNT, Lesson, reward
 from seeds_mining.crawl.words import spelled_out, words_in
 from seeds_mining.site_rank import site_ranks
@@ -23,16 +23,16 @@ class Strategy:
     def learn(self, lessons: list[Lesson]) -> None:
         return
 
-    def scores(self, links: Sequence[Link]) -> list[float]:
+    def scores(self, links: Sequence[CrawlLink]) -> list[float]:
         """Return a score of 0 or more for each link. The links all belong to one lane."""
         raise NotImplementedError
 
 
 class Fixed(Strategy):
-    def __init__(self, score: Callable[[Link], float]) -> None:
+    def __init__(self, score: Callable[[CrawlLink], float]) -> None:
         self._score = score
 
-    def scores(self, links: Sequence[Link]) -> list[float]:
+    def scores(self, links: Sequence[CrawlLink]) -> list[float]:
         return [self._score(link) for link in links]
 
 
@@ -50,7 +50,7 @@ class Patterns(Strategy):
             rewards[family_of(lesson.link.url)].append(reward(lesson.steps))
         self._means = {family: round(sum(r) / len(r), 2) for family, r in rewards.items()}
 
-    def scores(self, links: Sequence[Link]) -> list[float]:
+    def scores(self, links: Sequence[CrawlLink]) -> list[float]:
         return [self._means.get(family_of(link.url), DISCOUNT) for link in links]
 
 
@@ -80,7 +80,7 @@ class Learned(Strategy):
                 table = columns.fit_transform(_features(lesson.link) for lesson in own)
                 self._models[lane] = columns, LogisticRegression(max_iter=1000).fit(table, steps)
 
-    def scores(self, links: Sequence[Link]) -> list[float]:
+    def scores(self, links: Sequence[CrawlLink]) -> list[float]:
         if not links or links[0].lane not in self._models:
             return [link.promise for link in links]
         columns, model = self._models[links[0].lane]
@@ -121,7 +121,7 @@ class PageRank(Strategy):
                 self._inflow[target] += ranks[key] * weights[key] / len(page.targets)
         self._median_inflow = sorted(self._inflow.values() or [0.0])[len(self._inflow) // 2]
 
-    def scores(self, links: Sequence[Link]) -> list[float]:
+    def scores(self, links: Sequence[CrawlLink]) -> list[float]:
         return [
             self._inflow.get(digest(link.key), self._median_inflow)
             * (link.promise**2 if self._by_topic else 1)
@@ -141,7 +141,7 @@ STRATEGIES: dict[str, Callable[[], Strategy]] = {
 }
 
 
-def _features(link: Link) -> dict[str, float]:
+def _features(link: CrawlLink) -> dict[str, float]:
     """Return a link's words. A host's name runs words together, so its 4-grams count too."""
     address = spelled_out(link.url)[:300]
     host = re.sub(r"[^a-z]", "", address.partition("/")[0])

@@ -12,7 +12,7 @@ from indexwalk.reader import BoardReader
 from indexwalk.urls.shapes import family_of
 from indexwalk.walk.thread import ThreadWalk
 from seeds_mining.crawl.board_links import BoardLinks, board_of, has_known_shape
-from seeds_mining.crawl.frontier import PAGES, Frontier, Link, digest
+from seeds_mining.crawl.frontier import PAGES, CrawlLink, Frontier, digest
 from seeds_mining.crawl.goal import Goal, Visit, fetch_page
 from seeds_mining.crawl.settings import CrawlSettings
 from seeds_mining.crawl.thread_pages import is_thread_page
@@ -43,7 +43,7 @@ class ThreadsGoal(Goal):
     def pattern(self, url: str) -> str:
         return f"{site_of(url)} {family_of(url)}"
 
-    def visit(self, link: Link, ctx: Context) -> Visit:
+    def visit(self, link: CrawlLink, ctx: Context) -> Visit:
         response, state = fetch_page(link, ctx), ctx.state
         sites = self.own_sites(link, response, state)
         if site_of(response.url) not in sites:
@@ -60,11 +60,11 @@ class ThreadsGoal(Goal):
             visit.records.append(Note("zone", note))
         return visit
 
-    def more_links(self, state: State) -> list[Link]:
+    def more_links(self, state: State) -> list[CrawlLink]:
         """Return the threads with ambiguous dates, once the order is known or no page is left."""
         again = []
         for key, packed in state.scan(_UNSETTLED):
-            link = Link(*packed)
+            link = CrawlLink(*packed)
             if not self._reader(state, link.url).dates.order and Frontier(state).first(PAGES):
                 break
             link.key, link.args = f"again {link.key}", link.args | {"is_again": True}
@@ -80,7 +80,9 @@ class ThreadsGoal(Goal):
             if link.args.get("page", 1) > 1:
                 yield Gap(Reason.FEWER_POSTS, link.url, "the budget ended within this thread")
         for _, packed in state.scan(_UNSETTLED):
-            yield Gap(Reason.UNREADABLE_DATE, Link(*packed).url, "day and month may be either way")
+            yield Gap(
+                Reason.UNREADABLE_DATE, CrawlLink(*packed).url, "day and month may be either way"
+            )
         if not state.get("has threads") and not Frontier(state).first(PAGES):
             advice = "no thread was found: see what `threadslice inspect` makes of one"
             yield Gap(Reason.NOT_UNDERSTOOD, self.settings.urls[0], advice)
@@ -107,7 +109,7 @@ class _PageVisit:
 
     def __init__(
         self,
-        link: Link,
+        link: CrawlLink,
         page: Page,
         response: Response,
         links: BoardLinks,
@@ -140,7 +142,7 @@ class _PageVisit:
         visit.links += self._new_links(self._links.of_page(html, page, own_id))
         return visit
 
-    def _new_links(self, links: list[Link]) -> Iterator[Link]:
+    def _new_links(self, links: list[CrawlLink]) -> Iterator[CrawlLink]:
         """A link that only seems to lead to a page must not shut out one that is known to."""
         known = self._frontier.known(link.key for link in links)
         for link in links:
@@ -178,7 +180,9 @@ class _PageVisit:
             self._close(own)
         else:
             url, args = links.of_any_age(page.url), {"forum": forum_id}
-            self._visit.links.append(Link(url, own, promise=0.6, is_vouched_for=True, args=args))
+            self._visit.links.append(
+                CrawlLink(url, own, promise=0.6, is_vouched_for=True, args=args)
+            )
         self._visit.records += records.unread_parts(page)
         for forum in page.forums:
             own_id = links.prefix(forum.url) + forum.id
@@ -264,11 +268,11 @@ class _PageVisit:
         elif shortfall and walk.is_wanted(self._selection):
             visit.records.append(shortfall)
 
-    def _page_link(self, thread_id: str, number: int, url: str) -> Link:
+    def _page_link(self, thread_id: str, number: int, url: str) -> CrawlLink:
         first = {"first_url": url if number == 1 else self._page.url}
         args = first | self._link.args | {"thread": thread_id, "page": number}
         key = f"walk {self._links.key(url, Kind.THREAD, thread_id, number)}"
-        return Link(
+        return CrawlLink(
             url, key, str(number), promise=1, is_urgent=True, is_vouched_for=True, args=args
         )
 

@@ -4,7 +4,7 @@ import re
 
 from indexwalk.engine import Document
 from seeds_mining.crawl.blocks import Block, segment
-from seeds_mining.crawl.frontier import Frontier, Link, digest
+from seeds_mining.crawl.frontier import CrawlLink, Frontier, digest
 from seeds_mining.crawl.goal import Goal, Visit, fetch_page, links_in, title_of
 from seeds_mining.crawl.settings import CrawlSettings
 from seeds_mining.crawl.topic_model import THRESHOLD, TopicModel
@@ -21,7 +21,7 @@ class TopicGoal(Goal):
     def pattern(self, url: str) -> str:
         return re.sub(r"=[^&;]*|[\da-f-]{8,}|\d+", "#", url_key(url))
 
-    def visit(self, link: Link, ctx: Context) -> Visit:
+    def visit(self, link: CrawlLink, ctx: Context) -> Visit:
         response = fetch_page(link, ctx)
         document, frontier = Document(response.text(), response.url), Frontier(ctx.state)
         blocks = segment(document.root)
@@ -57,7 +57,9 @@ class TopicGoal(Goal):
         prose = " ".join(block.text for block in blocks if not block.is_menu)
         return prose if self.settings.blocks and len(prose) > len(whole) / 3 else whole
 
-    def _scored_links(self, document: Document, blocks: list[Block], page: float) -> list[Link]:
+    def _scored_links(
+        self, document: Document, blocks: list[Block], page: float
+    ) -> list[CrawlLink]:
         links, judged, of_block = [], None, page
         for link, block in links_in(document, blocks):
             if self.settings.blocks and block is not judged:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from indexwalk.urls.shapes import family_of
-from seeds_mining.crawl.frontier import Link, digest
+from seeds_mining.crawl.frontier import CrawlLink, digest
 from slicecore.records import Note
 from slicecore.state import State
 from slicecore.urls import site_of
@@ -21,7 +21,7 @@ class Traps:
         self._state = state
         self._pattern = pattern
 
-    def holds(self, link: Link) -> bool:
+    def holds(self, link: CrawlLink) -> bool:
         """Return whether the link looks like part of a trap, and should be skipped."""
         if link.is_urgent or link.is_vouched_for:
             return False
@@ -30,12 +30,12 @@ class Traps:
         is_barren = counts.get(barren, 0) >= MOST_BARREN_REQUESTS and not link.is_recommended
         return bool(is_barren or counts.get(files, 0) >= MOST_FILES)
 
-    def count(self, link: Link, requests: int, is_fruitful: bool, is_file: bool) -> None:
+    def count(self, link: CrawlLink, requests: int, is_fruitful: bool, is_file: bool) -> None:
         barren, files = self._keys(link.url)
         self._state.set(barren, None if is_fruitful else self._state.get(barren, 0) + requests)
         self._state.set(files, self._state.get(files, 0) + 1 if is_file else None)
 
-    def skip(self, link: Link) -> None:
+    def skip(self, link: CrawlLink) -> None:
         skipped, named = self._state.get("trapped", (0, {}))
         if len(named) < _MOST_NAMED:
             named = {self._pattern(link.url): link.url} | named

@@ -6,7 +6,7 @@ import threadslice
 from seeds_mining.crawl import topic_model
 from seeds_mining.crawl.blocks import segment
 from seeds_mining.crawl.examples import read_examples
-from seeds_mining.crawl.frontier import PAGES, Frontier, Link
+from seeds_mining.crawl.frontier import PAGES, CrawlLink, Frontier
 from slicecore.markup import parse_html
 from slicecore.state import State
 from tests.support import exported, write_config
@@ -156,7 +156,7 @@ def test_the_topic_filter_can_be_changed_without_a_request(examples, tmp_path, r
 def test_the_frontier_holds_each_page_once_at_its_best_score(links):
     frontier, best = Frontier(State()), {}
     for key, score in links:
-        frontier.add([Link(key, key, score=score)])
+        frontier.add([CrawlLink(key, key, score=score)])
         best[key] = max(best.get(key, 0), score)
     waiting = list(frontier.waiting(PAGES))
     assert {link.key: link.score for link in waiting} == best
