@@ -70,6 +70,3 @@ def _tarred(stream: io.BufferedReader) -> Iterator[tuple[str, Any]]:
             if entry.isfile():
                 yield entry.name, archive.extractfile(entry)
             cast(Any, archive).members.clear()  # It would keep an entry for every file.
-
-
-Member = InputFile  # RENAMED

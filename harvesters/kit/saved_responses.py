@@ -141,6 +141,3 @@ def holds_captures(path: Path) -> bool:
         return path.suffix != ".json" and format_of(path) in HOLD_PAGES
     except DAMAGE:
         return False
-
-
-ReplyRoute = SavedResponseReader  # RENAMED

@@ -71,6 +71,3 @@ class Spans:
 
     def _is_activity(self, moment: datetime) -> bool:
         return moment in self._selection.window and moment < self._selection.horizon
-
-
-Span = ThreadSpan  # RENAMED

@@ -167,6 +167,3 @@ def _restarting(outputs: Iterable[Output]) -> Iterator[Output]:
     """Make every checkpoint resume from the top of its pass."""
     for output in outputs:
         yield Checkpoint([]) if isinstance(output, Checkpoint) else output
-
-
-FileRoute, Flaw, Item = TwoPassReader, ParseError, Located  # RENAMED

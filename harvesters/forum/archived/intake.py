@@ -20,7 +20,7 @@ from slicecore.archives.folders import saved_page
 from slicecore.archives.holdings import held_of
 from slicecore.archives.remote import Wayback
 from slicecore.errors import Missed
-from slicecore.files import fingerprint, path_from, path_text
+from slicecore.files import fingerprint, path_from, path_text, walk
 from slicecore.http.saved import SavedFiles
 from slicecore.records import Gap, Reason
 from slicecore.urls import site_of
@@ -233,7 +233,7 @@ def _captured_forums(board: SavedBoard) -> Iterator[Task]:
 
 def _files_in(folder: Path) -> list[Path]:
     """Hidden files are listed too, because stored keys and checkpoints count them."""
-    return sorted(filter(Path.is_file, folder.rglob("*")))
+    return list(walk([folder]))
 
 
 def _is_archive(path: Path) -> bool:
