@@ -20,7 +20,7 @@ _NEVER = 1e12
 
 
 @dataclass
-class ListedThread:
+class ThreadEvidence:
     """A thread began between `earliest` and `latest`. The rest is as it stood at `seen_at`."""
 
     url: str
@@ -38,7 +38,7 @@ class ListedThread:
 
 
 @dataclass
-class ListedForum:
+class ForumEvidence:
     """`times` are those of the first page and of the oldest and newest page that the walk read."""
 
     lineage: list[ForumLink]
@@ -57,19 +57,19 @@ class Evidence:
         for row in page.rows:
             if not row.moved:
                 listed = _with_row(
-                    self.thread(row.id) or ListedThread(row.url), row, forum_id, time
+                    self.thread(row.id) or ThreadEvidence(row.url), row, forum_id, time
                 )
                 listed.is_walked |= is_walked
                 self._state.save(_ROW + row.id, listed)
         if not self.forum(forum_id):
             lineage = [*page.trail, ForumLink(forum_id, page.title or "", page.url)]
-            self._state.save(_FORUM + forum_id, ListedForum(lineage))
+            self._state.save(_FORUM + forum_id, ForumEvidence(lineage))
 
     def note_stubs(self, page: Page) -> None:
         """Record the "moved" notices of an engine that gives them thread ids of their own."""
         for row in page.rows:
             if row.moved:
-                self._state.save(_ROW + row.id, ListedThread(row.url, is_stub=True))
+                self._state.save(_ROW + row.id, ThreadEvidence(row.url, is_stub=True))
 
     def note_walked(self, page: Page, forum_id: str, time: float, can_shift: bool) -> None:
         forum = self.forum(forum_id)
@@ -82,16 +82,16 @@ class Evidence:
         forum.newest_post = max([forum.newest_post, *(span.earliest for span in spans)])
         self._state.save(_FORUM + forum_id, forum)
 
-    def thread(self, thread_id: str) -> ListedThread | None:
-        return self._state.load(_ROW + thread_id, ListedThread)
+    def thread(self, thread_id: str) -> ThreadEvidence | None:
+        return self._state.load(_ROW + thread_id, ThreadEvidence)
 
     def thread_ids(self) -> Iterator[str]:
         return (key.removeprefix(_ROW) for key, _ in self._state.scan(_ROW))
 
-    def forum(self, forum_id: str) -> ListedForum | None:
-        return self._state.load(_FORUM + forum_id, ListedForum)
+    def forum(self, forum_id: str) -> ForumEvidence | None:
+        return self._state.load(_FORUM + forum_id, ForumEvidence)
 
-    def forums(self) -> list[ListedForum]:
+    def forums(self) -> list[ForumEvidence]:
         ids = [key.removeprefix(_FORUM) for key, _ in self._state.scan(_FORUM)]
         return list(filter(None, map(self.forum, ids)))
 
@@ -110,7 +110,7 @@ class Evidence:
         return bool(self._state.get(_HOLES))
 
 
-def is_wanted(selection: Selection, listed: ListedThread, margin: float) -> bool | None:
+def is_wanted(selection: Selection, listed: ThreadEvidence, margin: float) -> bool | None:
     """Return whether a listed thread is in the slice, or None where the listings cannot tell."""
     window = selection.window
     start, end = window.start.timestamp() - margin, window.end.timestamp() + margin
@@ -137,7 +137,9 @@ def is_too_early(selection: Selection, captures: list[Held]) -> bool:
     return bool(times) and decisive(times) < selection.window.start.timestamp()
 
 
-def _with_row(listed: ListedThread, row: Row, forum_id: str, time: float | None) -> ListedThread:
+def _with_row(
+    listed: ThreadEvidence, row: Row, forum_id: str, time: float | None
+) -> ThreadEvidence:
     """Narrow the thread's start by this row, and take the rest from it if it is the newest."""
     began, last = start_of(row), last_post_of(row)
     listed.earliest = began.earliest if began else listed.earliest

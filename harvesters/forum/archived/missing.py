@@ -5,7 +5,7 @@ from itertools import pairwise
 from math import inf
 
 from harvesters.forum.archived.board import SavedBoard
-from harvesters.forum.archived.evidence import ListedThread
+from harvesters.forum.archived.evidence import ThreadEvidence
 from harvesters.forum.archived.progress import (
     PAGE_SIZE,
     UNREAD_CAPTURE,
@@ -35,7 +35,7 @@ def gaps_of(board: SavedBoard, progress: ThreadProgress) -> list[Gap]:
     if not progress.pages:
         reason, detail = progress.problem or (Reason.NOT_SAVED, "the thread was never captured")
         return [Gap(reason, progress.args.url, detail, retry=False)]
-    listed = board.evidence.thread(progress.args.thread) or ListedThread(progress.args.url)
+    listed = board.evidence.thread(progress.args.thread) or ThreadEvidence(progress.args.url)
     gaps = [*_absent_pages(board, progress), *_short_pages(board, progress, listed)]
     if not gaps and (lost := _lost_posts(board, progress, listed)):
         reason, detail = lost
@@ -73,7 +73,7 @@ def _absent_pages(board: SavedBoard, progress: ThreadProgress) -> Iterator[Gap]:
 
 
 def _short_pages(
-    board: SavedBoard, progress: ThreadProgress, listed: ListedThread
+    board: SavedBoard, progress: ThreadProgress, listed: ThreadEvidence
 ) -> Iterator[Gap]:
     """A page that was captured while it was the last lacks the replies that filled it."""
     if _has_all_listed_posts(progress, listed):
@@ -89,7 +89,7 @@ def _short_pages(
             yield Gap(Reason.FEWER_POSTS, _page_url(progress, number), detail, retry=False)
 
 
-def _has_all_listed_posts(progress: ThreadProgress, listed: ListedThread) -> bool:
+def _has_all_listed_posts(progress: ThreadProgress, listed: ThreadEvidence) -> bool:
     """Return whether a listing that is later than every post read promises no more posts."""
     if listed.replies is None or progress.walk.posts <= listed.replies:
         return False
@@ -97,7 +97,7 @@ def _has_all_listed_posts(progress: ThreadProgress, listed: ListedThread) -> boo
 
 
 def _lost_posts(
-    board: SavedBoard, progress: ThreadProgress, listed: ListedThread
+    board: SavedBoard, progress: ThreadProgress, listed: ThreadEvidence
 ) -> tuple[str, str] | None:
     """Return the reason and detail, if posts may be missing though no wanted page is."""
     last = progress.pages.get(progress.last_page)
@@ -116,7 +116,7 @@ def _lost_posts(
     return None
 
 
-def _lists_later_post(listed: ListedThread, page: PageSummary) -> bool:
+def _lists_later_post(listed: ThreadEvidence, page: PageSummary) -> bool:
     if not listed.last_post or not page.last:
         return False
     return listed.last_post[0] > page.last + ORDER_TOLERANCE

@@ -8,7 +8,12 @@ from harvesters.forum import undated
 from harvesters.forum.archived import scope
 from harvesters.forum.archived.board import SavedBoard
 from harvesters.forum.archived.catalogue import CapturedPage
-from harvesters.forum.archived.evidence import ListedForum, ListedThread, is_too_early, is_wanted
+from harvesters.forum.archived.evidence import (
+    ForumEvidence,
+    ThreadEvidence,
+    is_too_early,
+    is_wanted,
+)
 from harvesters.forum.archived.missing import day_of
 from harvesters.forum.archived.progress import UNREAD_CAPTURE, load_progress
 from harvesters.forum.tasks import ReadSavedListing, ReadThread, ReadUnmapped, Sweep
@@ -31,7 +36,7 @@ class CapturedThread(NamedTuple):
     """`wanted` is True if the thread is surely in the slice, and None if nothing tells."""
 
     row: Row
-    listed: ListedThread | None
+    listed: ThreadEvidence | None
     wanted: bool | None
 
     @property
@@ -77,12 +82,12 @@ def unread_threads(board: SavedBoard) -> Iterator[CapturedThread]:
         if wanted is False or not captures or load_progress(board, thread_id):
             continue
         first_captured = min(capture.time for capture in captures)
-        row = _row(thread_id, listed or ListedThread(captures[0].url), first_captured)
+        row = _row(thread_id, listed or ThreadEvidence(captures[0].url), first_captured)
         yield CapturedThread(row, listed, wanted)
 
 
 def verdict(
-    board: SavedBoard, listed: ListedThread | None, pages: list[CapturedPage]
+    board: SavedBoard, listed: ThreadEvidence | None, pages: list[CapturedPage]
 ) -> bool | None:
     """Return whether a thread is wanted, or None if neither listings nor capture times tell."""
     if listed:
@@ -143,7 +148,7 @@ def _listing_gaps(board: SavedBoard) -> Iterator[Gap]:
             yield gap
 
 
-def _listing_gap(board: SavedBoard, forum: ListedForum) -> Gap | None:
+def _listing_gap(board: SavedBoard, forum: ForumEvidence) -> Gap | None:
     """Return a gap if the times of a listing's captures may hide threads."""
     url, end, seen_at = forum.lineage[-1].url, board.selection.window.end, forum.first_page_at
     if seen_at is None:
@@ -227,7 +232,7 @@ def _unmapped_captures(board: SavedBoard) -> Iterator[Output]:
         yield Note("other captures", words)
 
 
-def _row(thread_id: str, listed: ListedThread, began_by: float) -> Row:
+def _row(thread_id: str, listed: ThreadEvidence, began_by: float) -> Row:
     """Make a row for the id brackets, which take its last post as the latest possible start."""
     latest = min(listed.latest, began_by)
     row = Row(thread_id, listed.url, listed.title, replies=listed.replies, meta=listed.meta)
