@@ -11,7 +11,7 @@ from slicecore.urls import host_of
 API = "https://a.4cdn.org/"
 
 
-class ListedThread(NamedTuple):
+class LiveThread(NamedTuple):
     """A live thread. `depth` goes from 0 at the top of the board to 1 at the bottom."""
 
     modified: int
@@ -27,7 +27,7 @@ class BoardApi:
 
     def live_threads(
         self, since: str | None = None
-    ) -> tuple[dict[str, ListedThread] | None, Response]:
+    ) -> tuple[dict[str, LiveThread] | None, Response]:
         """Return the board's threads by number, or None if nothing has changed."""
         response = self._call("threads.json", since)
         if response.status == 404:
@@ -41,7 +41,7 @@ class BoardApi:
         for rank, thread in enumerate(threads, 1):
             depth = rank / len(threads)
             replies = thread.get("replies", 0)
-            listed[str(thread["no"])] = ListedThread(thread["last_modified"], replies, depth)
+            listed[str(thread["no"])] = LiveThread(thread["last_modified"], replies, depth)
         return listed, response
 
     def archived_threads(self, since: str | None = None) -> tuple[list[int] | None, Response]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from harvesters.fourchan.api import ListedThread
+from harvesters.fourchan.api import LiveThread
 
 _ABOUT_TO_FALL_OFF = 0.7
 _POLLS_BETWEEN_FETCHES = 6
@@ -12,7 +12,7 @@ _POLLS_BETWEEN_FETCHES = 6
 class WatchedThread:
     """A live thread. `fetched` is the listing's `modified` when it was last read."""
 
-    listed: ListedThread
+    listed: LiveThread
     fetched: int = 0
     fetched_in_poll: int = -_POLLS_BETWEEN_FETCHES
     is_wanted: bool = True
@@ -39,7 +39,7 @@ class BoardWatch:
     polled_at: float | None = None
     kept_since: float | None = None
 
-    def update(self, live: dict[str, ListedThread]) -> dict[str, WatchedThread]:
+    def update(self, live: dict[str, LiveThread]) -> dict[str, WatchedThread]:
         """Take in a new listing, and return the wanted threads that have left the board."""
         left = {key: each for key, each in self.threads.items() if key not in live}
         self.threads = {
