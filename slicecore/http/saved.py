@@ -45,7 +45,7 @@ class OpenFiles:
         is_far = place.skip > _FAR
         key = (file, part, is_far)
         # Inserted anew, so that the least recently used file comes first.
-        self._open[key] = self._open.pop(key, None) or self._opened(*key)
+        self._open[key] = self._open.pop(key) if key in self._open else self._opened(*key)
         if len(self._open) > _MOST_OPEN:
             self._open.pop(next(iter(self._open)))[1].close()
         start = Place(place.position, 0, place.position) if is_far else place
