@@ -183,6 +183,8 @@ def _add_origins(site: Site, finds: list[Seed]) -> None:
 
 def _prefer_own(rows: list[Seed], key: str) -> list[Seed]:
     """Return the rows of the board's own address. If there are none, return its aliases' rows."""
+    if len(rows) == 1:  # Most sites have one row, and `board_key` is slow.
+        return rows
     return [row for row in rows if board_key(row.url) == key] or rows
 
 
