@@ -179,7 +179,7 @@ def test_missing_captures_are_a_gap_until_they_are_merged(tmp_path, study, serve
 
 def test_an_absent_input_archive_is_a_gap_until_it_is_back(tmp_path, study, server):
     harvest(server, study / "crawl.db")
-    source = {"url": server.url, "files": [study / "crawl.warcs"]}
+    source = {"name": "b", "url": server.url, "files": [study / "crawl.warcs"]}
     threadslice.harvest(config=write_config(study, source), db=study / "s.db", **WINDOW)
     shutil.make_archive(tmp_path / "away", "zip", study / "crawl.warcs")
     shutil.rmtree(study / "crawl.warcs")
