@@ -34,7 +34,7 @@ _EARLIER = """SELECT time, id, match FROM earlier
         WHERE key = ? AND is_redirect IN (0, 1) AND time = earlier.time AND id = earlier.id)"""
 
 
-class Page(NamedTuple):
+class LinkedPage(NamedTuple):
     """A page that the snapshot links to: its spellings there, and when it was linked."""
 
     key: str
@@ -82,7 +82,7 @@ class LinkTable:
         query = "SELECT 1 FROM wanted WHERE key = ? LIMIT 1"
         return self._db.execute(query, (storable(key),)).fetchone() is not None
 
-    def pages(self, host: str) -> Iterator[Page]:
+    def pages(self, host: str) -> Iterator[LinkedPage]:
         query = """SELECT key, target, time FROM wanted WHERE key >= ?1 AND key < ?1 || '@'
             AND (key = ?1 OR substr(key, length(?1) + 1, 1) IN ('/', '?')) ORDER BY key"""
         for key, rows in groupby(self._db.execute(query, (host,)), lambda row: row[0]):
@@ -90,7 +90,7 @@ class LinkTable:
             for _, url, time in rows:
                 urls.add(url)
                 days[(time or 0) // 86400] = time
-            yield Page(
+            yield LinkedPage(
                 key,
                 sorted(urls, key=lambda url: (len(url), url)),
                 sorted(filter(None, days.values())),

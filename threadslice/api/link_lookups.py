@@ -20,7 +20,7 @@ from slicecore.records import Reason
 from slicecore.window import from_epoch
 from storage.database import Database
 from storage.links.archive_links import cached_lookup, store_lookups
-from storage.links.lookup_table import LinkTable, Page
+from storage.links.lookup_table import LinkedPage, LinkTable
 
 log = logging.getLogger("threadslice")
 T = TypeVar("T")
@@ -70,7 +70,7 @@ class Lookups(ABC):
     @abstractmethod
     def _id(self, collection: str, stamp: str, url: str) -> str: ...
 
-    def _pages(self) -> Iterator[Page]:
+    def _pages(self) -> Iterator[LinkedPage]:
         for host, _ in self._table.hosts():
             pages = self._table.pages(host)
             while batch := list(islice(pages, _PAGES_AT_ONCE)):
@@ -79,7 +79,7 @@ class Lookups(ABC):
                     self._list_together(batch)
                 yield from batch
 
-    def _look_up(self, page: Page) -> None:
+    def _look_up(self, page: LinkedPage) -> None:
         try:
             for collections in dict.fromkeys(map(self._collections, page.times or [time.time()])):
                 any(self._look_in(collection, page) for collection in collections)
@@ -88,13 +88,13 @@ class Lookups(ABC):
             if self._failures < _FAILURES_TO_GIVE_UP:
                 self._failures, self.problem = self._failures + 1, fault.gap.detail
 
-    def _look_in(self, collection: str, page: Page) -> bool:
+    def _look_in(self, collection: str, page: LinkedPage) -> bool:
         kept = cached_lookup(self._database, self._digest(collection, page.key))
         kept = self._ask(collection, page) if kept is None else kept
         self._add(collection, page, kept)
         return bool(kept)
 
-    def _ask(self, collection: str, page: Page) -> list[CachedCapture]:
+    def _ask(self, collection: str, page: LinkedPage) -> list[CachedCapture]:
         """Ask for a page as it is spelled, then without the tracking parameters, and cache the
         answer.
         """
@@ -115,9 +115,9 @@ class Lookups(ABC):
                 raise
             return []
 
-    def _list_together(self, pages: list[Page]) -> None:
+    def _list_together(self, pages: list[LinkedPage]) -> None:
         """Answer many pages with one listing of their site, unless the listing is too long."""
-        unknown: dict[str, dict[str, Page]] = defaultdict(dict)
+        unknown: dict[str, dict[str, LinkedPage]] = defaultdict(dict)
         try:
             for page in pages:
                 collection = self._collections(min(page.times, default=time.time()))[0]
@@ -128,7 +128,7 @@ class Lookups(ABC):
         except (Missed, Unavailable) as fault:
             log.debug("%s: asking page by page: %s", self._name, fault)
 
-    def _list(self, collection: str, pages: dict[str, Page]) -> None:
+    def _list(self, collection: str, pages: dict[str, LinkedPage]) -> None:
         prefix = commonpath([key.partition("?")[0] for key in pages])
         too_long = self._digest(collection, f"listing of {len(pages).bit_length()} {prefix}")
         if cached_lookup(self._database, too_long) is not None:
@@ -149,7 +149,7 @@ class Lookups(ABC):
                 return
         store_lookups(self._database, {too_long: []} if budget else {})
 
-    def _add(self, collection: str, page: Page, kept: list[CachedCapture]) -> None:
+    def _add(self, collection: str, page: LinkedPage, kept: list[CachedCapture]) -> None:
         spellings = {_short_digest(url): url for url in page.urls}
         for captured, status, digest in kept:
             url, moment = spellings.get(digest, ""), from_epoch(captured)
@@ -218,7 +218,9 @@ def _is_usable(capture: Capture) -> bool:
     return capture.time is not None and (capture.status or 200) < 400
 
 
-def _thinned(captures: list[Capture], page: Page, most: int = 4 * _KEPT_CAPTURES) -> list[Capture]:
+def _thinned(
+    captures: list[Capture], page: LinkedPage, most: int = 4 * _KEPT_CAPTURES
+) -> list[Capture]:
     """Reduce many captures to the best for each time of posting, and a spread for later posts."""
     if len(captures) <= most + len(page.times):
         return captures
@@ -233,7 +235,7 @@ def _thinned(captures: list[Capture], page: Page, most: int = 4 * _KEPT_CAPTURES
     return list(dict.fromkeys([*map(best_for, page.times if usable else ()), *spread]))
 
 
-def _for_cache(captures: list[Capture], page: Page) -> list[CachedCapture]:
+def _for_cache(captures: list[Capture], page: LinkedPage) -> list[CachedCapture]:
     return [
         [each.time.timestamp(), each.status, _short_digest(each.url)]
         for each in _thinned(captures, page, _KEPT_CAPTURES)
