@@ -10,14 +10,28 @@ from typing import Any, NamedTuple
 
 from slicecore.adapter import Adapter
 from slicecore.http.messages import Response
+from slicecore.records import Author, Forum, Post, Thread
 from slicecore.window import Selection
 
 
 class Probe(NamedTuple):
-    """`adapter` is named as `module:class`, so that only the one in use is imported."""
+    """`adapter` is named as `module:class`, so that only the one in use is imported.
+
+    `page_reader` names a function that turns a saved page's `Response` into a `SavedThread`, or
+    into None if the page shows no thread.
+    """
 
     adapter: str
     fingerprint: re.Pattern[bytes]
+    page_reader: str | None = None
+
+
+class SavedThread(NamedTuple):
+    """What one saved page holds of a thread. `post_count` is the whole thread's, if it says so."""
+
+    thread: Thread
+    records: list[Forum | Post | Author]
+    post_count: int | None = None
 
 
 # By source type. The first row whose fingerprint is in the page wins.
