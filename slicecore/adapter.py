@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, ClassVar, Generic, TypeVar
 
 from slicecore import codec
@@ -102,12 +103,20 @@ class Context:
     `state` holds how far the source's run has come, and a refresh or a wider window resets it.
     `knowledge` holds what the source has taught us, such as a board's layout and time zone. It
     lasts until the source's settings change.
+
+    In an update, `since` is when the last finished run began. `state` was reset, and only what is
+    new or changed since then needs to be read. In any other run it is None.
     """
 
     http: Client
     state: State
     checkpoint: Any = None
     knowledge: State = field(default_factory=State)
+    since: datetime | None = None
+
+    @property
+    def is_update(self) -> bool:
+        return self.since is not None
 
 
 Output = Record | Task | Checkpoint

@@ -68,6 +68,8 @@ class Post:
     Give either a `body`, or `text`, `html` and `links`, which a body fills in.
     Leave `position` out, and the thread is put in reply-tree order with depths worked out.
     `captured_at` decides between two versions of a post. `cite` sets it.
+    `zone_error_hours` is 0 where the zone is known, 1 where only summer time is in doubt, and 14
+    where the zone is unknown.
     """
 
     id: str
@@ -90,6 +92,7 @@ class Post:
     captured_at: datetime | None = None
     capture_id: str | None = None
     body: "Body | None" = None
+    zone_error_hours: int = 0
 
     def __post_init__(self) -> None:
         if self.body is not None:
@@ -131,6 +134,23 @@ class Note:
 
 
 @dataclass(slots=True)
+class Check:
+    """A comparison of what was read with what the source itself says.
+
+    `passed` is None if the source gave nothing to compare with, and `detail` then says why.
+    `subject` is the id of the forum, thread or file that was checked. A later check with the same
+    name and subject replaces this one, and `status` adds up each name's subjects.
+    """
+
+    name: str
+    passed: bool | None
+    expected: int | None = None
+    found: int | None = None
+    detail: str = ""
+    subject: str = ""
+
+
+@dataclass(slots=True)
 class Seed:
     """A site or board that may be worth harvesting, and how it was found."""
 
@@ -142,4 +162,4 @@ class Seed:
     threads: list[str] = field(default_factory=list)  # The ids seen of its threads.
 
 
-Record = Forum | Thread | Post | Author | Seed | Gap | Note
+Record = Forum | Thread | Post | Author | Seed | Gap | Note | Check

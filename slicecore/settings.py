@@ -120,6 +120,7 @@ class SourceSettings(NetworkSettings):
     robots: Choice[Literal["obey", "ignore"]] = "obey"
     robots_reason: str | None = None
     topic: LocalPath | None = None
+    thorough: bool = False  # Open every thread that may be wanted, whatever that costs.
     mined: bool = False  # `url` came from strangers, so the address guard does not trust it.
 
     # The settings that name the site. Two sites' ids collide, so these cannot change.
@@ -179,5 +180,6 @@ class SourceSettings(NetworkSettings):
             "robots_reason",
             "mined",
             "topic",
+            "thorough",
         }
         return self.model_dump(mode="json", exclude=secret | conduct, exclude_defaults=True)

@@ -84,6 +84,7 @@ all_posts = Table(
     Column("text", Text, nullable=False),
     Column("html", Text),
     Column("meta", Json),
+    Column("zone_error_hours", Integer, nullable=False, server_default="0"),
     sa.Index("posts_by_thread", "source", "thread_id", "created_at", "position"),
 )
 
@@ -162,6 +163,16 @@ gaps = Table(
 
 notes = Table("notes", metadata, *_key("source", "key"), Column("text", Text, nullable=False))
 
+checks = Table(
+    "checks",
+    metadata,
+    *_key("source", "name", "subject"),
+    Column("passed", Boolean),
+    Column("expected", BigInteger),
+    Column("found", BigInteger),
+    Column("detail", Text, nullable=False),
+    sqlite_with_rowid=False,
+)
 
 forgotten = Table("forgotten", metadata, *_key("kind", "source", "digest"))
 

@@ -11,6 +11,7 @@ __all__ = [
     "Adapter",
     "Archived",
     "Author",
+    "Check",
     "Checkpoint",
     "Context",
     "Crawled",
@@ -72,7 +73,7 @@ if TYPE_CHECKING:
         Unavailable,
         UsageError,
     )
-    from slicecore.records import Author, Forum, Gap, Note, Post, Reason, Thread
+    from slicecore.records import Author, Check, Forum, Gap, Note, Post, Reason, Thread
     from slicecore.settings import SourceSettings
     from slicecore.urls import host_of
     from slicecore.window import Select, Selection, Window

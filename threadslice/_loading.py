@@ -47,7 +47,7 @@ NAMES_BY_MODULE = {
         "UsageError",
     ],
     "slicecore.body": ["body_of_html"],
-    "slicecore.records": ["Author", "Forum", "Gap", "Note", "Post", "Reason", "Thread"],
+    "slicecore.records": ["Author", "Check", "Forum", "Gap", "Note", "Post", "Reason", "Thread"],
     "slicecore.settings": ["SourceSettings"],
     "slicecore.urls": ["host_of"],
     "slicecore.window": ["Select", "Selection", "Window"],

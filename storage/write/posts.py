@@ -89,6 +89,7 @@ class PostWriter:
             post.text,
             post.html,
             to_json(post.meta) if post.meta else None,
+            post.zone_error_hours,
         )
         # One look at all its text is much cheaper than cleaning each field.
         text = (

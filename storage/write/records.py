@@ -2,16 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import asdict
 from typing import Any
 
 import sqlalchemy as sa
 
-from slicecore.records import Author, Forum, Gap, Note, Post, Record, Thread
+from slicecore.records import Author, Check, Forum, Gap, Note, Post, Record, Thread
 from slicecore.window import Selection
 from storage import schema
 from storage.columns import storable
 from storage.database import Database
-from storage.statements import upsert
+from storage.statements import replacing_upsert, upsert
 from storage.write.posts import PostWriter
 from storage.write.selection import judge_threads
 
@@ -30,6 +31,7 @@ class RecordWriter:
     def __init__(self, database: Database, selection: Selection) -> None:
         self._posts = PostWriter(database, selection)
         self._upserts = {table: filling_upsert(database, table) for table in _PLAIN_TABLES}
+        self._upserts[schema.checks] = replacing_upsert(database, schema.checks)
         thread = schema.all_threads.c
         self._judge = judge_threads(selection).where(
             thread.source == sa.bindparam("of_source"),
@@ -50,6 +52,7 @@ class RecordWriter:
             schema.authors: map(_author_row, {a.id: a for a in by_type[Author]}.values()),
             schema.notes: ({"key": note.key, "text": note.text} for note in by_type[Note]),
             schema.gaps: (_gap_row(task, gap) for gap in by_type[Gap]),
+            schema.checks: map(asdict, by_type[Check]),
         }
         for table, new_rows in rows.items():
             if batch := [_storable_row(source, row) for row in new_rows]:

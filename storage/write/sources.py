@@ -77,7 +77,7 @@ def _check_change(connection: sa.Connection, settings: SourceSettings, old: dict
 
 def start_over(connection: sa.Connection, source: str) -> None:
     """Forget a source's progress, and keep what it has harvested and taught us."""
-    for table in (schema.tasks, schema.state, schema.gaps, schema.notes):
+    for table in (schema.tasks, schema.state, schema.gaps, schema.notes, schema.checks):
         connection.execute(table.delete().where(table.c.source == source))
 
 
