@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from indexwalk.dates.shapes import Shape, find_date, find_time
 from indexwalk.dates.stamp import SECONDS, Span, Stamp, as_utc
+from indexwalk.dates.words import writes_year_first
 from indexwalk.dates.zones import (
     names_a_place,
     zone_in_footer,
@@ -15,12 +16,13 @@ from indexwalk.dates.zones import (
     zone_of_language,
 )
 
-UNSETTLED = "day and month could be either way round: set date_order to dmy or mdy"
+UNSETTLED = "day and month could be either way round: set date_order to dmy, mdy or ymd"
 _UNKNOWN_SHAPE = "not a date of any known shape: set date_format"
 _UNANCHORED = "relative to a time that is not known"
 _EPOCH = re.compile(r"\d{9,10}|\d{12,13}")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d\S*")
 _FIRST_YEAR = 1975
+_DAYS_THAT_PROVE_A_YEAR = 4
 _LEEWAY = timedelta(hours=26)  # The widest that an unknown zone can be off.
 
 
@@ -54,13 +56,16 @@ class DateReader:
         self._now = now
         self._zone: tzinfo | None = None
         self._today: date | None = None
+        self._orders = {habits.order} if habits.order else {"dmy", "mdy"}
 
     def read(self, stamps: Sequence[Stamp], clock: str | None, footer: str | None) -> None:
         """Fill in each stamp. `clock` and `footer` are the page's words on its time and zone."""
         displayed = [stamp for stamp in stamps if not _read_machine_time(stamp)]
         shapes = [self._shape(stamp.text) for stamp in displayed]
         clock_shape = self._shape(clock) if clock and displayed else None
-        self._habits.order = self._habits.order or self._order(shapes, clock_shape)
+        if not self._habits.order:
+            self._orders = self._possible_orders(shapes, clock_shape)
+            self._habits.order = min(self._orders) if len(self._orders) == 1 else None
         if displayed:
             self._learn_zone(footer, clock, clock_shape)
             self._zone = zone_named(self._habits.zone) if self._habits.zone else None
@@ -77,18 +82,34 @@ class DateReader:
             return shape
         return find_date(text[:300], self._language)
 
-    def _order(self, shapes: list[Shape | None], clock: Shape | None) -> str | None:
-        """Return whether day or month comes first, if the page's dates prove it."""
+    def _possible_orders(self, shapes: list[Shape | None], clock: Shape | None) -> set[str]:
+        """Return the orders of day, month and year that fit the whole column of dates."""
         if order := self._order_of_clock(clock):
-            return order
-        possible, is_dotted = {"dmy", "mdy"}, False
-        for shape in (*shapes, clock):
-            if shape and shape.days and "" not in shape.days:
-                possible &= set(self._past(shape.days)) or possible
-                is_dotted |= shape.dotted
-        if len(possible) == 2 and is_dotted:  # This is the one convention that is relied on.
-            return "dmy"
-        return possible.pop() if len(possible) == 1 else None
+            return {order}
+        column = [shape for shape in (*shapes, clock) if shape and shape.days]
+        column = [shape for shape in column if "" not in (shape.days or {})]
+        if not column:
+            return {"dmy", "mdy"}
+        possible = {"dmy", "mdy", "ymd"}
+        for shape in column:
+            possible &= set(self._past(shape.days or {})) or possible
+        if "ymd" in possible and len(possible) > 1:
+            possible = self._place_year(possible, column)
+        # This is the one convention that is relied on: nobody writes month.day.year.
+        if "dmy" in possible and any(shape.dotted for shape in column):
+            possible.discard("mdy")
+        return possible
+
+    def _place_year(self, possible: set[str], column: list[Shape]) -> set[str]:
+        """Tell whether a two-digit year is first or last: it is the part that changes least."""
+        days = {shape.days["ymd"] for shape in column if shape.days and "ymd" in shape.days}
+        first_parts, last_parts = len({day.year for day in days}), len({day.day for day in days})
+        if last_parts >= max(_DAYS_THAT_PROVE_A_YEAR, 3 * first_parts):
+            return {"ymd"}
+        if first_parts > last_parts:
+            return possible - {"ymd"}
+        may_be_first = first_parts < last_parts or writes_year_first(self._language)
+        return possible if may_be_first else possible - {"ymd"}
 
     def _order_of_clock(self, clock: Shape | None) -> str | None:
         """Return the one order in which the page's clock shows the day of its capture."""
@@ -171,8 +192,7 @@ class DateReader:
     def _days(self, shape: Shape) -> list[date]:
         """Return every day that the shape can mean."""
         if shape.days is not None:
-            orders = ["", *([self._habits.order] if self._habits.order else ["dmy", "mdy"])]
-            days = {shape.days[order] for order in orders if order in shape.days}
+            days = {shape.days[order] for order in ("", *self._orders) if order in shape.days}
             return sorted(day for day in days if day.year >= _FIRST_YEAR)
         if (today := self._today) is None:
             return []

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, time
 
-from indexwalk.dates.words import month_of, relative_phrases
+from indexwalk.dates.words import date_patterns, month_of, relative_phrases
 
-_WORD = r"(?P<word>[^\W\d_]{3,})\.?"
+# Vowel signs and accents are no letters to `re`. Some Levantine months have two words.
+_LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u064b-\u0655\u0900-\u0963])"
+_WORD = rf"(?P<word>(?:كانون |تشرين )?{_LETTER}{{2,}}+)[.׳]?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.|º)?"
 _YEAR = r"'?(?P<year>\d{4}|\d\d(?!,? \d{4}))(?![\d:])"
 _START = r"(?<![\w:])"
@@ -18,22 +20,29 @@ _NAMED = [
 ]
 _YEARLESS = [
     re.compile(rf"{_START}{_WORD} {_DAY}(?![\d:])"),
-    re.compile(rf"{_START}{_DAY} {_WORD}"),
+    re.compile(rf"{_START}{_DAY} (?:de )?{_WORD}"),
+    re.compile(r"(?<!\d)(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日일号]"),
 ]
-_YEAR_FIRST = re.compile(r"(?<!\d)(\d{4})[-/.年년] ?(\d\d?)[-/.月월] ?(\d\d?)(?!\d)[日일]?")
+_YEAR_FIRST = re.compile(
+    r"(?<!\d)(\d{4}|\d\d(?= ?[年년]))(?:[-/.]| ?[年년]) ?(\d\d?)(?:[-/.]| ?[月월]) ?(\d\d?)(?!\d)"
+    r"(?: ?[日일])?"
+)
 _NUMBERS = re.compile(r"(?<![\d:])(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _TIME = re.compile(
-    r"(?P<before>[上下]午|午[前後]|오[전후])? ?(?<![\d:])(?P<hour>\d\d?)[:h時时.](?P<minute>\d\d)"
+    r"(?P<before>[上下]午|午[前後]|오[전후])? ?(?<![\d:])(?P<hour>\d\d?)(?:[:h.]| ?[時时시] ?)"
+    r"(?P<minute>\d\d)"
     r"(?::(?P<second>\d\d))?(?!\d|\.\d)"
-    r"(?: ?(?P<after>[ap](?=\.? ?m\b)|vorm|nachm|(?:[vn]m|[πμ]\.?μ|[дп]п|ö[ös])\b)"
+    r"(?: ?(?P<after>[ap](?=\.? ?m\b)|vorm|nachm|(?:[vn]m|[πμ]\.?μ|[дп]п|ö[ös]|[صم]|[قب]\.ظ)\b)"
     r"(?:\.? ?m\b|ittags?)?\.?)?",
     re.IGNORECASE,
 )
-_AFTERNOON = "p nachm nm μμ μ.μ пп ös 下午 午後 오후".split()
+_AFTERNOON = "p nachm nm μμ μ.μ пп ös م ب.ظ 下午 午後 오후".split()
 _SMALLER_UNITS = re.compile(r"(\d+ [^\W\d_]+)(?:,?(?: and| und)? \d+ [^\W\d_]+)+")
 _LARGEST_UNIT = re.compile(r"\d+ [^\W\d_]+,?(?: and| und)? (?=\d)")
 _WHOLE_HOUR = re.compile(r"(?:,| at| -)? (?:(\d\d?) ?([ap])\.?m\b\.?|(noon)\b|midnight\b)", re.I)
 _TIME_REACH = 24
+# Marks of writing direction go, and other scripts' punctuation becomes the plain kind.
+_PLAIN = str.maketrans("،，：／\xa0\u202f", ",,:/  ", "\u200e\u200f\u061c\u202a\u202b\u202c")
 
 
 @dataclass(slots=True)
@@ -54,6 +63,7 @@ class Shape:
 
 def find_date(text: str, language: str) -> Shape | None:
     """Return the first full date in the text, or else a relative or yearless one."""
+    text = text if text.isascii() else text.translate(_PLAIN)
     found = min(_full_dates(text, language), key=lambda pair: pair[0].start(), default=None)
     if not found and (largest := _SMALLER_UNITS.sub(r"\1", text)) != text:
         shape = find_date(largest, language)  # "3 weeks, 2 days ago" is 3 weeks ago.
@@ -108,9 +118,9 @@ def _full_dates(text: str, language: str) -> Iterator[tuple[re.Match[str], Shape
         if len(last) == len(one) == 2:
             readings["ymd"] = (one, two, last)
         yield match, Shape(days=_valid(readings), dotted=mark == ".")
-    for pattern in _NAMED:
+    for pattern in (*_NAMED, *date_patterns(language)):
         for match in pattern.finditer(text):
-            if month := month_of(match["word"], language):
+            if month := _month(match, language):
                 yield match, Shape(days=_valid({"": (match["year"], month, match["day"])}))
                 break
 
@@ -124,8 +134,13 @@ def _partial_dates(text: str, language: str) -> Iterator[tuple[re.Match[str], Sh
     if not re.search(r"\d{4}", text):  # A year that fits no shape must not be overlooked.
         for pattern in _YEARLESS:
             for match in pattern.finditer(text):
-                if month := month_of(match["word"], language):
+                if month := _month(match, language):
                     yield match, Shape(month_day=(month, int(match["day"])))
+
+
+def _month(match: re.Match[str], language: str) -> int | None:
+    number = match.groupdict().get("month")
+    return int(number) if number else month_of(match["word"], language)
 
 
 def _valid(readings: Mapping[str, tuple[str | int, ...]]) -> dict[str, date]:

@@ -1,7 +1,8 @@
-"""Month names and relative phrases of each language, from the Unicode CLDR through Babel."""
+"""Each language's month names, date patterns and relative phrases, from the CLDR through Babel."""
 
 import pickle
 import re
+import unicodedata
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from pathlib import Path
@@ -20,12 +21,30 @@ _COUNT = r"(\d++[.,]?\d*+)"
 
 # The CLDR keeps the words of these languages under another code.
 _CLDR_CODES = {"nb": "no", "tl": "fil", "iw": "he", "in": "id"}
+# These regions name the months in their own way.
+_REGIONS = {"ar": ("ar_SY", "ar_DZ", "ar_MA", "ar_MR"), "fa": ("fa_AF",), "sr": ("sr_Latn",)}
+# The CLDR has two cases of a month's name at most. These languages have more.
+_INFLECTED = "ru uk be pl cs sk sl hr bs sr fi et hu lt lv".split()
+_CASE_ENDING = 3  # The most letters that a case adds to a stem.
+_SHORTEST_STEM = 3
+_HEBREW_PREFIXES = "בל"
+_ARABIC_VARIANTS = str.maketrans("یکى", "يكي")
+_FIELDS = {
+    "y": r"(?P<year>\d{4})",
+    "d": r"(?P<day>\d\d?)",
+    "M": r"(?P<month>\d\d?)",
+    "MMM": r"(?P<word>[^\d,]{2,24}?(?:\d\d?\b)?)",  # Some languages number their months.
+}
 
 # Spellings that boards use and the CLDR lacks.
 _MORE_MONTHS = {
     "de": {"jän": 1, "jänner": 1, "feber": 2, "mrz": 3},
     "es": {"setiembre": 9},
-    "pl": {"paz": 10, "wrzesnia": 9, "pazdziernika": 10},
+    "ar": {"ابريل": 4, "يونيه": 6, "يوليه": 7, "يونية": 6, "يولية": 7},
+    "fa": {"آگوست": 8, "می": 5},
+    "he": {"מרס": 3, "מארס": 3},
+    "ru": {"мае": 5},
+    "be": {"травень": 5, "тра": 5},
     "cs": {"únr": 2, "čer": 6, "črc": 7},
     "id": {"peb": 2, "pebruari": 2, "agt": 8, "nop": 11, "nopember": 11},
 }
@@ -66,11 +85,12 @@ class _Vocabulary(NamedTuple):
     months: dict[str, int]  # "märz": 3
     days_ago: dict[str, int]  # "gestern": 1
     elapsed: dict[str, str]  # "vor {0} Stunden": "hour"
+    patterns: dict[str, str]  # "long": "d. MMMM y"
 
 
 def month_of(word: str, language: str) -> int | None:
     """Return the number of the month that a word names, or None."""
-    word = word.lower()
+    word = word.lower().strip(". ")
     if language == "en" and word in _ENGLISH:  # This spares most boards the import of Babel.
         return _ENGLISH[word]
     return _month_in_any_language(word, language)
@@ -82,10 +102,73 @@ def _month_in_any_language(word: str, language: str) -> int | None:
     own_months = _vocabulary(language).months
     if month := own_months.get(word) or _ENGLISH.get(word):
         return month
+    if month := _month_by_spelling(word, language) or _month_by_stem(word, language):
+        return month
     readings = {_vocabulary(other).months.get(word) for other in _COMMON} - {None}
     if not readings and len(word) >= _SHORTEST_MONTH_NAME:  # Boards shorten names as they like.
         readings = {month for name, month in own_months.items() if name.startswith(word)}
     return readings.pop() if len(readings) == 1 else None
+
+
+def _month_by_spelling(word: str, language: str) -> int | None:
+    """Allow for missing accents and for Hebrew's prefixes. A script tells its own languages."""
+    if word[:1] in _HEBREW_PREFIXES:
+        word = word[1:]
+    spelling = _unaccented(word)
+    for code in [language] if word.isascii() else [language, "he", "ar", "fa"]:
+        months = _vocabulary(code).months
+        readings = {month for name, month in months.items() if _unaccented(name) == spelling}
+        if len(readings) == 1:
+            return readings.pop()
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _unaccented(word: str) -> str:
+    letters = unicodedata.normalize("NFD", word).translate(_ARABIC_VARIANTS)
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def _month_by_stem(word: str, language: str) -> int | None:
+    """Read a month's name with another case's ending, as "styczniu". The longest stem wins."""
+    if language not in _INFLECTED:
+        return None
+    fitting = [
+        (len(name), month)
+        for name, month in _vocabulary(language).months.items()
+        if _SHORTEST_STEM < len(name) >= len(word) - _CASE_ENDING
+        and _unaccented(word).startswith(_unaccented(name[:-1]))
+    ]
+    return max(fitting)[1] if fitting else None
+
+
+def writes_year_first(language: str) -> bool:
+    """Return whether the language writes a date in numbers with its year first."""
+    return language != "en" and _vocabulary(language).patterns.get("short", "").startswith("y")
+
+
+@cache
+def date_patterns(language: str) -> list[re.Pattern[str]]:
+    """Return the language's own ways to write a date whose parts cannot be mistaken."""
+    patterns = {} if language == "en" else _vocabulary(language).patterns
+    written = (patterns.get(width, "") for width in ("long", "medium"))
+    return [_date_pattern(form) for form in written if "MMM" in form or form.startswith("y")]
+
+
+def _date_pattern(form: str) -> re.Pattern[str]:
+    """Turn a CLDR pattern such as `y 'm'. MMMM d 'd'.` into a regular expression."""
+    pieces = []
+    for field, quoted, other in re.findall(r"(y+|d+|M+)|'([^']*)'|(G+|\S)", form):
+        if field:
+            pieces.append(_FIELDS["MMM" if field.startswith("MMM") else field[0]])
+        elif other.startswith("G"):
+            pieces.append(r"[^\d ]{0,6}")  # The era, which boards may leave out.
+        else:
+            pieces += map(re.escape, (quoted or other).split())
+    while not pieces[-1].startswith("(?P"):  # Boards leave out a closing word such as "year".
+        pieces.pop()
+    ending = r"(?![^\s.,])" if pieces[-1] == _FIELDS["MMM"] else r"(?![\d:])"
+    return re.compile(r"(?<![\d:])" + " ?".join(pieces) + ending, re.IGNORECASE)
 
 
 @cache
@@ -128,8 +211,13 @@ def _vocabulary(language: str) -> _Vocabulary:
     fields = locale.get("date_fields", {})
     near_days = fields.get("day", {}).get("relative", {})
     days_ago = {word: -offset for offset, word in near_days.items() if -2 <= offset <= 0}
+    months = _month_names(locale.get("months", {})) | _MORE_MONTHS.get(language, {})
+    for region in _REGIONS.get(language, ()):
+        months = _month_names(_cldr_data(region).get("months", {})) | months
+    formats = locale.get("date_formats", {})
     return _Vocabulary(
-        months=_month_names(locale.get("months", {})) | _MORE_MONTHS.get(language, {}),
+        months=months,
+        patterns={width: getattr(form, "pattern", "") for width, form in formats.items()},
         days_ago=days_ago | _MORE_DAYS_AGO.get(language, {}),
         elapsed=_elapsed_phrases(fields) | _MORE_ELAPSED.get(language, {}),
     )
@@ -155,7 +243,8 @@ def _month_names(months: Mapping[str, Any]) -> dict[str, int]:
         for width in ("wide", "abbreviated"):
             for number, name in context.get(width, {}).items():
                 # Catalan's names include their preposition, as in "de gener".
-                names[re.sub("^(?:de |d’)", "", name.lower()).rstrip(".")] = number
+                name = " ".join(name.lower().split()).rstrip(".")
+                names[name] = names[re.sub("^(?:de |d’)", "", name)] = number
     return names
 
 

@@ -128,3 +128,17 @@ def test_a_users_format():
 )
 def test_footers(footer, zone):
     assert zone_in_footer(footer) == zone
+
+
+@pytest.mark.parametrize(
+    ("column", "language", "first"),
+    [
+        (["12.03.05"], "ko", UNSETTLED),
+        (["12.03.05", "12.03.09"], "de", UNSETTLED),
+        (["12.03.05", "12.03.09", "12.03.10", "12.04.01"], "en", "2012-03-05T00:00:00"),
+        (["12-03-05", "12-03-30"], "zh", "2012-03-05T00:00:00"),
+        (["12.03.05", "14.03.05"], "ko", "2005-03-12T00:00:00"),
+    ],
+)
+def test_the_column_tells_where_a_short_year_stands(column, language, first):
+    assert read(*column, language=language)[0] == first
