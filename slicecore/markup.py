@@ -1,5 +1,6 @@
 """Parses HTML, and reads and removes its elements."""
 
+from contextlib import suppress
 from typing import Any, cast
 
 from lxml import etree
@@ -22,7 +23,19 @@ def parse_html(text: str) -> Element:
         return etree.Element("html")
     if len(text) > MOST_TEXT:
         check(sum(map(len, cast(Any, _TEXTS(root)))), MOST_TEXT, "characters of text")
+    if "data-cfemail" in text:
+        _unmask(root)
     return root
+
+
+def _unmask(root: Element) -> None:
+    """Restore the words with an `@` that Cloudflare hides from clients which run no scripts."""
+    for element in root.findall(".//*[@data-cfemail]"):
+        with suppress(ValueError):
+            key, *masked = bytes.fromhex(element.get("data-cfemail", ""))
+            element.text = bytes(byte ^ key for byte in masked).decode()
+            element.tag = "span"
+            element.attrib.clear()
 
 
 def words_of(element: Element) -> str:

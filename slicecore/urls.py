@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
@@ -20,8 +21,13 @@ def host_of(url: str) -> str:
 
 
 def site_of(url: str) -> str:
-    """Return the host without `www.` and without a default port."""
-    return re.sub(r"^www\d*\.|:(80|443)$", "", host_of(url))
+    """Return the host without `www.` and without a default port, as DNS and archives spell it."""
+    host = host_of(url)
+    if not host.isascii():
+        name, colon, port = host.partition(":")
+        with suppress(UnicodeError):
+            host = name.encode("idna").decode() + colon + port
+    return re.sub(r"^www\d*\.|:(80|443)$", "", host)
 
 
 def absolute(base: str, href: str | None) -> str | None:

@@ -24,13 +24,15 @@ class Capture(NamedTuple):
 class Tally:
     """Counts the records or lines of a file, and its bytes, while it is read.
 
-    `broken` counts compressed files that could not be unpacked whole.
+    `broken` counts compressed files that could not be unpacked whole. `first_damage` is the
+    offset of the first damaged record, or of the compressed block that holds it.
     """
 
     read: int = 0
     damaged: int = 0
     bytes_done: int = 0
     broken: int = 0
+    first_damage: int | None = None
 
     def reached(self, bytes_done: int) -> None:
         self.bytes_done = bytes_done

@@ -9,7 +9,9 @@ from functools import cached_property
 from io import BytesIO
 from uuid import NAMESPACE_URL, uuid5
 
-from warcio.bufferedreaders import BufferedReader, ChunkedDataReader
+from urllib3 import HTTPResponse
+from urllib3.exceptions import DecodeError
+from warcio.bufferedreaders import ChunkedDataReader
 
 from slicecore.archives.capture import Capture, Tally, from_stamp, number
 from slicecore.archives.frames import FrameReader, Place
@@ -85,12 +87,16 @@ class ArchiveRecord:
 
     def body(self, most_bytes: int = MOST_BYTES) -> bytes:
         """Return the body without its chunking and compression, if the headers are right."""
-        stream = BytesIO(self.content[self._body_start :])
-        packing = (self._head.header("Content-Encoding") or "").lower().removeprefix("x-")
-        known = packing if packing in BufferedReader.get_supported_decompressors() else None
-        is_chunked = (self._head.header("Transfer-Encoding") or "").lower() == "chunked"
-        reader = (ChunkedDataReader if is_chunked else BufferedReader)(stream, decomp_type=known)
-        return bytes(reader.read(most_bytes))
+        body = self.content[self._body_start :]
+        if (self._head.header("Transfer-Encoding") or "").lower() == "chunked":
+            body = ChunkedDataReader(BytesIO(body)).read()
+        if coding := self._head.header("Content-Encoding"):
+            packed = HTTPResponse(
+                BytesIO(body), {"Content-Encoding": coding}, preload_content=False
+            )
+            with suppress(DecodeError):
+                return packed.read(most_bytes) or body[:most_bytes]
+        return body[:most_bytes]
 
     def response(self, most_bytes: int = MOST_BYTES) -> Response:
         """Return the recorded response. The same capture always gets the same id."""
@@ -128,6 +134,8 @@ def read_records(
         else:
             tally.damaged += not is_lost or bool(fields)
             is_lost = True
+            if tally.first_damage is None:
+                tally.first_damage = place.offset
 
 
 def _arc_fields(line: bytes) -> dict[str, str] | None:

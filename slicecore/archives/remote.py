@@ -32,10 +32,15 @@ SECONDS_AFTER_429 = 60.0
 Match = Literal["exact", "prefix", "host", "domain"]
 
 _ROWS_A_PAGE = 10_000
+_FEWEST_ROWS_A_PAGE = 100
 _MOST_HOPS = 5
 _REPLAY = re.compile(r"/web/\d{1,14}(?:[a-z]{2}_)?/(.+)")
 _WAYBACK_NAMES = {"original": "url", "mimetype": "mime", "statuscode": "status"}
 _ORIGINAL = "x-archive-orig-"
+
+
+class _TimedOut(Unavailable):
+    """The archive gave up on a query. A smaller one may succeed."""
 
 
 class IndexPage(NamedTuple):
@@ -66,7 +71,8 @@ class _Service:
         if not response.header("Memento-Datetime") and response.is_transient:
             wait = response.retry_after() or SECONDS_AFTER_429 * (response.status == 429)
             self._http.throttle_of(url).hold(wait)
-            raise Unavailable(url, f"the archive answers HTTP {response.status}", wait=wait)
+            fault = _TimedOut if response.status == 504 else Unavailable
+            raise fault(url, f"the archive answers HTTP {response.status}", wait=wait)
         return response
 
     def _query(self, url: str, params: dict[str, Any], seconds_between: float) -> Response:
@@ -87,7 +93,7 @@ class Wayback(_Service):
         """Get one page of the index. `params` are the CDX API's own, such as `collapse`."""
         asked = {"url": url, "matchType": match, "limit": _ROWS_A_PAGE, "showResumeKey": "true"}
         asked |= params | {"resumeKey": following}
-        response = self._query(self.base + "cdx/search/cdx", asked, INDEX_SECONDS)
+        response = self._query_index(asked)
         _refuse_if_excluded(response, url)
         if response.status == 400:
             raise Missed(Reason.REFUSED, url, "the archive's index cannot look this address up")
@@ -95,6 +101,15 @@ class Wayback(_Service):
         if page is None:
             raise Unavailable(response.url, f"HTTP {response.status}, and no list of captures")
         return IndexPage(list(dict.fromkeys(page.captures)), page.following)
+
+    def _query_index(self, asked: dict[str, Any]) -> Response:
+        """Ask for ever fewer rows while the archive times out in collecting them."""
+        try:
+            return self._query(self.base + "cdx/search/cdx", asked, INDEX_SECONDS)
+        except _TimedOut:
+            if int(asked["limit"]) <= _FEWEST_ROWS_A_PAGE:
+                raise
+        return self._query_index(asked | {"limit": int(asked["limit"]) // 10})
 
     def replay(self, url: str, time: datetime) -> Response:
         """Get the capture nearest to `time`, as it was sent. `captured_at` is its real time."""
@@ -106,7 +121,7 @@ class Wayback(_Service):
             _refuse_if_excluded(response, url)
             if response.status == 404:
                 raise Missed(Reason.NOT_SAVED, url, "the Wayback Machine has no capture of it")
-            address = urljoin(address, response.header("Location") or "/")
+            address = urljoin(address, response.location or "/")
             if host_of(address) != self.host or not _original(address):
                 break
         raise Unavailable(url, f"the archive sent a page of its own (HTTP {response.status})")
@@ -162,7 +177,10 @@ def _index_page(response: Response) -> IndexPage | None:
     admit_json_reply(response)
     if response.body.count(b"\n") > MOST_LINES:
         raise Missed(Reason.TOO_LARGE, response.url, f"it has more than {MOST_LINES:,} lines")
-    text = response.body.decode(errors="replace").replace("\r\n", "\n").strip()
+    text = response.body.decode(errors="replace").replace("\r\n", "\n").rstrip()
+    if only_key := re.fullmatch(r"\n+([^\s<\[]+)", text):  # A filter left none of the page's rows.
+        return IndexPage([], only_key[1])
+    text = text.lstrip()
     if text.startswith("["):
         with suppress(orjson.JSONDecodeError, TypeError, ValueError):
             return _json_page(orjson.loads(text))
@@ -196,7 +214,7 @@ def _as_captured(response: Response, url: str, captured_at: datetime) -> Respons
     """Restore the site's headers. The Archive's Date would move a page's "Yesterday" to today."""
     own = ("content-type", "memento-datetime")
     headers = [(name, value) for name, value in response.headers if name.lower() in own]
-    if target := response.header("Location"):
+    if target := response.location:
         headers.append(("Location", _original(target) or target))
     if date := response.header(_ORIGINAL + "date"):
         headers.append(("Date", date))

@@ -17,6 +17,10 @@ _BLOCKS = frozenset(
     "footer h1 h2 h3 h4 h5 h6 header hr legend li ol p pre section summary table tr ul".split()
 )
 _UNSEEN = frozenset(["script", "style", "template", "noscript", "button", "select", "svg", "head"])
+_PLAYERS = frozenset(["iframe", "embed", "video", "audio", "source"])
+_LAZY_PLAYER = "data-s9e-mediaembed-iframe"
+_LAZY_SOURCE = re.compile(r'"src","([^"]+)"')
+_MASKED_MAIL = "/cdn-cgi/l/email-protection"
 _SMILEY = re.compile(r"smil|emoji|emot|inlineimg", re.IGNORECASE)
 _SPACES = re.compile(r"[ \t\r\n\f\xa0]+")
 _MOST_QUOTE_MARKS = 32  # Deeper quotes share a depth, so that text grows no faster than its HTML.
@@ -69,7 +73,7 @@ class _BodyBuilder:
             elif event == "end":
                 self._leave(element)
                 self._write(element.tail)
-            elif element.tag in _UNSEEN:
+            elif element.tag in _UNSEEN or _is_hover_caption(element):
                 walker.skip_subtree()
             else:
                 self._enter(element)
@@ -87,6 +91,8 @@ class _BodyBuilder:
             self._add_link(element)
         elif tag == "img":
             self._add_image(element)
+        elif tag in _PLAYERS or (tag == "span" and element.get(_LAZY_PLAYER)):
+            self._add_player(element)
         elif tag in ("td", "th"):
             self._write(" ")
         elif tag in _BLOCKS:
@@ -126,7 +132,8 @@ class _BodyBuilder:
 
     def _add_link(self, anchor: Element) -> None:
         href = anchor.get("href") or "#"
-        url = None if href.startswith("#") else absolute(self._base_url, href)
+        is_address = not href.startswith("#") and _MASKED_MAIL not in href
+        url = absolute(self._base_url, href) if is_address else None
         if not url:
             return
         self._count(url)
@@ -135,6 +142,14 @@ class _BodyBuilder:
         in_quote_heading = len(self._open_quotes) == 1 and self._spans[-1].start == len(self._lines)
         if in_quote_heading and _LINK_TO_POST.search(url):
             self._spans[-1].url = url
+
+    def _add_player(self, player: Element) -> None:
+        """List what an embedded player shows among the links. It may be all that a post holds."""
+        lazy = _LAZY_SOURCE.search(player.get(_LAZY_PLAYER) or "")
+        sources = [lazy and lazy[1].replace("\\/", "/"), *map(player.get, ("data-src", "src"))]
+        if url := absolute(self._base_url, next(filter(None, sources), None)):
+            self._count(url)
+            self._links[without_session(url)] = None
 
     def _add_image(self, image: Element) -> None:
         """Write a smiley as its code, and list any other image."""
@@ -178,6 +193,13 @@ class _BodyBuilder:
         """Limit the result, which quote marks and whole addresses make longer than its HTML."""
         self._size += len(written)
         check(self._size, MOST_TEXT, "characters of text")
+
+
+def _is_hover_caption(element: Element) -> bool:
+    """Return whether this is the name and size that Discourse lays over an uploaded image."""
+    if element.get("class") != "meta":
+        return False
+    return any("lightbox" in parent.get("class", "") for parent in element.iterancestors())
 
 
 def _quote_attribute(quote: Element, names: tuple[str, ...]) -> str:

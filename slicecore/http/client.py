@@ -160,7 +160,7 @@ class Client:
             response = self.with_retries(partial(self._checked_exchange, request))
             if response.status not in _REDIRECTS:
                 return response
-            target = absolute(request.url, response.header("Location"))
+            target = absolute(request.url, response.location)
             if not target:
                 return response
             self._has_progress = True

@@ -2,11 +2,10 @@
 
 import re
 import socket
+import ssl
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from http.cookiejar import LoadError, MozillaCookieJar
-from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 from urllib.parse import quote, urlsplit
@@ -17,8 +16,9 @@ from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
 from requests.utils import select_proxy
 
 from slicecore import __version__, memory
-from slicecore.errors import Missed, Unavailable, UsageError
+from slicecore.errors import Missed, Unavailable
 from slicecore.http.connections import Connections, Deadline, guarded_by
+from slicecore.http.cookies import read_cookies
 from slicecore.http.guard import Guard, PrivateAddress
 from slicecore.http.messages import Request, Response
 from slicecore.http.redaction import Redactor
@@ -33,6 +33,7 @@ _KEPT_JARS = 512
 _BODY_IN_MEMORY = 256 << 10
 _RESOLVING_PROXIES = ("socks5h:", "socks4a:")  # Chosen so that no name is looked up here.
 PRIVATE = "private address"
+BAD_CERTIFICATE = "untrusted certificate"
 UNRESOLVED = "the host name does not resolve"
 
 
@@ -62,7 +63,7 @@ class Transport:
         self._settings = settings
         self._connections = connections
         self._guard = Guard.of(settings)
-        self._given_cookies = _cookie_jar(settings.cookies)
+        self._given_cookies = read_cookies(settings.cookies)
         # A source may visit any number of sites, and every request looks through its whole jar.
         self._jar_of = lru_cache(_KEPT_JARS)(self._new_jar)
         self._headers = {
@@ -137,6 +138,9 @@ class Transport:
         return prepared
 
     def _read(self, response: requests.Response, url: str, body: IO[bytes]) -> None:
+        # The Wayback Machine repeats this header, once with the site's value and once with its own.
+        codings = re.findall(r"[\w-]+", response.raw.headers.get("Content-Encoding", "").lower())
+        response.raw.headers["Content-Encoding"] = ",".join(dict.fromkeys(codings))
         for chunk in response.raw.stream(1 << 16, decode_content=True):
             body.write(chunk)
             if body.tell() > self._settings.max_reply_mb * 2**20:
@@ -172,28 +176,17 @@ def _pairs(cookies: RequestsCookieJar) -> set[tuple[str, str]]:
     return {(cookie.name, cookie.value or "") for cookie in cookies}
 
 
-def _cookie_jar(path: Path | None) -> RequestsCookieJar:
-    jar = RequestsCookieJar()
-    if path:
-        saved = MozillaCookieJar(path)
-        try:
-            saved.load(ignore_discard=True, ignore_expires=True)
-        except (OSError, LoadError, ValueError):
-            raise UsageError(f"{path}: cannot be read as a Netscape cookies.txt file") from None
-        for cookie in saved:
-            cookie.expires = cookie.expires or None  # Browsers write 0 for a session's cookie.
-            jar.set_cookie(cookie)
-    return jar
-
-
 def _malformed(url: str) -> Missed:
     return Missed(Reason.BAD_INPUT, url, "malformed address", retry=False)
 
 
-def _explain(url: str, error: BaseException) -> Unavailable:
+def _explain(url: str, error: BaseException) -> Unavailable | Missed:
     cause = error
     while deeper := cause.__cause__ or cause.__context__:
         cause = deeper
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        advice = "if you trust it, name its certificate in REQUESTS_CA_BUNDLE"
+        return Missed(BAD_CERTIFICATE, url, f"{cause.verify_message.rstrip('.')}: {advice}")
     if isinstance(cause, ConnectionResetError | BrokenPipeError):
         return Dropped(url, "the server dropped the connection")
     if isinstance(cause, socket.gaierror):

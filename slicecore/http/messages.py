@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
+from string import punctuation
 from typing import Any
+from urllib.parse import quote
 from uuid import uuid4
 
 import orjson
@@ -44,6 +46,21 @@ class Response:
     def is_transient(self) -> bool:
         """Whether the status says that the same request may succeed later."""
         return self.status in (408, 429) or self.status >= 500
+
+    @property
+    def location(self) -> str:
+        """A redirect's target. Headers are read as Latin-1, so its raw bytes are escaped."""
+        target = self.header("Location") or ""
+        return quote(target, safe=punctuation, encoding="latin-1", errors="replace")
+
+    @property
+    def written_at(self) -> datetime:
+        """When the site made the page. A cache may send its own `Date`, along with an `Age`."""
+        moment = self.header_time("Date") or self.captured_at
+        age = (self.header("Age") or "").strip()
+        if not age.isdecimal() or len(age) > 9:
+            return moment
+        return min(moment, self.captured_at - timedelta(seconds=int(age)))
 
     def header(self, name: str) -> str | None:
         return next((value for key, value in self.headers if key.lower() == name.lower()), None)
