@@ -14,7 +14,7 @@ from indexwalk.urls.hosts import HOSTS
 from seeds_mining.found import BoardCollector
 from seeds_mining.miner import Miner, MinerSettings
 from slicecore.adapter import Context, Output, Task, TaskArgs
-from slicecore.archives.remote import WAYBACK, Wayback
+from slicecore.archives.remote import WAYBACK, Match, Wayback
 from slicecore.errors import Missed
 from slicecore.limits import TooLarge
 from slicecore.markup import Element, words_of
@@ -131,15 +131,12 @@ class DirectoryMiner(Miner[DirectorySettings]):
 
     def _index(self, args: WaybackIndexTask, ctx: Context) -> Iterator[Output]:
         domain, found = args.domain, BoardCollector()
-        page = Wayback(ctx.http).index(
-            domain,
-            "prefix" if "/" in domain else "domain",
-            args.following,
-            collapse="urlkey",
-        )
+        # Collapsing would keep only an address's first capture, which may be an error.
+        match: Match = "prefix" if "/" in domain else "domain"
+        page = Wayback(ctx.http).index(domain, match, args.following)
         for capture in page.captures:
-            # Mistyped names were captured too, as errors.
-            if (capture.status or 200) < 400 and (place := self._board_in(capture.url)):
+            # Mistyped names were captured too, as errors. A revisit may repeat one.
+            if capture.status and capture.status < 400 and (place := self._board_in(capture.url)):
                 found.add(place)
         yield from found.take_seeds(DIRECTORY, "wayback", {"host": self.settings.host})
         if page.following:

@@ -33,7 +33,9 @@ Match = Literal["exact", "prefix", "host", "domain"]
 
 _ROWS_A_PAGE = 10_000
 _FEWEST_ROWS_A_PAGE = 100
+_DAYS_OF_A_CUT_LIST = 100  # With fewer, 150,000 rows would be over one capture a minute.
 _MOST_HOPS = 5
+_EXCLUSION_NOTICE = b"has been excluded from the Wayback Machine"
 _REPLAY = re.compile(r"/web/\d{1,14}(?:[a-z]{2}_)?/(.+)")
 _WAYBACK_NAMES = {"original": "url", "mimetype": "mime", "statuscode": "status"}
 _ORIGINAL = "x-archive-orig-"
@@ -90,7 +92,11 @@ class Wayback(_Service):
     def index(
         self, url: str, match: Match = "exact", following: str | None = None, **params: Any
     ) -> IndexPage:
-        """Get one page of the index. `params` are the CDX API's own, such as `collapse`."""
+        """Get one page of the index. `params` are the CDX API's own, such as `collapse`.
+
+        The server stops after scanning 150,000 rows, and gives a key to go on only with a full
+        page. So a list that it filters or collapses can end early without a sign.
+        """
         asked = {"url": url, "matchType": match, "limit": _ROWS_A_PAGE, "showResumeKey": "true"}
         asked |= params | {"resumeKey": following}
         response = self._query_index(asked)
@@ -110,6 +116,18 @@ class Wayback(_Service):
             if int(asked["limit"]) <= _FEWEST_ROWS_A_PAGE:
                 raise
         return self._query_index(asked | {"limit": int(asked["limit"]) // 10})
+
+    def daily_captures(self, url: str) -> list[Capture]:
+        """Get a page's first capture of each day, leaving out errors."""
+        params = {"filter": "!statuscode:[45]..", "collapse": "timestamp:8"}
+        found: dict[datetime, Capture] = {}
+        while True:
+            listed = self.index(url, "exact", None, **params).captures
+            new = {each.time: each for each in listed if each.time and each.time not in found}
+            found |= new
+            if len(new) < _DAYS_OF_A_CUT_LIST:
+                return list(found.values())
+            params["from"] = to_stamp(max(found))
 
     def replay(self, url: str, time: datetime) -> Response:
         """Get the capture nearest to `time`, as it was sent. `captured_at` is its real time."""
@@ -168,7 +186,8 @@ def _utc(text: str) -> datetime:
 
 def _refuse_if_excluded(response: Response, url: str) -> None:
     error = response.header("X-Archive-Wayback-Runtime-Error") or ""
-    if response.status in (403, 451) and re.search("AccessControl|Blocked|Robot", error):
+    is_blocked = response.status in (403, 451) and re.search("AccessControl|Blocked|Robot", error)
+    if is_blocked or _EXCLUSION_NOTICE in response.body:  # The notice can come with status 200.
         raise Missed(EXCLUDED, url, "the Wayback Machine does not show this site")
 
 

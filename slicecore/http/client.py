@@ -52,6 +52,8 @@ class Session:
     connections: Connections = field(default_factory=Connections)
     stopping: threading.Event = field(default_factory=threading.Event)
     host_lock: HostLock = field(default_factory=HostLock)
+    # What one source has fetched and the others can use, by the address that it came from.
+    shared: dict[str, str] = field(default_factory=dict)
     # Finds an earlier capture that may stand in for a request.
     recall: Callable[[str, Request, float | None], Response | None] | None = None
 

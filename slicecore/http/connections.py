@@ -1,5 +1,6 @@
 """Connections that obey the address guard, and give a whole reply one deadline."""
 
+import http.client
 import socket
 import threading
 import time
@@ -88,7 +89,18 @@ def guarded_by(guard: Guard | None) -> Iterator[None]:
         del _current.guard
 
 
+class _FinalResponse(http.client.HTTPResponse):
+    """Reads past interim replies such as 103 Early Hints. The base class skips only 100."""
+
+    def _read_status(self) -> tuple[str, int, str]:
+        version, status, reason = super()._read_status()  # type: ignore[misc]
+        is_interim = http.client.PROCESSING <= status < http.client.OK
+        return version, http.client.CONTINUE if is_interim else status, reason
+
+
 class _Watched(HTTPConnection):
+    response_class = _FinalResponse
+
     def _new_conn(self) -> socket.socket:
         """Resolve once and connect by number, so that a second answer cannot differ."""
         if _current.guard is None:

@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 
 import requests
 import urllib3
-from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
+from requests.cookies import RequestsCookieJar, extract_cookies_to_jar, get_cookie_header
 from requests.utils import select_proxy
 
 from slicecore import __version__, memory
@@ -135,6 +135,10 @@ class Transport:
             )
         except ValueError:
             raise _malformed(request.url) from None
+        if own := request.headers.get("Cookie"):  # requests would send it in place of the jar's.
+            del prepared.headers["Cookie"]
+            saved = get_cookie_header(cookies, prepared)  # type: ignore[no-untyped-call]
+            prepared.headers["Cookie"] = f"{saved}; {own}" if saved else own
         return prepared
 
     def _read(self, response: requests.Response, url: str, body: IO[bytes]) -> None:

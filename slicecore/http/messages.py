@@ -1,5 +1,6 @@
 """HTTP requests and responses."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -9,7 +10,6 @@ from typing import Any
 from urllib.parse import quote
 from uuid import uuid4
 
-import orjson
 from w3lib.encoding import html_to_unicode
 
 from slicecore import limits, memory
@@ -78,8 +78,9 @@ class Response:
     def json(self) -> Any:
         admit_json_reply(self)
         try:
-            return orjson.loads(self.body)
-        except orjson.JSONDecodeError:
+            # orjson would refuse half a surrogate pair, which a title cut short can end in.
+            return json.loads(self.body, parse_constant=lambda _: None)
+        except (ValueError, RecursionError):
             raise Unavailable(self.url, f"HTTP {self.status}, and the reply is no JSON") from None
 
     def expect_ok(self) -> "Response":

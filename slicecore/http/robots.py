@@ -1,5 +1,6 @@
 """robots.txt, read as RFC 9309 says."""
 
+import re
 import threading
 import time
 from collections import OrderedDict
@@ -18,10 +19,21 @@ _MOST_BYTES = 512 * 1024
 _KEPT_BYTES = 32 << 20
 # Parsed rules take many times the room of their text, so few of the long ones stay parsed.
 _SHORT_BYTES = 16 << 10
+_GROUP_NAME = re.compile(r"^([ \t]*user[ -]?agent\b[ \t:]*)\*?([\w-]+).*", re.I | re.M)
+_ALLOWED_INDEX = re.compile(r"^([ \t]*allow\b[^#\n]*/index\.html)(?![^\s#])", re.I | re.M)
 
 
 def _parse(content: bytes) -> Protego:
-    return Protego.parse(content.decode("utf-8-sig", "replace"))
+    """Parse the rules, after rewriting the lines on which Protego departs from the RFC."""
+    text = "\n".join(content.decode("utf-8-sig", "replace").splitlines())
+    # Protego takes `Allow: /index.html` to allow `/` too, unless the pattern goes on.
+    text = _ALLOWED_INDEX.sub(r"\1*", text)
+    return Protego.parse(_GROUP_NAME.sub(_ours_or_other, text))
+
+
+def _ours_or_other(line: re.Match[str]) -> str:
+    """Rename a group by its whole token. Protego would take a group for `Threads` to be ours."""
+    return line[1] + (AGENT if line[2].lower() == AGENT else "other")
 
 
 _parse_short, _parse_long = lru_cache(128)(_parse), lru_cache(2)(_parse)

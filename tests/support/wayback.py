@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from email.utils import format_datetime
@@ -23,6 +24,7 @@ class Shot:
     body: str = ""
     status: int = 200
     location: str | None = None
+    is_revisit: bool = False
 
     @property
     def stamp(self):
@@ -86,6 +88,7 @@ class SimArchive:
     rows_a_page: int = 10_000
     fault: object = None
     replayed: list = field(default_factory=list)
+    rows_scanned: int = 150_000
 
     def __call__(self, asked):
         path = urlsplit(asked.path).path
@@ -109,12 +112,23 @@ class SimArchive:
     def _index(self, query):
         found = sorted(self._matching(query), key=lambda each: (_bare(each.url), each.time))
         start = int(query.get("resumeKey", 0))
-        end = start + self.rows_a_page
-        lines = [
-            f"key {each.stamp} {each.url} text/html {each.status} {each.digest} {len(each.body)}\n"
-            for each in found[start:end]
-        ]
-        return "".join(lines) + (f"\n{end}\n" if end < len(found) else "")
+        found = [each for each in found if each.stamp >= query.get("from", "")]
+        lines, previous = [], None
+        for end, each in enumerate(found[start : start + self.rows_scanned], start + 1):
+            mime, status = ("warc/revisit", "-") if each.is_revisit else ("text/html", each.status)
+            field_name, _, banned = query.get("filter", "").removeprefix("!").partition(":")
+            if banned and re.fullmatch(banned, mime if field_name == "mimetype" else str(status)):
+                continue
+            group = {"urlkey": each.url, "timestamp:8": each.stamp[:8]}.get(query.get("collapse"))
+            if group and group == previous:
+                continue
+            previous = group
+            lines.append(
+                f"key {each.stamp} {each.url} {mime} {status} {each.digest} {len(each.body)}\n"
+            )
+            if len(lines) == self.rows_a_page and end < len(found):
+                return "".join(lines) + f"\n{end}\n"
+        return "".join(lines)
 
     def _crawl_index(self, year, query):
         found = [each for each in self._matching(query) if each.time.year == year]

@@ -176,11 +176,10 @@ class WaybackLookups(Lookups):
         return (self._wayback.base,)
 
     def _index(self, collection: str, url: str, match: Match, following: str | None) -> IndexPage:
-        # Collapsing joins neighbouring lines, which under a prefix are other pages'.
-        daily = "timestamp:8" if match == "exact" else None
-        return self._wayback.index(
-            url, match, following, filter="!statuscode:[45]..", collapse=daily
-        )
+        if match == "exact":
+            return IndexPage(_resolved(self._wayback.daily_captures(url)))
+        page = self._wayback.index(url, match, following)
+        return IndexPage(_resolved(page.captures), page.following)
 
     def _id(self, collection: str, stamp: str, url: str) -> str:
         return f"{collection}web/{stamp}/{url}"
@@ -212,6 +211,16 @@ class CommonCrawlLookups(Lookups):
 
     def _id(self, collection: str, stamp: str, url: str) -> str:
         return f"{collection}/{stamp}/{url}"
+
+
+def _resolved(captures: list[Capture]) -> list[Capture]:
+    """Give each revisit the status of the capture that it repeats. Drop it if that is not listed.
+
+    The index shows no status for a revisit, which may repeat an error.
+    """
+    statuses = {each.digest: each.status for each in captures if each.status and each.digest}
+    resolved = (each._replace(status=each.status or statuses.get(each.digest or "")) for each in captures)
+    return [each for each in resolved if each.status]
 
 
 def _is_usable(capture: Capture) -> bool:

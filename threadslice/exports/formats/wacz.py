@@ -40,7 +40,7 @@ def write(corpus: Corpus, file: IO[bytes]) -> None:
             _add(package, "indexes/index.cdx", _lines(line for line, _ in index)),
             _add(package, "pages/pages.jsonl", _lines(archive.page_lines())),
         ]
-        described = _add(package, "datapackage.json", [_package(corpus, archive, resources)])
+        described = _add(package, "datapackage.json", [_package(corpus, resources)])
         digest = {"path": described["path"], "hash": described["hash"]}
         _add(package, "datapackage-digest.json", [orjson.dumps(digest)])
 
@@ -65,7 +65,6 @@ class _Archive:
     ) -> None:
         self._corpus, self._titles, self._index, self._pages = corpus, titles, index, pages
         self._is_clear, self._withheld = is_clear, 0
-        self.latest = ""
 
     def records(self) -> Iterator[bytes]:
         offset = lost = 0
@@ -135,7 +134,6 @@ class _Archive:
             "filename": _WARC,
         }
         self._index.add(f"{surt(url)} {re.sub('[^0-9]', '', time)} {json_text(entry)}")
-        self.latest = max(self.latest, time)
         if (title := self._title(capture)) is not None:
             page = {"id": capture.id, "url": url, "ts": time, "title": title or url}
             self._pages.add(f"{url} {time}", json_text(page))
@@ -178,12 +176,12 @@ def _add(package: zipfile.ZipFile, path: str, chunks: Iterable[bytes]) -> dict[s
     return {"name": name, "path": path, "hash": checksum, "bytes": member.file_size}
 
 
-def _package(corpus: Corpus, archive: _Archive, resources: list[dict[str, Any]]) -> bytes:
+def _package(corpus: Corpus, resources: list[dict[str, Any]]) -> bytes:
+    """The optional `created` is left out, so that the same snapshot gives the same bytes."""
     package = {
         "profile": "data-package",
         "wacz_version": "1.1.1",
         "software": f"threadslice {__version__}",
-        "created": archive.latest,
         "resources": resources,
         "threadslice": corpus.description(),
     }
