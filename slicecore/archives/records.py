@@ -55,6 +55,16 @@ class ArchiveRecord:
         return self.kind in _PAGE_KINDS and self.url[:4].lower() == "http"
 
     @property
+    def lack(self) -> str | None:
+        """Why the record holds only the start of what was sent, if it does."""
+        if "warc-truncated" in self.fields:
+            why = self.fields["warc-truncated"][:40]
+            return f"the crawler saved only its start ({why}): add a whole capture"
+        if "warc-segment-number" in self.fields:
+            return "its later segments do not follow it: join the WARC files in order, with cat"
+        return None
+
+    @property
     def status(self) -> int | None:
         if found := _STATUS.match(self.content):
             return int(found[1])
@@ -119,7 +129,48 @@ class ArchiveRecord:
 def read_records(
     plain: FrameReader, tally: Tally, most_bytes: int, is_arc: bool
 ) -> Iterator[ArchiveRecord]:
-    """Yield every readable record. Each stretch that cannot be read counts once as damaged."""
+    """Yield every readable record, joined with the `continuation` records that follow it."""
+    begun = None
+    for record in _stored_records(plain, tally, most_bytes, is_arc):
+        if begun and record.kind == "warcinfo":  # The next segment began a new file.
+            continue
+        if begun and _continues(record, begun):
+            _append_segment(record, begun, most_bytes)
+            record, begun = begun, None
+        elif begun:
+            yield begun
+            begun = None
+        if record.is_page and "warc-segment-number" in record.fields:
+            begun = record
+        else:
+            yield record
+    if begun:
+        yield begun
+
+
+def _continues(segment: ArchiveRecord, begun: ArchiveRecord) -> bool:
+    following = (number(begun.fields["warc-segment-number"]) or 0) + 1
+    is_next = number(segment.fields.get("warc-segment-number")) == following
+    return is_next and segment.fields.get("warc-segment-origin-id") == begun.fields.get(
+        "warc-record-id"
+    )
+
+
+def _append_segment(segment: ArchiveRecord, begun: ArchiveRecord, most_bytes: int) -> None:
+    content = begun.content + segment.content
+    begun.content = content[:most_bytes]
+    begun.is_cut |= segment.is_cut or len(content) > most_bytes
+    for name in ("warc-segment-number", "warc-truncated"):
+        if name in segment.fields:
+            begun.fields[name] = segment.fields[name]
+    if "warc-segment-total-length" in segment.fields:  # Only the last segment has it.
+        del begun.fields["warc-segment-number"]
+
+
+def _stored_records(
+    plain: FrameReader, tally: Tally, most_bytes: int, is_arc: bool
+) -> Iterator[ArchiveRecord]:
+    """Yield the records as they are stored. Each unreadable stretch counts once as damaged."""
     is_lost = False
     while True:
         place, line = plain.place(), plain.readline()

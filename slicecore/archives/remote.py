@@ -125,7 +125,7 @@ class Wayback(_Service):
             listed = self.index(url, "exact", None, **params).captures
             new = {each.time: each for each in listed if each.time and each.time not in found}
             found |= new
-            if len(new) < _DAYS_OF_A_CUT_LIST:
+            if not new or len(listed) < _DAYS_OF_A_CUT_LIST:
                 return list(found.values())
             params["from"] = to_stamp(max(found))
 

@@ -170,6 +170,8 @@ class SavedFiles:
         if own.kind == "revisit":
             where = self._original(own)
             record = self._record(where)
+        if lack := record.lack:
+            raise Missed(Reason.NOT_SAVED, held.url, lack, retry=False)
         if record.is_cut:
             raise Missed(Reason.TOO_LARGE, held.url, "the capture passes max_reply_mb")
         response, named = record.response(self._most_bytes + 1), own.response(0)

@@ -202,3 +202,24 @@ def test_an_outage_is_not_cached(db, answer):
         archive.fault = None
         again = ask(server, "wayback", db)
     assert (again.requests, again.unanswered, stored(db)) == (1, 0, EXPECTED)
+
+
+@pytest.mark.parametrize("pages", [1, 20])
+def test_a_revisit_counts_as_the_capture_that_it_repeats(db, pages):
+    urls = [f"http://many.example/{n:02}" for n in range(pages)]
+    shots = [Shot(PAGE, year(2005)), Shot(PAGE, year(2012), is_revisit=True)]
+    for url in urls:
+        shots += [
+            Shot(url, year(2011), "gone", 404),
+            Shot(url, year(2012), "gone", is_revisit=True),
+        ]
+    with serve(SimArchive(shots)) as server:
+        ask(server, "wayback", snapshot(db, *urls))
+    assert stored(db) == {PAGE: (2012, "exact"), WRAPPED: (2012, "exact")}
+
+
+def test_a_list_that_the_archive_cuts_short_is_read_on(db):
+    times = [datetime.fromtimestamp(year(2011).timestamp() + n * 43200, UTC) for n in range(700)]
+    with serve(SimArchive([Shot(PAGE, time) for time in times], rows_scanned=220)) as server:
+        ask(server, "wayback", snapshot(db))
+    assert stored(db)[PAGE] == (2012, "exact")

@@ -219,7 +219,9 @@ def _resolved(captures: list[Capture]) -> list[Capture]:
     The index shows no status for a revisit, which may repeat an error.
     """
     statuses = {each.digest: each.status for each in captures if each.status and each.digest}
-    resolved = (each._replace(status=each.status or statuses.get(each.digest or "")) for each in captures)
+    resolved = (
+        each._replace(status=each.status or statuses.get(each.digest or "")) for each in captures
+    )
     return [each for each in resolved if each.status]
 
 

@@ -1,5 +1,6 @@
 """Lists what an archive holds of a board, learns the board's engine, and starts the walk."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
@@ -33,7 +34,7 @@ _PER_COMMIT = 2000
 _MOST_SAMPLES = 12
 _ADDRESSES_TO_SAMPLE_FROM = 20_000
 _ARCHIVE_ENDINGS = {".warc", ".arc", ".wacz"}
-_NO_FILES = "!mimetype:(image|video|audio|font)/.*|text/css|.*javascript"
+_NO_PAGE = re.compile("(image|video|audio|font)/|text/css|.*javascript")
 
 
 def file_tasks(given: list[Path]) -> Iterator[Task]:
@@ -86,8 +87,8 @@ def _index_wayback(board: SavedBoard, args: IndexWayback) -> Iterator[Output]:
     address = prefix.partition("://")[2].rstrip("/")
     if "/" not in address:
         address += "/"
-    found = wayback.index(address, "prefix", args.following, filter=_NO_FILES)
-    dated = (capture for capture in found.captures if capture.time)
+    found = wayback.index(address, "prefix", args.following)
+    dated = (each for each in found.captures if each.time and not _NO_PAGE.match(each.mime or ""))
     board.catalogue.holdings.add(filter(None, map(held_of, dated)))
     if found.following and found.following != args.following:
         yield board.task(IndexWayback(prefix, found.following, args.page + 1))
