@@ -31,6 +31,8 @@ class Reason(StrEnum):
     BAD_INPUT = "bad input"
     TOO_LARGE = "over a limit"
     HOST_PAUSED = "host paused"
+    CHECK_FAILED = "check failed"
+    NOTHING_FOUND = "nothing found"
     INTERNAL = "internal error"
 
 
@@ -49,7 +51,8 @@ class Forum:
 class Thread:
     """A discussion. Without `started_at` it is undecided, and stays out of the slice.
 
-    `links` are the pages that the thread as a whole is about.
+    `links` are the pages that the thread as a whole is about. `is_gone` reports that the site says
+    that it no longer has the thread, and marks its stored posts as deleted.
     """
 
     id: str
@@ -59,6 +62,7 @@ class Thread:
     url: str | None = None
     links: list[str] = field(default_factory=list)
     meta: Meta = field(default_factory=dict)
+    is_gone: bool = False
 
 
 @dataclass(slots=True)

@@ -15,16 +15,39 @@ class Committed(Protocol):
     def scan(self, prefix: str) -> Iterator[tuple[str, Any]]: ...
 
 
+class _Prefixed:
+    """The entries whose keys begin with a prefix, shown without it."""
+
+    def __init__(self, entries: Committed, prefix: str) -> None:
+        self._entries = entries
+        self._prefix = prefix
+
+    def get_many(self, keys: list[str]) -> dict[str, Any]:
+        found = self._entries.get_many([self._prefix + key for key in keys])
+        return {key.removeprefix(self._prefix): value for key, value in found.items()}
+
+    def scan(self, prefix: str) -> Iterator[tuple[str, Any]]:
+        for key, value in self._entries.scan(self._prefix + prefix):
+            yield key.removeprefix(self._prefix), value
+
+
 class State:
     """JSON values by key. Changes are committed with the task's records, or not at all.
 
     A source's other tasks may run while this one waits for a reply, so fetch first and read
-    state afterwards. With nothing `committed` behind it, it is a store in memory.
+    state afterwards. With nothing `committed` behind it, it is a store in memory. On disk, each
+    key begins with `prefix`.
     """
 
-    def __init__(self, committed: Committed | None = None) -> None:
-        self._committed = committed
+    def __init__(self, committed: Committed | None = None, prefix: str = "") -> None:
+        self._committed = _Prefixed(committed, prefix) if committed and prefix else committed
+        self._prefix = prefix
         self.changes: dict[str, Any] = {}
+
+    def changes_to_store(self) -> dict[str, Any]:
+        if not self._prefix:
+            return self.changes
+        return {self._prefix + key: value for key, value in self.changes.items()}
 
     def get(self, key: str, default: Any = None) -> Any:
         return self.get_many([key]).get(key, default)

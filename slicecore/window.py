@@ -1,7 +1,7 @@
 """The date window, and the rule that says which threads and posts belong to a slice."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
@@ -10,6 +10,9 @@ BEGINNING = datetime(1900, 1, 1, tzinfo=UTC)
 END = datetime(9000, 1, 1, tzinfo=UTC)
 # How far a time whose zone is unknown can be from UTC.
 ZONE_MARGIN = timedelta(days=1)
+# A post's `zone_error_hours` where only summer time is in doubt, and where the zone is unknown.
+SUMMER_TIME_HOURS = 1
+UNKNOWN_ZONE_HOURS = 14
 
 
 def iso(moment: datetime) -> str:
@@ -60,6 +63,16 @@ class Selection:
         """The moment from which no reply is wanted."""
         limit = self.replies_until or END
         return min(limit, self.window.end) if self.mode == Select.POSTS else limit
+
+    def widened(self, hours: int) -> "Selection":
+        """Return what must be read where dates can be this many hours off."""
+        if not hours:
+            return self
+        error, window = timedelta(hours=hours), self.window
+        if window != Window():
+            window = Window(window.start - error, window.end + error)
+        until = self.replies_until and self.replies_until + error
+        return replace(self, window=window, replies_until=until)
 
     def may_want(self, started: datetime | None, last_post: datetime | None = None) -> bool:
         """Return False only if these dates prove a thread unwanted. None stands for unknown."""

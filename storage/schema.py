@@ -34,6 +34,10 @@ sources = Table(
     Column("error", Text),
     Column("requests", BigInteger, nullable=False, server_default="0"),
     Column("bytes", BigInteger, nullable=False, server_default="0"),
+    # Unix times: when the latest run began and, if that is an update, when the one before did.
+    Column("began_at", Double),
+    Column("update_since", Double),
+    Column("check_totals", Json),  # Kept when the source ends, so that `status` need not add up.
 )
 
 forums = Table(

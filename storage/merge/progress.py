@@ -1,4 +1,4 @@
-"""Merges what the snapshots know of each source's progress: its tasks, state, gaps and notes.
+"""Merges what the snapshots know of each source's progress: its tasks, state, gaps and checks.
 
 Two walks cannot be mixed and then resumed, so the one that came furthest is kept whole.
 """
@@ -19,6 +19,7 @@ from storage.read.summary import SourceStatus, source_statuses
 from storage.statements import chunks
 
 _OTHER_SETTINGS = "merged:"
+_PROGRESS = (schema.tasks, schema.state, schema.knowledge, schema.gaps, schema.notes, schema.checks)
 MISSING_CAPTURES = "captures missing"
 
 
@@ -31,12 +32,13 @@ class SourceProgress(NamedTuple):
 
     @property
     def rank(self) -> tuple[Any, ...]:
-        """Prefer a finished run, then fewer gaps, then more requests. The rest breaks ties."""
+        """Prefer a finished run, fewer gaps, a checked run, more requests. The rest breaks ties."""
         status = self.status
         is_finished = status.state != "unfinished"
         return (
             is_finished,
             status.gaps_by_reason.get(MISSING_CAPTURES, 0) - status.gaps,
+            bool(status.checks),
             self.row.requests,
             self.settings_key,
             to_json([gap for gap in status.gap_list if gap["reason"] != MISSING_CAPTURES]),
@@ -93,7 +95,7 @@ def _take_over(connection: sa.Connection, best: SourceProgress) -> None:
     name = best.row.name
     connection.execute(schema.sources.delete().where(schema.sources.c.name == name))
     connection.execute(schema.sources.insert(), best.row._asdict())
-    for table in (schema.tasks, schema.state, schema.knowledge, schema.gaps, schema.notes):
+    for table in _PROGRESS:
         connection.execute(table.delete().where(table.c.source == name))
         columns = [column for column in table.c if column.name != "id"]
         query = sa.select(*columns).where(table.c.source == name).order_by(*table.primary_key)

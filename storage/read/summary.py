@@ -1,4 +1,4 @@
-"""How each source stands: its counts, gaps and assumptions."""
+"""How each source stands: its counts, gaps, checks and assumptions."""
 
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field
@@ -6,17 +6,26 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from slicecore.records import Reason
 from slicecore.window import iso
 from storage import schema
 from storage.database import Database
 from storage.queue.fleet import source_activity
 from storage.queue.tasks import TaskState
+from storage.read.checks import CheckTotal, check_in_words, check_totals, what_was_not_checked
+from storage.write.sources import with_posts
+
+_NOTHING_FOUND = (
+    "no post was found, and no check shows that there is none: see that the address, the files "
+    "and the window are right"
+)
 
 
 @dataclass
 class SourceStatus:
     """`state` is complete, gaps or unfinished. `gap_list` may be cut short; `gaps` counts all.
 
+    `checks` has `name`, `passed`, `expected` and `found`. `unchecked` says what had no check.
     For a source submitted to a fleet, `worker` is the last to commit for it, at `last_seen_at`.
     """
 
@@ -39,6 +48,8 @@ class SourceStatus:
     worker: str | None = None
     last_seen_at: str | None = None
     requests_per_minute: float | None = None
+    checks: list[dict[str, Any]] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -59,7 +70,8 @@ def source_statuses(database: Database, most_gaps: int | None = None) -> list[So
     threads = _by_source(database, schema.threads, count)
     posts = _by_source(database, schema.posts, count, sa.func.max(post.created_at))
     statuses = []
-    for source in database.rows(sa.select(schema.sources).order_by(schema.sources.c.name)):
+    sources = database.rows(sa.select(schema.sources).order_by(schema.sources.c.name))
+    for source in sources:
         post_count, latest = posts.get(source.name, (0, None))
         all_tasks, tasks_left = tasks.get(source.name, (0, 0))
         statuses.append(
@@ -80,8 +92,43 @@ def source_statuses(database: Database, most_gaps: int | None = None) -> list[So
         )
     by_name = {status.name: status for status in statuses}
     _add_gaps_and_notes(database, by_name, most_gaps)
+    harvested = set(with_posts(database))
+    for source in sources:
+        if source.name in harvested:
+            _add_checks(database, source, by_name[source.name])
     _add_activity(database, by_name)
     return statuses
+
+
+def _add_checks(database: Database, source: Any, status: SourceStatus) -> None:
+    """Add a source's checks, and a gap where they keep it from being complete."""
+    totals: list[CheckTotal] | None = source.check_totals
+    if totals is None or status.tasks_left:
+        totals = check_totals(database, source.name)
+    made = [total for total in totals if total["passed"] is not None]
+    status.checks = [
+        {key: total[key] for key in ("name", "passed", "expected", "found")} for total in made
+    ]
+    if status.state == "unfinished" or source.type == "crawl":
+        return
+    status.unchecked = what_was_not_checked(source, totals)
+    if status.gaps:
+        return
+    for total in made:
+        if not total["passed"]:
+            cause = total["detail"] or check_in_words(dict(total))
+            _add_gap(status, Reason.CHECK_FAILED, f"{cause}; harvest --refresh reads it again")
+    has_post = sa.exists().where(schema.all_posts.c.source == source.name)
+    if not made and not database.rows(sa.select(has_post))[0][0]:
+        _add_gap(status, Reason.NOTHING_FOUND, _NOTHING_FOUND)
+
+
+def _add_gap(status: SourceStatus, reason: Reason, detail: str) -> None:
+    status.state = "gaps"
+    status.gaps += 1
+    status.gaps_by_reason[reason.value] = status.gaps
+    gap = {"reason": reason.value, "url": status.name, "detail": detail, "retry": False}
+    status.gap_list.append(gap)
 
 
 def _add_activity(database: Database, statuses: dict[str, SourceStatus]) -> None:

@@ -1,6 +1,7 @@
 """Stores posts and their links. The later capture wins, but a deletion keeps the words."""
 
 import re
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -24,12 +25,22 @@ def is_blank(post: Any) -> Any:
 
 
 _versions = sa.select(
-    _post.id, _post.thread_id, _post.captured_at, is_blank(_post).label("blank")
+    _post.id,
+    _post.thread_id,
+    _post.captured_at,
+    _post.last_seen_at,
+    _post.unconfirmed,
+    is_blank(_post).label("blank"),
 ).where(_post.source == _source, _post.id.in_(sa.bindparam("ids", expanding=True)))
 unlink = links.delete().where(
     _link.source == _source,
     _link.thread_id == sa.bindparam("of_thread"),
     _link.post_id == sa.bindparam("of_post"),
+)
+_backdate = (
+    all_posts.update()
+    .where(_post.source == _source, _post.id == sa.bindparam("of_post"))
+    .values(captured_at=sa.bindparam("captured"), last_seen_at=sa.bindparam("seen"))
 )
 
 
@@ -48,16 +59,25 @@ class PostWriter:
             for ids in chunks(row[1] for row in rows)
             for row in connection.execute(_versions, {"of_source": source, "ids": ids})
         }
-        replaced, new_links = [], []
+        replaced, backdated, new_links = [], [], []
         for post, row in zip(posts, rows, strict=True):
             if old := known.get(row[1]):
-                if not _is_better(post, old):
+                is_misdated = _is_misdated(post, old)
+                if is_misdated and post.captured_at:
+                    seen = post.captured_at
+                    captured = seen if old.blank else seen - timedelta(seconds=1)
+                    backdated.append(
+                        {"of_source": source, "of_post": old.id, "captured": captured, "seen": seen}
+                    )
+                if not _is_better(post, old, is_misdated):
                     continue
                 replaced.append(
                     {"of_source": source, "of_thread": old.thread_id, "of_post": old.id}
                 )
             for position, url in enumerate(post.links):
                 new_links.append((source, row[2], row[1], position, storable(url)))
+        if backdated:
+            connection.execute(_backdate, backdated)
         if replaced:
             connection.execute(unlink, replaced)
         self._links.run(connection, new_links)
@@ -112,7 +132,19 @@ def _winner(name: str, old: Any, new: Any) -> Any:
     return sa.case((wins, new[name]), else_=old[name])
 
 
-def _is_better(post: Post, old: Any) -> bool:
+def _is_misdated(post: Post, old: Any) -> bool:
+    """Return whether a stored post seems later than this reading of it only through a bad clock.
+
+    What a refresh reads is the latest, and nothing has been seen in the future.
+    """
+    if not (post.captured_at and old.last_seen_at) or old.last_seen_at <= post.captured_at:
+        return False
+    return bool(old.unconfirmed or old.last_seen_at > datetime.now(UTC))
+
+
+def _is_better(post: Post, old: Any, is_misdated: bool) -> bool:
     if post.deleted != bool(old.blank):
         return not post.deleted
-    return not (post.captured_at and old.captured_at and post.captured_at < old.captured_at)
+    return is_misdated or not (
+        post.captured_at and old.captured_at and post.captured_at < old.captured_at
+    )

@@ -14,6 +14,7 @@ from storage.columns import storable
 from storage.database import Database
 from storage.statements import replacing_upsert, upsert
 from storage.write.posts import PostWriter
+from storage.write.refresh import mark_gone
 from storage.write.selection import judge_threads
 
 Row = dict[str, Any]
@@ -58,6 +59,7 @@ class RecordWriter:
             if batch := [_storable_row(source, row) for row in new_rows]:
                 connection.execute(self._upserts[table], batch)
         self._posts.write(connection, source, posts)
+        mark_gone(connection, source, [storable(each.id) for each in threads if each.is_gone])
         touched = {post.thread_id for post in posts} | {thread.id for thread in threads}
         if judged := [{"of_source": source, "of_thread": storable(key)} for key in touched]:
             connection.execute(self._judge, judged)

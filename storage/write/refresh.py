@@ -1,6 +1,7 @@
 """Reading a source again, and marking the posts that were no longer there."""
 
 import re
+import time
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,6 +14,7 @@ from storage.database import Database
 from storage.statements import chunks
 from storage.write import sources
 from storage.write.reply_tree import arrange_threads
+from storage.write.selection import judge_threads, stored_selection
 
 _post = schema.all_posts.c
 # A gap for one of these reasons could hide any thread.
@@ -37,28 +39,30 @@ def begin_refresh(database: Database, settings: SourceSettings, before: dict[str
     expected = (_post.source == source, _post.id.in_(in_slice), ~_post.deleted)
     with database.transaction() as connection:
         sources.start_over(connection, source)
+        sources.set_columns(connection, source, began_at=time.time())
         connection.execute(schema.state.insert().values(source=source, key="refresh", value=True))
         if is_live and before == settings.stored():
             connection.execute(schema.all_posts.update().where(*expected).values(unconfirmed=True))
 
 
 def end_refresh(database: Database, source: str) -> int:
-    """Mark as deleted the posts that a finished refresh did not see, and return how many."""
+    """Mark as deleted the posts that a finished refresh shows are gone, and return how many."""
     unconfirmed = (_post.source == source, _post.unconfirmed)
     gone = {"deleted": True, "last_seen_at": datetime.now(UTC)}
-    unread = _threads_of_unread_forums(database, source)
-    threads = [each for each in _threads_read_again(database, source) if each not in unread]
+    threads = _threads_with_evidence(database, source)
     marked = 0
     with database.transaction() as connection:
         for ids in chunks(threads):
             batch = _post.thread_id.in_(ids)
             update = schema.all_posts.update().where(*unconfirmed, batch).values(gone)
             marked += connection.execute(update).rowcount
+        unseen = sa.select(sa.func.count()).where(*unconfirmed, ~_post.deleted)
+        unexplained = connection.scalar(unseen)
         connection.execute(schema.all_posts.update().where(*unconfirmed).values(unconfirmed=None))
-        if unread:
+        if unexplained:
             text = (
-                f"The refresh saw no post in the forums of {len(unread):,} threads. The settings "
-                "may leave those out, so their posts were not marked deleted."
+                f"The refresh did not see {unexplained:,} of the stored posts again. They were not "
+                "marked deleted, because they may only be hidden, moved or out of reach."
             )
             connection.execute(schema.notes.insert().values(source=source, key="unread", text=text))
         # The site has given each deleted post's place to the next, so its thread is arranged anew.
@@ -69,48 +73,77 @@ def end_refresh(database: Database, source: str) -> int:
     return marked
 
 
-def _threads_of_unread_forums(database: Database, source: str) -> set[str]:
-    """Return the threads with unconfirmed posts in forums where the refresh saw no post.
+def _threads_with_evidence(database: Database, source: str) -> list[str]:
+    """Return the threads whose unconfirmed posts are known to be gone.
 
-    Where the settings list which forums to read, others may remain from earlier settings.
+    No gap or failed check may name the thread, and it must have been read again. A site that
+    lists its threads by date shows that one is gone by leaving it out, if the forum's other
+    threads were read. A board's rows shift and move, so there the adapter has to report it.
     """
-    settings = sources.stored_settings(database)[source]
-    if not any(isinstance(value, list) for value in settings.values()):
-        return set()
-    thread = schema.threads.c
-    its_posts = (_post.source == thread.source) & (_post.thread_id == thread.id)
-    seen = sa.func.count().filter(_post.unconfirmed.is_(None), ~_post.deleted).label("seen")
-    unseen = sa.func.count(_post.unconfirmed).label("unseen")
-    rows = database.rows(
-        sa.select(thread.id, thread.forum_id, seen, unseen)
-        .join(schema.all_posts, its_posts)
-        .where(thread.source == source)
-        .group_by(thread.id, thread.forum_id)
-    )
-    if len({row.forum_id for row in rows}) < 2:
-        return set()
-    read_forums = {row.forum_id for row in rows if row.seen}
-    return {row.id for row in rows if row.unseen and row.forum_id not in read_forums}
-
-
-def _threads_read_again(database: Database, source: str) -> list[str]:
-    """Return the threads with unconfirmed posts, except where a gap could explain that."""
     gaps = database.rows(sa.select(schema.gaps).where(schema.gaps.c.source == source))
+    check = schema.checks.c
+    failed = database.rows(sa.select(check.subject).where(check.source == source, ~check.passed))
     if any(gap.reason in _BLIND_SPOTS for gap in gaps):
         return []
+    in_doubt = {row.subject for row in failed}
+    for gap in gaps:
+        in_doubt.update(re.findall(r"[^\W_]+", f"{gap.task} {gap.url}"))
+    source_type = sa.select(schema.sources.c.type).where(schema.sources.c.name == source)
+    is_listing_proof = not gaps and not failed and database.rows(source_type)[0].type != "forum"
+
+    thread, in_slice = schema.all_threads.c, schema.posts.c
+    posts = schema.posts.join(
+        schema.all_posts, (_post.source == in_slice.source) & (_post.id == in_slice.id)
+    ).join(schema.all_threads, (thread.source == _post.source) & (thread.id == _post.thread_id))
+    is_seen = _post.unconfirmed.is_(None) & ~_post.deleted
+    forums_read = sa.select(thread.forum_id).select_from(posts).distinct()
+    forums = {row[0] for row in database.rows(forums_read.where(thread.source == source, is_seen))}
     query = (
-        sa.select(_post.thread_id)
-        .where(_post.source == source)
-        .group_by(_post.thread_id)
+        sa.select(thread.id, thread.forum_id, sa.func.count().filter(is_seen).label("seen"))
+        .select_from(posts)
+        .where(thread.source == source)
+        .group_by(thread.id, thread.forum_id)
         .having(sa.func.count(_post.unconfirmed) > 0)
     )
-    if gaps:
-        openings_seen = sa.func.count().filter(_post.unconfirmed.is_(None), _post.opening)
-        query = query.having(openings_seen > 0)
-    named_in_gaps = set()
-    for gap in gaps:
-        named_in_gaps.update(re.findall(r"[^\W_]+", f"{gap.task} {gap.url}"))
-    return [row.thread_id for row in database.rows(query) if row.thread_id not in named_in_gaps]
+    return [
+        row.id
+        for row in database.stream(query)
+        if row.id not in in_doubt and (row.seen or (is_listing_proof and row.forum_id in forums))
+    ]
+
+
+def mark_gone(connection: sa.Connection, source: str, thread_ids: list[str]) -> None:
+    """Mark as deleted the posts of threads that the site says it no longer has."""
+    for ids in chunks(thread_ids):
+        standing = (_post.source == source, _post.thread_id.in_(ids), ~_post.deleted)
+        gone = {"deleted": True, "last_seen_at": datetime.now(UTC)}
+        connection.execute(schema.all_posts.update().where(*standing).values(gone))
+
+
+def keep_first_openings(database: Database, source: str) -> None:
+    """Where a reply has taken the place of a deleted opening post, make it a reply again.
+
+    The thread keeps its start, and so its place in the window.
+    """
+    thread = schema.all_threads.c
+    openings = (_post.source == source, _post.opening)
+    doubled = sa.select(_post.thread_id, sa.func.min(_post.created_at)).where(*openings)
+    doubled = doubled.group_by(_post.thread_id).having(sa.func.count() > 1)
+    rows, selection = database.rows(doubled), stored_selection(database)
+    if not rows or not selection:
+        return
+    with database.transaction() as connection:
+        for thread_id, started_at in rows:
+            own = (*openings, _post.thread_id == thread_id)
+            by_age = _post.created_at.nulls_last(), sa.func.length(_post.id), _post.id
+            first = connection.scalar(sa.select(_post.id).where(*own).order_by(*by_age).limit(1))
+            demote = schema.all_posts.update().where(*own, _post.id != first)
+            connection.execute(demote.values(opening=False, position=None))
+            this = (thread.source == source, thread.id == thread_id)
+            connection.execute(
+                schema.all_threads.update().where(*this).values(started_at=started_at)
+            )
+            connection.execute(judge_threads(selection).where(*this))
 
 
 def _flag(source: str) -> tuple[sa.ColumnElement[bool], ...]:

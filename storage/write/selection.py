@@ -1,11 +1,20 @@
 """The snapshot's window, and the one rule that decides which threads are in the slice."""
 
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
 from slicecore.errors import UsageError
-from slicecore.window import Select, Selection, Window, iso
+from slicecore.window import (
+    BEGINNING,
+    SUMMER_TIME_HOURS,
+    UNKNOWN_ZONE_HOURS,
+    Select,
+    Selection,
+    Window,
+    iso,
+)
 from storage.database import Database
 from storage.schema import all_posts, all_threads, snapshot
 
@@ -58,14 +67,29 @@ def judge_threads(selection: Selection) -> sa.Update:
     """Return an UPDATE that sets each thread's `selected`. The `posts` view does the rest."""
     thread, post, window = all_threads.c, all_posts.c, selection.window
     has_post = sa.exists().where(post.source == thread.source, post.thread_id == thread.id)
-    if selection.mode == Select.STARTED:
-        dated = sa.and_(thread.started_at >= window.start, thread.started_at < window.end, has_post)
+    if window == Window() and selection.mode == Select.STARTED:
+        dated: sa.ColumnElement[bool] = has_post
+    elif selection.mode == Select.STARTED:
+        started = sa.and_(thread.started_at >= window.start, thread.started_at < window.end)
+        may_have_started = has_post.where(post.opening, _may_lie_in(window.start, window.end))
+        dated = sa.and_(started, has_post) | (thread.started_at.is_not(None) & may_have_started)
     else:
         end = min(window.end, selection.horizon)
-        dated = has_post.where(post.created_at >= window.start, post.created_at < end)
-    kept = sa.and_(post.created_at < selection.horizon, post.matches)
-    if selection.mode == Select.POSTS:
-        kept = sa.and_(kept, post.created_at >= window.start)
+        is_inside = sa.and_(post.created_at >= window.start, post.created_at < end)
+        dated = has_post.where(is_inside | _may_lie_in(window.start, end))
+    start = window.start if selection.mode == Select.POSTS else BEGINNING
+    is_kept = sa.and_(post.created_at >= start, post.created_at < selection.horizon)
+    kept = (is_kept | _may_lie_in(start, selection.horizon)) & post.matches
     matched = has_post.where(kept | (post.opening & post.matches)) if selection.match else sa.true()
     on_topic = sa.not_(sa.func.coalesce(thread.off_topic, sa.false()))
     return all_threads.update().values(selected=sa.and_(dated, matched, on_topic))
+
+
+def _may_lie_in(start: datetime, end: datetime) -> sa.ColumnElement[bool]:
+    """Return SQL for a post whose zone is in doubt, and whose true time may be in this span."""
+    post, cases = all_posts.c, []
+    for above, hours in ((0, SUMMER_TIME_HOURS), (SUMMER_TIME_HOURS, UNKNOWN_ZONE_HOURS)):
+        error = timedelta(hours=hours)
+        is_near = sa.and_(post.created_at >= start - error, post.created_at < end + error)
+        cases.append(is_near & (post.zone_error_hours > above))
+    return sa.or_(*cases)

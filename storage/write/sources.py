@@ -1,5 +1,6 @@
 """The `sources` table: which sources a snapshot has, and with what settings."""
 
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,7 @@ from slicecore.errors import UsageError
 from slicecore.settings import SourceSettings
 from storage import schema
 from storage.database import Database
+from storage.queue.runs import Run
 from storage.write.narrowing import FILE_COUNT, file_count, refuse_narrowing
 
 _source = schema.sources.c
@@ -51,11 +53,12 @@ def register(connection: sa.Connection, settings: SourceSettings) -> None:
     kept = new | file_count(settings)
     old = connection.scalar(sa.select(_source.settings).where(named))
     if old is None:
-        row = {"name": settings.name, "type": settings.type, "settings": kept}
+        row: dict[str, Any] = {"name": settings.name, "type": settings.type, "settings": kept}
+        row["began_at"] = time.time()
         connection.execute(schema.sources.insert(), row)
         return
     _check_change(connection, settings, old)
-    connection.execute(schema.sources.update().where(named).values(settings=kept, error=None))
+    set_columns(connection, settings.name, settings=kept, error=None, check_totals=None)
     old.pop(FILE_COUNT, None)
     if old != new:
         start_over(connection, settings.name)
@@ -79,10 +82,21 @@ def start_over(connection: sa.Connection, source: str) -> None:
     """Forget a source's progress, and keep what it has harvested and taught us."""
     for table in (schema.tasks, schema.state, schema.gaps, schema.notes, schema.checks):
         connection.execute(table.delete().where(table.c.source == source))
+    # An earlier time is kept, because a wider window may reuse that run's captures.
+    began_at = sa.func.coalesce(_source.began_at, time.time())
+    set_columns(connection, source, began_at=began_at, update_since=None, check_totals=None)
+
+
+def current_run(connection: sa.Connection, source: str) -> Run:
+    return Run(connection.scalar(sa.select(_source.update_since).where(_source.name == source)))
+
+
+def set_columns(connection: sa.Connection, source: str, **values: Any) -> None:
+    connection.execute(schema.sources.update().where(_source.name == source).values(values))
 
 
 def fail(connection: sa.Connection, source: str, error: str) -> None:
-    connection.execute(schema.sources.update().where(_source.name == source).values(error=error))
+    set_columns(connection, source, error=error)
 
 
 def spend(connection: sa.Connection, source: str, requests: int, size: int) -> None:

@@ -159,12 +159,13 @@ class UnitOfWork:
     def _begin_source(self, connection: sa.Connection, adapter: Adapter[Any]) -> None:
         settings, task = adapter.settings, schema.tasks.c
         sources.register(connection, settings)
+        run = sources.current_run(connection, settings.name)
         if settings.robots == "ignore":
             note = Note("robots", f"robots.txt was ignored: {settings.robots_reason}")
             self._records.write(connection, settings.name, "", [note])
         connection.execute(_clear_pauses, {"of_source": settings.name})
         self._tasks.take_up_again(connection, settings.name)
-        self._tasks.add(connection, settings.name, adapter.first_tasks())
+        self._tasks.add(connection, settings.name, map(run.stored, adapter.first_tasks()))
         self._tasks.advance(connection, settings.name)
         in_hand = sa.select(task.host).where(task.source == settings.name, self._tasks.is_pending)
         hosts.pardon(connection, in_hand)

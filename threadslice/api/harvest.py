@@ -5,20 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from slicecore.adapter import Adapter
-from slicecore.errors import UsageError
 from slicecore.http.client import Client, Session
 from slicecore.settings import SourceSettings
 from slicecore.typed_dates import When
 from storage.database import Database, is_url
 from storage.exclusive import opened_alone
 from storage.warc.replay import ReplayCache
-from storage.write.refresh import begin_refresh
 from storage.write.selection import widens
 from storage.write.sources import check_changes, stored_settings
 from threadslice.api.status import Status, status
 from threadslice.config.adapters import adapter_class
 from threadslice.config.job import Job, load_job
 from threadslice.runner.finish import finish_sources, relevance_test
+from threadslice.runner.rereading import begin_rereading, refuse_both
 from threadslice.runner.run import OnProgress, run_sources
 
 
@@ -42,7 +41,9 @@ def harvest(
     timezone: str | None = None,
     engine: str | None = None,
     via: str | None = None,
+    thorough: bool | None = None,
     refresh: bool = False,
+    update: bool = False,
     on_progress: OnProgress | None = None,
 ) -> Status:
     """Harvest a window into a snapshot, or resume doing so, and return how its sources stand.
@@ -51,6 +52,7 @@ def harvest(
     arguments are the command's flags, and override the config; `start` and `end` are `--from`
     and `--to`. Raises `UsageError`, before anything is written, if one is wrong.
     """
+    refuse_both(refresh, update)
     job = load_job(
         targets,
         config,
@@ -71,12 +73,13 @@ def harvest(
         timezone=timezone,
         engine=engine,
         via=via,
+        thorough=thorough,
     )
     session = Session()
     adapters = adapters_of(job, session)
     sources = [adapter.settings for adapter in adapters]
     topics = {each.name: relevance_test(each.topic) for each in sources}
-    _prepare(job, sources, session, refresh)
+    _prepare(job, sources, session, refresh, update)
     run_sources(
         job.db,
         adapters,
@@ -100,20 +103,17 @@ def adapters_of(job: Job, session: Session) -> list[Adapter[Any]]:
     return adapters
 
 
-def _prepare(job: Job, sources: list[SourceSettings], session: Session, refresh: bool) -> None:
+def _prepare(
+    job: Job, sources: list[SourceSettings], session: Session, refresh: bool, update: bool
+) -> None:
     """Prepare an existing snapshot. A refresh fetches again; a wider window reuses captures."""
     if not is_url(job.db) and not Path(job.db).expanduser().exists():
         return
     with opened_alone(job.db) if refresh else Database(job.db, write=True) as database:
         check_changes(database, sources)
-        is_wider = widens(database, job.selection)
-        if is_wider and refresh:
-            raise UsageError("Widen the window first, and then run again with --refresh.")
-        if is_wider:
+        known = stored_settings(database)
+        begin_rereading(database, sources, known, job.selection, refresh=refresh, update=update)
+        if widens(database, job.selection):
             session.recall = ReplayCache(
                 database, [s.name for s in sources], job.selection.window.end
             )
-        known = stored_settings(database)
-        for source in sources if refresh else ():
-            if source.name in known:
-                begin_refresh(database, source, known[source.name])

@@ -21,7 +21,7 @@ class Status:
 
     @property
     def complete(self) -> bool:
-        """Whether every walk ended, with no gap."""
+        """Whether every source was read to its end, with no gap and no failed check."""
         return all(source.state == "complete" for source in self.sources)
 
     def to_dict(self) -> dict[str, Any]:

@@ -59,3 +59,22 @@ def job_options(command: F) -> F:
     for option in reversed(_JOB_OPTIONS):
         command = option(command)
     return command
+
+
+_READING_OPTIONS = [
+    click.option("--update", is_flag=True, help="Read only what is new since the last run."),
+    click.option("--refresh", is_flag=True, help="Read everything again, for edits and deletions."),
+    click.option(
+        "--thorough",
+        is_flag=True,
+        default=None,
+        help="Open every thread whose start no listing shows, whatever that costs.",
+    ),
+]
+
+
+def reading_options(command: F) -> F:
+    """The flags that say how much `harvest` and workers read."""
+    for option in reversed(_READING_OPTIONS):
+        command = option(command)
+    return command

@@ -64,6 +64,8 @@ def _first_hosts(hosts: list[str]) -> str | None:
 
 
 def _details(source: "SourceStatus", gaps_per_reason: int | None) -> Iterator[str]:
+    from storage.read.checks import check_in_words
+
     if source.error:
         yield f"  failed: {source.error}"
     if source.tasks_left and not source.submitted:
@@ -74,4 +76,7 @@ def _details(source: "SourceStatus", gaps_per_reason: int | None) -> Iterator[st
         yield from (f"    {gap['url']}  {gap['detail']}".rstrip() for gap in listed)
         if count > len(listed):
             yield f"    and {count - len(listed):,} more: threadslice status --all-gaps"
+    for check in source.checks:
+        yield f"  check {'passed' if check['passed'] else 'FAILED'}, {check_in_words(check)}"
+    yield from (f"  not checked: {what}" for what in source.unchecked)
     yield from (f"  note: {note}" for note in source.notes)

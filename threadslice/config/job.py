@@ -64,6 +64,7 @@ class JobFlags(TypedDict, total=False):
     timezone: str | None
     engine: str | None
     via: str | None
+    thorough: bool | None
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ def checked_window(start: When | None, end: When | None) -> Window:
 
 def _overridden(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     """Return the config's top-level keys with the flags applied."""
-    not_top_level = (*_WINDOW_KEYS, *_FORUM_FLAGS)
+    not_top_level = (*_WINDOW_KEYS, *_FORUM_FLAGS, "thorough")
     merged = written | {key: value for key, value in flags.items() if key not in not_top_level}
     edges = {key: flags[flag] for flag, key in _WINDOW_KEYS.items() if flag in flags}
     window = merged.get("window", {})
@@ -143,7 +144,7 @@ def _overridden(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any
 
 def _source_flags(entry: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     is_forum = str(entry.get("type", "forum")).lower() == "forum"
-    keys = (*NetworkSettings.model_fields, *(_FORUM_FLAGS if is_forum else ()))
+    keys = (*NetworkSettings.model_fields, "thorough", *(_FORUM_FLAGS if is_forum else ()))
     return {key: flags[key] for key in keys if key in flags}
 
 

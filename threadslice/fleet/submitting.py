@@ -11,7 +11,6 @@ import sqlalchemy as sa
 from slicecore.adapter import Adapter
 from slicecore.errors import UsageError
 from slicecore.http.client import Client, Session
-from slicecore.settings import SourceSettings
 from storage.database import Database
 from storage.privacy import make_private
 from storage.queue.claims import claimed
@@ -19,7 +18,7 @@ from storage.schema import seeds as seed_table
 from storage.schema import submissions
 from storage.statements import chunks
 from storage.warc.writer import CaptureWriter
-from storage.write.refresh import begin_refresh, is_refreshing
+from storage.write.refresh import is_refreshing
 from storage.write.selection import widens
 from storage.write.sources import stored_settings
 from storage.write.unit_of_work import UnitOfWork
@@ -30,6 +29,7 @@ from threadslice.fleet.backlog import Backlog, lock_queue, match_jobs_to_tasks
 from threadslice.fleet.entries import LenientEnvironment, check_entry, file_sizes, queued_entry
 from threadslice.fleet.jobs import install, require_server
 from threadslice.runner.finish import relevance_test
+from threadslice.runner.rereading import begin_rereading, refuse_both
 
 log = logging.getLogger("threadslice")
 _SOURCES_PER_COMMIT = 200
@@ -42,6 +42,7 @@ def submit(
     source: str | Sequence[str] = (),
     seeds: bool = False,
     refresh: bool = False,
+    update: bool = False,
     **flags: Unpack[JobFlags],
 ) -> Status:
     """Queue sources in a PostgreSQL snapshot for its workers, and return how they stand.
@@ -49,6 +50,7 @@ def submit(
     It takes the arguments of `harvest`. With `seeds`, every board among the snapshot's seeds is
     a target too. Submitting a source again retries its gaps, and gives it the new settings.
     """
+    refuse_both(refresh, update)
     mined = _boards_among_seeds(flags.get("db"), targets) if seeds else {}
     job = load_job(
         [*targets, *mined.values()], config, source, variables=LenientEnvironment(), **flags
@@ -63,7 +65,7 @@ def submit(
         if any(adapter.settings.cookies for adapter, _ in new):
             make_private(database)
         earlier = stored_settings(database).keys() & names
-        _queue(database, job, new, refresh)
+        _queue(database, job, new, refresh, update)
         # A change of `topic` alone makes no task, so no worker would apply it.
         for name in sorted(earlier):
             Backlog(database, ()).finish(name)
@@ -94,7 +96,9 @@ def _submissions(job: Job, mined: Collection[str], stack: ExitStack) -> list[Sub
     return new
 
 
-def _queue(database: Database, job: Job, new: list[Submission], refresh: bool) -> None:
+def _queue(
+    database: Database, job: Job, new: list[Submission], refresh: bool, update: bool
+) -> None:
     """Store the submissions. A higher revision stops workers that hold the earlier settings."""
     no_captures = CaptureWriter(database, None)
     unit_of_work = UnitOfWork(database, job.selection, lambda _: no_captures)
@@ -103,30 +107,23 @@ def _queue(database: Database, job: Job, new: list[Submission], refresh: bool) -
     upsert = insert.on_conflict_do_update(
         index_elements=[submissions.c.source], set_=replaced | raised
     )
-    if refresh and widens(database, job.selection):
-        raise UsageError("Widen the window first, and then submit again with --refresh.")
-    known = stored_settings(database) if refresh else {}
+    known = stored_settings(database)
     for part in chunks(new, _SOURCES_PER_COMMIT):
         is_wider = widens(database, job.selection)
         with database.transaction() as connection:
             if is_wider:
                 connection.execute(submissions.update().values(raised))
             connection.execute(upsert, [row for _, row in part])
-            _begin_refreshes(database, [adapter.settings for adapter, _ in part], known)
+            sources = [adapter.settings for adapter, _ in part]
+            for source in sources:
+                if source.name in known and is_refreshing(database, source.name):
+                    # Its worker may have died just short of the end.
+                    Backlog(database, ()).finish(source.name)
+            begin_rereading(database, sources, known, job.selection, refresh=refresh, update=update)
             unit_of_work.begin(connection, [adapter for adapter, _ in part])
     with database.transaction() as connection:
         lock_queue(connection, wait=True)
         match_jobs_to_tasks(connection)
-
-
-def _begin_refreshes(
-    database: Database, sources: list[SourceSettings], known: dict[str, dict[str, Any]]
-) -> None:
-    for source in sources:
-        if source.name in known and is_refreshing(database, source.name):
-            Backlog(database, ()).finish(source.name)  # Its worker may have died just short.
-        if source.name in known:
-            begin_refresh(database, source, known[source.name])
 
 
 def _boards_among_seeds(db: str | Path | None, targets: Sequence[str]) -> dict[str, str]:

@@ -18,6 +18,7 @@ from slicecore.state import State
 from slicecore.window import from_epoch, iso
 from storage import schema
 from storage.faults import StorageFault, is_full_disk
+from storage.queue.runs import Run
 from storage.queue.state import WriteConflict
 from storage.queue.tasks import QueuedTask, TaskState
 from storage.write.unit_of_work import Batch, UnitOfWork
@@ -64,8 +65,10 @@ class Attempt:
         unchanged_since = queued.task.args.get("unchanged_since")
         scheduling = Scheduling(source.lock, self._last_try, unchanged_since)
         self._http = Client(self._settings, session, source.transport, scheduling)
-        stores = [unit_of_work.store(table, queued) for table in (schema.state, schema.knowledge)]
-        self._states = {store: State(store) for store in stores}
+        self._run = Run.of(queued.task.key)
+        state = unit_of_work.store(schema.state, queued)
+        knowledge = unit_of_work.store(schema.knowledge, queued)
+        self._states = {state: State(state, self._run.prefix), knowledge: State(knowledge)}
         self._batch = Batch(clears_gaps=queued.is_retried and queued.checkpoint is None)
 
     def run(self) -> None:
@@ -101,14 +104,14 @@ class Attempt:
 
     def _run_adapter(self) -> None:
         state, knowledge = self._states.values()
-        context = Context(self._http, state, self._queued.checkpoint, knowledge)
-        for output in self._source.adapter.run(self._queued.task, context):
+        context = Context(self._http, state, self._queued.checkpoint, knowledge, self._run.since)
+        for output in self._source.adapter.run(self._run.as_yielded(self._queued.task), context):
             if isinstance(output, Checkpoint):
                 self._commit(checkpoint=output.value, failures=0)
                 memory.release()
                 self._on_checkpoint(self._queued, output)
             elif isinstance(output, Task):
-                self._batch.tasks.append(output)
+                self._batch.tasks.append(self._run.stored(output))
             else:
                 self._add(output)
 
@@ -183,7 +186,9 @@ class Attempt:
         """Commit the batch with new values for the task's row, and begin an empty batch."""
         batch, http = self._batch, self._http
         batch.task_changes = task_changes
-        batch.state_changes = {store: state.changes for store, state in self._states.items()}
+        batch.state_changes = {
+            store: state.changes_to_store() for store, state in self._states.items()
+        }
         batch.responses, batch.requests, batch.bytes = http.replies, http.requests, http.bytes
         self.hosts_with_work |= self._unit_of_work.commit(self._queued, batch)
 
@@ -198,5 +203,5 @@ class Attempt:
         """Return the best address to name in a gap that has none of its own."""
         if self._http.replies:
             return self._http.replies[-1].url
-        task = self._queued.task
+        task = self._run.as_yielded(self._queued.task)
         return str(task.args.get("url", task.key))

@@ -12,10 +12,13 @@ from seeds_mining.crawl.topic_model import THRESHOLD, TopicModel, require_scikit
 from storage.database import Database
 from storage.forget.bookkeeping import clear_after_harvest
 from storage.queue.tasks import TaskState
+from storage.read.checks import check_totals
 from storage.schema import sources, tasks
-from storage.write.refresh import end_refresh, is_refreshing
+from storage.write.refresh import end_refresh, is_refreshing, keep_first_openings
 from storage.write.reply_tree import arrange_threads
+from storage.write.sources import set_columns
 from storage.write.topic import mark_topic
+from storage.write.update import drop_repeated_gaps
 
 log = logging.getLogger("threadslice")
 RelevanceTest = Callable[[str], bool]
@@ -24,11 +27,12 @@ RelevanceTest = Callable[[str], bool]
 def finish_sources(database: Database, topics: Mapping[str, RelevanceTest | None]) -> None:
     """Arrange each source's replies and apply its topic. Doing so twice is safe.
 
-    If a source has no task left, its refresh ends too, and its tasks and state lose whatever was
-    forgotten.
+    If a source has no task left, its refresh ends too, its checks are added up, and its tasks and
+    state lose whatever was forgotten.
     """
     finished = []
     for source, is_relevant in topics.items():
+        keep_first_openings(database, source)
         arrange_threads(database, source)
         mark_topic(database, source, is_relevant)
         # This is asked first, or a refresh that began just now would be taken for finished.
@@ -39,6 +43,10 @@ def finish_sources(database: Database, topics: Mapping[str, RelevanceTest | None
         if was_refreshing:
             marked = end_refresh(database, source)
             log.info("%s: %d posts are gone, and were marked deleted", source, marked)
+        drop_repeated_gaps(database, source)
+        totals = check_totals(database, source)
+        with database.transaction() as connection:
+            set_columns(connection, source, check_totals=totals)
     clear_after_harvest(database, finished)
 
 

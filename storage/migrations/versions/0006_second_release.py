@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from storage.columns import Json, Key, Serial
-from storage.migrations import boards, file_sources
+from storage.migrations import boards, file_sources, zone_errors
 
 revision = "0006"
 down_revision = "0005"
@@ -25,27 +25,6 @@ _KINDS: list[tuple[str, str, str]] = [
     ("forum", "sweep:.*", "saved listing"),
 ]
 _BATCH = 1000
-
-_POSTS_VIEW = """
-CREATE VIEW posts AS
-SELECT p.source, p.id, p.thread_id, p.parent_id, p.position, p.depth, p.opening,
-       p.author, p.author_id, p.created_at, p.edited_at, p.date_text, p.date_precision,
-       coalesce(p.created_at >= s.window_start AND p.created_at < s.window_end, false)
-           AS in_window,
-       p.deleted, p.url, p.capture_id, p.captured_at, p.last_seen_at, p.text, p.html, p.meta,
-       p.zone_error_hours
-FROM all_threads t
-JOIN all_posts p ON p.source = t.source AND p.thread_id = t.id
-CROSS JOIN snapshot s
-WHERE t.selected AND (
-    p.opening OR (
-        coalesce(p.created_at < s.replies_until, true) AND (
-            s.selection <> 'posts'
-            OR (p.created_at >= s.window_start AND p.created_at < s.window_end)
-        )
-    )
-)
-"""
 
 # For each type of source, whether a post's `meta` says that the site hides the post.
 _IS_HIDDEN: dict[str, Callable[[dict[str, Any]], bool]] = {
@@ -81,10 +60,13 @@ def upgrade() -> None:
     boards.upgrade(op.get_bind())
     _mark_hidden_posts_deleted(op.get_bind())
     _create_checks()
-    _add_zone_errors()
+    zone_errors.upgrade(op.get_bind())
 
 
 def _create_checks() -> None:
+    op.add_column("sources", sa.Column("began_at", sa.Double))
+    op.add_column("sources", sa.Column("update_since", sa.Double))
+    op.add_column("sources", sa.Column("check_totals", Json))
     op.create_table(
         "checks",
         *(sa.Column(name, Key, primary_key=True) for name in ("source", "name", "subject")),
@@ -94,13 +76,6 @@ def _create_checks() -> None:
         sa.Column("detail", sa.Text, nullable=False),
         sqlite_with_rowid=False,
     )
-
-
-def _add_zone_errors() -> None:
-    column = sa.Column("zone_error_hours", sa.Integer, nullable=False, server_default="0")
-    op.add_column("all_posts", column)
-    op.execute("DROP VIEW posts")
-    op.execute(_POSTS_VIEW)
 
 
 def _mark_hidden_posts_deleted(connection: sa.Connection) -> None:

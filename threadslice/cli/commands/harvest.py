@@ -4,13 +4,13 @@ from typing import Any
 import click
 
 import threadslice
-from threadslice.cli.options import job_options
+from threadslice.cli.options import job_options, reading_options
 from threadslice.cli.terminal import say
 
 
 @click.command("harvest")
 @job_options
-@click.option("--refresh", is_flag=True, help="Read again, for new replies, edits and deletions.")
+@reading_options
 def command(targets: tuple[str, ...], **flags: Any) -> None:
     """Fetch a window's discussions into a snapshot.
 

@@ -3,13 +3,13 @@ from typing import Any
 import click
 
 import threadslice
-from threadslice.cli.options import job_options
+from threadslice.cli.options import job_options, reading_options
 from threadslice.cli.terminal import say
 
 
 @click.command("submit")
 @job_options
-@click.option("--refresh", is_flag=True, help="Read again, for new replies, edits and deletions.")
+@reading_options
 @click.option("--seeds", is_flag=True, help="Queue every board among the snapshot's seeds.")
 def command(targets: tuple[str, ...], **flags: Any) -> None:
     """Queue sources in a PostgreSQL snapshot, for workers.
