@@ -1,15 +1,18 @@
 """Reads the dates in message headers, in the forms used from 1980 to today."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 _STAMPS = ("injection-date", "nntp-posting-date", "x-google-arrivaltime", "received", "envelope")
 _FIRST_YEAR = 1971  # A clock that was never set says 1970.
-_LARGEST_OFFSET_HOURS = 14
+_LAST_RESET_YEAR = 1980  # A PC that has lost its time starts again in 1980.
+_HOURS_IN_DAY = 24  # Offsets pass 14 hours: some mailers wrote +1800 for -0600, a day ahead.
 _LONGEST_DELIVERY = timedelta(days=1.5)
+_LONGEST_IN_OUTBOX = timedelta(days=7)
+_LONGEST_MODERATION = timedelta(days=90)
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
 _CLOCK = (
@@ -64,9 +67,18 @@ class HeaderDate(NamedTuple):
     has_zone: bool
 
 
-def date_of(headers: Mapping[str, str]) -> HeaderDate | None:
-    """Return the author's date, or a server's stamp if that date is absurd or lacks a zone."""
+def date_of(headers: Mapping[str, str], received: Sequence[str] = ()) -> HeaderDate | None:
+    """Return the author's date, or a server's stamp if that date is wrong or lacks a zone.
+
+    `received` holds the values of all Received headers.
+    """
     own = read_date(headers.get("date", ""), "date")
+    if own and (stamp := _contradicting_relay(own, received)):
+        return stamp
+    if own and own.moment.year <= _LAST_RESET_YEAR and "posted" not in headers:
+        stamp = date_of({**headers, "date": ""})
+        if stamp and stamp.moment - own.moment > _LONGEST_MODERATION:
+            return stamp
     if own and own.has_zone:
         return own
     # In converted A News and early B News articles, Date is the time of receipt.
@@ -80,6 +92,24 @@ def date_of(headers: Mapping[str, str]) -> HeaderDate | None:
         if stamp.has_zone and abs(stamp.moment - own.moment) < _LONGEST_DELIVERY:
             return stamp
     return own
+
+
+def _contradicting_relay(own: HeaderDate, received: Sequence[str]) -> HeaderDate | None:
+    """Return the middle one of the relays' stamps, if they show that the author's clock is wrong.
+
+    The first relay may share that clock, and the last may have fetched the mail years later.
+    """
+    read = (read_date(each.rpartition(";")[2], "received") for each in received)
+    stamps = sorted(stamp for stamp in read if stamp and stamp.has_zone)
+    if not stamps:
+        return None
+    middle = stamps[(len(stamps) - 1) // 2]
+    is_ahead = own.moment - stamps[-1].moment > _LONGEST_DELIVERY
+    is_behind = (
+        stamps[0].moment - own.moment > _LONGEST_IN_OUTBOX
+        or middle.moment - own.moment > _LONGEST_MODERATION
+    )
+    return middle if is_ahead or is_behind else None
 
 
 def read_date(text: str, header: str = "date") -> HeaderDate | None:
@@ -131,7 +161,7 @@ def _zone(text: str, header: str) -> tzinfo | None:
         return ZoneInfo("America/Los_Angeles")
     if offset := _OFFSET.search(text.partition("(")[0]):
         hours = int(offset[2]) + int(offset[3] or 0) / 60
-        if hours > _LARGEST_OFFSET_HOURS:
+        if hours >= _HOURS_IN_DAY:
             return None
         return timezone(timedelta(hours=-hours if offset[1] == "-" else hours))
     name, *rest = re.findall("[a-z]+", text) or [""]

@@ -1,7 +1,7 @@
 """Reads mail and news from mbox files and from folders of messages."""
 
 from collections.abc import Iterator
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from harvesters.kit.coverage import Coverage
 from harvesters.kit.input_files import InputFile
@@ -9,6 +9,7 @@ from harvesters.kit.two_pass import Located, ParseError, TwoPassReader
 from harvesters.mail.mbox import messages_in
 from harvesters.mail.message import Message, ids_in
 from harvesters.mail.mime import Unreadable
+from harvesters.mail.pipermail_files import is_beside_volumes, volume_of_page
 from harvesters.mail.records import MailRecords
 from harvesters.mail.settings import MailSettings
 from harvesters.mail.threads import ThreadTree
@@ -27,10 +28,15 @@ class MailboxReader(TwoPassReader[bytes]):
     def __init__(self, settings: MailSettings, selection: Selection, ctx: Context) -> None:
         super().__init__(settings, selection, ctx)
         self._settings = settings
-        self._threads = ThreadTree(self.state, self.spans)
+        self._threads = ThreadTree(self.state, selection)
         self._coverage = Coverage(self.state, selection.window)
 
     def split(self, member: InputFile) -> Iterator[Located[bytes] | ParseError]:
+        if is_beside_volumes(Path(member.name)):
+            return iter(())
+        if volume := volume_of_page(Path(member.name)):
+            why = f"Pipermail's pages are not read: add {volume.name}.txt.gz from the list's index"
+            return iter([ParseError(str(volume), PurePath(member.name).name, why)])
         return messages_in(member, self.most_bytes)
 
     def survey(self, items: list[Located[bytes]]) -> Iterator[Output | ParseError]:
@@ -62,7 +68,7 @@ class MailboxReader(TwoPassReader[bytes]):
 
     def store(self, items: list[Located[bytes]]) -> Iterator[Output | ParseError]:
         messages = [Message(item.value, self._settings.encoding) for item in items]
-        threaded = self._threads.place(message.id for message in messages)
+        threaded = self._threads.place_messages(messages)
         wanted = [key for key, each in threaded.items() if each.is_wanted]
         stored = self.state.get_many(f"had:{key}" for key in wanted)
         cancellers = self.state.get_many(f"cancel:{key}" for key in wanted)
@@ -93,7 +99,7 @@ class MailboxReader(TwoPassReader[bytes]):
     def _group_of(self, message: Message, item: Located[bytes]) -> str | None:
         """Return the wanted group to file a message under. A crosspost prefers its file's group."""
         if not message.groups:
-            return self._settings.name
+            return self._settings.forum_of_file(Path(item.file))
         wanted = [group for group in message.groups if self._settings.wants_group(group)]
         if len(wanted) > 1 and not self._settings.groups:
             wanted.sort(key=lambda group: not PurePath(item.file).name.startswith(f"{group}.mbox"))

@@ -19,6 +19,11 @@ _ENVELOPE = re.compile(
 )
 _NEVER = re.compile(rb"(?!)")
 _ESCAPED = re.compile(rb"^>(>*From )", re.MULTILINE)
+_BOM = b"\xef\xbb\xbf"
+# Where files were joined, the first line of one can follow a BOM, or the other's unended line.
+_JOINED = re.compile(
+    rb"(?<![\s>])From \S+(?: at \S+)? +\w{3} \w{3} +\d\d? \d\d:\d\d:\d\d \d{4}\s*$"
+)
 _LONGEST_PIECE = 1 << 16
 
 
@@ -34,7 +39,7 @@ class _RawMessage:
 def messages_in(member: InputFile, most_bytes: int) -> Iterator[Located[bytes] | ParseError]:
     """Yield the raw messages of a file."""
     lines = iter(partial(member.stream.readline, _LONGEST_PIECE), b"")
-    number, first = 1, next(lines, b"").removeprefix(b"\xef\xbb\xbf")
+    number, first = 1, next(lines, b"").removeprefix(_BOM)
     while first.isspace():
         number, first = number + 1, next(lines, b"")
     if first.startswith(b"From ") and b"\r" in first.rstrip():
@@ -42,7 +47,7 @@ def messages_in(member: InputFile, most_bytes: int) -> Iterator[Located[bytes] |
         return
     separator = _separator(first)
     message, at_line_start = _RawMessage(number), True
-    for line, following in pairwise(chain([first], lines, [b""])):
+    for line, following in pairwise(chain([first], _unjoined(lines), [b""])):
         may_split = at_line_start and line.startswith((b"From ", b"#! "))
         if may_split and separator.match(line) and _opens_headers(following):
             yield from _finished(message, member, most_bytes)
@@ -55,6 +60,17 @@ def messages_in(member: InputFile, most_bytes: int) -> Iterator[Located[bytes] |
     if message.envelope and _is_cut_off(message.text):
         why = "the file ends in the middle of a message. Get a whole copy, and run again"
         yield ParseError(member.name, f"line {number}", why)
+
+
+def _unjoined(lines: Iterator[bytes]) -> Iterator[bytes]:
+    """Give a line of its own to each separator that lacks one."""
+    for line in lines:
+        if line.find(b"From ", 1) > 0 and (joined := _JOINED.search(line, 1)):
+            before = line[: joined.start()].removesuffix(_BOM)
+            if not before.endswith((b'"', b"'")):
+                yield before + b"\n"
+                line = line[joined.start() :]
+        yield line
 
 
 def _separator(first_line: bytes) -> re.Pattern[bytes]:

@@ -3,15 +3,20 @@
 import email.policy
 import hashlib
 import re
+import zlib
 from contextlib import suppress
 from functools import cached_property
 
+from harvesters.mail.additions import body_of_list_mail
 from harvesters.mail.dates import HeaderDate, date_of
 from harvesters.mail.mime import LONGEST_HEAD, LONGEST_HEADER, content_of, decoded
+from harvesters.mail.senders import Sender, sender_of
 from slicecore import memory
-from slicecore.body import Body, body_of_mail
+from slicecore.body import Body, urls_in
+from slicecore.http.messages import Response
 from slicecore.records import Meta, Post
 
+UNKNOWN_ZONE_HOURS = 14
 FIELD = re.compile(rb"[^\s:]{1,100}[ \t]?:")
 _FIELDS = re.compile(r"^([^\s:]{1,100})[ \t]?:(.*(?:\n(?![^\s:]{1,100}[ \t]?:).*)*)", re.MULTILINE)
 _A_NEWS = re.compile(rb"A([^\s:]+)\n([^\s:]+)\n(\S+)\n(\w{3} \w{3} [ \d:]+)\n(.*)\n")
@@ -19,7 +24,14 @@ _ID = re.compile(r"<[^<>\s]{1,250}>")
 _BARE_ID = re.compile(r"[^<>@]+[@.][^<>]+")
 _OPT_OUT = re.compile(r"\s*x-no-?archives?\s*:\s*(?:yes|true)", re.IGNORECASE)
 _REPLY_MARKS = re.compile(r"^(?:(?:re|aw|sv)(?:\^?\d|\[\d+\])?: ?)+", re.IGNORECASE)
+_MISDECODED = re.compile(r"(?<![a-zA-Z])([\xa1-\xff])(?!\1)[\xa1-\xff]{3,}")
+_POSTING_MACHINE = re.compile(
+    rb"^(?:(?:X-)?(?:Original-)?(?:NNTP-Posting-Host|Trace|Received(?:-SPF)?)|Injection-Info|"
+    rb"X-Originating-IP|(?:ARC-)?Authentication-Results|Envelope):.*\n(?:[ \t].*\n)*",
+    re.IGNORECASE | re.MULTILINE,
+)
 _LONGEST_ID = 250
+_MOST_RELAYS = 30
 # A list of what to keep, because many headers carry the address of the poster's machine.
 _KEPT = (
     "subject from followup-to organization keywords summary distribution approved supersedes "
@@ -39,7 +51,8 @@ class Message:
         self._raw = _modernised(raw.replace(b"\r\n", b"\n"))
         head, _, self._body = self._raw.partition(b"\n\n")
         # Latin-1 keeps the bytes until the charset is known. The first of two fields wins.
-        fields = reversed(_FIELDS.findall(head[:LONGEST_HEAD].decode("latin-1")))
+        fields = _FIELDS.findall(head[:LONGEST_HEAD].decode("latin-1"))[::-1]
+        self._received = [value for name, value in fields if name.lower() == "received"]
         self.fields: dict[str, str] = {
             name.lower(): value.replace("\n", "").strip(" \t\r") for name, value in fields
         }
@@ -50,6 +63,11 @@ class Message:
 
     @cached_property
     def id(self) -> str:
+        """Its id as a post. `ThreadTree` changes this if another message has the same."""
+        return self.given_id
+
+    @cached_property
+    def given_id(self) -> str:
         """Its Message-ID, or else one made from a hash of the message."""
         if given := ids_in(self.fields.get("message-id", "")):
             return given[0]
@@ -65,7 +83,7 @@ class Message:
 
     @cached_property
     def dated(self) -> HeaderDate | None:
-        return date_of(self.fields)
+        return date_of(self.fields, self._received[:_MOST_RELAYS])
 
     @cached_property
     def groups(self) -> list[str]:
@@ -80,16 +98,18 @@ class Message:
         return (_REPLY_MARKS.sub("", subject) if self.references else subject) or None
 
     @cached_property
-    def sender(self) -> tuple[str | None, str | None]:
-        """The author's name and mail address."""
-        text = self.header("from")
-        if angled := re.search(r"<([^<>]*)>[^<>]*$", text):
-            name, address = text[: angled.start()], angled[1]
-        else:
-            address, _, name = text.removesuffix(")").partition("(")
-        address = re.sub(r"^(\S+) at (\S+)$", r"\1@\2", address.strip())
-        name = name.strip().strip('"').replace('\\"', '"')
-        return name or address or None, address.lower()[:_LONGEST_ID] or None
+    def sender(self) -> Sender:
+        return sender_of(self.header)
+
+    @property
+    def digest(self) -> int:
+        """A checksum of its first words, which is the same in the copies of different lists."""
+        return zlib.crc32(b"".join(self._body[:1000].split())[:60])
+
+    @property
+    def is_misdecoded(self) -> bool:
+        """Whether its words are runs of accented letters, as another script is in cp1252."""
+        return self._encoding == "cp1252" and len(_MISDECODED.findall(self._content.text)) > 2
 
     @property
     def opts_out(self) -> bool:
@@ -123,16 +143,19 @@ class Message:
 
     def post(self, post_id: str, thread_id: str) -> Post:
         """Return the message as a post. Raises Unreadable."""
-        body = body_of_mail(self._content.text)
+        body = body_of_list_mail(self._content.text, self.sender.name or "")
         body.html = self._content.html
-        body.links = list(dict.fromkeys(body.links + self._content.links))
-        body.attachments = self._content.attachments
+        set_apart = set(urls_in(f"{body.signature}\n{body.footer}"))
+        html_links = [link for link in self._content.links if link not in set_apart]
+        body.links = list(dict.fromkeys(body.links + html_links))
+        body.attachments += self._content.attachments
         post = Post(post_id, thread_id, None, body=body, meta=self._meta(body))
         post.author, post.author_id = self.sender
         if self.dated:
             post.created_at = self.dated.moment
             post.date_text = self.dated.text
             post.date_precision = self.dated.precision
+            post.zone_error_hours = 0 if self.dated.has_zone else UNKNOWN_ZONE_HOURS
         return post
 
     def _meta(self, body: Body) -> Meta:
@@ -140,10 +163,19 @@ class Message:
             name.replace("-", "_"): self.header(name) for name in _KEPT if name in self.fields
         }
         meta["signature"] = body.signature
+        meta["footer"] = body.footer
         meta["attachments"] = [
             each.name or each.media_type for each in body.attachments if not each.is_inline
         ]
         return {key: value for key, value in meta.items() if value}
+
+
+def capture_of(url: str, raw: bytes) -> Response:
+    """Return a message as a capture, without the headers that name its author's machine."""
+    blank = re.search(rb"\n\r?\n", raw)
+    end = blank.start() + 1 if blank else len(raw)
+    kept = _POSTING_MACHINE.sub(b"", raw[:end]) + raw[end:]
+    return Response(url, 200, [("Content-Type", "message/rfc822")], kept)
 
 
 def ids_in(header: str) -> list[str]:

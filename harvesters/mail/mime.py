@@ -17,6 +17,8 @@ from slicecore.records import Reason
 LONGEST_HEADER = 2000
 LONGEST_HEAD = 256 << 10
 _MOST_PARTS = 1000
+_ENRICHED = ("text/enriched", "text/richtext")
+_ENRICHED_MARKUP = re.compile(r"<(<)|<param>[^<]*</param>|</?[a-z0-9-]{1,60}>", re.IGNORECASE)
 
 
 class Unreadable(ValueError):
@@ -30,7 +32,7 @@ class Unreadable(ValueError):
 class _Part(Part):
     def set_raw(self, name: str, value: str) -> None:
         """Cut long headers short, since reading their parameters takes quadratic time."""
-        super().set_raw(name, value[:LONGEST_HEADER])
+        super().set_raw(name, value[:LONGEST_HEADER].strip())
 
 
 def decoded(raw: bytes, declared: str | None, usual: str) -> str:
@@ -42,7 +44,17 @@ def decoded(raw: bytes, declared: str | None, usual: str) -> str:
     for encoding in (*encodings, usual):
         with suppress(UnicodeError, LookupError):
             return raw.decode(encoding)
+        if encoding == "utf-8-sig" and _has_mixed_lines(raw, declared or usual):
+            return "\n".join(decoded(line, declared, usual) for line in raw.split(b"\n"))
     return raw.decode("latin-1")
+
+
+def _has_mixed_lines(raw: bytes, charset: str) -> bool:
+    """Return whether text that is not UTF-8 has lines that are, as when a list added its own."""
+    if not re.match("utf-?8|us-ascii|cp1252|windows-1252|iso-?8859-15?$", charset):
+        return False  # A short line in another script can be valid UTF-8 by chance.
+    lines = (line for line in raw.split(b"\n") if not line.isascii())
+    return any(line.decode(errors="ignore").encode() == line for line in lines)
 
 
 def check_size(raw: bytes | bytearray) -> None:
@@ -82,23 +94,53 @@ def _parts(head: str, body: bytes) -> Iterator[Part]:
 
 
 def _content(parts: Iterator[Part], encoding: str) -> Body:
-    texts: dict[str, list[str]] = {"text/plain": [], "text/html": []}
+    texts: dict[str, list[str]] = {"text/plain": [], "text/html": [], "text/enriched": []}
     attachments = []
     size = 0
     for part in parts:
         media_type = part.get_content_type()
         if media_type.startswith("multipart/"):  # It lacks its boundary, so it was not split.
             media_type = "text/plain"
+        if media_type in _ENRICHED:
+            media_type = "text/enriched"
         if media_type not in texts or part.get_content_disposition() == "attachment":
             attachments.append(Attachment(name=part.get_filename(), media_type=media_type))
             continue
         payload = cast(bytes, part.get_payload(decode=True))
         size += len(payload)
         check(size, MOST_TEXT, "bytes of text")
-        texts[media_type].append(decoded(payload, part.get_content_charset(), encoding))
-    plain, html = ("\n".join(each).replace("\r\n", "\n") for each in texts.values())
+        text = decoded(payload, part.get_content_charset(), encoding).replace("\r\n", "\n")
+        if str(part.get_param("format")).lower() == "flowed":
+            text = _unflowed(text, str(part.get_param("delsp")).lower() == "yes")
+        texts[media_type].append(text)
+    plain, html, enriched = ("\n".join(each) for each in texts.values())
+    if not plain.strip() and enriched:
+        plain = _without_enrichment(enriched)
     if not html:
         return Body(plain, attachments=attachments)
     page = body_of_html(html)
     text = plain if plain.strip() else page.text
     return Body(text, html, page.links, attachments + page.attachments)
+
+
+def _unflowed(text: str, deletes_space: bool) -> str:
+    """Join the lines that the sender's program wrapped, which end in a space (RFC 3676)."""
+    pieces: list[str] = []
+    open_marks = None  # The quotation marks of the line before, if that line goes on.
+    for line in text.split("\n"):
+        words = line.lstrip(">")
+        marks = line[: len(line) - len(words)]
+        words = words.removeprefix(" ")
+        is_rule = words == "-- "
+        if marks != open_marks or is_rule:
+            pieces.append(f"\n{marks} " if marks else "\n")
+        goes_on = words.endswith(" ") and not is_rule
+        pieces.append(words[:-1] if goes_on and deletes_space else words)
+        open_marks = marks if goes_on else None
+    return "".join(pieces)[1:]
+
+
+def _without_enrichment(text: str) -> str:
+    """Return text/enriched as plain text. One line break stands for a space (RFC 1896)."""
+    text = _ENRICHED_MARKUP.sub(lambda markup: markup[1] or "", text)
+    return re.sub(r"\n(\n*)", lambda breaks: breaks[1] or " ", text)

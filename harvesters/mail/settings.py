@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -49,6 +50,10 @@ class MailSettings(FileSettings):
             if fnmatchcase(group, pattern.removeprefix("!")):
                 return not pattern.startswith("!")
         return not self.patterns
+
+    def forum_of_file(self, path: Path) -> str:
+        """Return the forum of a file's messages that name no group or list."""
+        return self.name
 
     def wants(self, forums: list[Forum], meta: Meta) -> bool:
         """Mail that names no group is filed under the source's name, whatever `groups` says."""

@@ -3,7 +3,6 @@
 Article numbers follow arrival and not dates, so only the whole overview gives an exact cut.
 """
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,9 +10,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from harvesters.kit.coverage import Coverage
-from harvesters.kit.spans import Spans
 from harvesters.kit.two_pass import ParseError, batches
-from harvesters.mail.message import Message
+from harvesters.mail.message import Message, capture_of
 from harvesters.mail.mime import Unreadable, check_size
 from harvesters.mail.records import MailRecords, news_url
 from harvesters.mail.threads import ThreadTree
@@ -22,7 +20,6 @@ from harvesters.usenet.overview import Group, OverviewRow, list_groups, read_row
 from harvesters.usenet.settings import UsenetSettings
 from slicecore.adapter import LOCAL, Checkpoint, Context, Output, Task, TaskArgs
 from slicecore.errors import Missed, SourceError
-from slicecore.http.messages import Response
 from slicecore.records import Gap, Post, Reason
 from slicecore.window import Selection
 
@@ -32,11 +29,6 @@ _HELD_BYTES = 8 << 20
 _TASKS_PER_CHECKPOINT = 50
 _ARTICLE_FOLLOWS = 220
 _GONE = (423, 430)
-_POSTING_MACHINE = re.compile(
-    rb"^(?:(?:X-)?(?:Original-)?(?:NNTP-Posting-Host|Trace|Received)|Injection-Info|"
-    rb"X-Originating-IP):.*\n(?:[ \t].*\n)*",
-    re.IGNORECASE | re.MULTILINE,
-)
 
 
 @dataclass
@@ -85,7 +77,7 @@ class NewsServer:
         self._ctx = ctx
         self._state = ctx.state
         self._pool = pool
-        self._threads = ThreadTree(ctx.state, Spans(ctx.state, selection))
+        self._threads = ThreadTree(ctx.state, selection)
 
     def run(self, task: Task) -> Iterator[Output]:
         match task.args_as(ListGroups, ReadOverview, ChooseArticles, FetchArticles):
@@ -171,7 +163,9 @@ class NewsServer:
         if not self._state.get("retention told"):
             yield from self._retention()
         wanted = (
-            ArticleLocation._make([*each.node.where, each.id]) for each in self._threads.wanted()
+            ArticleLocation._make([*each.node.where, each.id])
+            for each in self._threads.placed()
+            if each.is_wanted
         )
         groups = batches(wanted, lambda article: article.size, ARTICLES_PER_REQUEST)
         for count, batch in enumerate(groups, 1):
@@ -225,7 +219,7 @@ class NewsServer:
         group = next(filter(self._settings.wants_group, message.groups), article.group)
         for record in records.of(message, group):
             if isinstance(record, Post):
-                capture = _capture(url, response.block)
+                capture = capture_of(url, response.block)
                 self._ctx.http.replies.append(capture)
                 record.cite(capture)
             yield record
@@ -236,10 +230,3 @@ class NewsServer:
 
     def _url(self, group: str) -> str:
         return f"news://{self._settings.host}/{group}"
-
-
-def _capture(url: str, article: bytes) -> Response:
-    """Return an article as a capture, without the headers that name the poster's machine."""
-    head, blank, body = article.partition(b"\r\n\r\n")
-    kept = _POSTING_MACHINE.sub(b"", head + blank[:2]) + blank[2:] + body
-    return Response(url, 200, [("Content-Type", "message/rfc822")], kept)

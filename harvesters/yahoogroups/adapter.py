@@ -84,7 +84,7 @@ class SavedGroupsReader(SavedResponseReader[GroupMessage]):
                 yield mail
 
     def survey(self, items: list[Located[GroupMessage]]) -> Iterator[Output | ParseError]:
-        """Note each message's date and form. Of one saved both raw and as HTML, the raw is kept."""
+        """Note each message's date and form. Of one saved twice, the better form is kept."""
         forms = self.state.get_many(f"form:{item.value.id}" for item in items)
         yield from self._clashes(items)
         new = []
@@ -94,7 +94,7 @@ class SavedGroupsReader(SavedResponseReader[GroupMessage]):
                 new.append(mail)
                 if not mail.moment:
                     yield item.flaw(f"message {mail.id} has no date", Reason.UNREADABLE_DATE)
-            forms[key] = forms.get(key) or mail.is_raw
+            forms[key] = max(forms.get(key, mail.form), mail.form)
             self.state.set(key, forms[key])
             if mail.message_id:
                 self.state.set(f"mail:{mail.thread_id}:{mail.message_id}", mail.id)
@@ -128,7 +128,7 @@ class SavedGroupsReader(SavedResponseReader[GroupMessage]):
                 continue
             keys = [f"mail:{mail.thread_id}:{each}" for each in mail.ancestors]
             known = self.state.get_many([f"form:{mail.id}", f"named:{mail.thread_id}", *keys])
-            if known.get(f"form:{mail.id}") != mail.is_raw:
+            if known.get(f"form:{mail.id}") != mail.form:
                 continue
             self.state.set(f"form:{mail.id}", "stored")
             ancestors = (known[key] for key in keys if key in known)
@@ -150,6 +150,9 @@ class SavedGroupsReader(SavedResponseReader[GroupMessage]):
         post = self.cite(mail.post(), mail.capture)
         post.parent_id = None if mail.opens else parent or mail.thread_id
         yield post
+        if mail.is_withheld:
+            why = f"Yahoo left the words out of {mail.id}: add its HTML copy, if one was saved"
+            yield ParseError(str(self.files[0]), f"message {mail.id}", why, Reason.NOT_SAVED)
         if post.author_id:
             yield Author(post.author_id, post.author)
         if mail.opens or not is_named:

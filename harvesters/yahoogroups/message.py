@@ -9,13 +9,16 @@ from typing import Any
 
 from harvesters.kit.saved_responses import Saved
 from harvesters.mail.message import Message, ids_in
+from harvesters.mail.mime import Unreadable
 from slicecore.records import Post
 from slicecore.window import from_epoch
 
 _GROUP_IN_URL = re.compile(r"(?:/api/v\d/groups|yahoogroups:v1/group)/([^/]+)/")
 _PLAIN_FOLDERS = re.compile(r"e?mails?|messages?([-_]json)?|topics?|raw|json|\d+", re.IGNORECASE)
 _TRUNCATED = "(Message over 64 KB, truncated)"
+_WITHHELD = "[ Attachment content not displayed ]"
 _MOST_ANCESTORS = 10
+_WORDLESS = -1
 _KEPT = ("profile", "spamInfo", "systemMessage", "numMessagesInTopic")
 
 
@@ -36,6 +39,20 @@ class GroupMessage:
         stamp = str(fields.get("postDate"))
         self.stamp = stamp if re.fullmatch(r"[0-9]{9,10}", stamp) else None
         self.moment = self._moment()
+
+    @property
+    def form(self) -> int:
+        """Rank this copy among others: raw is best, unless Yahoo took the words out of it."""
+        return _WORDLESS if self.is_withheld else int(self.is_raw)
+
+    @property
+    def is_withheld(self) -> bool:
+        if _WITHHELD not in self._fields.get("rawEmail", ""):
+            return False
+        try:
+            return not self.message.post("", "").text.replace(_WITHHELD, "").strip()
+        except Unreadable:
+            return False
 
     @property
     def title(self) -> str | None:
@@ -67,6 +84,11 @@ class GroupMessage:
         post = self.message.post(self.id, self.thread_id)
         post.created_at = self.moment
         post.date_precision = "second"
+        if self.stamp:
+            post.zone_error_hours = 0
+        if post.body and _WITHHELD in post.text:
+            post.meta["withheld"] = "text" if self.is_withheld else "attachment"
+            post.text = post.body.text = post.text.replace(_WITHHELD, "").strip()
         post.date_text = str(fields.get("postDate") or post.date_text)
         post.opening = self.opens
         post.url = f"{self.group_url}/conversations/messages/{self._number}"

@@ -34,6 +34,7 @@ class Body:
     links: list[str] = field(default_factory=list)
     attachments: list[Attachment] = field(default_factory=list)
     signature: str = ""
+    footer: str = ""  # What a mailing list added under the message.
     find_quotes: Callable[[list[str]], list[QuoteSpan]] = field(
         default=marked_spans, repr=False, compare=False
     )

@@ -5,21 +5,46 @@ from collections.abc import Iterator
 
 from slicecore.body.model import Body
 
-_SIGNATURE_RULE = re.compile(r"^-- $", re.MULTILINE)
+_SIGNATURE_RULE = re.compile(r"^-- ?$", re.MULTILINE)
+_LONGEST_DOUBTFUL_SIGNATURE = 8
+# Where a reply is written on top, the message that it answers follows the signature.
+_ANSWERED = re.compile(
+    r"\n\n(?:.{1,200}\n)?.{0,200}:\n\n?>|\n\n>.*\n>|\n-{2,9} ?Original Message", re.IGNORECASE
+)
+_CONTACT = re.compile(r"https?://|www\.|\w@\w|\+\d[\d ()-]{7}")
+_SENTENCE = re.compile(r"(?:\b[a-z]+,? ){5}")
 _QUOTE_MARKS = re.compile(r"^>(?: ?>)* ?", re.MULTILINE)
 _URL = re.compile(r"""(?:https?://|(?<![\w./@-])www\.(?=\w))[^\s<>"`\[\]]{2,2000}""", re.IGNORECASE)
 
 
-def body_of_mail(text: str) -> Body:
-    """Return the body of a message, whose signature follows its last `-- ` line."""
-    signature = ""
-    *above, last = _SIGNATURE_RULE.split(text)
-    if above:
-        text = "-- ".join(above)
-        signature = last.strip("\n")
+def body_of_mail(text: str, signer: str = "") -> Body:
+    """Return the body of a message. `signer` is its author's name."""
+    text, signature = _split_signature(text, signer)
     text = _QUOTE_MARKS.sub(lambda marks: "> " * marks[0].count(">"), text)
     text = text.strip("\n").rstrip()
     return Body(text, links=list(dict.fromkeys(urls_in(text))), signature=signature)
+
+
+def _split_signature(text: str, signer: str) -> tuple[str, str]:
+    """Return the text without its signature, and the signature, which follows a `-- ` line."""
+    for rule in reversed(list(_SIGNATURE_RULE.finditer(text))[-3:]):
+        answered = _ANSWERED.search(text, rule.end())
+        end = answered.start() if answered else len(text)
+        signature = text[rule.end() : end].strip("\n")
+        if rule[0] == "-- " or _looks_signed(signature, signer):
+            return text[: rule.start()] + text[end:].removeprefix("\n"), signature
+    return text, ""
+
+
+def _looks_signed(block: str, signer: str) -> bool:
+    """Many mailers drop the space after `--`, but authors also divide their own text that way."""
+    if block.count("\n") >= _LONGEST_DOUBTFUL_SIGNATURE:
+        return False
+    names = set(re.findall(r"\w{3,}", signer.casefold()))
+    top = " ".join(block.casefold().split("\n")[:2])
+    if names.intersection(re.findall(r"\w+", top)):
+        return True
+    return bool(_CONTACT.search(block)) and not _SENTENCE.search(block)
 
 
 def urls_in(text: str) -> Iterator[str]:
