@@ -27,6 +27,7 @@ class ApiClient:
     error_statuses: ClassVar[Container[int]] = ()
     # Whether `check` also handles redirects, 408, 429 and 5xx, in place of the HTTP client.
     raw: ClassVar[bool] = False
+    obeys_robots: ClassVar[bool] = False
 
     def __init__(
         self, http: Client, base_url: str, secret_params: Mapping[str, str] | None = None
@@ -41,7 +42,7 @@ class ApiClient:
         url = f"{self._base_url}/{path}"
         given = {name: value for name, value in params.items() if value is not None}
         if given:
-            url += f"?{urlencode(given, doseq=True)}"
+            url += ("&" if "?" in url else "?") + urlencode(given, doseq=True)
         response = self._send(Request(url, secret_params=self._secret_params))
         result = ApiResult(self.parse(response), response)
         self.check(result)
@@ -59,7 +60,7 @@ class ApiClient:
     def _send(self, request: Request) -> Response:
         earlier = len(self.http.replies)
         try:
-            response = self.http.send(request, raw=self.raw)
+            response = self.http.send(request, robots=self.obeys_robots, raw=self.raw)
         except (Unavailable, Missed):
             # The HTTP client raises on a 429, whose headers say when the limit is reset.
             for refusal in self.http.replies[earlier:][-1:]:

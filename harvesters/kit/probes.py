@@ -24,6 +24,12 @@ class Probe(NamedTuple):
     adapter: str
     fingerprint: re.Pattern[bytes]
     page_reader: str | None = None
+    unless: re.Pattern[bytes] | None = None  # A page with this is not taken for such a site.
+
+    def matches(self, page: bytes) -> bool:
+        if not self.fingerprint.search(page):
+            return False
+        return not (self.unless and self.unless.search(page))
 
 
 class SavedThread(NamedTuple):
@@ -34,11 +40,51 @@ class SavedThread(NamedTuple):
     post_count: int | None = None
 
 
+# A blog's software can put its own head and theme around a forum.
+_FORUM_IN_A_BLOG = (
+    rb"""(?i:<\w+\s[^<>]{0,200}\bid=["'](?:bbpress-forums|wpforo|af-wrapper|spMainContainer"""
+    rb"""|phpbb|XF|XenForo|ipboard_body|ipbwrapper|punwrap|brd-wrap|kunena|phorum)["'-])"""
+    rb"""|<meta[^<>]{0,80}content=["']vBulletin|var smf_scripturl|<!-- start: headerinclude"""
+    rb"""|<(?:a|div|ul|li|td)\s[^<>]{0,300}class=["'](?:[^"'<>]{0,80} )?"""
+    rb"""(?:forumtitle|topictitle|forumlink|forumbit_post|node--forum|structItem--thread)[ "']"""
+)
+# WordPress says in the body's classes what a page is. A page of its own, or of a plug-in's type
+# of post, may hold anything, and is a blog only if it is the home page or lists the posts.
+_NO_BLOG_PAGE = (
+    rb"""<body\s[^<>]{0,300}class=["'](?!(?:[^"'<>]* )?(?:home|blog|single-post)[ "'])"""
+    rb"""(?:[^"'<>]* )?(?:page|single|post-type-archive|bbpress|buddypress)[ "']"""
+)
+
 # By source type. The first row whose fingerprint is in the page wins.
 PROBES = {
     "discourse": Probe(
         "harvesters.discourse:DiscourseAdapter",
         re.compile(rb"""content=["']Discourse[ "']|id=["']data-discourse-setup"""),
+    ),
+    "flarum": Probe(
+        "harvesters.flarum:FlarumAdapter",
+        re.compile(rb"""<script[^<>]{0,200}id=["']flarum-json-payload"""),
+        "harvesters.flarum.records:read_page",
+    ),
+    "nodebb": Probe(
+        "harvesters.nodebb:NodeBBAdapter",
+        re.compile(rb"""<script[^<>]{0,200}id=["']ajaxify-data"""),
+        "harvesters.nodebb.records:read_page",
+    ),
+    "blogger": Probe(
+        "harvesters.blogger:BloggerAdapter",
+        re.compile(
+            rb"""<meta\s(?=[^<>]{0,80}name=["']generator)[^<>]{0,80}content=["'][Bb]logger["']"""
+            rb"""|<link\s[^<>]{0,300}href=["']https?://www\.blogger\.com/feeds/\d+/posts/"""
+        ),
+    ),
+    "wordpress": Probe(
+        "harvesters.wordpress:WordPressAdapter",
+        re.compile(
+            rb"""<link\s[^<>]{0,300}rel=["']?https://api\.w\.org/"""
+            rb"""|<meta\s(?=[^<>]{0,80}name=["']generator)[^<>]{0,80}content=["']WordPress"""
+        ),
+        unless=re.compile(_FORUM_IN_A_BLOG + b"|" + _NO_BLOG_PAGE),
     ),
 }
 
@@ -58,6 +104,6 @@ class RecognisedSite:
 
 def recognise(entry: Response) -> RecognisedSite | None:
     for source_type, probe in PROBES.items():
-        if probe.fingerprint.search(entry.body):
+        if probe.matches(entry.body):
             return RecognisedSite(source_type, entry.url)
     return None

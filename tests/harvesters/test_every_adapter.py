@@ -86,7 +86,7 @@ def everything(db):
 
 
 def test_every_type_of_source_is_here():
-    assert {name.split()[0] for name in ROUTES} == set(source_types()) - {"hackernews"}
+    assert {name.split()[0] for name in ROUTES} == set(source_types())
 
 
 @pytest.mark.parametrize("select", ["started", "active", "posts"])

@@ -7,11 +7,13 @@ import threadslice
 from slicecore.window import from_epoch
 from tests.support import amazon, disqus, nyt, reddit, reddit_api, stackexchange, usenet
 from tests.support.arctic_shift import ArcticShift
+from tests.support.blogs import Blogger, WordPress, write_wxr
 from tests.support.board import SimBoard, SimThread
+from tests.support.newer_boards import Flarum, NodeBB
 from tests.support.old_news_server import old_news_server
 from tests.support.plain_threads import DAY, END
 from tests.support.server import serve
-from tests.support.small_apis import Discourse, Fourchan
+from tests.support.small_apis import Discourse, Fourchan, HackerNews
 
 
 @dataclass
@@ -87,4 +89,10 @@ ROUTES = {
     "amazon data-set": in_files(amazon.write_data_set),
     "4chan archive": served(lambda threads: Fourchan(threads, END + 200 * DAY), board="po"),
     "discourse json": served(Discourse, "url"),
+    "flarum api": served(lambda threads: Flarum(threads, per_page=4), "url"),
+    "nodebb api": served(lambda threads: NodeBB(threads, per_page=4), "url"),
+    "wordpress api": served(WordPress, "url"),
+    "wordpress export": in_files(write_wxr),
+    "blogger feeds": served(lambda threads: Blogger(threads, per_page=6), "url"),
+    "hackernews api": served(lambda threads: HackerNews(threads, cap=30)),
 }

@@ -136,15 +136,24 @@ class HackerNews:
         if found := re.fullmatch(r"/items/(\d+)", asked.path):
             thread = self.threads[int(found[1])]
             return as_json(self._item(thread, thread.opening))
-        since, until = map(int, re.findall(r"\d+", asked.query["numericFilters"]))
+        dates = asked.query.get("numericFilters", f"0 {2**40}")
+        since, until = map(int, re.findall(r"\d+", dates))
+        stories = map(int, re.findall(r"story_(\d+)", asked.query["tags"]) or self.threads)
         hits = [
-            {"objectID": str(post.id), "story_id": story, "created_at_i": post.at}
-            for story, thread in self.threads.items()
+            self._hit(thread, post)
+            for thread in map(self.threads.get, stories)
             for post in thread.posts
             if since <= post.at <= until and _kind(thread, post) in asked.query["tags"]
         ]
         hits.sort(key=lambda hit: -hit["created_at_i"])
         return as_json({"hits": hits[: self.cap], "nbHits": len(hits)})
+
+    def _hit(self, thread, post):
+        hit = {"objectID": str(post.id), "story_id": thread.opening.id, "created_at_i": post.at}
+        if post.parent:
+            return hit
+        story = {"author": post.author, "story_text": html.escape(post.text)}
+        return hit | story | {"num_comments": len(thread.posts) - 1}
 
     def _item(self, thread, post):
         children = [self._item(thread, each) for each in thread.posts if each.parent is post]

@@ -1,7 +1,8 @@
 """Finds the adapter for a source's type: ours, or one that another package registers."""
 
 import re
-from importlib.metadata import EntryPoint, entry_points
+from functools import cache
+from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from typing import Any
 
 from slicecore.adapter import Adapter
@@ -18,6 +19,11 @@ _OURS = {
     "amazon": "harvesters.amazon:AmazonAdapter",
     "4chan": "harvesters.fourchan:FourchanAdapter",
     "discourse": "harvesters.discourse:DiscourseAdapter",
+    "flarum": "harvesters.flarum:FlarumAdapter",
+    "nodebb": "harvesters.nodebb:NodeBBAdapter",
+    "wordpress": "harvesters.wordpress:WordPressAdapter",
+    "blogger": "harvesters.blogger:BloggerAdapter",
+    "hackernews": "harvesters.hackernews:HackerNewsAdapter",
 }
 _SCHEMES = {
     "http": "forum",
@@ -34,8 +40,10 @@ _OWN_SITES = {
     r"|mathoverflow\.net)(?:/|/questions/?)?": r"stackexchange:\1",
     r"boards\.4chan(?:nel)?\.org/(\w+)(?:/|/catalog)?": r"4chan:\1",
     r"(?:www\.|smile\.)?amazon(?:\.com?)?\.[a-z]{2,3}(?:/.*)?": "amazon:",
+    r"news\.ycombinator\.com(?:/|/news|/newest)?": "hackernews:",
 }
 _NO_BOARDS = {
+    r"news\.ycombinator\.com": "write hackernews: for all the stories of a window",
     r"(?:\w+\.)?reddit\.com": "name a subreddit, as in reddit:science",
     r"(?:\w+\.)*(?:stackexchange|stackoverflow)\.com": "name a site, as in stackexchange:beer",
     r"boards\.4chan(?:nel)?\.org": "name a board, as in 4chan:sci",
@@ -45,15 +53,22 @@ _NO_BOARDS = {
 
 
 def source_types() -> list[str]:
-    return sorted({*_OURS, *entry_points(group=GROUP).names})
+    return sorted({*_OURS, *_installed().names})
+
+
+@cache
+def _installed() -> EntryPoints:
+    return entry_points(group=GROUP)
 
 
 def adapter_class(source_type: str) -> type[Adapter[Any]]:
-    """Raises ValueError for an unknown type."""
+    """Raises ValueError for an unknown type.
+
+    An installed adapter goes before ours, so that it keeps working when we add a type of its name.
+    """
+    points = list(_installed().select(name=source_type))
     if source_type in _OURS:
-        points = [EntryPoint(source_type, _OURS[source_type], GROUP)]
-    else:
-        points = list(entry_points(group=GROUP, name=source_type))
+        points.append(EntryPoint(source_type, _OURS[source_type], GROUP))
     if not points:
         raise ValueError(f"unknown type {source_type!r}: use one of {', '.join(source_types())}")
     found: type[Adapter[Any]] = points[0].load()

@@ -1,0 +1,5 @@
+"""Blogger blogs, by their JSON feeds."""
+
+from harvesters.blogger.adapter import BloggerAdapter
+
+__all__ = ["BloggerAdapter"]

@@ -1,0 +1,5 @@
+"""Hacker News, by Algolia's API."""
+
+from harvesters.hackernews.adapter import HackerNewsAdapter
+
+__all__ = ["HackerNewsAdapter"]

@@ -1,0 +1,59 @@
+"""What the adapters of self-hosted sites share: their settings, their client and their pages."""
+
+from typing import Any
+
+import orjson
+
+from harvesters.kit.api import ApiClient
+from slicecore import limits
+from slicecore.errors import Missed
+from slicecore.http.messages import Response
+from slicecore.markup import parse_html
+from slicecore.records import Reason
+from slicecore.settings import SourceSettings, WebAddress
+
+
+class SiteSettings(SourceSettings):
+    url: WebAddress
+
+    identity = ("url",)
+
+    @classmethod
+    def from_target(cls, target: str) -> dict[str, Any]:
+        url = target.partition(":")[2]
+        return {"name": url.rpartition("://")[2].rstrip("/"), "url": url}
+
+
+class SiteApi(ApiClient):
+    """An API that comes with a site's software. The owner may not want it read, so robots.txt
+    governs it.
+    """
+
+    obeys_robots = True
+
+    def parse(self, response: Response) -> Any:
+        if response.status in (401, 403):
+            detail = f"HTTP {response.status}: this part of the API is closed to guests"
+            raise Missed(Reason.LOGIN, response.url, detail)
+        return super().parse(response)
+
+
+def values_at(response: Response, xpath: str) -> list[str]:
+    """Return the attributes or texts that an XPath selects in a page."""
+    found: Any = parse_html(response.text()).xpath(xpath)
+    return [str(value) for value in found]
+
+
+def embedded_json(response: Response, script_id: str) -> Any:
+    """Return the data of a page's `<script>` with this id. Raise `Missed` if it is not whole."""
+    text = "".join(values_at(response, f"(//script[@id='{script_id}'])[1]/text()")).encode()
+    limits.admit_json(text)
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        detail = f"the data in its script {script_id} is missing or cut off"
+        raise Missed(Reason.NOT_UNDERSTOOD, response.url, detail) from None
+
+
+def picked(item: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: item[name] for name in names if item.get(name) is not None}
