@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from urllib.parse import urlsplit
 
 from harvesters.forum.board import LiveBoard
+from indexwalk.dates.reader import FEED_OF_BOTH_SEASONS
 from indexwalk.dates.shapes import find_date, find_time
 from indexwalk.dates.zones import (
     Offsets,
@@ -26,14 +26,13 @@ from slicecore.urls import with_params
 
 _MOST_ITEMS = 255
 _MOST_TRIES = 3
-_AT_UTC_IN_WINTER = (".uk", ".ie", ".pt")
 _MEMBER = re.compile(r"profile[;/?]+u=(\d+)")
 _PROFILE_VALUE = re.compile(r"<dd>([^<]{,99})</dd>")
 _LINK = re.compile(r"<link[^<>]*>([^<>]+)")
 
 
 def learn_zone(board: LiveBoard, page: Page) -> bool:
-    """Return whether the zone has changed since this page was read."""
+    """Return whether the zone, or how sure it is, has changed since this page was read."""
     dates = board.reader.dates
     if page.engine != "smf" or not _is_in_doubt(board):
         return False
@@ -44,18 +43,20 @@ def learn_zone(board: LiveBoard, page: Page) -> bool:
     zone = offsets and zone_of_offsets(offsets, dates.language or "en")
     if not zone or (dates.zone and not is_sure):
         return False
-    has_changed = zone != dates.zone
+    before = dates.zone, dates.zone_error_hours
+    if is_sure and source == "feed":
+        source = FEED_OF_BOTH_SEASONS
     is_offset = zone[0] in "+-"
     with board.learning() as reader:
         reader.dates.zone = zone
         reader.dates.zone_from = source if is_sure or is_offset else f"{source} and language"
-    return has_changed
+    return before != (zone, reader.dates.zone_error_hours)
 
 
 def _is_in_doubt(board: LiveBoard) -> bool:
-    dates, host = board.reader.dates, urlsplit(board.settings.url).hostname or ""
+    dates = board.reader.dates
     if dates.zone and dates.zone_from == "clock":
-        return may_have_changed(dates.zone, datetime.now(UTC)) or host.endswith(_AT_UTC_IN_WINTER)
+        return may_have_changed(dates.zone, datetime.now(UTC))
     return dates.zone is None or dates.is_guessed
 
 

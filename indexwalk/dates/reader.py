@@ -15,7 +15,9 @@ from indexwalk.dates.zones import (
     zone_of_clock,
     zone_of_language,
 )
+from slicecore.window import SUMMER_TIME_HOURS, UNKNOWN_ZONE_HOURS
 
+FEED_OF_BOTH_SEASONS = "feeds of summer and winter"
 UNSETTLED = "day and month could be either way round: set date_order to dmy, mdy or ymd"
 _UNKNOWN_SHAPE = "not a date of any known shape: set date_format"
 _UNANCHORED = "relative to a time that is not known"
@@ -31,7 +33,8 @@ class DateHabits:
     """What is known of a board's dates. `zone_from` is config, feed, footer or clock.
 
     An engine that `follows_summer_time` shows each date with the offset of its own season. The
-    others shift every date by today's offset.
+    others shift every date by today's offset. Of a learnt layout, neither is known.
+    `has_local_dates` is set once a row or a post has shown a date that needs the zone.
     """
 
     language: str | None = None
@@ -41,10 +44,30 @@ class DateHabits:
     zone_from: str | None = None
     zone_matters: bool = False
     follows_summer_time: bool = False
+    is_layout_learnt: bool = False
+    has_local_dates: bool = False
 
     @property
     def is_guessed(self) -> bool:
         return (self.zone_from or "").endswith("language")
+
+    @property
+    def zone_error_hours(self) -> int:
+        """How far a date that is shown in the board's zone can be off."""
+        if self.zone is None:
+            return UNKNOWN_ZONE_HOURS
+        if self.is_guessed:
+            return SUMMER_TIME_HOURS
+        is_offset = self.zone[0] in "+-"
+        if not is_offset or self.zone_from in ("config", FEED_OF_BOTH_SEASONS):
+            return 0
+        may_change = self.follows_summer_time or self.is_layout_learnt or self.zone_from == "feed"
+        return SUMMER_TIME_HOURS if may_change else 0
+
+    @property
+    def margin_hours(self) -> int:
+        """How far beyond the window a walk must read."""
+        return self.zone_error_hours if self.has_local_dates or self.zone_matters else 0
 
 
 class DateReader:
@@ -172,6 +195,7 @@ class DateReader:
         moments = [datetime.combine(day, shape.clock or time(), self._zone) for day in days]
         times = [as_utc(moment).timestamp() for moment in moments]
         stamp.text, stamp.precision = shape.text, shape.precision
+        stamp.zone_error_hours = self._habits.zone_error_hours
         stamp.span = Span(min(times), max(times) + SECONDS[shape.precision] - 1)
         stamp.at, stamp.problem = (moments[0], None) if len(days) == 1 else (None, UNSETTLED)
 

@@ -39,6 +39,7 @@ class Stamp:
     precision: str = "second"
     span: Span | None = None
     problem: str | None = None
+    zone_error_hours: int = 0
 
     @property
     def utc(self) -> datetime | None:

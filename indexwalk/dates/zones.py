@@ -105,8 +105,11 @@ def zone_of_language(language: str, offset: str, now: datetime) -> str | None:
 
 
 def may_have_changed(offset: str, now: datetime) -> bool:
-    """Return whether any of the usual zones has this offset now, whatever the language."""
-    return offset != "+00:00" and _first_fitting(_HOME_ZONES, {now: offset}) is not None
+    """Return whether any of the usual zones has this offset now, whatever the language.
+
+    Britain, Ireland and Portugal are at UTC in winter, so UTC is always in doubt.
+    """
+    return offset == "+00:00" or _first_fitting(_HOME_ZONES, {now: offset}) is not None
 
 
 def covers_both_seasons(offsets: Offsets) -> bool:

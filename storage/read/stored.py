@@ -50,6 +50,7 @@ class StoredPost:
     capture_id: str | None
     meta: dict[str, Any]
     links: list[Link]
+    zone_error_hours: int = 0
 
 
 @dataclass(slots=True)

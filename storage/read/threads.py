@@ -141,7 +141,8 @@ def _load(database: Database, source: str, thread_id: str, places: list[Place]) 
 
 def _posts(database: Database, source: str, which: Any, linked: "_Links") -> Iterator[StoredPost]:
     for row in database.rows(sa.select(*_POST_COLUMNS).where(_post.source == source, which)):
-        values: tuple[Any, ...] = (*row, [])
+        *leading, zone_error_hours = row
+        values: tuple[Any, ...] = (*leading, [], zone_error_hours)
         post = StoredPost(*values)
         post.meta = post.meta or {}
         post.links = linked.of(post.thread_id, post.id)

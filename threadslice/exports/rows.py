@@ -48,6 +48,7 @@ def post_row(thread: StoredThread, post: StoredPost) -> dict[str, Any]:
         "thread_links": thread.links,
         "thread_archived": thread.archived,
         "thread_meta": thread.meta,
+        "zone_error_hours": post.zone_error_hours,
     }
 
 

@@ -10,7 +10,8 @@ from threadslice.exports.rows import json_text, post_row, write_table
 _COLUMNS = (
     "source thread_id id parent_id forum thread_title thread_url url author author_id position "
     "depth opening created_at edited_at date_precision in_window deleted text links archived meta "
-    "forum_id thread_started_at thread_links thread_links_archived thread_archived thread_meta"
+    "forum_id thread_started_at thread_links thread_links_archived thread_archived thread_meta "
+    "zone_error_hours"
 ).split()
 _EXCEL_CELL = 32_767
 

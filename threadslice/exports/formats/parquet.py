@@ -37,6 +37,7 @@ _SCHEMA = pa.schema(
     + _typed(_TEXT, "date_precision text html meta forum_id thread_meta")
     + _typed(_LINKS, "links thread_links")
     + _typed(_ARCHIVED, "thread_archived")
+    + _typed(pa.int32(), "zone_error_hours")
 )
 
 
