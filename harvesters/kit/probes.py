@@ -71,6 +71,27 @@ PROBES = {
         re.compile(rb"""<script[^<>]{0,200}id=["']ajaxify-data"""),
         "harvesters.nodebb.records:read_page",
     ),
+    "hyperkitty": Probe(
+        "harvesters.lists.hyperkitty:HyperKittyAdapter",
+        re.compile(rb"""<link\s[^<>]{0,80}href="[^"<>]{0,200}/hyperkitty/(?:img|libs|css)/"""),
+    ),
+    "pipermail": Probe(
+        "harvesters.lists.pipermail:PipermailAdapter",
+        re.compile(
+            rb"""<[Aa] (?:href|HREF)="(?:\d{4}|Week-of-Mon-)[\w-]{0,12}"""
+            rb"""(?:/subject\.html">\s*\[|\.txt(?:\.gz)?">\s*\[)"""
+            rb"""|<!--beginarticle-->|\sPipermail 0\.\d+ \(Mailman edition\)\.</i>"""
+            rb"""|<img [^<>]{0,200}alt="Delivered by Mailman"|<title>Index of /pipermail<"""
+        ),
+    ),
+    "public-inbox": Probe(
+        "harvesters.lists.public_inbox:PublicInboxAdapter",
+        re.compile(rb"""<a\nhref="[./]*_/text/help/?">|<title>public-inbox listing<"""),
+    ),
+    "ponymail": Probe(
+        "harvesters.lists.ponymail:PonyMailAdapter",
+        re.compile(rb"""<script\s[^<>]{0,80}src="[./]*js/ponymail\.js"""),
+    ),
     "blogger": Probe(
         "harvesters.blogger:BloggerAdapter",
         re.compile(

@@ -24,6 +24,7 @@ _BOM = b"\xef\xbb\xbf"
 _JOINED = re.compile(
     rb"(?<![\s>])From \S+(?: at \S+)? +\w{3} \w{3} +\d\d? \d\d:\d\d:\d\d \d{4}\s*$"
 )
+CUT_OFF = "the file ends in the middle of a message. Get a whole copy, and run again"
 _LONGEST_PIECE = 1 << 16
 
 
@@ -58,8 +59,7 @@ def messages_in(member: InputFile, most_bytes: int) -> Iterator[Located[bytes] |
         number += at_line_start
     yield from _finished(message, member, most_bytes)
     if message.envelope and _is_cut_off(message.text):
-        why = "the file ends in the middle of a message. Get a whole copy, and run again"
-        yield ParseError(member.name, f"line {number}", why)
+        yield ParseError(member.name, f"line {number}", CUT_OFF)
 
 
 def _unjoined(lines: Iterator[bytes]) -> Iterator[bytes]:

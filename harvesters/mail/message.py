@@ -48,8 +48,8 @@ class Message:
 
     def __init__(self, raw: bytes, encoding: str = "cp1252") -> None:
         self._encoding = encoding
-        self._raw = _modernised(raw.replace(b"\r\n", b"\n"))
-        head, _, self._body = self._raw.partition(b"\n\n")
+        self.raw = _modernised(raw.replace(b"\r\n", b"\n"))
+        head, _, self._body = self.raw.partition(b"\n\n")
         # Latin-1 keeps the bytes until the charset is known. The first of two fields wins.
         fields = _FIELDS.findall(head[:LONGEST_HEAD].decode("latin-1"))[::-1]
         self._received = [value for name, value in fields if name.lower() == "received"]
@@ -71,7 +71,7 @@ class Message:
         """Its Message-ID, or else one made from a hash of the message."""
         if given := ids_in(self.fields.get("message-id", "")):
             return given[0]
-        digest = hashlib.sha256(self._raw.strip()).hexdigest()
+        digest = hashlib.sha256(self.raw.strip()).hexdigest()
         return f"<{digest[:32]}@invalid>"
 
     @cached_property

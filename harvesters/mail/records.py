@@ -36,9 +36,11 @@ class MailRecords:
         state: State,
         threaded: dict[str, ThreadedMessage],
         url_of: Callable[[str], str] = news_url,
+        yields_forums: bool = True,
     ) -> None:
         self._state = state
         self._url_of = url_of
+        self._yields_forums = yields_forums
         self._threaded = threaded
         keys = {f"named:{each.thread_id}" for each in threaded.values() if each.is_wanted}
         self._title_ranks = state.get_many(keys)
@@ -100,7 +102,7 @@ class MailRecords:
             self._count("no root")
         self._title_ranks[key] = rank
         self._state.set(key, rank)
-        if group not in self._forums:
+        if self._yields_forums and group not in self._forums:
             self._forums.add(group)
             group_url = f"news:{group}" if "newsgroups" in message.fields else None
             yield Forum(group, group, url=group_url)

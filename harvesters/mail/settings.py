@@ -51,8 +51,8 @@ class MailSettings(FileSettings):
                 return not pattern.startswith("!")
         return not self.patterns
 
-    def forum_of_file(self, path: Path) -> str:
-        """Return the forum of a file's messages that name no group or list."""
+    def forum_of_file(self, path: Path) -> str | None:
+        """Return the forum of a file's messages that name no group or list, if it is wanted."""
         return self.name
 
     def wants(self, forums: list[Forum], meta: Meta) -> bool:

@@ -45,9 +45,6 @@ class MessageNode:
         return nearest if abs(nearest - moment) <= timedelta(hours=UNKNOWN_ZONE_HOURS) else moment
 
 
-_MISSING = MessageNode()
-
-
 @dataclass(slots=True)
 class ThreadedMessage:
     """An article with its thread, which is named after the root article, present or not."""
@@ -71,8 +68,8 @@ class ThreadTree:
         self._selection = selection
         self._spans = Spans(state, selection)
 
-    def add(self, articles: list[tuple[Message, Any]]) -> None:
-        """Add messages, each with its location. Of two copies, the first is kept."""
+    def add(self, articles: list[tuple[Message, Any]]) -> bool:
+        """Add messages with their locations, and say if any was new. A first copy is kept."""
         ids = {each for message, _ in articles for each in (message.id, *message.references[1:])}
         nodes = self._nodes(ids)
         changed = set()
@@ -100,6 +97,7 @@ class ThreadTree:
             node = nodes[key]
             value = [node.parent, node.seconds, node.where, node.digest, node.has_zone, node.lists]
             self._lasting.set(_NODE + key, value)
+        return bool(changed)
 
     def place_messages(self, messages: list[Message]) -> dict[str, ThreadedMessage]:
         """As `place`. A message that reuses another's id first gets the one that `add` gave it."""
@@ -109,11 +107,14 @@ class ThreadTree:
             message.id = _own_id(message)
         return self._threaded(nodes | self._nodes(each.id for each in reusing))
 
-    def missing_roots(self, ids: Iterable[str]) -> dict[str, str]:
-        """Return the root of each of these messages whose root has not been added."""
-        roots = self._climb_all(self._nodes(ids), {})
-        held = self._nodes(roots.values())
-        return {key: root for key, root in roots.items() if not held.get(root, _MISSING).where}
+    def missing_roots(self, ids: Iterable[str]) -> dict[str, tuple[str, MessageNode]]:
+        """Return the roots of these messages that were not added, each with one of its replies."""
+        nodes = self._nodes(ids)
+        # Roots that `settle` saved are ignored, since an earlier message may have been added.
+        unsettled = ThreadTree(State(), self._selection, self._lasting)
+        roots = unsettled._find_roots(nodes)
+        held = {key for key, node in self._nodes(roots.values()).items() if node.where is not None}
+        return {roots[key]: (key, node) for key, node in nodes.items() if roots[key] not in held}
 
     def settle(self) -> Iterator[Checkpoint]:
         """Find every article's root, and date the threads. Call it once all are added."""
@@ -166,14 +167,7 @@ class ThreadTree:
 
     def _find_roots(self, nodes: dict[str, MessageNode]) -> dict[str, str]:
         """Return the root of each message, and save it for every ancestor on the way up."""
-        known = self._saved(_ROOT, nodes)
-        roots = self._climb_all(nodes, known)
-        for key, root in roots.items():
-            self._state.set(_ROOT + key, root)
-        return known | roots
-
-    def _climb_all(self, nodes: dict[str, MessageNode], roots: dict[str, str]) -> dict[str, str]:
-        """Return the root of each message and ancestor that `roots` and the state do not give."""
+        roots = self._saved(_ROOT, nodes)
         parents = {key: node.parent for key, node in nodes.items()}
         # Each round loads one generation, and stops at ancestors whose root is known.
         generation = set(nodes) - set(roots)
@@ -182,12 +176,12 @@ class ThreadTree:
             generation = {key for key in unseen if key not in roots}
             parents |= dict.fromkeys(unseen)
             parents |= {key: node.parent for key, node in self._nodes(generation).items()}
-        found: dict[str, str] = {}
         for key in nodes:
             path, root = _climb(key, parents, roots)
             for each in path:
-                roots[each] = found[each] = root
-        return found
+                roots[each] = root
+                self._state.set(_ROOT + each, root)
+        return roots
 
     def _nodes(self, ids: Iterable[str]) -> dict[str, MessageNode]:
         return {key: MessageNode(*node) for key, node in self._saved(_NODE, ids).items()}

@@ -5,7 +5,16 @@ from dataclasses import dataclass, field
 
 import threadslice
 from slicecore.window import from_epoch
-from tests.support import amazon, disqus, nyt, reddit, reddit_api, stackexchange, usenet
+from tests.support import (
+    amazon,
+    disqus,
+    list_servers,
+    nyt,
+    reddit,
+    reddit_api,
+    stackexchange,
+    usenet,
+)
 from tests.support.arctic_shift import ArcticShift
 from tests.support.blogs import Blogger, WordPress, write_wxr
 from tests.support.board import SimBoard, SimThread
@@ -64,6 +73,15 @@ def news_server(folder, threads):
         yield Opened(server.source, server.asked)
 
 
+def list_archive(simulator):
+    @contextmanager
+    def route(folder, threads):
+        with serve(simulator(threads)) as server:
+            yield Opened({"url": server.url + simulator.path}, server.asked)
+
+    return route
+
+
 def yahoo(packing):
     return in_files(lambda at, t: usenet.write_yahoo(at, usenet.yahoo_messages(t), packing))
 
@@ -82,6 +100,11 @@ ROUTES = {
     "disqus api": served(disqus.Disqus, forum=disqus.FORUM, api_key=disqus.KEY),
     "usenet mbox": in_files(lambda at, t: usenet.write_articles(at, usenet.articles(t))),
     "usenet server": news_server,
+    "pipermail volumes": list_archive(list_servers.Pipermail),
+    "hyperkitty export": list_archive(list_servers.HyperKitty),
+    "hyperkitty api": list_archive(list_servers.HyperKittyApi),
+    "public-inbox search": list_archive(list_servers.PublicInbox),
+    "ponymail months": list_archive(list_servers.PonyMail),
     "yahoogroups json": yahoo("json"),
     "yahoogroups warc": yahoo("warc"),
     "nyt files": in_files(nyt.write_replies),

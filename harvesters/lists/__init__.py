@@ -1,0 +1,1 @@
+"""Mailing lists, from the web servers that archive them."""
