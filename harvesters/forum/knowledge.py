@@ -61,11 +61,14 @@ def promise_of(knowledge: State, thread_id: str) -> Promise | None:
 
 def record_promises(
     knowledge: State, forum_id: str, rows: list[Row], seen_at: float | None
-) -> None:
-    """Store what each row says of its thread, unless a later listing has been read already."""
+) -> dict[str, int | None]:
+    """Store what each row says of its thread, unless a later listing has been read already.
+
+    Return the replies that were promised before, by thread.
+    """
     by_key = {_PROMISE + row.id: row for row in rows if not row.moved}
-    for key, stored in knowledge.get_many(by_key).items():
-        if (stored["seen_at"] or 0) > (seen_at or 0):
-            del by_key[key]
+    before = knowledge.get_many(by_key)
     for key, row in by_key.items():
-        knowledge.save(key, Promise(forum_id, row.replies, last_post_of(row), seen_at))
+        if key not in before or (before[key]["seen_at"] or 0) <= (seen_at or 0):
+            knowledge.save(key, Promise(forum_id, row.replies, last_post_of(row), seen_at))
+    return {key.removeprefix(_PROMISE): stored["replies"] for key, stored in before.items()}

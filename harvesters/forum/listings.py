@@ -1,12 +1,12 @@
 """Reads a listing page: its rows become thread tasks, and the forum's walk takes its next step."""
 
-import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 
-from harvesters.forum import undated
+from harvesters.forum import survey, undated
 from harvesters.forum.board import Board, FetchedPage
 from harvesters.forum.knowledge import record_promises
+from harvesters.forum.survey import Depth, ForumLog
 from harvesters.forum.tasks import CheckForumNames, FollowMoved, OpenForum, ReadListing, ReadThread
 from indexwalk.extract.engine import path_id
 from indexwalk.page import ForumLink, Kind, Page, Row
@@ -17,17 +17,25 @@ from slicecore.adapter import Output, Task
 from slicecore.errors import Missed
 from slicecore.records import Forum, Gap, Reason
 from slicecore.urls import site_of, with_params
-from slicecore.window import Select
+from slicecore.window import ZONE_MARGIN, Select
 
 _WALK = "walk:"
 _NAMES_FOUND = "included forums"
+_MOST_TRIES = 2
 
 
 def sub_forums(board: Board, page: Page, parent_id: str | None) -> Iterator[Task]:
     """Queue the forums that a page links to."""
-    for forum in page.forums:
-        if not board.settings.excludes(forum):
-            yield board.task(OpenForum(forum.url, forum.id, parent_id, forum.name, forum.threads))
+    return map(board.task, _linked_forums(board, page, parent_id))
+
+
+def _linked_forums(board: Board, page: Page, parent_id: str | None) -> list[OpenForum]:
+    visit = survey.load(board).visit
+    return [
+        OpenForum(forum.url, forum.id, parent_id, forum.name, forum.threads, visit)
+        for forum in page.forums
+        if not board.settings.excludes(forum)
+    ]
 
 
 def start_at(board: Board, fetched: FetchedPage) -> Iterator[Output]:
@@ -36,15 +44,21 @@ def start_at(board: Board, fetched: FetchedPage) -> Iterator[Output]:
     first_url = page.pager.first_url or page.url
     is_first_page = page.pager.number == 1
     args = OpenForum(page.url if is_first_page else first_url, page.id or path_id(first_url))
-    walk = _new_walk(board, args.url)
-    if is_first_page and not walk.params:
-        yield from _read_first_page(board, args, walk, fetched)
+    args.visit = survey.load(board).visit
+    depth = survey.depth_for(board, args)
+    walk = _new_walk(board, args.url, depth)
+    if is_first_page and not walk.params and depth != Depth.SKIP and not page.unread:
+        yield from _read_first_page(board, args, walk, fetched, depth)
     else:
         yield board.task(args)
 
 
 def open_forum(board: Board, args: OpenForum) -> Iterator[Output]:
-    walk = _new_walk(board, args.url)
+    depth = survey.depth_for(board, args)
+    if depth == Depth.SKIP:
+        yield from _pass_over(board, args)
+        return
+    walk = _new_walk(board, args.url, depth)
     try:
         fetched = _fetch_first_page(board, walk)
     except Missed as missed:
@@ -54,9 +68,18 @@ def open_forum(board: Board, args: OpenForum) -> Iterator[Output]:
     if site_of(page.url) != site_of(args.url) and not args.threads:
         return  # The forum is only a link to another site.
     if page.kind == Kind.INDEX or page.forums:
-        yield from _read_first_page(board, args, walk, fetched)
+        yield from _read_first_page(board, args, walk, fetched, depth)
     else:
         yield Gap(Reason.NOT_UNDERSTOOD, args.url, "a listing was expected")
+
+
+def _pass_over(board: Board, args: OpenForum) -> Iterator[Task]:
+    """Leave a forum out of this visit, but not its sub-forums."""
+    log = survey.log_of(board, args.forum)
+    log.visit = args.visit
+    survey.save_log(board, log)
+    for child in log.children:
+        yield board.task(replace(child, threads=None, visit=args.visit))
 
 
 def read_listing(board: Board, args: ReadListing) -> Iterator[Output]:
@@ -92,20 +115,53 @@ def check_forum_names(board: Board) -> Iterator[Gap]:
         yield Gap(Reason.NOT_FOUND, board.settings.url, detail)
 
 
-def _new_walk(board: Board, url: str) -> ListingWalk:
+def _new_walk(board: Board, url: str, depth: Depth) -> ListingWalk:
     """Plan to ask for the most useful form of the listing that can be had."""
     options = board.options
     # Only "started" gains from start order: an active thread may have begun at any time.
-    by_start = options.by_start if board.selection.mode == Select.STARTED else {}
+    can_seek = board.selection.mode == Select.STARTED and depth == Depth.FULL
+    by_start = options.by_start if can_seek else {}
     for order in (by_start, {}):
         params = order | options.any_age
         if params and board.can_get(with_params(url, params, options.separator)):
-            return ListingWalk(url, params, bool(order), time.time())
-    return ListingWalk(url, began=time.time())
+            return ListingWalk(url, params, bool(order))
+    return ListingWalk(url)
+
+
+def stored_walk(board: Board, forum_id: str) -> ListingWalk | None:
+    return board.state.load(_WALK + forum_id, ListingWalk)
+
+
+def take_walk(board: Board, forum_id: str) -> ListingWalk | None:
+    """Return a forum's walk, if it has had one since the last call, and forget it."""
+    walk = stored_walk(board, forum_id)
+    board.state.set(_WALK + forum_id, None)
+    return walk
+
+
+def thread_count(walk: ListingWalk) -> tuple[int, int] | None:
+    """Return how many threads were promised and listed, if the walk saw every row.
+
+    Some engines count the notices of moved threads too.
+    """
+    if walk.promised is None or walk.seek.first_unread() or walk.falls_short():
+        return None
+    return walk.promised, max(walk.listed, min(walk.promised, walk.listed + walk.notices))
+
+
+def unread_cost(board: Board, walk: ListingWalk) -> int:
+    """Return about how many requests a seek saved by trusting ids alone."""
+    if not _seeks_by_id(walk):
+        return 0
+    low, _ = walk.seek.bounds(*_widened_window(board, board.options.margin))
+    pages = range(1, walk.seek.last_page + 1)
+    unread = [page for page in pages if walk.seek.unread_from(page) == page]
+    # Most rows before the window are ruled out by their last post, and none after it.
+    return len(unread) + walk.page_size * sum(page > low for page in unread)
 
 
 def _stored_walk(board: Board, forum_id: str) -> ListingWalk:
-    walk = board.state.load(_WALK + forum_id, ListingWalk)
+    walk = stored_walk(board, forum_id)
     assert walk, "it was saved with the task that queued this one"
     return walk
 
@@ -127,20 +183,33 @@ def _fetch_first_page(board: Board, walk: ListingWalk) -> FetchedPage:
 
 
 def _read_first_page(
-    board: Board, args: OpenForum, walk: ListingWalk, fetched: FetchedPage
+    board: Board, args: OpenForum, walk: ListingWalk, fetched: FetchedPage, depth: Depth
 ) -> Iterator[Output]:
     page = fetched.page
     yield from _forum_records(args, page)
     yield from sub_forums(board, page, args.forum)
-    # A count covers the sub-forums too, so it says nothing of a forum that has some.
-    walk.promised = None if page.forums else args.threads
+    walk.promised = _own_threads(args, page)
     lineage = [*page.trail, ForumLink(args.forum, args.name or page.title or "", walk.url)]
     if board.settings.include_forums:
         found = {*board.state.get(_NAMES_FOUND, []), *board.settings.included_names(lineage)}
         board.state.set(_NAMES_FOUND, sorted(found))
         yield CheckForumNames().task()
-    if board.settings.includes(lineage):
+    is_included = board.settings.includes(lineage)
+    log = replace(survey.log_of(board, args.forum), wanted=0, unknown=0, begun=0, changed=0)
+    log.url, log.visit, log.depth, log.threads = args.url, args.visit, depth, walk.promised
+    log.served_at, log.children = fetched.served_at or 0, _linked_forums(board, page, args.forum)
+    log.needs_full, log.is_settled = False, not is_included
+    survey.save_log(board, log)
+    if is_included:
         yield from _read_rows(board, ReadListing(args.url, args.forum, 1), walk, fetched)
+
+
+def _own_threads(args: OpenForum, page: Page) -> int | None:
+    """Return a forum's count of threads without those of its sub-forums, which it includes."""
+    counts = [forum.threads for forum in page.forums if forum.threads is not None]
+    if args.threads is None or len(counts) < len(page.forums) or sum(counts) > args.threads:
+        return None
+    return args.threads - sum(counts)
 
 
 def _forum_records(args: OpenForum, page: Page) -> Iterator[Forum]:
@@ -157,14 +226,71 @@ def _read_rows(
     board: Board, args: ReadListing, walk: ListingWalk, fetched: FetchedPage
 ) -> Iterator[Output]:
     page = fetched.page
-    record_promises(board.knowledge, args.forum, page.rows, fetched.served_at)
+    replies_before = record_promises(board.knowledge, args.forum, page.rows, fetched.served_at)
+    _log_rows(board, args.forum, page.rows, replies_before)
     yield from unread_parts(page)
     if not walk.observe(args.page, page):
         pages = walk.promised_pages
         detail = f"the pager promises {pages} pages, but page {args.page} adds nothing"
         yield Gap(Reason.LISTING_CAP, args.url, ENDLESS if walk.runaway.is_endless else detail)
-    yield from _queue_threads(board, args.forum, page.rows, walk.misplaced_ids(page))
+    rows = yield from _read_again(board, args.forum, page.rows)
+    if board.is_update and survey.unchecked_cost(board) and not survey.opens_all(board):
+        # The rows that the last run passed over stay in its gap.
+        rows = [row for row in rows if replies_before.get(row.id, -1) != row.replies or row.started]
+    yield from _queue_threads(board, args.forum, rows, walk.misplaced_ids(page))
     yield from _step(board, args.forum, walk)
+
+
+def _log_rows(
+    board: Board, forum_id: str, rows: list[Row], replies_before: dict[str, int | None]
+) -> None:
+    """Count what a page shows that no listing had shown before."""
+    log = survey.log_of(board, forum_id)
+    since = _previous_visit(board, log)
+    for row in rows:
+        if row.moved:
+            continue
+        is_unknown = row.id not in replies_before
+        may_be_wanted = _is_wanted(board, row, board.options.margin) is not False
+        began = start_of(row)
+        log.wanted += may_be_wanted
+        log.unknown += is_unknown and may_be_wanted
+        log.begun += is_unknown and began is not None and began.latest >= since
+        log.changed += may_be_wanted and (is_unknown or replies_before[row.id] != row.replies)
+    survey.save_log(board, log)
+
+
+def _previous_visit(board: Board, log: ForumLog) -> float:
+    """Return the earliest time that the board could show for anything since the last visit."""
+    baseline = survey.baseline_of(board, log.forum)
+    margin = ZONE_MARGIN.total_seconds() + board.options.margin
+    return (baseline.served_at if baseline else 0) - margin
+
+
+def _read_again(board: Board, forum_id: str, rows: list[Row]) -> Generator[Task, None, list[Row]]:
+    """Queue the threads that have changed since they were read. Return the rows left to judge."""
+    visit = survey.load(board).visit
+    if not visit and not board.is_update:
+        return rows
+    readings, problems = survey.readings_of(board, rows), survey.problems_of(board, rows)
+    left = []
+    for row in rows:
+        reading, problem = readings.get(row.id), problems.get(row.id)
+        if row.moved or not (reading or problem):
+            left.append(row)
+            continue
+        if problem:
+            problem.forum, problem.listed_in = forum_id, visit
+            survey.save_problem(board, row.id, problem)
+            is_stale = problem.tries < _MOST_TRIES or not problem.reading.matches(row)
+        else:
+            is_stale = reading is not None and not reading.matches(row)
+        if is_stale:
+            task = replace(ReadThread.of_row(row, forum_id), visit=visit)
+            yield board.task(replace(task, dated=row.started is not None))
+        elif not board.is_update:
+            left.append(row)  # A refresh may not have read it yet.
+    return left
 
 
 def _queue_threads(
@@ -174,15 +300,16 @@ def _queue_threads(
     options = board.options
     # A notice does not say where its thread went, which may be a forum that was left out.
     follows_moves = options.stubs_link_to_thread and not board.settings.is_narrowed
+    opens_all = survey.opens_all(board)
     to_bracket = []
     for row in rows:
         wanted = _is_wanted(board, row, options.margin)
         if row.moved:
-            if wanted and follows_moves:
+            if wanted and follows_moves and not _was_read_before(board, row):
                 yield board.task(FollowMoved(row.url, row.id))
             continue
         can_bracket = undated.can_bracket(row)
-        if wanted is None and (row.id in out_of_order or not can_bracket):
+        if wanted is None and (opens_all or row.id in out_of_order or not can_bracket):
             wanted = True
         shows_start = row.started is not None
         if wanted:
@@ -190,6 +317,10 @@ def _queue_threads(
         if can_bracket and not shows_start:
             to_bracket.append((row, wanted is None))
     yield from undated.note_rows(board, forum_id, to_bracket)
+
+
+def _was_read_before(board: Board, row: Row) -> bool:
+    return board.is_update and bool(survey.readings_of(board, [row]))
 
 
 def _is_wanted(board: Board, row: Row, margin: float) -> bool | None:
@@ -220,16 +351,24 @@ def _step(board: Board, forum_id: str, walk: ListingWalk) -> Iterator[Output]:
     """Queue the walk's next page or thread, or end the walk, and store it."""
     options = board.options
     if walk.is_missorted:
-        walk = walk.in_default_order(options.any_age, time.time())
+        walk = walk.in_default_order(options.any_age)
     slack = undated.slack(board) if _seeks_by_id(walk) else 0
     start, end = _widened_window(board, options.margin + slack)
-    number = walk.next_page(start, end, time.time(), board.selection.mode == Select.STARTED)
+    log = survey.log_of(board, forum_id)
+    if log.depth == Depth.GLANCE:
+        start = _previous_visit(board, log)
+        number = walk.next_page(start, end)
+    elif _seeks_by_id(walk) and survey.opens_all(board) and not walk.runaway.is_endless:
+        number = walk.seek.first_unread()
+        walk.probes.clear()
+    else:
+        number = walk.next_page(start, end, board.selection.mode == Select.STARTED)
     walk.active = number is not None
     if number:
         yield _page_task(board, forum_id, walk, number)
     elif probe := walk.thread_to_probe(start, end):
         yield from undated.ask(board, Row(probe[0], probe[1]), forum_id)
-    elif detail := _why_threads_may_be_hidden(board, walk, start, end):
+    elif log.depth != Depth.GLANCE and (detail := _why_threads_may_be_hidden(board, walk, start, end)):
         yield Gap(Reason.LISTING_CAP, walk.url, detail, retry=False)
     board.state.save(_WALK + forum_id, walk)
 
@@ -246,7 +385,7 @@ def _page_task(board: Board, forum_id: str, walk: ListingWalk, number: int) -> T
     if walk.evidence.is_recent_first and board.is_banned(url):
         url = _without_order(board, url)
     url = with_params(url, walk.params, board.options.separator)
-    return board.task(ReadListing(url, forum_id, number, walk.passes))
+    return board.task(ReadListing(url, forum_id, number, walk.passes, survey.load(board).visit))
 
 
 def _without_order(board: Board, url: str) -> str:

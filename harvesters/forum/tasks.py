@@ -22,6 +22,7 @@ class Phase(IntEnum):
     DEFERRED = 3
     SWEEP = 4
     REPORT = 5
+    REVIEW = 6
 
 
 class BoardTask(TaskArgs, ABC):
@@ -47,10 +48,11 @@ class Start(PageTask):
 
     kind = "start"
     prefix: str | None = None
+    visit: int = 0
 
     @property
     def key(self) -> str:
-        return f"start:{self.prefix}" if self.prefix else "start"
+        return f"start:{self.prefix}" if self.prefix else _in_visit("start", self.visit)
 
 
 @dataclass
@@ -62,10 +64,11 @@ class OpenForum(PageTask):
     parent: str | None = None
     name: str | None = None
     threads: int | None = None
+    visit: int = 0
 
     @property
     def key(self) -> str:
-        return f"listing:{self.forum}:0:1"
+        return _in_visit(f"listing:{self.forum}:0:1", self.visit)
 
 
 @dataclass
@@ -76,10 +79,11 @@ class ReadListing(PageTask):
     forum: str
     page: int
     round: int = 0
+    visit: int = 0
 
     @property
     def key(self) -> str:
-        return f"listing:{self.forum}:{self.round}:{self.page}"
+        return _in_visit(f"listing:{self.forum}:{self.round}:{self.page}", self.visit)
 
 
 @dataclass
@@ -89,7 +93,7 @@ class ReadThread(PageTask):
     The fields from `forum` to `dated` come from the thread's row; `dated` says that it showed the
     start. `listed_as` is the row's id, where the thread has another. `thread_url` is the first
     page's address, and is set only on the tasks that follow that page. `round` counts how often
-    the thread has been read again for missing posts.
+    it was begun again, and `visit` is set when a later visit to its forum has it read again.
     """
 
     kind = "thread"
@@ -100,11 +104,13 @@ class ReadThread(PageTask):
     replies: int | None = None
     meta: dict[str, Any] = field(default_factory=dict)
     unchanged_since: float | None = None
+    last_post_after: float | None = None
     dated: bool = False
     listed_as: str | None = None
     thread_url: str | None = None
     round: int = 0
     is_deferred: bool = False
+    visit: int = 0
 
     @classmethod
     def of_row(cls, row: Row, forum_id: str | None = None) -> Self:
@@ -117,6 +123,7 @@ class ReadThread(PageTask):
             replies=row.replies,
             meta=thread_meta(row),
             unchanged_since=last_post.latest if last_post else None,
+            last_post_after=last_post.earliest if last_post else None,
         )
 
     @property
@@ -124,7 +131,7 @@ class ReadThread(PageTask):
         key = f"thread:{self.thread}:{self.page}"
         if self.thread_url:
             key += f":{self.round}"
-        return f"{key}:deferred" if self.is_deferred else key
+        return _in_visit(f"{key}:deferred" if self.is_deferred else key, self.visit)
 
     @property
     def known_thread(self) -> KnownThread:
@@ -176,6 +183,18 @@ class ConsiderSitemap(BoardTask):
     @property
     def key(self) -> str:
         return "sitemap:decide"
+
+
+@dataclass
+class Review(BoardTask):
+    """Visit the board again, or report its checks."""
+
+    kind = "review"
+    number: int
+
+    @property
+    def key(self) -> str:
+        return f"review:{self.number}"
 
 
 @dataclass
@@ -254,6 +273,10 @@ class ReportMissing(BoardTask):
         return f"missing:{self.thread}"
 
 
+def _in_visit(key: str, visit: int) -> str:
+    return f"{key}:v{visit}" if visit else key
+
+
 PHASES: dict[type[BoardTask], Phase] = {
     Start: Phase.WALK,
     OpenForum: Phase.WALK,
@@ -265,6 +288,7 @@ PHASES: dict[type[BoardTask], Phase] = {
     CheckForumNames: Phase.AFTER_LISTINGS,
     # Live boards only.
     ConsiderSitemap: Phase.AFTER_LISTINGS,
+    Review: Phase.REVIEW,
     # Saved boards only.
     IndexFile: Phase.WALK,
     IndexWayback: Phase.WALK,

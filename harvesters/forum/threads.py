@@ -4,19 +4,22 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from harvesters.forum import undated
+from harvesters.forum import survey, undated
 from harvesters.forum.board import FetchedPage, LiveBoard
 from harvesters.forum.tasks import Phase, ReadThread
 from indexwalk import records
+from indexwalk.dates.stamp import ORDER_TOLERANCE
 from indexwalk.extract.engine import path_id
 from indexwalk.page import Kind, Page
 from indexwalk.walk.thread import ThreadWalk
-from slicecore.adapter import Output, Task
+from slicecore.adapter import Output
 from slicecore.errors import Missed
-from slicecore.records import Gap, Reason
+from slicecore.records import Check, Gap, Reason
 from slicecore.urls import with_params
 
+POSTS_CHECK = "posts in thread"
 _WALK = "thread:"
+_SIGNS_OF_DELETION = (Reason.NOT_FOUND, Reason.ERROR_PAGE)
 _SHOWS_TREES = "shows threads as trees"
 _ENGINES_WITH_TREES = ("mybb", "vbulletin")
 _LINEAR = {"mode": "linear"}
@@ -34,9 +37,17 @@ def start_at(board: LiveBoard, fetched: FetchedPage) -> Iterator[Output]:
 
 
 def read_thread(board: LiveBoard, args: ReadThread) -> Iterator[Output]:
+    if args.page > 1 and not board.state.get(_WALK + args.thread):
+        # An update has carried this page over, and the thread's progress is gone.
+        first_url = args.thread_url or args.url
+        yield board.task(replace(args, url=first_url, page=1, round=args.round + 1))
+        return
     try:
         fetched = _fetch(board, args)
     except Missed as missed:
+        if args.page == 1 and args.forum and missed.gap.reason in _SIGNS_OF_DELETION:
+            survey.record_problem(board, args, missed.gap, found=0)
+            return
         yield missed.gap
         if args.page > 1:
             walk = _stored_walk(board, args)
@@ -58,6 +69,8 @@ def read_thread(board: LiveBoard, args: ReadThread) -> Iterator[Output]:
         # It was merged into another thread, which is fetched once, under its own id.
         url = page.pager.first_url or page.url
         yield board.task(replace(args, url=url, thread=page.id, replies=None, thread_url=None))
+        survey.record_reading(board, args)
+        survey.ask_for_full_visit(board)  # The other thread may have been read before the merge.
 
 
 def _is_listed_by_first_post(board: LiveBoard, args: ReadThread, page: Page) -> bool:
@@ -104,6 +117,8 @@ def _read_page(board: LiveBoard, args: ReadThread, fetched: FetchedPage) -> Iter
         yield from records.page_records(args.known_thread, page, fetched.response, placed, opening)
     else:
         yield from records.wrong_page(args.url, walk, number, page)
+    if page.unread:
+        walk.skip(number)
     yield from _step(board, args, walk)
 
 
@@ -116,21 +131,50 @@ def _stored_walk(board: LiveBoard, args: ReadThread) -> ThreadWalk:
     return board.state.load(_WALK + args.thread, ThreadWalk) or ThreadWalk()
 
 
-def _step(board: LiveBoard, args: ReadThread, walk: ThreadWalk) -> Iterator[Task | Gap]:
-    """Queue the thread's next page, or check its length if there is none, and store the walk."""
+def _step(board: LiveBoard, args: ReadThread, walk: ThreadWalk) -> Iterator[Output]:
+    """Queue the thread's next page, or check the thread if there is none, and store the walk."""
     first_url = args.thread_url or args.url
     following = replace(args, thread_url=first_url, is_deferred=False)
     number = walk.next_page(board.selection)
-    shortfall = records.shortfall(first_url, walk, args.replies)
     if number and walk.template:
         yield board.task(replace(following, url=walk.template.url(number), page=number))
     elif number:
         yield records.unreachable_pages(first_url)
-    elif shortfall and walk.fell_short:
-        # The gap is being retried, and the missing posts may be on any page.
-        yield board.task(replace(following, url=first_url, page=1, round=args.round + 1))
-    elif shortfall and walk.is_wanted(board.selection):
-        walk.fell_short = True
-        yield shortfall
+    elif not walk.missed:
+        yield from _check(board, args, walk, first_url)
     if walk.seek.last_page > 1 or args.page > 1:
         board.state.save(_WALK + args.thread, walk)
+
+
+def _check(board: LiveBoard, args: ReadThread, walk: ThreadWalk, url: str) -> Iterator[Output]:
+    """Compare a thread that has been read with its row."""
+    gap = records.shortfall(url, walk, args.replies) or _missing_last_post(board, args, walk, url)
+    if gap and args.forum:
+        survey.record_problem(board, args, gap, walk.posts)
+        return
+    survey.record_reading(board, args)
+    promised = None if args.replies is None else args.replies + 1
+    has_later_post = (walk.latest or 0) > (args.unchanged_since or 0) + board.options.margin + 60
+    is_as_listed = walk.is_whole and walk.posts == promised and not has_later_post
+    if args.forum and len(walk.counts) > 1 and not is_as_listed:
+        # A deletion between two pages hides a post. The thread's row will show if there was one.
+        survey.ask_for_full_visit(board, args.forum)
+    if gap:
+        yield gap
+    elif promised and walk.is_whole:
+        yield Check(POSTS_CHECK, True, promised, walk.posts, subject=args.thread)
+    elif walk.is_wanted(board.selection):
+        detail = "only part of it was needed" if promised else "no count of replies is shown"
+        yield Check(POSTS_CHECK, None, detail=detail, subject=args.thread)
+
+
+def _missing_last_post(
+    board: LiveBoard, args: ReadThread, walk: ThreadWalk, url: str
+) -> Gap | None:
+    """Return a gap if the thread ends before the last post that its row shows."""
+    if not (walk.is_whole and walk.latest and args.last_post_after):
+        return None
+    if args.last_post_after <= walk.latest + board.options.margin + ORDER_TOLERANCE:
+        return None
+    detail = "the listing shows a later last post than it has, so its page may be out of date"
+    return Gap(Reason.FEWER_POSTS, url, detail)

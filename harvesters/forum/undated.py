@@ -52,16 +52,20 @@ def slack(board: Board) -> float:
 def note_rows(board: Board, forum_id: str, rows: list[tuple[Row, bool]]) -> Iterator[Task]:
     """Record rows, each with whether its thread may be wanted. The others still bound the ids."""
     known = board.state.get_many(_key(row.id) for row, _ in rows)
+    has_news = False
     for row, is_candidate in rows:
-        if _key(row.id) in known or not (row.last_post and row.last_post.span):
+        stored = known.get(_key(row.id))
+        is_news = not stored or (is_candidate and not stored["candidate"] and not stored["asked"])
+        if not is_news or not (row.last_post and row.last_post.span):
             continue
+        has_news = True
         start = listing_walk.start_of(row)
         thread = _UndatedThread(start.earliest if start else None, row.last_post.span.latest)
         if is_candidate:
             thread.candidate = True
             thread.task = ReadThread.of_row(row, forum_id)
         board.state.save(_key(row.id), thread)
-    if rows:
+    if has_news:
         yield _next_round_task(board)
 
 
@@ -107,6 +111,16 @@ def run_round(board: Board) -> Iterator[Output]:
     if plan.fetch:
         yield _next_round_task(board)
     yield Note("id order", _assumption(plan.slack))
+
+
+def count_waiting(board: Board) -> int:
+    """Return how many threads may be wanted, and were passed over for their ids alone."""
+    return sum(seen.open for seen in _thread_dates(board))
+
+
+def open_waiting(board: Board) -> Iterator[Task]:
+    for key in [key for key, stored in board.state.scan(_THREAD) if stored["task"]]:
+        yield _open(board, key, codec.decode(board.state.get(key), _UndatedThread))
 
 
 def _open(board: Board, key: str, thread: _UndatedThread) -> Task:

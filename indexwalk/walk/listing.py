@@ -1,5 +1,6 @@
 """Choose the pages of one forum's listing to read. An order is trusted only once it is seen."""
 
+import zlib
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Annotated, NamedTuple
@@ -15,8 +16,6 @@ from indexwalk.walk.seek import PageTimes, Seek
 _STORED_AS_WITNESSES = Field(validation_alias=AliasChoices("probes", "witnesses"))
 _ROWS_TO_TRUST_RECENT_FIRST = 8
 _ROWS_TO_TRUST_START_ORDER = 60
-_SECONDS_WITHOUT_REREAD = 60
-_MOST_PASSES = 20
 _MOST_UNCHECKED_SHARE = 1 / 4
 _MOST_UNCHECKED_PAGES = 8
 _PAGES_OF_STICKIES = 2
@@ -125,7 +124,6 @@ class ListingWalk:
     url: str
     params: dict[str, str] = field(default_factory=dict)
     asks_by_start: bool = False
-    began: float = 0
     template: Template | None = None
     seek: Seek = field(default_factory=Seek)
     evidence: OrderEvidence = field(default_factory=OrderEvidence)
@@ -136,10 +134,7 @@ class ListingWalk:
     repeats: int = 0
     cycle: PagingLoopDetector = field(default_factory=PagingLoopDetector)
     runaway: EndlessPagingDetector = field(default_factory=EndlessPagingDetector)
-    # A re-read from page 1 ends where the pass before it began.
     passes: int = 0
-    newest: float | None = None
-    reread_until: float | None = None
     shifted: bool = False
     # By page, a thread whose start would prove that the page lies past the window.
     probes: Annotated[dict[str, list[str]], _STORED_AS_WITNESSES] = field(default_factory=dict)
@@ -148,6 +143,9 @@ class ListingWalk:
     promised: int | None = None
     page_size: int = 0
     listed: int = 0
+    notices: int = 0
+    # A sum over the ids listed, to tell whether two walks saw the same threads.
+    digest: int = 0
     # The last page by the latest sound pager, and the oldest last post at the foot of a page.
     promised_pages: int = 1
     oldest: float | None = None
@@ -165,11 +163,13 @@ class ListingWalk:
         is_odd = is_refuted and self.evidence.last_post_rises
         return bool(self.asks_by_start and is_odd and self.seek.last_page > 1)
 
-    def in_default_order(self, params: dict[str, str], now: float) -> "ListingWalk":
+    @property
+    def pages_read(self) -> int:
+        return sum(last - first + 1 for first, last in self.seek.ranges)
+
+    def in_default_order(self, params: dict[str, str]) -> "ListingWalk":
         """Return a new walk of this listing in its default order, which is safer to follow."""
-        return ListingWalk(
-            self.url, params, False, now, passes=self.passes + 1, promised=self.promised
-        )
+        return ListingWalk(self.url, params, passes=self.passes + 1, promised=self.promised)
 
     def skip(self, number: int) -> None:
         """Go on past a page that could not be had."""
@@ -198,21 +198,14 @@ class ListingWalk:
         return not self.runaway.is_endless
 
     def next_page(
-        self, start: float, end: float, now: float, only_begun: bool = False
+        self, start: float, end: float, only_begun: bool = False
     ) -> int | None:
         """Return the next page to read for threads of [start, end), or None when done."""
         if self.runaway.is_endless or (only_begun and self._has_passed_starts(start)):
             return None
         if self.seeks:
             return self.seek.next_page(start, end) or self._spot_check()
-        if not self._has_passed(start) and (page := self.seek.first_unread()):
-            return page
-        is_stale = self.shifted or now - self.began > _SECONDS_WITHOUT_REREAD
-        may_have_moved = self.previous_page > 1 and self.evidence.has_fallen
-        if is_stale and may_have_moved and self.newest and self.passes < _MOST_PASSES:
-            self._start_pass(now)
-            return 1
-        return None
+        return None if self._has_passed(start) else self.seek.first_unread()
 
     def has_reached(self, start: float) -> bool:
         """Return whether the listing went back past `start`, and so hides no later thread."""
@@ -281,8 +274,6 @@ class ListingWalk:
             self.tail = None
         if not fresh:
             return
-        if self.newest is None:
-            self.newest = fresh[0].last_post.earliest
         if self.tail:
             rises = self.evidence.last_post_rises
             self.evidence.count([self.tail, fresh[0]])
@@ -295,8 +286,11 @@ class ListingWalk:
         """Record how many threads the listing holds, and how far back it goes."""
         self.seek.last_page = self.promised_pages = page.pager.last
         self.page_size = max(self.page_size, len(page.rows))
-        if not self.passes:  # Stickies can be repeated on every page.
-            self.listed += sum(not r.moved and (number == 1 or not r.sticky) for r in page.rows)
+        # Stickies can be repeated on every page.
+        rows = [row for row in page.rows if number == 1 or not row.sticky]
+        self.listed += sum(not row.moved for row in rows)
+        self.notices += sum(row.moved for row in rows)
+        self.digest += sum(zlib.crc32(row.id.encode()) for row in rows)
         if dated:  # The upper half of a page may be unmarked stickies, which prove nothing.
             foot = min(row.last_post.latest for row in dated[len(dated) // 2 :])
             self.oldest = min(foot, self.oldest or foot)
@@ -317,8 +311,6 @@ class ListingWalk:
     def _has_passed(self, start: float) -> bool:
         if self.tail is None:
             return False
-        if self.reread_until is not None:
-            return self.tail.last_post.latest < self.reread_until
         if self.previous_page == 1:  # It may be all unmarked stickies.
             return False
         return (
@@ -329,12 +321,6 @@ class ListingWalk:
         began = self.tail and self.tail.start
         is_ordered = self.evidence.is_newest_start_first and not self.asks_by_start
         return bool(began and is_ordered and began.latest + ORDER_TOLERANCE < start)
-
-    def _start_pass(self, now: float) -> None:
-        self.passes += 1
-        self.reread_until, self.newest = self.newest, None
-        self.seek, self.cycle, self.began, self.shifted = Seek(), PagingLoopDetector(), now, False
-        self.previous_page, self.previous_ids, self.tail = 0, [], None
 
 
 def _below_unmarked_stickies(dated: list[DatedRow]) -> list[DatedRow]:

@@ -28,7 +28,7 @@ class ThreadWalk:
     is_ordered: bool = True
     is_newest_first: bool = False
     is_active: bool = False
-    fell_short: bool = False
+    latest: float | None = None
     missed: list[int] = field(default_factory=list)
 
     @property
@@ -110,6 +110,8 @@ class ThreadWalk:
     def _record_times(self, number: int, posts: list[PagePost], selection: Selection) -> None:
         moments = [post.created.utc for post in posts if post.created and post.created.utc]
         self.is_active |= any(m in selection.window and m < selection.horizon for m in moments)
+        ends = [post.created.span.latest for post in posts if post.created and post.created.span]
+        self.latest = max([*ends, self.latest or 0]) or None
         # The post at the very top may be pinned there, so it says nothing of the order.
         times = [moment.timestamp() for moment in moments[number == 1 :]]
         self.runaway.note(self.seek.last_page, times, [])
