@@ -12,6 +12,7 @@ from indexwalk.walk.thread import ThreadWalk
 from slicecore.http.messages import Response
 from slicecore.records import Author, Forum, Gap, Meta, Post, Reason, Thread
 
+CUT_OFF = "part of it is cut off or could not be read"
 _AUTHOR_FIELDS = ("post_count", "rank", "joined")
 
 
@@ -124,7 +125,7 @@ def shortfall(url: str, walk: ThreadWalk, replies: int | None) -> Gap | None:
 
 def unread_parts(page: Page) -> Iterator[Gap]:
     if page.unread:
-        yield Gap(Reason.NOT_UNDERSTOOD, page.url, "part of it is cut off or could not be read")
+        yield Gap(Reason.NOT_UNDERSTOOD, page.url, CUT_OFF)
 
 
 def zone_note(dates: DateHabits) -> str | None:

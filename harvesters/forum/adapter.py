@@ -7,8 +7,11 @@ from harvesters.forum import (
     estimate,
     feed_zone,
     listings,
+    review,
+    signin,
     sitemap,
     smf_zone,
+    survey,
     tasks,
     threads,
     undated,
@@ -24,6 +27,7 @@ from indexwalk.records import unread_parts
 from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, Task
 from slicecore.archives.remote import WAYBACK, Wayback
 from slicecore.errors import Missed
+from slicecore.http.live import BAD_CERTIFICATE
 from slicecore.http.messages import Response
 from slicecore.http.saved import OpenFiles, SavedFiles
 from slicecore.records import Gap, Note, Reason
@@ -33,7 +37,21 @@ from slicecore.window import Selection
 _GONE = "gone"
 _SITE = "recognised site"
 # A board that bans us or walls us out has answered, so it is not gone.
-_SIGNS_OF_LIFE = (Reason.ROBOTS, Reason.LOGIN, Reason.CHALLENGE, Reason.REFUSED, Reason.TOO_LARGE)
+_SIGNS_OF_LIFE = (
+    Reason.ROBOTS,
+    Reason.LOGIN,
+    Reason.CHALLENGE,
+    Reason.REFUSED,
+    Reason.TOO_LARGE,
+    BAD_CERTIFICATE,
+)
+# These may be an outage, on either side, so the next run asks the board again.
+_SIGNS_OF_OUTAGE = (Reason.UNAVAILABLE, Reason.ERROR_PAGE, Reason.NOT_UNDERSTOOD)
+_OUTAGE_ADVICE = (
+    "only the archive was read, and the board may be back later: run again, or use --via wayback "
+    "if it is gone for good"
+)
+_BACK_NOTE = "The Wayback Machine was read during an outage, and the board itself afterwards."
 
 
 class ForumAdapter(Adapter[ForumSettings]):
@@ -61,13 +79,17 @@ class ForumAdapter(Adapter[ForumSettings]):
         if site := ctx.state.load(_SITE, RecognisedSite):
             yield from self._adapter_for(site).run(task, ctx)
             return
-        board = self._board(ctx)
+        is_entry = task.kind == tasks.Start.kind and not task.args.get("prefix")
+        board = self._board(ctx, tries_live=is_entry)
         if task.kind == tasks.Start.kind:
             board.reset_walk_habits()
         if isinstance(board, SavedBoard):
             yield from _run_saved(board, task, ctx)
         else:
-            yield from sitemap.watch_listings(board, task, self._run_live(board, task, ctx))
+            outputs = sitemap.watch_listings(board, task, self._run_live(board, task, ctx))
+            yield from review.watch(board, task, outputs)
+            if not ctx.state.get(_SITE) and not ctx.state.get(_GONE):
+                yield from review.following(board, task)
         yield from board.notes()
 
     def estimate(self, ctx: Context) -> Estimate:
@@ -93,13 +115,13 @@ class ForumAdapter(Adapter[ForumSettings]):
         for adapter in self._site_adapters.values():
             adapter.close()
 
-    def _board(self, ctx: Context) -> LiveBoard | SavedBoard:
+    def _board(self, ctx: Context, tries_live: bool = False) -> LiveBoard | SavedBoard:
         settings = self.settings
         if settings.files:
             most_bytes = int(settings.max_reply_mb * 2**20)
             files = SavedFiles(self._files, ctx.state, settings.url, most_bytes)
             return self._saved_board(ctx, files)
-        if settings.via == "wayback" or (settings.via == "auto" and ctx.state.get(_GONE)):
+        if settings.via == "wayback" or (ctx.state.get(_GONE) and not tries_live):
             return self._saved_board(ctx, Wayback(ctx.http))
         return LiveBoard(settings, self.selection, ctx, self._readers)
 
@@ -116,6 +138,10 @@ class ForumAdapter(Adapter[ForumSettings]):
                 return threads.read_thread(board, args)
             case tasks.ConsiderSitemap():
                 return sitemap.consider(board)
+            case tasks.Review() as args:
+                return review.run(board, args)
+            case _ if task.kind in tasks.SAVED_KINDS:
+                return iter(())  # The board is back, so the archive's gaps no longer matter.
             case args:
                 return _run_walk(board, args)
 
@@ -126,15 +152,26 @@ class ForumAdapter(Adapter[ForumSettings]):
                 board.state.save(_SITE, site)
                 yield from self._adapter_for(site).first_tasks()
                 return
-            fetched = board.read(response)
+            fetched = board.whole(self.settings.url, board.read(response))
         except Missed as missed:
-            if not self._is_gone(missed.gap):
+            if survey.load(board).has_entry or not self._is_gone(missed.gap):
                 raise
-            board.state.set(_GONE, True)
-            yield Note("via", _wayback_note(missed.gap))
-            yield self._wayback_task()
+            yield from self._turn_to_archive(board, missed.gap)
             return
+        if board.state.get(_GONE):
+            board.state.set(_GONE, None)
+            # A later visit has task keys of its own, so nothing passes for read already.
+            survey.save(board, survey.Survey(visit=1))
+            yield Note("via", _BACK_NOTE)
+        yield from signin.check(board, fetched.response)
         yield from _begin_walk(board, fetched)
+
+    def _turn_to_archive(self, board: LiveBoard, gap: Gap) -> Iterator[Output]:
+        board.state.set(_GONE, True)
+        yield Note("via", _wayback_note(gap))
+        yield self._wayback_task()
+        if gap.reason in _SIGNS_OF_OUTAGE:
+            yield Gap(gap.reason, gap.url, _OUTAGE_ADVICE)
 
     def _recognise(self, entry: Response) -> RecognisedSite | None:
         """A user who names an engine wants the pages read, whatever the site looks like."""
@@ -192,7 +229,12 @@ def _run_walk(board: Board, args: tasks.BoardTask) -> Iterator[Output]:
 def _begin_walk(board: LiveBoard, fetched: FetchedPage) -> Iterator[Output]:
     """The source's address may be the entry page, a forum or a single thread."""
     page = fetched.page
-    has_new_zone = smf_zone.learn_zone(board, page) or feed_zone.learn_zone(board, page)
+    progress = survey.load(board)
+    is_first, progress.has_entry = not progress.has_entry, True
+    survey.save(board, progress)
+    has_new_zone = is_first and (
+        smf_zone.learn_zone(board, page) or feed_zone.learn_zone(board, page)
+    )
     if has_new_zone and page.kind != Kind.ENTRY:
         fetched = board.fetch(board.settings.url)
         page = fetched.page
@@ -203,6 +245,8 @@ def _begin_walk(board: LiveBoard, fetched: FetchedPage) -> Iterator[Output]:
     else:
         yield from unread_parts(page)
         yield from listings.sub_forums(board, page, None)
+        if not page.forums:
+            yield Gap(Reason.NOTHING_FOUND, page.url, "the entry page lists no forum")
 
 
 def _wayback_note(gap: Gap) -> str:

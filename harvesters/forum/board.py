@@ -60,6 +60,7 @@ class Board(ABC):
         self.http = ctx.http
         self.state = ctx.state
         self.knowledge = ctx.knowledge
+        self.is_update = ctx.is_update
         self._readers = readers
         self._reader: BoardReader | None = None
         self._has_learnt = False
@@ -145,7 +146,11 @@ class Board(ABC):
 
 class LiveBoard(Board):
     def fetch(self, url: str) -> FetchedPage:
-        return self.read(self.request(url))
+        return self.whole(url, self.read(self.request(url)))
+
+    def whole(self, url: str, fetched: FetchedPage) -> FetchedPage:
+        """Ask once more for a page that came cut off."""
+        return self.read(self.request(url)) if fetched.page.unread else fetched
 
     def request(self, url: str) -> Response:
         return self.http.get(url)

@@ -53,6 +53,19 @@ class Promise:
     last_post: Span | None
     seen_at: float | None
 
+    def matches(self, row: Row) -> bool:
+        """Return whether the row shows that its thread has not changed."""
+        if self.replies is None and self.last_post is None:
+            return False
+        return shows_no_change(row, self.replies, self.last_post and self.last_post.latest)
+
+
+def shows_no_change(row: Row, replies: int | None, last_post: float | None) -> bool:
+    """Return whether a row has these replies, and no post after `last_post`."""
+    shown = last_post_of(row)
+    has_later_post = shown is not None and last_post is not None and shown.earliest > last_post
+    return row.replies == replies and not has_later_post
+
 
 def promise_of(knowledge: State, thread_id: str) -> Promise | None:
     """Return what the most recent listing of this thread said of it."""
@@ -61,14 +74,16 @@ def promise_of(knowledge: State, thread_id: str) -> Promise | None:
 
 def record_promises(
     knowledge: State, forum_id: str, rows: list[Row], seen_at: float | None
-) -> dict[str, int | None]:
+) -> dict[str, Promise]:
     """Store what each row says of its thread, unless a later listing has been read already.
 
-    Return the replies that were promised before, by thread.
+    Return what was promised before, by thread.
     """
-    by_key = {_PROMISE + row.id: row for row in rows if not row.moved}
-    before = knowledge.get_many(by_key)
-    for key, row in by_key.items():
-        if key not in before or (before[key]["seen_at"] or 0) <= (seen_at or 0):
-            knowledge.save(key, Promise(forum_id, row.replies, last_post_of(row), seen_at))
-    return {key.removeprefix(_PROMISE): stored["replies"] for key, stored in before.items()}
+    listed = [row for row in rows if not row.moved]
+    stored = knowledge.get_many(_PROMISE + row.id for row in listed)
+    before = {k.removeprefix(_PROMISE): codec.decode(value, Promise) for k, value in stored.items()}
+    for row in listed:
+        if row.id not in before or (before[row.id].seen_at or 0) <= (seen_at or 0):
+            promise = Promise(forum_id, row.replies, last_post_of(row), seen_at)
+            knowledge.save(_PROMISE + row.id, promise)
+    return before

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from harvesters.forum import survey, undated
 from harvesters.forum.board import Board, FetchedPage
-from harvesters.forum.knowledge import record_promises
+from harvesters.forum.knowledge import Promise, record_promises
 from harvesters.forum.survey import Depth, ForumLog
 from harvesters.forum.tasks import CheckForumNames, FollowMoved, OpenForum, ReadListing, ReadThread
 from indexwalk.extract.engine import path_id
@@ -89,23 +89,23 @@ def read_listing(board: Board, args: ReadListing) -> Iterator[Output]:
             raise Missed(Reason.NOT_UNDERSTOOD, args.url, "a listing was expected")
     except Missed as missed:
         yield missed.gap
-        walk = _stored_walk(board, args.forum)
+        walk = stored_walk(board, args.forum)
         walk.skip(args.page)
-        yield from _step(board, args.forum, walk)
+        yield from step(board, args.forum, walk)
         return
-    yield from _read_rows(board, args, _stored_walk(board, args.forum), fetched)
+    yield from _read_rows(board, args, stored_walk(board, args.forum), fetched)
 
 
 def resume_walks(board: Board) -> Iterator[Output]:
     """Go on with the seeks that waited for a thread's date, or whose window has been widened."""
     for forum_id in [key.removeprefix(_WALK) for key, _ in board.state.scan(_WALK)]:
-        walk = _stored_walk(board, forum_id)
+        walk = stored_walk(board, forum_id)
         if walk.active or not _seeks_by_id(walk):
             continue
         for thread_id, _ in list(walk.probes.values()):
             if undated.was_asked(board, thread_id):
                 walk.record_probe(thread_id, undated.start_of(board, thread_id))
-        yield from _step(board, forum_id, walk)
+        yield from step(board, forum_id, walk)
 
 
 def check_forum_names(board: Board) -> Iterator[Gap]:
@@ -128,13 +128,13 @@ def _new_walk(board: Board, url: str, depth: Depth) -> ListingWalk:
     return ListingWalk(url)
 
 
-def stored_walk(board: Board, forum_id: str) -> ListingWalk | None:
-    return board.state.load(_WALK + forum_id, ListingWalk)
+def has_walk(board: Board, forum_id: str) -> bool:
+    return board.state.get(_WALK + forum_id) is not None
 
 
 def take_walk(board: Board, forum_id: str) -> ListingWalk | None:
     """Return a forum's walk, if it has had one since the last call, and forget it."""
-    walk = stored_walk(board, forum_id)
+    walk = board.state.load(_WALK + forum_id, ListingWalk)
     board.state.set(_WALK + forum_id, None)
     return walk
 
@@ -160,8 +160,8 @@ def unread_cost(board: Board, walk: ListingWalk) -> int:
     return len(unread) + walk.page_size * sum(page > low for page in unread)
 
 
-def _stored_walk(board: Board, forum_id: str) -> ListingWalk:
-    walk = stored_walk(board, forum_id)
+def stored_walk(board: Board, forum_id: str) -> ListingWalk:
+    walk = board.state.load(_WALK + forum_id, ListingWalk)
     assert walk, "it was saved with the task that queued this one"
     return walk
 
@@ -226,37 +226,32 @@ def _read_rows(
     board: Board, args: ReadListing, walk: ListingWalk, fetched: FetchedPage
 ) -> Iterator[Output]:
     page = fetched.page
-    replies_before = record_promises(board.knowledge, args.forum, page.rows, fetched.served_at)
-    _log_rows(board, args.forum, page.rows, replies_before)
+    before = record_promises(board.knowledge, args.forum, page.rows, fetched.served_at)
+    _log_rows(board, args.forum, page.rows, before)
     yield from unread_parts(page)
     if not walk.observe(args.page, page):
         pages = walk.promised_pages
         detail = f"the pager promises {pages} pages, but page {args.page} adds nothing"
         yield Gap(Reason.LISTING_CAP, args.url, ENDLESS if walk.runaway.is_endless else detail)
-    rows = yield from _read_again(board, args.forum, page.rows)
-    if board.is_update and survey.unchecked_cost(board) and not survey.opens_all(board):
-        # The rows that the last run passed over stay in its gap.
-        rows = [row for row in rows if replies_before.get(row.id, -1) != row.replies or row.started]
+    rows = yield from _read_again(board, args.forum, page.rows, before)
     yield from _queue_threads(board, args.forum, rows, walk.misplaced_ids(page))
-    yield from _step(board, args.forum, walk)
+    yield from step(board, args.forum, walk)
 
 
-def _log_rows(
-    board: Board, forum_id: str, rows: list[Row], replies_before: dict[str, int | None]
-) -> None:
+def _log_rows(board: Board, forum_id: str, rows: list[Row], before: dict[str, Promise]) -> None:
     """Count what a page shows that no listing had shown before."""
     log = survey.log_of(board, forum_id)
     since = _previous_visit(board, log)
     for row in rows:
         if row.moved:
             continue
-        is_unknown = row.id not in replies_before
+        is_unknown = row.id not in before
         may_be_wanted = _is_wanted(board, row, board.options.margin) is not False
         began = start_of(row)
         log.wanted += may_be_wanted
         log.unknown += is_unknown and may_be_wanted
         log.begun += is_unknown and began is not None and began.latest >= since
-        log.changed += may_be_wanted and (is_unknown or replies_before[row.id] != row.replies)
+        log.changed += may_be_wanted and (is_unknown or not before[row.id].matches(row))
     survey.save_log(board, log)
 
 
@@ -267,15 +262,23 @@ def _previous_visit(board: Board, log: ForumLog) -> float:
     return (baseline.served_at if baseline else 0) - margin
 
 
-def _read_again(board: Board, forum_id: str, rows: list[Row]) -> Generator[Task, None, list[Row]]:
+def _read_again(
+    board: Board, forum_id: str, rows: list[Row], before: dict[str, Promise]
+) -> Generator[Task, None, list[Row]]:
     """Queue the threads that have changed since they were read. Return the rows left to judge."""
     visit = survey.load(board).visit
     if not visit and not board.is_update:
         return rows
-    readings, problems = survey.readings_of(board, rows), survey.problems_of(board, rows)
+    readings, problems = (
+        survey.readings_of(board, (row.id for row in rows)),
+        survey.problems_of(board, rows),
+    )
     left = []
     for row in rows:
         reading, problem = readings.get(row.id), problems.get(row.id)
+        is_unchanged = row.id in before and before[row.id].matches(row)
+        if board.is_update and is_unchanged and not problem:
+            continue
         if row.moved or not (reading or problem):
             left.append(row)
             continue
@@ -284,11 +287,11 @@ def _read_again(board: Board, forum_id: str, rows: list[Row]) -> Generator[Task,
             survey.save_problem(board, row.id, problem)
             is_stale = problem.tries < _MOST_TRIES or not problem.reading.matches(row)
         else:
-            is_stale = reading is not None and not reading.matches(row)
+            is_stale = board.is_update or (reading is not None and not reading.matches(row))
         if is_stale:
             task = replace(ReadThread.of_row(row, forum_id), visit=visit)
             yield board.task(replace(task, dated=row.started is not None))
-        elif not board.is_update:
+        elif not problem:
             left.append(row)  # A refresh may not have read it yet.
     return left
 
@@ -320,7 +323,7 @@ def _queue_threads(
 
 
 def _was_read_before(board: Board, row: Row) -> bool:
-    return board.is_update and bool(survey.readings_of(board, [row]))
+    return board.is_update and bool(survey.readings_of(board, [row.id]))
 
 
 def _is_wanted(board: Board, row: Row, margin: float) -> bool | None:
@@ -347,7 +350,7 @@ def _widened_window(board: Board, seconds: float) -> tuple[float, float]:
     return window.start.timestamp() - seconds, window.end.timestamp() + seconds
 
 
-def _step(board: Board, forum_id: str, walk: ListingWalk) -> Iterator[Output]:
+def step(board: Board, forum_id: str, walk: ListingWalk) -> Iterator[Output]:
     """Queue the walk's next page or thread, or end the walk, and store it."""
     options = board.options
     if walk.is_missorted:
@@ -368,7 +371,9 @@ def _step(board: Board, forum_id: str, walk: ListingWalk) -> Iterator[Output]:
         yield _page_task(board, forum_id, walk, number)
     elif probe := walk.thread_to_probe(start, end):
         yield from undated.ask(board, Row(probe[0], probe[1]), forum_id)
-    elif log.depth != Depth.GLANCE and (detail := _why_threads_may_be_hidden(board, walk, start, end)):
+    elif log.depth != Depth.GLANCE and (
+        detail := _why_threads_may_be_hidden(board, walk, start, end)
+    ):
         yield Gap(Reason.LISTING_CAP, walk.url, detail, retry=False)
     board.state.save(_WALK + forum_id, walk)
 

@@ -1,12 +1,12 @@
 """Decides, when a visit to a live board has ended, whether to visit again or to report."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
-from harvesters.forum import listings, survey, undated
+from harvesters.forum import listings, signin, survey, undated
 from harvesters.forum.board import Board
 from harvesters.forum.survey import Baseline, Depth, ForumLog, Survey
-from harvesters.forum.tasks import OpenForum, ReadListing, Review, Start
-from harvesters.forum.threads import POSTS_CHECK
+from harvesters.forum.tasks import OpenForum, ReadListing, ReadThread, Review, Start
+from harvesters.forum.threads import POSTS_CHECK, report_gone
 from indexwalk.records import CUT_OFF
 from indexwalk.walk.listing import ListingWalk
 from slicecore.adapter import Output, Task
@@ -26,7 +26,7 @@ _ALL_OPENED = "The listings show no start dates, so every thread that could be w
 
 
 def watch(board: Board, task: Task, outputs: Iterable[Output]) -> Iterator[Output]:
-    """Run a task, note whether it failed, and see that a review follows it."""
+    """Run a task, and note whether it failed."""
     listing = None
     if task.kind in (OpenForum.kind, ReadListing.kind):
         listing = task.args_as(OpenForum, ReadListing)
@@ -47,20 +47,23 @@ def watch(board: Board, task: Task, outputs: Iterable[Output]) -> Iterator[Outpu
         board.state.set(_CUT_OFF_TASK + task.key, is_cut_off or None)
     if listing and gaps:
         _record_failure(board, task, listing.forum)
-    progress = survey.load(board)
     if task.kind == Start.kind:
-        progress.entry_failed = bool(gaps)
+        progress = survey.load(board)
+        progress.entry_failed = any(gap.detail != signin.ADVICE for gap in gaps)
         survey.save(board, progress)
+
+
+def following(board: Board, task: Task) -> Iterator[Task]:
+    """Queue the review that follows a task, unless that task was the review that reported."""
+    progress = survey.load(board)
     has_reported = task.kind == Review.kind and task.args["number"] == progress.reported
     if not has_reported:
         yield Review(progress.reviews).task()
 
 
 def _is_retry(board: Board, task: Task, args: OpenForum | ReadListing) -> bool:
-    if args.visit != survey.load(board).visit:
+    if isinstance(args, ReadListing) and not listings.has_walk(board, args.forum):
         return True
-    if isinstance(args, ReadListing) and not listings.stored_walk(board, args.forum):
-        return True  # An update has carried it over.
     return task.key in survey.log_of(board, args.forum).failed_tasks
 
 
@@ -92,24 +95,22 @@ def run(board: Board, args: Review) -> Iterator[Output]:
         yield from _judge(board, progress, log)
     if progress.awaits_retry:
         _prepare_retry(board, progress, logs)
-    cost = _cost_of_candidates(board, logs)
+    cost = undated.count_waiting(board) + sum(log.unread_cost for log in logs)
     can_open = cost <= _MOST_UNASKED_REQUESTS or progress.opens_all or board.settings.thorough
-    has_opened = False
-    if cost and can_open and not progress.entry_failed:
-        has_opened = yield from _open_candidates(board, progress, logs)
+    work = []
+    if cost and can_open:
+        work = _open_candidates(board, progress, logs)
+        yield Note("id order", _ALL_OPENED)
     for log in logs:
         log.needs_full |= progress.needs_full
         survey.save_log(board, log)
     progress.needs_full = False
-    if has_opened:
-        survey.save(board, progress)
-    elif _needs_visit(progress, logs):
+    if not work and _needs_visit(progress, logs):
         progress.visit += 1
         progress.visits += 1
-        survey.save(board, progress)
-        yield board.task(Start(board.settings.url, visit=progress.visit))
-    else:
-        yield from _report(board, progress, logs, cost)
+        work = [board.task(Start(board.settings.url, visit=progress.visit))]
+    yield from work or _rechecks(board, progress, logs) or _report(board, progress, logs, cost)
+    survey.save(board, progress)
 
 
 def _judge(board: Board, progress: Survey, log: ForumLog) -> Iterator[Check]:
@@ -152,7 +153,7 @@ def _judge_full(
     is_quiet = log.quiet >= _QUIET_VISITS_TO_SETTLE and not is_short
     log.is_settled = (is_same and not log.unknown) or is_quiet
     log.needs_full |= not log.is_settled and (is_comparable or is_short or walk.shifted)
-    is_cheap = survey.is_cheap(walk.pages_read, log.wanted)
+    is_cheap = survey.is_cheap(walk.pages_read, log.wanted) and not log.unread_cost
     return Baseline(walk.digest, log.threads, log.served_at, is_cheap)
 
 
@@ -177,25 +178,26 @@ def _prepare_retry(board: Board, progress: Survey, logs: list[ForumLog]) -> None
         log.needs_full |= log.forum in to_visit
 
 
-def _cost_of_candidates(board: Board, logs: list[ForumLog]) -> int:
-    """Return about how many requests it takes to open every thread that ids alone ruled out."""
-    cost = undated.count_waiting(board) + sum(log.unread_cost for log in logs)
-    is_partly_known = board.is_update and any(log.full_visit < 0 for log in logs if log.url)
-    return max(cost, survey.unchecked_cost(board)) if is_partly_known else cost
-
-
-def _open_candidates(
-    board: Board, progress: Survey, logs: list[ForumLog]
-) -> Generator[Output, None, bool]:
-    """Open the waiting threads and return whether there were any. A visit finds the others."""
-    is_carried_over = board.is_update and survey.unchecked_cost(board) > 0
+def _open_candidates(board: Board, progress: Survey, logs: list[ForumLog]) -> list[Task]:
+    """Open the threads that only their ids ruled out. A visit finds those on unread pages."""
     for log in logs:
-        log.needs_full |= log.unread_cost > 0 or (is_carried_over and log.full_visit < 0)
+        log.needs_full |= log.unread_cost > 0
     progress.opens_all = True
-    yield Note("id order", _ALL_OPENED)
-    waiting = list(undated.open_waiting(board))
-    yield from waiting
-    return bool(waiting)
+    return list(undated.open_waiting(board))
+
+
+def _rechecks(board: Board, progress: Survey, logs: list[ForumLog]) -> list[Task]:
+    """Open the stored threads that a refresh has not met, to learn whether they are gone."""
+    if board.is_update or progress.has_rechecked or progress.entry_failed:
+        return []
+    progress.has_rechecked = True
+    shown = {log.forum for log in logs if log.full_visit >= 0 and not log.failed_tasks}
+    troubled = {thread_id for thread_id, _ in survey.problems(board)}
+    return [
+        board.task(ReadThread(reading.url, thread_id, forum=reading.forum, is_recheck=True))
+        for thread_id, reading in survey.not_read_again(board)
+        if reading.url and reading.forum in shown and thread_id not in troubled
+    ]
 
 
 def _is_unsettled(log: ForumLog) -> bool:
@@ -220,7 +222,6 @@ def _report(board: Board, progress: Survey, logs: list[ForumLog], cost: int) -> 
     ]
     progress.awaits_retry = any(isinstance(output, Gap) for output in outputs)
     progress.visits, progress.reported = 0, progress.reviews - 1
-    survey.save(board, progress)
     yield from outputs
 
 
@@ -280,7 +281,7 @@ def _forums_out_of_sight(board: Board, logs: list[ForumLog]) -> Iterator[Gap]:
         yield Gap(_NO_LONGER_LISTED, board.settings.url, detail)
 
 
-def _thread_results(board: Board, logs: list[ForumLog]) -> Iterator[Check | Gap]:
+def _thread_results(board: Board, logs: list[ForumLog]) -> Iterator[Output]:
     """Report the threads that are still listed and still lack posts. The others have gone."""
     full_visits = {log.forum: log.full_visit for log in logs if not log.failed_tasks}
     promised = found = 0
@@ -288,19 +289,20 @@ def _thread_results(board: Board, logs: list[ForumLog]) -> Iterator[Check | Gap]
     for thread_id, problem in list(survey.problems(board)):
         if problem.listed_in < full_visits.get(problem.forum, -1):
             survey.drop_problem(board, thread_id)
+            if survey.was_wanted(board, thread_id):
+                yield from report_gone(board, thread_id, problem.gap)
             continue
         yield problem.gap
         if problem.gap.reason == Reason.FEWER_POSTS:
             has_passed = False
             promised += (problem.reading.replies or 0) + 1
             found += problem.found
-    if not has_passed or board.knowledge.get(_LACKED_POSTS):
-        board.knowledge.set(_LACKED_POSTS, not has_passed or None)
+    if not has_passed or board.state.get(_LACKED_POSTS):
+        board.state.set(_LACKED_POSTS, not has_passed or None)
         yield Check(POSTS_CHECK, has_passed, promised, found)
 
 
 def _start_results(board: Board, cost: int) -> Iterator[Gap]:
-    survey.save_unchecked_cost(board, cost)
     if cost:
         detail = (
             "the listings show no start dates, so only their ids ruled some threads out: the same "

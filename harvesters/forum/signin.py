@@ -12,7 +12,7 @@ _MEMBER = re.compile(r'data-logged-in="true"|(?:href|action)=["\'][^"\']{0,300}l
 _GUEST = re.compile(
     r'data-logged-in="false"|type=["\']?password|href=["\'][^"\']{0,300}[/=]login', re.I
 )
-_ADVICE = "the cookies seem to have expired, and a guest may see less: log in and export them again"
+ADVICE = "the cookies seem to have expired, and a guest may see less: log in and export them again"
 
 
 def check(board: Board, entry: Response) -> Iterator[Check | Gap]:
@@ -24,6 +24,6 @@ def check(board: Board, entry: Response) -> Iterator[Check | Gap]:
         yield Check("logged in", True)
     elif _GUEST.search(text) or has_expired(cookies):
         yield Check("logged in", False)
-        yield Gap(Reason.LOGIN, entry.url, _ADVICE)
+        yield Gap(Reason.LOGIN, entry.url, ADVICE)
     else:
         yield Check("logged in", None, detail="the entry page shows no link to log in or out")

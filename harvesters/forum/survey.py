@@ -5,15 +5,16 @@ forums while that goes on, so visits are repeated until one finds nothing that a
 missed. `review` makes that decision.
 """
 
+import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
 from harvesters.forum.board import Board
+from harvesters.forum.knowledge import shows_no_change
 from harvesters.forum.tasks import OpenForum, ReadThread
 from indexwalk.page import Row
-from indexwalk.records import last_post_of
 from slicecore import codec
 from slicecore.records import Gap
 
@@ -22,7 +23,6 @@ _LOG = "forum log:"
 _BASELINE = "forum:"
 _READING = "read:"
 _PROBLEM = "problem:"
-_UNCHECKED = "cost of unchecked starts"
 # Listings of this many pages in all are simply read again, whatever their counts say.
 _FEW_PAGES = 16
 # With this many wanted threads on a page, the listing is a tenth of a harvest's requests.
@@ -42,12 +42,15 @@ class Depth(StrEnum):
 class Survey:
     """How far the run has come. `visits` counts those since the last report."""
 
+    run: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
     visit: int = 0
     visits: int = 1
     reviews: int = 0
     reported: int | None = None
     pages: int = 0
+    missing_threads: int = 0
     has_entry: bool = False
+    has_rechecked: bool = False
     entry_failed: bool = False
     awaits_retry: bool = False
     needs_full: bool = False
@@ -96,17 +99,20 @@ class Baseline:
 
 @dataclass
 class Reading:
-    """What a thread's row showed when the thread was read, and for which selection."""
+    """What a thread's row showed when the thread was read, in which run, and for which selection.
+
+    `url` is kept only for a thread that was wanted.
+    """
 
     replies: int | None
     last_post: float | None
+    run: str = ""
     selection: int = 0
+    forum: str | None = None
+    url: str | None = None
 
     def matches(self, row: Row) -> bool:
-        last_post = last_post_of(row)
-        if row.replies != self.replies:
-            return False
-        return not (last_post and self.last_post) or last_post.earliest <= self.last_post
+        return shows_no_change(row, self.replies, self.last_post)
 
 
 @dataclass
@@ -166,15 +172,6 @@ def is_cheap(pages: int, wanted: int) -> bool:
     return pages <= _PAGES_OF_A_GLANCE or wanted >= _THREADS_PER_CHEAP_PAGE * pages
 
 
-def unchecked_cost(board: Board) -> int:
-    """Return how many requests the last report left to `--thorough`."""
-    return int(board.knowledge.get(_UNCHECKED, 0))
-
-
-def save_unchecked_cost(board: Board, cost: int) -> None:
-    board.knowledge.set(_UNCHECKED, cost or None)
-
-
 def depth_for(board: Board, args: OpenForum) -> Depth:
     """Choose how much of a forum this visit reads."""
     survey, log = load(board), log_of(board, args.forum)
@@ -196,8 +193,6 @@ def depth_for(board: Board, args: OpenForum) -> Depth:
 def _first_depth(board: Board, baseline: Baseline) -> Depth:
     if not board.is_update or not baseline.is_settled:
         return Depth.FULL
-    if unchecked_cost(board):
-        return Depth.FULL if board.settings.thorough else Depth.GLANCE
     return Depth.FULL if baseline.is_cheap else Depth.GLANCE
 
 
@@ -215,9 +210,9 @@ def ask_for_full_visit(board: Board, forum_id: str | None = None) -> None:
     save_log(board, log)
 
 
-def readings_of(board: Board, rows: list[Row]) -> dict[str, Reading]:
-    """Return, by thread, the row for which each was last read without a problem."""
-    stored = board.knowledge.get_many(_READING + row.id for row in rows)
+def readings_of(board: Board, thread_ids: Iterable[str]) -> dict[str, Reading]:
+    """Return, by thread, how each was last read for this selection."""
+    stored = board.knowledge.get_many(_READING + each for each in thread_ids)
     selection = _selection_digest(board)
     return {
         key.removeprefix(_READING): Reading(**value)
@@ -226,12 +221,30 @@ def readings_of(board: Board, rows: list[Row]) -> dict[str, Reading]:
     }
 
 
-def record_reading(board: Board, args: ReadThread) -> None:
+def was_wanted(board: Board, thread_id: str) -> bool:
+    reading = readings_of(board, [thread_id]).get(thread_id)
+    return reading is not None and reading.url is not None
+
+
+def not_read_again(board: Board) -> Iterator[tuple[str, Reading]]:
+    """Yield the threads that an earlier run stored and this one has not read."""
+    run, selection = load(board).run, _selection_digest(board)
+    for key, stored in board.knowledge.scan(_READING):
+        if stored["url"] and stored["run"] != run and stored["selection"] == selection:
+            yield key.removeprefix(_READING), Reading(**stored)
+
+
+def record_reading(board: Board, args: ReadThread, url: str | None) -> None:
     thread_id = args.listed_as or args.thread
-    reading = Reading(args.replies, args.unchanged_since, _selection_digest(board))
+    run, selection = load(board).run, _selection_digest(board)
+    reading = Reading(args.replies, args.unchanged_since, run, selection, args.forum, url)
     board.knowledge.save(_READING + thread_id, reading)
     if board.state.get(_PROBLEM + thread_id):
         drop_problem(board, thread_id)
+
+
+def forget_reading(board: Board, thread_id: str) -> None:
+    board.knowledge.set(_READING + thread_id, None)
 
 
 def record_problem(board: Board, args: ReadThread, gap: Gap, found: int) -> None:
@@ -246,7 +259,6 @@ def record_problem(board: Board, args: ReadThread, gap: Gap, found: int) -> None
     else:
         ask_for_full_visit(board)  # Its posts may have gone to a thread of any forum.
     save_problem(board, thread_id, problem)
-    board.knowledge.set(_READING + thread_id, None)
 
 
 def save_problem(board: Board, thread_id: str, problem: Problem) -> None:

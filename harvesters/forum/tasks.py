@@ -94,6 +94,7 @@ class ReadThread(PageTask):
     start. `listed_as` is the row's id, where the thread has another. `thread_url` is the first
     page's address, and is set only on the tasks that follow that page. `round` counts how often
     it was begun again, and `visit` is set when a later visit to its forum has it read again.
+    `is_recheck` is set for a stored thread that no listing shows any more.
     """
 
     kind = "thread"
@@ -110,6 +111,7 @@ class ReadThread(PageTask):
     thread_url: str | None = None
     round: int = 0
     is_deferred: bool = False
+    is_recheck: bool = False
     visit: int = 0
 
     @classmethod
@@ -131,6 +133,8 @@ class ReadThread(PageTask):
         key = f"thread:{self.thread}:{self.page}"
         if self.thread_url:
             key += f":{self.round}"
+        if self.is_recheck:
+            key += ":recheck"
         return _in_visit(f"{key}:deferred" if self.is_deferred else key, self.visit)
 
     @property
@@ -298,3 +302,6 @@ PHASES: dict[type[BoardTask], Phase] = {
     ReportMissing: Phase.REPORT,
 }
 KINDS = {args.kind for args in PHASES}
+SAVED_KINDS = {
+    args.kind for args in (IndexWayback, Sweep, ReadSavedListing, ReadUnmapped, ReportMissing)
+}

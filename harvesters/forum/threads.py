@@ -5,21 +5,23 @@ from contextlib import suppress
 from dataclasses import replace
 
 from harvesters.forum import survey, undated
-from harvesters.forum.board import FetchedPage, LiveBoard
+from harvesters.forum.board import Board, FetchedPage, LiveBoard
 from harvesters.forum.tasks import Phase, ReadThread
 from indexwalk import records
-from indexwalk.dates.stamp import ORDER_TOLERANCE
+from indexwalk.dates.stamp import ORDER_TOLERANCE, SECONDS
 from indexwalk.extract.engine import path_id
 from indexwalk.page import Kind, Page
 from indexwalk.walk.thread import ThreadWalk
 from slicecore.adapter import Output
 from slicecore.errors import Missed
-from slicecore.records import Check, Gap, Reason
+from slicecore.records import Check, Gap, Reason, Thread
 from slicecore.urls import with_params
 
 POSTS_CHECK = "posts in thread"
 _WALK = "thread:"
 _SIGNS_OF_DELETION = (Reason.NOT_FOUND, Reason.ERROR_PAGE)
+# More than this many are a board in trouble, whose gaps the runner must see at once.
+_MOST_MISSING_THREADS = 20
 _SHOWS_TREES = "shows threads as trees"
 _ENGINES_WITH_TREES = ("mybb", "vbulletin")
 _LINEAR = {"mode": "linear"}
@@ -37,22 +39,10 @@ def start_at(board: LiveBoard, fetched: FetchedPage) -> Iterator[Output]:
 
 
 def read_thread(board: LiveBoard, args: ReadThread) -> Iterator[Output]:
-    if args.page > 1 and not board.state.get(_WALK + args.thread):
-        # An update has carried this page over, and the thread's progress is gone.
-        first_url = args.thread_url or args.url
-        yield board.task(replace(args, url=first_url, page=1, round=args.round + 1))
-        return
     try:
         fetched = _fetch(board, args)
     except Missed as missed:
-        if args.page == 1 and args.forum and missed.gap.reason in _SIGNS_OF_DELETION:
-            survey.record_problem(board, args, missed.gap, found=0)
-            return
-        yield missed.gap
-        if args.page > 1:
-            walk = _stored_walk(board, args)
-            walk.skip(args.page)
-            yield from _step(board, args, walk)
+        yield from _missed_page(board, args, missed.gap)
         return
     page = fetched.page
     if records.has_unsettled_dates(page) and not args.is_deferred:
@@ -68,9 +58,39 @@ def read_thread(board: LiveBoard, args: ReadThread) -> Iterator[Output]:
     else:
         # It was merged into another thread, which is fetched once, under its own id.
         url = page.pager.first_url or page.url
-        yield board.task(replace(args, url=url, thread=page.id, replies=None, thread_url=None))
-        survey.record_reading(board, args)
+        yield board.task(
+            replace(
+                args, url=url, thread=page.id, replies=None, thread_url=None, last_post_after=None
+            )
+        )
+        survey.record_reading(board, args, None)
         survey.ask_for_full_visit(board)  # The other thread may have been read before the merge.
+
+
+def _missed_page(board: LiveBoard, args: ReadThread, gap: Gap) -> Iterator[Output]:
+    if args.page > 1:
+        yield gap
+        walk = _stored_walk(board, args)
+        walk.skip(args.page)
+        yield from _step(board, args, walk)
+        return
+    progress = survey.load(board)
+    may_be_gone = gap.reason in (*_SIGNS_OF_DELETION, Reason.LOGIN)
+    if may_be_gone and args.is_recheck:
+        yield from report_gone(board, args.thread, gap)
+    elif may_be_gone and args.forum and progress.missing_threads < _MOST_MISSING_THREADS:
+        progress.missing_threads += 1
+        survey.save(board, progress)
+        survey.record_problem(board, args, gap, found=0)
+    else:
+        yield gap
+
+
+def report_gone(board: Board, thread_id: str, gap: Gap) -> Iterator[Thread]:
+    """Report a stored thread that its forum no longer lists, if its own address says so too."""
+    if gap.reason in _SIGNS_OF_DELETION:
+        survey.forget_reading(board, thread_id)
+        yield Thread(thread_id, is_gone=True)
 
 
 def _is_listed_by_first_post(board: LiveBoard, args: ReadThread, page: Page) -> bool:
@@ -105,7 +125,9 @@ def _linear_view(board: LiveBoard, fetched: FetchedPage, replies: int) -> Fetche
 
 def _read_page(board: LiveBoard, args: ReadThread, fetched: FetchedPage) -> Iterator[Output]:
     page, number = fetched.page, args.page
-    walk = _stored_walk(board, args) if number > 1 else ThreadWalk()
+    walk = _stored_walk(board, args)
+    if number == 1 and walk.seek.ranges:
+        walk = ThreadWalk(round=walk.round + 1)
     yield from records.unread_parts(page)
     if number > 1 and _is_of_another_thread(page, args.thread):
         walk.skip(number)
@@ -134,8 +156,10 @@ def _stored_walk(board: LiveBoard, args: ReadThread) -> ThreadWalk:
 def _step(board: LiveBoard, args: ReadThread, walk: ThreadWalk) -> Iterator[Output]:
     """Queue the thread's next page, or check the thread if there is none, and store the walk."""
     first_url = args.thread_url or args.url
-    following = replace(args, thread_url=first_url, is_deferred=False)
+    following = replace(args, thread_url=first_url, is_deferred=False, round=walk.round)
     number = walk.next_page(board.selection)
+    if not number and _has_left_the_window(board, args, walk):
+        number = walk.seek.first_unread()
     if number and walk.template:
         yield board.task(replace(following, url=walk.template.url(number), page=number))
     elif number:
@@ -146,15 +170,23 @@ def _step(board: LiveBoard, args: ReadThread, walk: ThreadWalk) -> Iterator[Outp
         board.state.save(_WALK + args.thread, walk)
 
 
+def _has_left_the_window(board: LiveBoard, args: ReadThread, walk: ThreadWalk) -> bool:
+    """A stored thread whose opening post is deleted seems to begin later, but stays wanted."""
+    return not walk.is_wanted(board.selection) and survey.was_wanted(board, args.thread)
+
+
 def _check(board: LiveBoard, args: ReadThread, walk: ThreadWalk, url: str) -> Iterator[Output]:
     """Compare a thread that has been read with its row."""
     gap = records.shortfall(url, walk, args.replies) or _missing_last_post(board, args, walk, url)
     if gap and args.forum:
         survey.record_problem(board, args, gap, walk.posts)
         return
-    survey.record_reading(board, args)
+    is_wanted = walk.is_wanted(board.selection) or survey.was_wanted(board, args.thread)
+    survey.record_reading(board, args, url if is_wanted else None)
     promised = None if args.replies is None else args.replies + 1
-    has_later_post = (walk.latest or 0) > (args.unchanged_since or 0) + board.options.margin + 60
+    has_later_post = (walk.latest or 0) > (
+        args.unchanged_since or 0
+    ) + board.options.margin + SECONDS["minute"]
     is_as_listed = walk.is_whole and walk.posts == promised and not has_later_post
     if args.forum and len(walk.counts) > 1 and not is_as_listed:
         # A deletion between two pages hides a post. The thread's row will show if there was one.
@@ -163,7 +195,7 @@ def _check(board: LiveBoard, args: ReadThread, walk: ThreadWalk, url: str) -> It
         yield gap
     elif promised and walk.is_whole:
         yield Check(POSTS_CHECK, True, promised, walk.posts, subject=args.thread)
-    elif walk.is_wanted(board.selection):
+    elif is_wanted:
         detail = "only part of it was needed" if promised else "no count of replies is shown"
         yield Check(POSTS_CHECK, None, detail=detail, subject=args.thread)
 

@@ -16,6 +16,7 @@ post_url: '{page}#post-{id}'
 options:
   any_age: {no_date_limit: '1'}
   by_start: {order: post_date, direction: asc}
+  hides_old_threads: true
   stubs_link_to_thread: false
   follows_summer_time: true
 page:

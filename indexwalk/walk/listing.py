@@ -197,9 +197,7 @@ class ListingWalk:
             self.runaway.stalls = 0  # Its forum has that many threads, in whatever order.
         return not self.runaway.is_endless
 
-    def next_page(
-        self, start: float, end: float, only_begun: bool = False
-    ) -> int | None:
+    def next_page(self, start: float, end: float, only_begun: bool = False) -> int | None:
         """Return the next page to read for threads of [start, end), or None when done."""
         if self.runaway.is_endless or (only_begun and self._has_passed_starts(start)):
             return None

@@ -29,6 +29,7 @@ class ThreadWalk:
     is_newest_first: bool = False
     is_active: bool = False
     latest: float | None = None
+    round: int = 0
     missed: list[int] = field(default_factory=list)
 
     @property

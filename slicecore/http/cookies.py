@@ -1,6 +1,7 @@
 """Reads the cookies.txt file that a browser extension or curl has written."""
 
 import re
+import time
 from pathlib import Path
 
 from requests.cookies import RequestsCookieJar
@@ -12,9 +13,19 @@ _HTTP_ONLY = "#HttpOnly_"
 # Editors turn tabs into spaces. The expiry is ignored, since only the site knows if it holds.
 _COOKIE = re.compile(
     r"(?P<domain>\S+)\s+(?:TRUE|FALSE)\s+(?P<path>\S+)\s+(?P<secure>TRUE|FALSE)\s+"
-    r"(?:-?[\d.]+\s+)?(?P<name>\S+)(?:\s+(?P<value>.*))?",
+    r"(?:(?P<expires>-?\d+)(?:\.\d*)?\s+)?(?P<name>\S+)(?:\s+(?P<value>.*))?",
     re.IGNORECASE,
 )
+
+
+def has_expired(path: Path) -> bool:
+    """Return whether a cookie is past its date, leaving aside trackers, which begin with `_`."""
+    lines = decode(path.read_bytes()).splitlines()
+    cookies = (_COOKIE.fullmatch(line.strip().removeprefix(_HTTP_ONLY)) for line in lines)
+    return any(
+        0 < int(cookie["expires"] or 0) < time.time() and not cookie["name"].startswith("_")
+        for cookie in filter(None, cookies)
+    )
 
 
 def read_cookies(path: Path | None) -> RequestsCookieJar:

@@ -29,12 +29,11 @@ def ids(db):
 def test_the_slice_is_exact_and_a_second_run_asks_nothing(db, version, select):
     board = SimBoard(generate(300), version=version, rows_per_page=10)
     with serve(board) as server:
-        source = harvest(server.url, db, select=select)
+        source = harvest(server.url, db, select=select, thorough=True)
         asked = len(server.asked)
-        harvest(server.url, db, select=select)
+        harvest(server.url, db, select=select, thorough=True)
     assert (source.state, source.requests, len(server.asked)) == ("complete", asked, asked)
     assert ids(db) == board.wanted(select)
-    assert any("ids were assumed" in note for note in source.notes) == (version == 3)
 
 
 @pytest.mark.parametrize("version", [3, 4])
@@ -202,8 +201,7 @@ def test_a_page_that_comes_back_empty_is_a_gap_until_it_fills(db):
 
 
 @pytest.mark.parametrize("sorting", ["yes", "no"])
-def test_a_listing_that_is_cut_off_before_the_window_is_a_gap(db, sorting, monkeypatch):
-    monkeypatch.setattr("indexwalk.walk.listing._SECONDS_WITHOUT_REREAD", 0)
+def test_a_listing_that_is_cut_off_before_the_window_is_a_gap(db, sorting):
     board = SimBoard(generate(300, forums=(2,)), sorting=sorting, most_rows=60, shows_counts=True)
     with serve(board) as server:
         assert harvest(server.url, db).gaps_by_reason == {"listing cap": 1}

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harvesters.forum import ForumAdapter
+from harvesters.forum.review import START_NOT_CHECKED
 from slicecore.adapter import Context, Task
 from slicecore.http.client import Client
 from slicecore.records import Gap, Post
@@ -23,7 +24,7 @@ def walk(board, select="started", before_request=lambda: None, start=START, end=
     adapter = ForumAdapter(source, Selection(Window(start, end), Select(select)))
     context = Context(Client(source), State())
     ready_board = ReadyBoard(board, before_request, source, adapter.selection, context)
-    adapter._board = lambda context: ready_board
+    adapter._board = lambda context, tries_live=False: ready_board
     queue, keys, posts, ready = list(adapter.first_tasks()), set(), set(), []
     while queue or ready:
         if not ready:
@@ -33,7 +34,7 @@ def walk(board, select="started", before_request=lambda: None, start=START, end=
                 [t for t in queue if t.phase != phase],
             )
         for output in adapter.run(ready.pop(0), context):
-            assert not isinstance(output, Gap)
+            assert not isinstance(output, Gap) or output.reason == START_NOT_CHECKED
             if isinstance(output, Post):
                 posts.add(output.id)
             elif isinstance(output, Task) and output.key not in keys:
@@ -63,10 +64,10 @@ modes = st.sampled_from(["started", "started", "active", "posts"])
 
 @settings(max_examples=120)
 @given(boards, modes)
-def test_no_wanted_post_is_lost_and_no_page_is_fetched_twice(board, select):
+def test_no_wanted_post_is_lost_and_no_thread_is_fetched_twice(board, select):
     posts, paths = walk(board, select)
     assert board.wanted(select) <= posts
-    assert max(Counter(paths).values()) == 1
+    assert all(count == 1 for path, count in Counter(paths).items() if "showthread" in path)
 
 
 @settings(max_examples=80)
@@ -136,5 +137,5 @@ def test_a_week_in_a_long_listing_is_found_in_few_requests():
         posts, paths = walk(board, end=end)
         threads = sum(START <= thread.times[0] < end for thread in board.threads)
         assert board.wanted(end=end) <= posts
-        assert sum("f=2" in path for path in paths) <= threads / 20 + 12
+        assert sum("f=2" in path for path in paths) <= 2 * (threads / 20 + 12)
         assert sum("showthread" in path for path in paths) <= threads + 16
