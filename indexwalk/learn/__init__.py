@@ -1,0 +1,1 @@
+"""Learns a profile for a board from a sample of its pages, and verifies it."""

@@ -1,0 +1,264 @@
+"""Proposes a profile's rules for posts, from what the model makes of one page or several.
+
+The model rates elements one by one. The rules chosen are those that match the most likely
+elements and the fewest unlikely ones, so a post that looks odd is still read like the others.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from statistics import fmean
+from typing import Any
+
+from lxml import etree
+
+from indexwalk.learn.body_features import body_candidates
+from indexwalk.learn.byline_features import OWN_TEXT, Byline, byline_candidates
+from indexwalk.learn.model import Model, shipped_model
+from indexwalk.learn.nodes import Node, Outline
+from indexwalk.learn.selectors import selectors_of
+from slicecore.markup import Element
+
+# A rule gains by each match that is more likely than this, and loses by any other.
+_BREAK_EVEN = 0.2
+_FURTHER_LAYOUT = 0.4  # The mean probability at which another kind of post is believed.
+_LEAST_BYLINE = 0.08
+_SIMPLICITY = 1e-4  # What a character of a rule costs, so that the shortest of equals wins.
+_MOST_PROPOSALS = 3
+_MOST_LAYOUTS = 3
+_PATHS_TRIED = 6
+_POSTS_SAMPLED = 12
+_SCOPES = ("descendant-or-self::", "preceding-sibling::*[1]/descendant-or-self::")
+_SCOPES += (
+    "preceding-sibling::*[2]/descendant-or-self::",
+    "following-sibling::*[1]/descendant-or-self::",
+)
+
+
+@dataclass
+class PostRules:
+    """A profile's `thread` entries. `score`, from 0 to 1, is how surely they find posts."""
+
+    score: float
+    rules: dict[str, list[str]]
+
+
+@dataclass
+class _Layout:
+    """One way that posts are marked up. A post is the element `height` steps above its body."""
+
+    selector: str
+    bodies: list[Node]
+    height: int = 0
+    rules: dict[str, list[str]] = field(default_factory=dict)
+
+
+_Ratings = dict[Node, list[tuple[float, Byline]]]  # Each body's candidates, the likeliest first.
+
+
+def propose_post_rules(
+    roots: Sequence[Element], language: str = "en", model: Model | None = None
+) -> list[PostRules]:
+    """Return rules that read the posts of these pages, the best first. No page is changed."""
+    return list(post_rules(roots, language, model))
+
+
+def post_rules(
+    roots: Sequence[Element], language: str = "en", model: Model | None = None
+) -> Iterator[PostRules]:
+    """Yield rules as `propose_post_rules` returns them, working each out only when asked."""
+    proposer = _Proposer([Outline(root) for root in roots], language, model or shipped_model())
+    for layout in proposer.layouts[:_MOST_PROPOSALS]:
+        yield proposer.complete(layout)
+
+
+class _Proposer:
+    def __init__(self, outlines: list[Outline], language: str, model: Model) -> None:
+        self._outlines, self._language, self._model = outlines, language, model
+        self._likelihood = {
+            node: model["body"].probability(features)
+            for outline in outlines
+            for node, features in body_candidates(outline)
+        }
+        self.layouts = self._ranked_layouts()
+
+    def complete(self, main: _Layout) -> PostRules:
+        """Add the other kinds of post, such as an opening one, and find each kind's bylines."""
+        layouts = self._with_further_layouts(main)
+        bodies = {body for layout in layouts for body in layout.bodies}
+        ratings = {name: self._rate(name, bodies, layouts) for name in ("author", "date")}
+        rules: dict[str, list[str]] = {}
+        posts = []
+        for layout in layouts:
+            layout.height = _post_height(layout, bodies, list(ratings.values()))
+            climb = f"/ancestor::*[{layout.height}]" if layout.height else ""
+            posts.append(f"descendant::{layout.selector}{climb}")
+            down = "./" + "*/" * (layout.height - 1) if layout.height else "self::"
+            rules.setdefault("body", []).append(down + layout.selector)
+            guard = f"self::*[{down}{layout.selector}]/" if len(layouts) > 1 else ""
+            for name, rated in ratings.items():
+                for path, example in _byline_paths(layout, rated):
+                    _add_byline_rule(rules, name, guard + path, example, layout)
+        rules["post"] = [" | ".join(posts)]
+        return PostRules(self._score(bodies, ratings), rules)
+
+    def _ranked_layouts(self) -> list[_Layout]:
+        """Try the selectors of the likeliest elements. Keep the best for each set of bodies."""
+        by_path: dict[tuple[str, ...], list[Node]] = {}
+        for node, likelihood in self._likelihood.items():
+            if likelihood > _BREAK_EVEN / 2:
+                by_path.setdefault(node.path, []).append(node)
+        groups = sorted(by_path.values(), key=lambda group: -sum(map(self._likelihood.get, group)))  # type: ignore[arg-type]
+        examples = [max(g, key=self._likelihood.__getitem__) for g in groups[:_PATHS_TRIED]]
+        selectors = dict.fromkeys(s for node in examples for s in selectors_of(node.element))
+        layouts = [_Layout(selector, self._matches(selector)) for selector in selectors]
+        layouts.sort(key=lambda each: _SIMPLICITY * len(each.selector) - self._gain(each.bodies))
+        distinct: dict[frozenset[tuple[int, int]], _Layout] = {}
+        for layout in layouts:
+            texts = frozenset((body.offset, body.chars) for body in layout.bodies)
+            if self._gain(layout.bodies) > -_BREAK_EVEN / 2 and texts:
+                distinct.setdefault(texts, layout)
+        return list(distinct.values())
+
+    def _matches(self, selector: str) -> list[Node]:
+        return [
+            outline.by_element[element]
+            for outline in self._outlines
+            for element in _select(outline.root, f"descendant::{selector}")
+            if element in outline.by_element
+        ]
+
+    def _gain(self, bodies: list[Node]) -> float:
+        return sum(self._likelihood.get(body, 0) - _BREAK_EVEN for body in bodies)
+
+    def _with_further_layouts(self, main: _Layout) -> list[_Layout]:
+        layouts = [main]
+        taken = set(main.bodies)
+        around = {node for body in taken for node in body.lineage()}
+        for layout in self.layouts:
+            likelihood = fmean(self._likelihood.get(body, 0) for body in layout.bodies)
+            if likelihood < _FURTHER_LAYOUT or len(layouts) == _MOST_LAYOUTS:
+                continue
+            if not any(body in around or taken & set(body.lineage()) for body in layout.bodies):
+                layouts.append(layout)
+                taken.update(layout.bodies)
+                around.update(node for body in layout.bodies for node in body.lineage())
+        return layouts
+
+    def _rate(self, name: str, bodies: set[Node], layouts: list[_Layout]) -> _Ratings:
+        """Rate the candidate authors or dates of a sample of each layout's posts."""
+        sample = {
+            body
+            for layout in layouts
+            for body in layout.bodies[:: len(layout.bodies) // _POSTS_SAMPLED + 1]
+        }
+        ratings: _Ratings = {}
+        for outline in self._outlines:
+            on_page = [node for node in outline.nodes if node in bodies]
+            candidates = byline_candidates(outline, on_page, sample, name, self._language)
+            for body, described in candidates.items():
+                rated = [(self._model[name].probability(each), found) for found, each in described]
+                ratings[body] = sorted(rated, key=lambda pair: -pair[0])
+        return ratings
+
+    def _score(self, bodies: set[Node], ratings: dict[str, _Ratings]) -> float:
+        """Posts have likely bodies, and an author or a date."""
+        bylines = [
+            fmean(rated[0][0] if rated else 0 for rated in field_ratings.values())
+            for field_ratings in ratings.values()
+        ]
+        return fmean(self._likelihood.get(body, 0) for body in bodies) * fmean(bylines)
+
+
+def _post_height(layout: _Layout, bodies: set[Node], ratings: list[_Ratings]) -> int:
+    """Return how far above a body its post begins: the largest element that is its alone."""
+    lineages = [body.lineage() for body in layout.bodies]
+    first_body: dict[Node, Node] = {}
+    for body in sorted(bodies, key=lambda body: body.index):
+        for node in body.lineage():
+            first_body.setdefault(node, body)
+    # A post may hold its replies, since they come after its own body.
+    heights = [sum(first_body[node] is nodes[0] for node in nodes[1:]) for nodes in lineages]
+    if len({nodes[-1] for nodes in lineages}) < len(lineages) or min(heights) == 0:
+        return min(heights)
+    # Nothing bounds a page's only post from above, so it ends where its byline is included.
+    nodes = lineages[0]
+    best = [rated[nodes[0]][0] for rated in ratings if rated.get(nodes[0])]
+    bylines = [found.node for likelihood, found in best if likelihood > _LEAST_BYLINE]
+    needed = next(up for up, node in enumerate(nodes) if all(map(node.holds, bylines)))
+    return min(needed, *heights)
+
+
+def _byline_paths(layout: _Layout, ratings: _Ratings) -> Iterator[tuple[str, Byline]]:
+    """Yield the path from a post to its likeliest byline, then one for the posts still without."""
+    posts = {body: body.lineage()[layout.height] for body in layout.bodies if body in ratings}
+    for _ in range(2):
+        paths = _possible_paths(posts, ratings)
+        found = {
+            key: _likelihoods(key[0], example, posts, ratings) for key, example in paths.items()
+        }
+        gains = {
+            key: sum(each - _LEAST_BYLINE for each in found[key].values())
+            - _SIMPLICITY * len(key[0])
+            for key in paths
+        }
+        best = max(gains, key=gains.__getitem__, default=None)
+        if best is None or gains[best] < -_LEAST_BYLINE / 2:
+            return
+        yield best[0], paths[best]
+        posts = {body: post for body, post in posts.items() if body not in found[best]}
+
+
+def _possible_paths(posts: dict[Node, Node], ratings: _Ratings) -> dict[tuple[str, ...], Byline]:
+    examples: dict[object, tuple[Byline, Node]] = {}
+    rated = [(*pair, post) for body, post in posts.items() for pair in ratings[body][:2]]
+    for likelihood, found, post in sorted(rated, key=lambda each: -each[0]):
+        if likelihood > _LEAST_BYLINE / 2 and len(examples) < _PATHS_TRIED:
+            examples.setdefault((found.node.path, found.part, found.pattern), (found, post))
+    paths: dict[tuple[str, ...], Byline] = {}
+    for found, post in examples.values():
+        for scope in _SCOPES:
+            if found.node.element in _select(post.element, scope + "*"):
+                for selector in selectors_of(found.node.element):
+                    for place in ("[1]", "[last()]"):
+                        paths.setdefault(
+                            (scope + selector + place, found.part, found.pattern), found
+                        )
+    return paths
+
+
+def _likelihoods(
+    path: str, example: Byline, posts: dict[Node, Node], ratings: _Ratings
+) -> dict[Node, float]:
+    """Return how likely the byline is that a path finds, for each post where it finds any."""
+    likelihoods = {}
+    for body, post in posts.items():
+        if matches := _select(post.element, path):
+            same = (
+                likelihood
+                for likelihood, found in ratings[body]
+                if found.node.element is matches[0]
+                and (found.part, found.pattern) == (example.part, example.pattern)
+            )
+            likelihoods[body] = next(same, 0.0)
+    return likelihoods
+
+
+def _add_byline_rule(
+    rules: dict[str, list[str]], name: str, path: str, example: Byline, layout: _Layout
+) -> None:
+    ending = {"": "", OWN_TEXT: "/text()"}.get(example.part, f" {example.part}")
+    pattern = f" ~ {example.pattern}" if example.pattern else ""
+    rules.setdefault(name, []).append(path + ending + pattern)
+    if name == "author" and example.node.is_linked:
+        rules.setdefault("author_link", []).append(f"{path}/ancestor-or-self::a @href")
+
+
+def _select(element: Element, path: str) -> list[Element]:
+    found: Any = _compiled(path)(element)
+    return found  # type: ignore[no-any-return]
+
+
+@lru_cache(maxsize=512)
+def _compiled(path: str) -> etree.XPath:
+    return etree.XPath(path, regexp=False)

@@ -1,0 +1,1 @@
+"""Builds and scores the model. Nothing here runs in a harvest."""

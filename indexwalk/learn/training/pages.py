@@ -1,0 +1,142 @@
+"""Reads the training pages in place, and labels their posts."""
+
+import json
+import lzma
+import tarfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import yaml
+
+from indexwalk.dates.shapes import find_date
+from indexwalk.extract.profile import load_profile, profile_names
+from indexwalk.extract.rules import Rules
+from slicecore.http.messages import decode
+from slicecore.markup import Element, parse_html, words_of
+
+_LABELS = yaml.safe_load(Path(__file__).with_name("labels.yaml").read_bytes())
+_PAGES_OF_A_BOARD = 6
+
+
+@dataclass
+class LabelledPost:
+    """A post's author, and its date as days or as an element, where they are known."""
+
+    body: Element
+    author: str | None = None
+    days: set[date] = field(default_factory=set)
+    date_element: Element | None = None
+
+
+@dataclass
+class TrainingPage:
+    """`expected` is the data set's own label. `posts` is None where no rule finds the posts."""
+
+    name: str
+    site: str
+    text: str
+    url: str
+    expected: dict[str, Any]
+    is_thread: bool = True
+    engine: str = ""
+    posts: list[LabelledPost] | None = None
+
+    def __post_init__(self) -> None:
+        self.root = parse_html(self.text)
+        self.language = (self.root.get("lang") or "en")[:2].lower()
+        self.engine = self.site
+        self.posts = (self._by_profile() or self._by_bodies()) if self.is_thread else []
+
+    def _by_profile(self) -> list[LabelledPost] | None:
+        profiles = sorted(map(load_profile, profile_names()), key=lambda p: -p.likeness(self.text))
+        choices = [(p.engine, p.thread.sources) for p in profiles if p.likeness(self.text) > 1]
+        if "posts" not in self.expected:
+            choices += _LABELS.get("profiles", {}).items()
+        for engine, sources in choices:
+            rules = {name: Rules(sources[name]) for name in ("post", "body", "author", "date")}
+            found = [self._post(rules, element) for element in rules["post"].first(self.root)]
+            if posts := {post.body: post for post in found if post}:
+                self.engine = engine
+                return list(posts.values())
+        return None
+
+    def _post(self, rules: dict[str, Rules], element: Element) -> LabelledPost | None:
+        bodies, stamp = rules["body"].first(element), rules["date"].stamp(element)
+        if not bodies:
+            return None
+        shape = stamp and find_date(stamp.text, self.language)
+        days = set(shape.days.values()) if shape and shape.days else set()
+        dated = next(iter(rules["date"].first(element)), None)
+        return LabelledPost(bodies[0], rules["author"].value(element), days, dated)
+
+    def _by_bodies(self) -> list[LabelledPost] | None:
+        if "posts" not in self.expected:
+            return None
+        for name, rule in _LABELS["bodies"].items():
+            is_engine = name in _LABELS["engines"]
+            if (is_engine or name in self.name) and (bodies := Rules(rule).first(self.root)):
+                self.engine = name
+                return list(_matched(bodies, list(self.expected["posts"])))
+        return None
+
+
+def squeezed(text: str | None) -> str:
+    return "".join((text or "").split()).casefold()
+
+
+def _matched(bodies: list[Element], labels: list[dict[str, Any]]) -> Iterator[LabelledPost]:
+    for body in bodies:
+        text = squeezed(words_of(body))
+        label = next((one for one in labels if squeezed(one.get("text_has") or "\0") in text), {})
+        if label:
+            labels.remove(label)
+        day = (label.get("day") or label.get("displayed") or "")[:10]
+        yield LabelledPost(body, label.get("author"), {date.fromisoformat(day)} if day else set())
+
+
+def training_pages(folder: Path) -> Iterator[TrainingPage]:
+    """Yield the pages of a folder laid out as ../shared/pages, ../shared/mirrors or WCXB is."""
+    if (folder / "manifest.jsonl").exists():
+        yield from _listed_pages(folder)
+    for board in sorted(folder.glob("*/pages.tar.xz")):
+        yield from _board_pages(board.parent)
+    for file in sorted(folder.glob("ground-truth/*.json")):
+        label = json.loads(file.read_bytes())
+        text = decode((folder / "html" / f"{file.stem}.html").read_bytes(), "utf-8")
+        url = label.get("url") or ""
+        yield TrainingPage(file.stem, _site(url) or file.stem, text, url, label["ground_truth"])
+
+
+def _site(url: str) -> str:
+    """Return a host's registered name, so that the same site matches across data sets."""
+    labels = (urlsplit(url).hostname or "").split(".")
+    has_long_suffix = len(labels) > 2 and labels[-2] in ("co", "com", "org")
+    return ".".join(labels[-3 if has_long_suffix else -2 :])
+
+
+def _listed_pages(folder: Path) -> Iterator[TrainingPage]:
+    for row in map(json.loads, (folder / "manifest.jsonl").read_bytes().splitlines()):
+        # Profiles and reviews can hold what is as good as a post, so they are no counterexample.
+        if "engine" in row and row["kind"] not in ("reviews", "profile"):
+            text = decode((folder / row["file"]).read_bytes(), row["encoding"])
+            site, expected = _site(f"//{row['site']}"), row.get("expect", {})
+            is_thread = row["kind"] == "thread"
+            yield TrainingPage(row["file"], site, text, row.get("url", ""), expected, is_thread)
+
+
+def _board_pages(folder: Path) -> Iterator[TrainingPage]:
+    posts: dict[str, list[dict[str, Any]]] = {}
+    for post in map(
+        json.loads, lzma.decompress((folder / "truth.jsonl.xz").read_bytes()).splitlines()
+    ):
+        posts.setdefault(f"mirror/{post['file']}", []).append(post)
+    wanted = sorted(posts)[:: len(posts) // _PAGES_OF_A_BOARD + 1]
+    with tarfile.open(folder / "pages.tar.xz") as archive:
+        for member in archive:
+            if member.name in wanted and (file := archive.extractfile(member)):
+                text, expected = decode(file.read(), None), {"posts": posts[member.name]}
+                yield TrainingPage(f"{folder.name}/{member.name}", folder.name, text, "", expected)
