@@ -101,6 +101,7 @@ def _post(thread_id: str, post: PagePost, position: int, is_opening: bool, page_
         date_text=created.text if created else None,
         date_precision=created.precision if created else "second",
         meta=post.meta,
+        zone_error_hours=created.zone_error_hours if created else 0,
     )
 
 

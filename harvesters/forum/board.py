@@ -56,7 +56,7 @@ class Board(ABC):
         self, settings: ForumSettings, selection: Selection, ctx: Context, readers: ReaderCache
     ) -> None:
         self.settings = settings
-        self.selection = selection
+        self.given_selection = selection
         self.http = ctx.http
         self.state = ctx.state
         self.knowledge = ctx.knowledge
@@ -90,6 +90,11 @@ class Board(ABC):
         if self._reader is None:
             self._reader = self._readers.load(self.knowledge)
         return self._reader
+
+    @property
+    def selection(self) -> Selection:
+        """The selection, widened by as much as the board's time zone is in doubt."""
+        return self.given_selection.widened(self.reader.dates.margin_hours)
 
     @property
     def options(self) -> ListingOptions:

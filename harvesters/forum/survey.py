@@ -280,6 +280,6 @@ def problems(board: Board) -> Iterator[tuple[str, Problem]]:
 
 
 def _selection_digest(board: Board) -> int:
-    selection = board.selection
+    selection = board.given_selection
     parts = (selection.mode, selection.window.start, selection.window.end, selection.horizon)
     return zlib.crc32(" ".join(map(str, parts)).encode())
