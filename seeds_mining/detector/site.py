@@ -1,5 +1,6 @@
 """Visits a site: its home page, then the most promising links, one request a task."""
 
+import math
 import re
 import time
 from collections.abc import Iterable, Iterator
@@ -22,16 +23,16 @@ from seeds_mining.miner import Miner, MinerSettings, is_html
 from slicecore.adapter import Context, Output, Task, TaskArgs
 from slicecore.errors import Missed
 from slicecore.http.client import Client
-from slicecore.http.live import PRIVATE
+from slicecore.http.live import OWN_FAULT, PRIVATE, SILENCES
 from slicecore.http.messages import Request, Response
 from slicecore.limits import TooLarge
-from slicecore.records import Reason, Seed
+from slicecore.records import Gap, Reason, Seed
 from slicecore.urls import absolute, host_of, url_key
 
 DETECT = "detect"
 MOST_REQUESTS = 5
 _SECONDS_BEFORE_SECOND_TRY = 1.0
-_REFUSING_STATUSES = {401, 403, 407, 408, 429, 451, 503}
+_REFUSING_STATUSES = {401, 403, 408, 429, 451, 503}
 
 
 class Verdict(StrEnum):
@@ -103,6 +104,7 @@ class Detector(Miner[DetectSettings]):
     def __init__(self, settings: DetectSettings, visits: Iterable[SiteVisit]) -> None:
         super().__init__(settings)
         self._visits = visits
+        self._last_answer = -math.inf
 
     def first_tasks(self) -> Iterator[Task]:
         return (visit.task(visit.site) for visit in self._visits)
@@ -110,13 +112,27 @@ class Detector(Miner[DetectSettings]):
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
         visit = task.args_as(SiteVisit)
         try:
-            following = self._read(visit, _fetch(ctx.http, visit))
+            response = _fetch(ctx.http, visit)
+            self._last_answer = time.monotonic()
+            following = self._read(visit, response)
         except Missed as missed:
+            self._rule_out_own_fault(visit, missed.gap)
             following = self._failed(visit, missed)
         if following and visit.requests < MOST_REQUESTS and visit.step < 2 * MOST_REQUESTS:
             yield following
         else:
             yield self._verdict(visit)
+
+    def _rule_out_own_fault(self, visit: SiteVisit, gap: Gap) -> None:
+        """Raise `Missed`, so that the site keeps its state, unless the failure is the site's."""
+        if OWN_FAULT in gap.detail or gap.detail == "HTTP 407":
+            raise Missed(gap.reason, gap.url, gap.detail)
+        is_silent = any(words in gap.detail for words in SILENCES)
+        if not is_silent or visit.best or visit.had_second_try:
+            return
+        if time.monotonic() - self._last_answer > self.settings.timeout:
+            detail = f"{gap.detail}, and no other site has answered lately: is this machine online?"
+            raise Missed(gap.reason, gap.url, detail)
 
     def _read(self, visit: SiteVisit, response: Response) -> Task | None:
         """Judge a response. Return the next task, or None if the verdict is due."""

@@ -3,8 +3,9 @@
 import base64
 import re
 from contextlib import suppress
+from operator import itemgetter
 from posixpath import normpath
-from urllib.parse import unquote, unquote_plus, unquote_to_bytes
+from urllib.parse import unquote
 
 _URL = re.compile(
     r"[Hh][Tt][Tt][Pp][Ss]?://(?:[^/?#@]*+@)?+(?:[Ww]{3}\d*+\.)?([^/?#\s]++)([^?#]*+)\??([^#]*+)"
@@ -21,6 +22,10 @@ _NOISE = re.compile(
     r"utm_|(?:fbclid|gclid|mc_[ce]id|phpsessid|jsessionid)=|(?:s|sid)=[0-9a-f]{32}$|$",
     re.IGNORECASE,
 )
+# Escapes that must stay, because the bare character would divide the address differently.
+_PATH_DELIMITER = re.compile(r"%(2[35F]|3[BF])", re.IGNORECASE)
+_QUERY_DELIMITER = re.compile(r"%(2[356])", re.IGNORECASE)
+_PARAMETER_BREAK = re.compile(r"&|;(?=[\w.-]+=|$)")
 _ESCAPE = re.compile(r"(?:\\|%5[Cc])([_*~()\[\]#!&.+`-])")
 _DISQUS = re.compile(r"https?://(?:redirect\.disqus\.com|disq\.us)/url\?(?:.*?&)?url=([^&]+)")
 _PREFIXED = re.compile(
@@ -65,7 +70,9 @@ def link_key(url: str) -> str | None:
     if "%" in path or "/." in path or ";" in path or path.endswith(_INDEX_PAGES):
         path = _odd_path(path)
     key = host.lower() + path.rstrip("/")
-    return key + _query(query) if query else key
+    params = _query(query) if query else ""
+    route = _route(found[2], url[found.end() + 1 :]) if found.end() < len(url) else ""
+    return f"{key}?{params}{route}" if params or route else key
 
 
 def without_noise(url: str) -> str:
@@ -108,13 +115,40 @@ def _odd_host(host: str) -> str:
 
 def _odd_path(path: str) -> str:
     path = re.sub(r"(?i);jsessionid=[^/]*", "", path) if ";" in path else path
-    path = unquote_to_bytes(path.encode(errors="replace")).decode(errors="backslashreplace")
+    path = _unescaped(path, _PATH_DELIMITER)
     path = normpath(path) if "/." in path else path
     return path.rpartition("/")[0] if path.endswith(_INDEX_PAGES) else path
 
 
 def _query(query: str) -> str:
-    params = [param for param in query.replace(";", "&").split("&") if not _NOISE.match(param)]
+    """Sort the parameters by name. Those of one name keep their order, which can matter."""
+    params = [
+        each.partition("=") for each in _PARAMETER_BREAK.split(query) if not _NOISE.match(each)
+    ]
     if "%" in query or "+" in query:
-        params = [unquote_plus(param, errors="backslashreplace") for param in params]
-    return "?" + "&".join(sorted(params)) if params else ""
+        params = [
+            (_plain(name).replace("=", "%3D"), sign, _plain(value)) for name, sign, value in params
+        ]
+    return "&".join(map("".join, sorted(params, key=itemgetter(0))))
+
+
+def _plain(text: str) -> str:
+    return _unescaped(text.replace("+", " "), _QUERY_DELIMITER)
+
+
+def _unescaped(text: str, delimiter: re.Pattern[str]) -> str:
+    protected = delimiter.sub(lambda escape: f"%25{escape[1].upper()}", text)
+    return unquote(protected, errors="backslashreplace")
+
+
+def _route(path: str, fragment: str) -> str:
+    """Return a fragment that names a page, as in `#!/name/status/1`, and not a place in one."""
+    fragment = unquote(fragment)
+    is_application = not path or path.endswith("/")
+    names_page = (
+        fragment.startswith(("!", "/"))
+        or (is_application and "/" in fragment)
+        or (not path.strip("/") and "=" in fragment and not _NOISE.match(fragment))
+    )
+    route = fragment.strip("!/")
+    return f"#{route}" if names_page and route else ""

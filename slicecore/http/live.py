@@ -1,8 +1,10 @@
 """Sends one source's requests over the network, with its cookies, identity and limits."""
 
+import errno
 import re
 import socket
 import ssl
+import sys
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -34,7 +36,12 @@ _BODY_IN_MEMORY = 256 << 10
 _RESOLVING_PROXIES = ("socks5h:", "socks4a:")  # Chosen so that no name is looked up here.
 PRIVATE = "private address"
 BAD_CERTIFICATE = "untrusted certificate"
-UNRESOLVED = "the host name does not resolve"
+OWN_FAULT = "the fault is on this side"
+_LOCAL_ERRORS = {errno.ENETDOWN, errno.ENETUNREACH, errno.EMFILE, errno.ENFILE, errno.ENOBUFS}
+_UNRESOLVED = "the host name does not resolve"
+_NO_LOOKUP = f"{_UNRESOLVED} just now"
+# The details of failures that look the same whether the site or our own network is down.
+SILENCES = (_NO_LOOKUP, "timed out", "no whole reply", "No route to host")
 
 
 class Dropped(Unavailable):
@@ -184,6 +191,13 @@ def _malformed(url: str) -> Missed:
     return Missed(Reason.BAD_INPUT, url, "malformed address", retry=False)
 
 
+def _is_proxy_down(error: BaseException, cause: BaseException) -> bool:
+    """A proxy that is up reports a site's failure in words, with no error of the system."""
+    is_system_error = isinstance(cause, TimeoutError) or getattr(cause, "errno", None) is not None
+    is_proxied = isinstance(error, requests.exceptions.ProxyError) or "SOCKS" in repr(error)
+    return is_proxied and is_system_error
+
+
 def _explain(url: str, error: BaseException) -> Unavailable | Missed:
     cause = error
     while deeper := cause.__cause__ or cause.__context__:
@@ -191,10 +205,16 @@ def _explain(url: str, error: BaseException) -> Unavailable | Missed:
     if isinstance(cause, ssl.SSLCertVerificationError):
         advice = "if you trust it, name its certificate in REQUESTS_CA_BUNDLE"
         return Missed(BAD_CERTIFICATE, url, f"{cause.verify_message.rstrip('.')}: {advice}")
+    if isinstance(cause, OSError) and cause.errno in _LOCAL_ERRORS:
+        return Unavailable(url, f"{OWN_FAULT}: {cause.strerror}")
+    if _is_proxy_down(error, cause):
+        return Unavailable(url, f"{OWN_FAULT}: the proxy cannot be reached")
     if isinstance(cause, ConnectionResetError | BrokenPipeError):
         return Dropped(url, "the server dropped the connection")
     if isinstance(cause, socket.gaierror):
-        return Unavailable(url, UNRESOLVED)
+        # Only Linux tells a name that does not exist from a name server that is out of reach.
+        is_denied = sys.platform == "linux" and cause.errno != socket.EAI_AGAIN
+        return Unavailable(url, _UNRESOLVED if is_denied else _NO_LOOKUP)
     if isinstance(cause, TimeoutError):
         return Unavailable(url, "timed out")
     words = cause.strerror if isinstance(cause, OSError) else None

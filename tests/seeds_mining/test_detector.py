@@ -104,6 +104,30 @@ def test_sites_without_a_forum(answers, state, db, monkeypatch):
     assert detected(pages(answers), db)[0].state == state
 
 
+@pytest.mark.parametrize("fault", ["proxy", "name server"])
+def test_our_own_outage_gives_no_verdict(fault, db, tmp_path, monkeypatch):
+    def no_name_server(*_, **__):
+        raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
+
+    with serve(SimBoard(generate(5))) as server, socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        config = tmp_path / "net.yaml"
+        config.write_text(f"proxy: http://127.0.0.1:{unlistening.getsockname()[1]}")
+        (tmp_path / "list.txt").write_text(f"http://board.test:{server.server_port}/")
+        seeds.import_list(tmp_path / "list.txt", db=db)
+
+        def states(**options):
+            found = seeds.detect(db=db, delay=0, allow_private="127.0.0.1", **options)
+            return [each.state for each in found.sites]
+
+        stub_resolver(monkeypatch, {"board.test": "127.0.0.1"})
+        with monkeypatch.context() as outage:
+            if fault == "name server":
+                outage.setattr(socket, "getaddrinfo", no_name_server)
+            assert states(**{"config": config} if fault == "proxy" else {}) == ["unchecked"]
+        assert states() == ["forum"]
+
+
 def test_mined_sites_are_guarded_checked_once_and_recorded_dead(db, tmp_path, monkeypatch):
     stub_resolver(monkeypatch, {"inside.test": "127.0.0.1"})
     with serve(SimBoard(generate(5))) as server, socket.socket() as unlistening:

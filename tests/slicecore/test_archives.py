@@ -140,6 +140,10 @@ def test_keys_join_spellings_and_keep_pages_apart():
         "http://a.example/abc?p=1",
         "http://a.example/%E9",
         "http://a.example/%E8",
+        *(f"http://a.example/{end}" for end in ("", "#!/one", "#!/two", "#/three", "#q=four")),
+        *(f"http://a.example/x{end}" for end in ("/y", "%2Fy", "%252Fy", "?y", "%3Fy", "#!y")),
+        *(f"http://a.example/?q=a{end}" for end in ("&b", "%26b", ";b", "%2526b", "+b", "%2Bb")),
+        *(f"http://a.example/?{query}" for query in ("a=1&a=2", "a=2&a=1", "a=1", "a%3D1")),
     ]
     assert len(set(map(link_key, apart))) == len(apart)
     assert not any(map(link_key, ["http://a.example:x/", "http://", "http://[bad/", "mailto:a@b"]))
