@@ -70,7 +70,7 @@ class StoredThread:
     posts: Sequence[StoredPost]
 
 
-class Place(NamedTuple):
+class TreePosition(NamedTuple):
     """Where a post stands in its thread, and how many characters it has."""
 
     id: str
@@ -83,7 +83,7 @@ class LazyPosts(Sequence[StoredPost]):
     """The posts of a long thread. Only their places are held, and `load` reads them on demand."""
 
     def __init__(
-        self, places: list[Place], load: Callable[[list[Place]], list[StoredPost]]
+        self, places: list[TreePosition], load: Callable[[list[TreePosition]], list[StoredPost]]
     ) -> None:
         self.places = places
         self.load = load

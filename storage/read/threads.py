@@ -15,9 +15,9 @@ from storage.read.stored import (
     Archived,
     LazyPosts,
     Link,
-    Place,
     StoredPost,
     StoredThread,
+    TreePosition,
 )
 from storage.read.taken_down import opening_is_deleted, withheld
 from storage.schema import all_posts, archive_links, forums, links, posts, threads
@@ -127,12 +127,14 @@ def _long_thread(database: Database, page: list[Any], scope: Scope) -> Iterator[
     query = sa.select(*_PLACE_COLUMNS, post_length(posts).label("length"))
     query = query.where(_post.source == row.source, _post.thread_id == row.id)
     placed = _placed(database.rows(query), scope)
-    places = [Place(post.id, at, depth, post.length) for post, at, depth in placed]
+    places = [TreePosition(post.id, at, depth, post.length) for post, at, depth in placed]
     lazy = LazyPosts(places, partial(_load, database, row.source, row.id))
     yield _thread(row, _Links(database, row.source, [row.id], [""]), lazy)
 
 
-def _load(database: Database, source: str, thread_id: str, places: list[Place]) -> list[StoredPost]:
+def _load(
+    database: Database, source: str, thread_id: str, places: list[TreePosition]
+) -> list[StoredPost]:
     ids = [place.id for place in places]
     linked = _Links(database, source, [thread_id], ids)
     found = {post.id: post for post in _posts(database, source, _post.id.in_(ids), linked)}
