@@ -1,4 +1,4 @@
-"""Pages that wget, HTTrack or a browser saved as files of their own."""
+"""Pages that a mirroring tool, a browser or a script saved as files of their own."""
 
 import html
 import os
@@ -10,13 +10,29 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from slicecore.urls import site_of
+from slicecore.archives.capture import from_stamp
+from slicecore.files import READ_ERRORS, unpacked
+from slicecore.urls import absolute, site_of
 
-_HEAD = 1 << 13
+_HEAD = 1 << 15
 _MARKUP = re.compile(rb"<(!doctype html|html|head|body)\b", re.IGNORECASE)
+_FRAGMENT = re.compile(
+    rb"(\xef\xbb\xbf)?\s*<(div|table|article|section|meta|title|h1|p|ul)\b", re.I
+)
 _HTTRACK = re.compile(rb"<!-- Mirrored from (\S+) by HTTrack[^>]*?(?:\], ([^>]+ GMT))? -->")
-_BROWSER = re.compile(rb"<!-- saved from url=\(\d+\)(http\S+) -->")
+# The comments of browsers and of SingleFile.
+_BROWSER = re.compile(rb"(?:<!-- saved from url=\(\d+\)|saved with SingleFile\s+url: )(http\S+)")
+_WAYBACK = re.compile(rb"""__wm\.wombat\(["'](http[^"']+)["'],\s*["'](\d{14})""")
+_REPLAY_PREFIX = re.compile(rb"(?:(?:https?:)?//web\.archive\.org)?/web/\d{14}(?:\w\w_)?/(?=http)")
+_TOOLBAR = (b"<!-- BEGIN WAYBACK TOOLBAR INSERT -->", b"<!-- END WAYBACK TOOLBAR INSERT -->")
+_CANONICAL = re.compile(
+    rb"""<(?:link|meta)\b(?=[^<>]{0,999}(?:rel|property)=["']?(?:canonical|og:url)\b)"""
+    rb"""[^<>]{0,999}?(?:href|content)=["'](http[^"'<>]+)""",
+    re.IGNORECASE,
+)
 _ADDED_ENDING = re.compile(r"(?:(?<=\.php)|(?<=\.asp)|(?<=\.aspx)|(?<=\.cgi))(\.\d+)?\.html$")
+# What tools write for the `?` that Windows forbids in a file's name.
+_QUESTION_MARK = re.compile(r"(\.\w{2,5})(?:@|%3[Ff]|[？﹖\uf03f]|_(?=\w+=))")
 _HREF = re.compile(rb"""(\bhref=["'])([^"'#:]{1,1000})(?=["'#])""", re.IGNORECASE)
 
 
@@ -27,33 +43,67 @@ class SavedPage(NamedTuple):
     time: float | None = None
 
 
+def content_of(path: Path, most_bytes: int) -> bytes:
+    """Return the start of a file. Some tools save a page compressed, as the server sent it."""
+    with unpacked(path) as (plain, _):
+        return plain.read(most_bytes)
+
+
+def head_of_page(path: Path) -> bytes | None:
+    """Return the start of an HTML page, or None for any other file."""
+    try:
+        head = content_of(path, _HEAD)
+    except READ_ERRORS:
+        with path.open("rb") as file:
+            head = file.read(_HEAD)
+    if _HTTRACK.search(head) or _BROWSER.search(head):
+        return head
+    is_page = _MARKUP.search(head, 0, _HEAD // 4) or _FRAGMENT.match(head)
+    return head if is_page and b"HTTrack Website Copier" not in head else None
+
+
 def saved_page(path: Path, folder: Path, board_url: str) -> SavedPage | None:
     """Return the address that a file was saved from, or None if it is not an HTML page."""
-    with path.open("rb") as file:
-        head = file.read(_HEAD)
-    scheme = urlsplit(board_url).scheme
+    head = head_of_page(path)
+    if head is None:
+        return None
+    if stated := stated_origin(head, urlsplit(board_url).scheme):
+        return stated
+    named, canonical = _address_by_name(path, folder, board_url), canonical_address(head)
+    if canonical and site_of(canonical) == site_of(board_url) and _is_renamed(named, canonical):
+        return SavedPage(canonical)
+    return SavedPage(named)
+
+
+def stated_origin(head: bytes, scheme: str) -> SavedPage | None:
+    """Return the address and time that the tool which saved a page wrote into it."""
+    if found := _WAYBACK.search(head):
+        time = from_stamp(found[2].decode())
+        return SavedPage(found[1].decode(errors="replace"), time.timestamp() if time else None)
     if found := _HTTRACK.search(head):
         return _httrack_page(found, scheme)
     if found := _BROWSER.search(head):
-        return SavedPage(found[1].decode(errors="replace"))
-    if not _MARKUP.search(head) or b"HTTrack Website Copier" in head:
+        return SavedPage(_REPLAY_PREFIX.sub(b"", found[1]).decode(errors="replace"))
+    return None
+
+
+def canonical_address(head: bytes) -> str | None:
+    """Return the address that a page gives as its own."""
+    found = _CANONICAL.search(head)
+    if found is None:
         return None
-    return SavedPage(_wget_address(path, folder, board_url))
-
-
-def _httrack_page(comment: re.Match[bytes], scheme: str) -> SavedPage:
-    address, date = (group.decode(errors="replace") for group in comment.groups(b""))
-    if not re.match("https?://", address):
-        address = f"{scheme}://{address}"
+    address = html.unescape(_REPLAY_PREFIX.sub(b"", found[1]).decode(errors="replace"))
     with suppress(ValueError):
-        return SavedPage(address, parsedate_to_datetime(date).timestamp())
-    return SavedPage(address)
+        return absolute("", address) if site_of(address) else None
+    return None
 
 
 def with_original_links(
     body: bytes, path: Path, url_of: Callable[[list[str]], list[str | None]]
 ) -> bytes:
     """Turn a mirror's links to files back into addresses, which `url_of` looks up."""
+    if b"web.archive.org" in body:
+        body = _without_wayback(body)
     keeps_queries = bool(_HTTRACK.search(body, 0, _HEAD))
     files = {}
     for _, href in set(_HREF.findall(body)):
@@ -69,8 +119,37 @@ def with_original_links(
     return _HREF.sub(restored, body)
 
 
-def _wget_address(path: Path, folder: Path, board_url: str) -> str:
-    """Undo wget's layout: host/path?query, with `+` and `@` for `:` and `?` on Windows."""
+def _without_wayback(body: bytes) -> bytes:
+    """Undo the Wayback Machine's changes, if it served the page. A post may just link to it."""
+    before, has_toolbar, rest = body.partition(_TOOLBAR[0])
+    if not has_toolbar and not _WAYBACK.search(body, 0, _HEAD):
+        return body
+    return _REPLAY_PREFIX.sub(b"", before + rest.rpartition(_TOOLBAR[1])[2])
+
+
+def _httrack_page(comment: re.Match[bytes], scheme: str) -> SavedPage:
+    address, date = (group.decode(errors="replace") for group in comment.groups(b""))
+    if not re.match("https?://", address):
+        address = f"{scheme}://{address}"
+    with suppress(ValueError):
+        return SavedPage(address, parsedate_to_datetime(date).timestamp())
+    return SavedPage(address)
+
+
+def _is_renamed(named: str, canonical: str) -> bool:
+    """Return whether a file's name has lost the address.
+
+    Otherwise the name is better, as many sites declare one address for all pages of a thread.
+    """
+    own, declared = urlsplit(named), urlsplit(canonical)
+    folder, _, script = unquote(declared.path).rstrip("/").rpartition("/")
+    if declared.query:
+        return not own.query and script not in own.path.removesuffix(".html").split("/")[:-1]
+    return not unquote(own.path).startswith(folder) or (not folder and script not in named)
+
+
+def _address_by_name(path: Path, folder: Path, board_url: str) -> str:
+    """Undo wget's layout: host/path?query, with `+` for the `:` of a port on Windows."""
     board, parts = urlsplit(board_url), path.parts
     site = site_of(board_url)
     hosts = [at for at, part in enumerate(parts[:-1]) if _site_named(part) == site]
@@ -78,9 +157,11 @@ def _wget_address(path: Path, folder: Path, board_url: str) -> str:
     board_folder = board.path[1 : board.path.rfind("/") + 1]
     if not hosts and not below.startswith(board_folder.partition("/")[0]):
         below = board_folder + below
-    name, _, query = re.sub(r"(\.\w{2,5})@", r"\1?", below, count=1).partition("?")
+    below = below.removesuffix(".gz").partition("#")[0]
+    name, _, query = _QUESTION_MARK.sub(r"\1?", below, count=1).partition("?")
     name = re.sub(r"(^|/)index\.html$", r"\1", _ADDED_ENDING.sub("", name))
-    query = unquote(query).removesuffix(".html") if "%2F" in query else query.removesuffix(".html")
+    query = unquote(query) if "%2F" in query or "%3D" in query else query
+    query = re.sub(r"(/index)?\.html$", "", query)
     return f"{board.scheme}://{board.netloc}/{name}" + (query and f"?{query}")
 
 

@@ -12,6 +12,7 @@ from slicecore.urls import url_key
 
 _PREFIX = "saved:"
 _LONGEST_ADDRESS = 600
+_MOST_IN_FILES = 200
 _NO_PAGES = ("image/", "video/", "audio/", "font/", "text/css", "javascript", "pdf", "zip", "json")
 
 
@@ -67,6 +68,8 @@ def worth_keeping(captures: list[Held]) -> list[Held]:
     """Thin out an address's captures to the first, the largest, the last and one a year."""
     if len(captures) == 1:
         return captures
+    if captures[0].where and len(captures) <= _MOST_IN_FILES:  # These cost no request to read.
+        return list({str(held.where): held for held in captures}.values())
     in_order = sorted(captures, key=lambda held: held.time)
     sizes = {held.digest: held.size for held in in_order if held.digest and held.size}
     in_order = [

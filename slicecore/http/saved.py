@@ -1,6 +1,7 @@
 """The user's archive files and saved folders. They are indexed once, and read in place."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -11,12 +12,12 @@ from uuid import NAMESPACE_URL, uuid5
 from slicecore.adapter import Checkpoint
 from slicecore.archives import files
 from slicecore.archives.capture import Tally
-from slicecore.archives.folders import saved_page, with_original_links
+from slicecore.archives.folders import content_of, saved_page, with_original_links
 from slicecore.archives.frames import FrameReader, Place
 from slicecore.archives.holdings import Held, Holdings, held_of
 from slicecore.archives.records import ArchiveRecord, read_records
 from slicecore.errors import Missed
-from slicecore.files import path_from, path_text
+from slicecore.files import READ_ERRORS, path_from, path_text
 from slicecore.http.messages import Response
 from slicecore.records import Gap, Note, Reason
 from slicecore.state import State
@@ -28,6 +29,9 @@ UNDATED = ("X-Threadslice-Capture-Time", "unknown")
 
 _BY_DIGEST = "digest:"
 _BY_FILE = "saved file:"
+_REPEATED = "repeated:"
+_OTHER_SITES = "other sites"
+_MOST_OTHER_SITES = 20
 _PER_COMMIT = 2000
 _FAR = 1 << 20
 _MOST_OPEN = 64
@@ -90,7 +94,21 @@ class SavedFiles:
         self._holdings.add(batch)
         if tally.damaged:
             detail = f"damaged records were skipped: {tally.damaged:,}, beside {tally.read:,} read"
+            if tally.first_damage is not None:
+                detail += f". The first is at byte {tally.first_damage:,}"
             yield Gap(Reason.BAD_INPUT, str(path), detail, retry=False)
+
+    def index_originals(self, paths: list[Path]) -> None:
+        """Find the captures of other sites that the site's revisit records repeat."""
+        wanted = {key.removeprefix(_REPEATED) for key, _ in self._state.scan(_REPEATED)}
+        for path in paths if wanted else ():
+            for record in files.records(path):
+                if record.kind == "response" and record.url[:600] in wanted:
+                    self._note_original(record, [path_text(path), record.part, *record.place])
+
+    def other_sites(self) -> Counter[str]:
+        """Count the saved pages that were left out, by the site that they came from."""
+        return Counter(self._state.get(_OTHER_SITES, {}))
 
     def index_pages(
         self, paths: list[Path], folder: Path, done: int
@@ -113,7 +131,7 @@ class SavedFiles:
         assert held.where, "it was indexed from a file"
         try:
             response = self._read_page(held) if len(held.where) == 2 else self._read_record(held)
-        except (OSError, KeyError):
+        except (*READ_ERRORS, KeyError):
             raise Missed(Reason.BAD_INPUT, held.where[0], _CHANGED) from None
         if len(response.body) > self._most_bytes:
             raise Missed(Reason.TOO_LARGE, held.url, "the capture passes max_reply_mb")
@@ -130,15 +148,25 @@ class SavedFiles:
         where = [path_text(path), record.part, *record.place]
         capture = record.capture()
         if record.kind == "revisit":
+            original = record.fields.get("warc-refers-to-target-uri", record.url).strip("<>")
+            if not self._is_ours(original):
+                self._state.set(_REPEATED + original[:600], True)
             held = held_of(capture._replace(status=None), where)
             return held._replace(status=capture.status or 200) if held else None
         if held := held_of(capture, where):
-            self._state.set(_BY_DIGEST + (held.digest or held.url[:600]), where)
+            self._note_original(record, where)
         return held
+
+    def _note_original(self, record: ArchiveRecord, where: list[Any]) -> None:
+        self._state.set(_BY_DIGEST + (record.capture().digest or record.url[:600]), where)
 
     def _page(self, path: Path, folder: Path) -> Held | None:
         page = saved_page(path, folder, self._site_url)
-        if page is None or not self._is_ours(page.url):
+        if page is None:
+            return None
+        if not self._is_ours(page.url):
+            sites = self.other_sites() + Counter(page.url.split("/")[2:3])
+            self._state.set(_OTHER_SITES, dict(sites.most_common(_MOST_OTHER_SITES)))
             return None
         self._state.set(_BY_FILE + path_text(path), page.url)
         stat, where = path.stat(), [path_text(path), page.time is None]
@@ -149,12 +177,11 @@ class SavedFiles:
         path, indexed = self._files.find(file), path_from(file)
         if path != indexed and path.stat().st_size != held.size:
             raise Missed(Reason.BAD_INPUT, file, _CHANGED)
-        with path.open("rb") as saved:
-            body = saved.read(self._most_bytes + 1)
+        body = content_of(path, self._most_bytes + 1)
         if len(body) <= self._most_bytes:
             body = with_original_links(body, indexed, self._urls_of)
         headers = [("Content-Type", "text/html"), *[UNDATED] * is_undated]
-        response_id = str(uuid5(NAMESPACE_URL, f"{held.url} {held.time}"))
+        response_id = str(uuid5(NAMESPACE_URL, f"{held.url} {held.time} {held.size}"))
         return Response(held.url, 200, headers, body, from_epoch(held.time), response_id, (file, 0))
 
     def _urls_of(self, paths: list[str]) -> list[str | None]:

@@ -50,6 +50,7 @@ class Archive:
         self.is_remote = isinstance(source, Wayback)
         self.host = source.host if isinstance(source, Wayback) else LOCAL
         self.catalogue = CaptureCatalogue(ctx.state)
+        self.passed_over: list[FetchedPage] = []  # The other captures that `best` last read.
         self._ctx = ctx
         self._window = window
 
@@ -72,10 +73,10 @@ class Archive:
         redirects: int = 0,
     ) -> FetchedPage:
         """Return the capture that holds most, or the one that is `near` a time."""
-        best: FetchedPage | None = None
+        read: list[FetchedPage] = []
         faults: list[Missed | Unavailable] = []
         untried = self._in_order(captures, near)
-        for _ in range(_MOST_TRIES):
+        for _ in range(_MOST_TRIES if self.is_remote else len(untried)):
             if not untried:
                 break
             capture = untried.pop(0)
@@ -86,27 +87,32 @@ class Archive:
                 if isinstance(fault, Unavailable) and (fault.wait or len(faults) > 1):
                     raise
                 continue
-            best = max(best or fetched, fetched, key=_merit)
-            if _is_full(best.page):
-                return self._keep(best)
+            read.append(fetched)
+            reads_all = fetched.page.kind == Kind.THREAD and not self.is_remote
+            if not reads_all and _is_full(max(read, key=_merit).page):
+                return self._choose(read)
             untried = self._may_hold_more(untried, capture, fetched.page)
         for outage in faults:
             if outage.gap.reason == Reason.UNAVAILABLE:
                 raise outage  # The capture that could not be had may be the best.
-        if best is None:
+        if not read:
             raise _why_missing(url, captures, faults)
-        return self._keep(best)
+        return self._choose(read)
 
-    def _keep(self, chosen: FetchedPage) -> FetchedPage:
-        """Have the task capture the chosen response, even if it came from a file."""
+    def keep(self, response: Response) -> None:
+        """Have the task capture a response, even if it came from a file."""
         responses = self._ctx.http.replies
-        if all(response.id != chosen.response.id for response in responses):
-            responses.append(chosen.response)
-        return chosen
+        if all(kept.id != response.id for kept in responses):
+            responses.append(response)
+
+    def _choose(self, read: list[FetchedPage]) -> FetchedPage:
+        best, *self.passed_over = sorted(read, key=_merit, reverse=True)
+        self.keep(best.response)
+        return best
 
     def _try(self, capture: Held, parse: Parse, redirects: int) -> FetchedPage:
-        response = self._response(capture)
-        target = absolute(response.url, response.header("Location"))
+        response = self.response(capture)
+        target = absolute(response.url, response.location)
         if target and 300 <= response.status < 400:
             if redirects >= _MOST_REDIRECTS or self._is_same_page(target, response.url):
                 detail = "only a redirect was captured"
@@ -121,7 +127,8 @@ class Archive:
         self._note_alive(capture.time)
         return FetchedPage(page, response, now.timestamp() if now else None)
 
-    def _response(self, capture: Held) -> Response:
+    def response(self, capture: Held) -> Response:
+        """Return a capture as it is, unparsed."""
         if isinstance(self.source, SavedFiles):
             return self.source.read(capture)
         try:

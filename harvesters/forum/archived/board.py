@@ -10,12 +10,17 @@ from harvesters.forum.knowledge import ReaderCache, record_promises
 from harvesters.forum.settings import ForumSettings
 from indexwalk.extract.engine import path_id
 from indexwalk.page import Kind
+from indexwalk.urls.pages import PageKey
 from slicecore.adapter import Context
 from slicecore.archives.holdings import Held
 from slicecore.archives.remote import Wayback
 from slicecore.errors import Missed
 from slicecore.http.saved import SavedFiles
+from slicecore.records import Reason
 from slicecore.window import Selection
+
+# The state key of the address of a saved page that lists the forums.
+ENTRY_PAGE = "entry page"
 
 
 class SavedBoard(Board):
@@ -54,6 +59,25 @@ class SavedBoard(Board):
         fetched = self.archive.best(url, captures, partial(self.parse, kind=kind))
         self._record_listing(fetched, url, is_walked=False)
         return fetched
+
+    def identify(self, captures: list[Held]) -> tuple[PageKey | None, bool]:
+        """Read a page to place it in the catalogue. Also return whether it has unplaced posts."""
+        try:
+            page = self.archive.best(captures[0].url, captures, self.parse).page
+        except Missed as missed:
+            return None, missed.gap.reason == Reason.TOO_LARGE
+        finally:
+            self.http.replies.clear()
+        key, usual, used = (
+            self.catalogue.key_by_content(page),
+            self.catalogue.engine,
+            self.reader.engine,
+        )
+        if page.kind == Kind.ENTRY:
+            self.state.set(ENTRY_PAGE, self.state.get(ENTRY_PAGE, page.url))
+        if key and usual and used and used.name != usual.name:  # Such as a text-only archive.
+            key = key._replace(view=used.name)
+        return key, key is None and page.kind == Kind.THREAD
 
     def can_get(self, url: str) -> bool:
         return self.archive.holds(url)

@@ -2,23 +2,28 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 from indexwalk.engine import Engine
-from indexwalk.page import Kind
+from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
 from indexwalk.urls.pages import PageKey, page_key, post_id_of
 from slicecore.archives.holdings import Held, Holdings, unpack
 from slicecore.state import State
+from slicecore.urls import url_key
 
 _UNMAPPED = "loose:"
 _PLACED = "placed:"
+_IDENTIFIED = "identified:"
 _READER = "catalogue"
 _ORDER = re.compile(r"(?:(?:sort\w*|order|direction|sk|sd|desc|asc)=\w*(?:&|$))+")
 _TAB = "\t"
+
+# Given an address's captures, returns their page's key, and whether it has posts but no key.
+Identify = Callable[[list[Held]], tuple[PageKey | None, bool]]
 
 
 class CapturedPage(NamedTuple):
@@ -43,20 +48,48 @@ class CaptureCatalogue:
         reader = self._state.load(_READER, BoardReader)
         return reader.engine if reader else None
 
-    def group(self, reader: BoardReader, root: str) -> Iterator[None]:
-        """Sort the addresses under `root` into pages. Yield after each, to allow a commit."""
+    def group(self, reader: BoardReader, root: str, identify: Identify | None) -> Iterator[None]:
+        """Sort the addresses under `root` into pages. Yield after each, to allow a commit.
+
+        `identify` reads a page whose address says nothing. A link to a post is left for the end,
+        since a mirror can have one for each post, and there it is read only once.
+        """
         self._state.save(_READER, reader)
         self.engine = reader.engine
         for address, captures in self.holdings.under(root):
             url, stored = captures[0].url, [list(capture) for capture in captures]
-            if key := self.key_of(url):
+            key, post_id = self.key_of(url), post_id_of(url)
+            is_unmapped = not key and any(capture.status == 200 for capture in captures)
+            if is_unmapped and identify and not post_id:
+                key, is_unmapped = identify(captures)
+                self._state.set(_IDENTIFIED + address, key and list(key))
+            if key:
                 self._state.set(_PLACED + _TAB.join([*key[:4], address]), stored)
-            elif any(capture.status == 200 for capture in captures):
-                self._state.set(f"{_UNMAPPED}{post_id_of(url) or ''}{_TAB}{address}", stored)
+            elif is_unmapped:
+                self._state.set(f"{_UNMAPPED}{post_id or ''}{_TAB}{address}", stored)
             yield
 
     def key_of(self, url: str) -> PageKey | None:
-        return page_key(self.engine, url) if self.engine else None
+        """Return which page an address stands for, by its form or else by the page saved there."""
+        if key := page_key(self.engine, url) if self.engine else None:
+            return key
+        stored = self._state.get(_IDENTIFIED + url_key(url))
+        return PageKey(Kind(stored[0]), *stored[1:]) if stored else None
+
+    def key_by_content(self, page: Page) -> PageKey | None:
+        """Return which page this is, by the id that it shows, its pager, and its own links."""
+        pager = page.pager
+        own = self.key_of(pager.template.url(pager.number)) if pager.template else None
+        first = self.key_of(pager.first_url) if pager.first_url else None
+        linked = next((key for key in (own, first) if key and key.kind == page.kind), None)
+        own_id = page.id or (linked.id if linked else None)
+        if own_id is None or page.kind not in (Kind.THREAD, Kind.INDEX):
+            return None
+        if pager.number == 1:
+            return PageKey(page.kind, own_id)
+        is_spelt = own and own.id == own_id and own.paging
+        paging = own.paging if own and is_spelt else f"{pager.number:09}"
+        return PageKey(page.kind, own_id, paging=paging, is_later_page=True)
 
     def captures_of(self, url: str) -> list[Held]:
         """Return the captures of this address's page, under any spelling."""

@@ -8,8 +8,8 @@ from posixpath import commonpath, dirname
 from urllib.parse import urljoin, urlsplit
 
 from harvesters.forum import listings
-from harvesters.forum.archived import scope, sweep
-from harvesters.forum.archived.board import SavedBoard
+from harvesters.forum.archived import recognised, scope, sweep
+from harvesters.forum.archived.board import ENTRY_PAGE, SavedBoard
 from harvesters.forum.tasks import IndexFile, IndexWayback, OpenForum, ReadThread, Start
 from indexwalk.extract.engine import ProfileEngine, path_id
 from indexwalk.page import Kind, Page, Row
@@ -17,13 +17,13 @@ from indexwalk.records import unread_parts
 from indexwalk.urls.places import guess_place
 from slicecore.adapter import Checkpoint, Output, Task
 from slicecore.archives import files
-from slicecore.archives.folders import saved_page
+from slicecore.archives.folders import head_of_page
 from slicecore.archives.holdings import held_of
 from slicecore.archives.remote import Wayback
 from slicecore.errors import Missed
 from slicecore.files import fingerprint, path_from, path_text, walk
 from slicecore.http.saved import SavedFiles
-from slicecore.records import Gap, Reason
+from slicecore.records import Gap, Note, Reason
 from slicecore.urls import site_of
 
 IntakeTask = IndexFile | IndexWayback | Start
@@ -57,7 +57,7 @@ def run(board: SavedBoard, args: IntakeTask, checkpoint: object) -> Iterator[Out
         case IndexWayback():
             return _index_wayback(board, args)
         case Start():
-            return _start(board)
+            return _start(board, checkpoint)
 
 
 def _index_files(board: SavedBoard, path: Path, checkpoint: object) -> Iterator[Output]:
@@ -72,7 +72,7 @@ def _index_files(board: SavedBoard, path: Path, checkpoint: object) -> Iterator[
         yield from saved.index_pages(pages, path, done)
     elif files.format_of(path) in files.HOLD_PAGES:
         yield from saved.index_archive(path, checkpoint)
-    elif _is_page(path):
+    elif head_of_page(path):
         yield from saved.index_pages([path], path.parent, done)
     else:
         detail = "it is no WARC, ARC or WACZ file, and no saved page"
@@ -106,10 +106,19 @@ def folder_of(url: str) -> str:
     return urljoin(url, parts.path.rstrip("/") + "/" if is_folder else "./")
 
 
-def _start(board: SavedBoard) -> Iterator[Output]:
+def _start(board: SavedBoard, checkpoint: object) -> Iterator[Output]:
     """Learn the engine from some page, sort the captures by it, and begin the walk."""
     url = board.settings.url
     listed: str = board.state.get(_ROOT) or folder_of(url)
+    saved = board.archive.source
+    if isinstance(saved, SavedFiles) and not checkpoint:
+        saved.index_originals(_archives_among(board.settings.files))
+        yield from _other_sites(saved)
+    if reader := recognised.page_reader(board, listed):
+        board.state.set(_BEGUN, True)
+        done = checkpoint if isinstance(checkpoint, int) else 0
+        yield from recognised.read_all(board, listed, reader, done)
+        return
     own, gap = _own_page(board)
     sample = own or _any_page(board, listed) or _any_page(board, urljoin(url, "/"))
     root = _root(board, sample, listed) if sample else _root_without_pages(board, listed)
@@ -120,11 +129,20 @@ def _start(board: SavedBoard) -> Iterator[Output]:
         assert gap
         detail = f"{gap.detail}, and no page of a board is held beside it"
         raise Missed(gap.reason, url, detail, retry=False)
-    for count, _ in enumerate(board.catalogue.group(board.reader, root), 1):
+    identify = None if board.archive.is_remote else board.identify
+    for count, _ in enumerate(board.catalogue.group(board.reader, root, identify), 1):
         if count % _PER_COMMIT == 0:
             yield Checkpoint(count)
     board.state.set(_BEGUN, True)
+    if own is None and (entry := board.state.get(ENTRY_PAGE)) and url == listed:
+        own = board.fetch(entry).page
     yield from _begin_walk(board, own, gap)
+
+
+def _other_sites(saved: SavedFiles) -> Iterator[Note]:
+    if sites := saved.other_sites().most_common(3):
+        counts = ", ".join(f"{pages:,} of {site}" for site, pages in sites)
+        yield Note("other sites", f"Saved pages of other sites than `url` were left out: {counts}.")
 
 
 def _own_page(board: SavedBoard) -> tuple[Page | None, Gap | None]:
@@ -241,5 +259,6 @@ def _is_archive(path: Path) -> bool:
     return "?" not in path.name and bool(_ARCHIVE_ENDINGS & {s.lower() for s in path.suffixes[-2:]})
 
 
-def _is_page(path: Path) -> bool:
-    return saved_page(path, path.parent, "http://unknown.invalid/") is not None
+def _archives_among(given: list[Path]) -> list[Path]:
+    named = (path for path in walk(given) if path in given or _is_archive(path))
+    return [path for path in named if files.format_of(path) in files.HOLD_PAGES]

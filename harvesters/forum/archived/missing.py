@@ -15,8 +15,10 @@ from harvesters.forum.archived.progress import (
 )
 from harvesters.forum.tasks import ReportMissing
 from indexwalk.dates.stamp import ORDER_TOLERANCE
-from slicecore.records import Gap, Reason
+from slicecore.records import Check, Gap, Reason
 from slicecore.window import END, from_epoch, iso
+
+_CHECK = "replies in thread"
 
 
 def report(board: SavedBoard, args: ReportMissing) -> Iterator[Gap]:
@@ -27,6 +29,21 @@ def report(board: SavedBoard, args: ReportMissing) -> Iterator[Gap]:
         yield Gap(Reason.UNAVAILABLE, args.url, detail)
     else:
         yield from gaps
+
+
+def check_of(board: SavedBoard, progress: ThreadProgress, gaps: list[Gap]) -> Iterator[Check]:
+    """Compare a wanted thread with its row, if all its pages were to be read."""
+    thread_id = progress.args.thread
+    is_read_whole = len(progress.pages) == progress.last_page
+    if not progress.may_be_wanted(board.selection) or not (gaps or is_read_whole):
+        return
+    listed = board.evidence.thread(thread_id)
+    if listed is None or listed.replies is None:
+        yield Check(_CHECK, None, detail="no saved listing counts them", subject=thread_id)
+        return
+    found = max(progress.posts - 1, 0)
+    passed = not gaps or found >= listed.replies
+    yield Check(_CHECK, passed, listed.replies, found, subject=thread_id)
 
 
 def gaps_of(board: SavedBoard, progress: ThreadProgress) -> list[Gap]:
@@ -91,7 +108,7 @@ def _short_pages(
 
 def _has_all_listed_posts(progress: ThreadProgress, listed: ThreadEvidence) -> bool:
     """Return whether a listing that is later than every post read promises no more posts."""
-    if listed.replies is None or progress.walk.posts <= listed.replies:
+    if listed.replies is None or progress.posts <= listed.replies:
         return False
     return all((page.last or 0) <= (listed.seen_at or 0) for page in progress.pages.values())
 
@@ -103,7 +120,7 @@ def _lost_posts(
     last = progress.pages.get(progress.last_page)
     if last is None or not _matters(board, progress, last.last, None):
         return None
-    posts = progress.walk.posts
+    posts = progress.posts
     if listed.replies is not None and len(progress.pages) == progress.last_page:
         if posts <= listed.replies:
             detail = f"a listing promised {listed.replies + 1} posts, and {posts} are held"

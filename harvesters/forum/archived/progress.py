@@ -11,6 +11,7 @@ from slicecore.window import Select, Selection, from_epoch
 
 # The prefix of state keys that mark unmapped captures which are still to be read.
 UNREAD_CAPTURE = "stray:"
+POST_READ = "post read:"
 PAGE_SIZE = "posts a page"
 _THREAD = "held thread:"
 
@@ -39,6 +40,12 @@ class ThreadProgress:
     last_page: int = 1
     problem: tuple[str, str] | None = None
     is_elsewhere: bool = False
+    distinct_posts: int = 0
+
+    @property
+    def posts(self) -> int:
+        """How many posts are held. A page's other captures can add to those of its best."""
+        return max(self.walk.posts, self.distinct_posts)
 
     def may_be_wanted(self, selection: Selection) -> bool:
         if self.is_elsewhere:
@@ -64,6 +71,11 @@ class ThreadProgress:
 
 def load_progress(board: Board, thread_id: str) -> ThreadProgress | None:
     return board.state.load(_THREAD + thread_id, ThreadProgress)
+
+
+def count_read(board: Board) -> int:
+    """Return how many threads have had a page read."""
+    return sum(bool(stored["pages"]) for _, stored in board.state.scan(_THREAD))
 
 
 def save_progress(board: Board, progress: ThreadProgress) -> None:

@@ -1,5 +1,6 @@
 """Reads the pages that an archive holds of a thread. Each page says itself which one it is."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ from harvesters.forum.archived.board import SavedBoard
 from harvesters.forum.archived.catalogue import CapturedPage
 from harvesters.forum.archived.progress import (
     PAGE_SIZE,
+    POST_READ,
     UNREAD_CAPTURE,
     PageSummary,
     ThreadProgress,
@@ -23,12 +25,12 @@ from indexwalk.dates.stamp import ORDER_TOLERANCE, Span
 from indexwalk.page import Kind, Page, PagePost
 from indexwalk.urls.pages import PageKey
 from indexwalk.walk.seek import PageTimes, Seek
-from slicecore.adapter import Checkpoint, Output, Task
+from slicecore.adapter import Checkpoint, Output
 from slicecore.archives.holdings import unpack
 from slicecore.errors import Missed
 from slicecore.records import Forum, Gap, Reason, Thread
+from slicecore.urls import url_key
 
-_POST_READ = "post read:"
 _MOST_OTHER_VIEWS = 30
 _SAME_VISIT_SECONDS = 600
 
@@ -51,9 +53,11 @@ def read_thread(board: SavedBoard, args: ReadThread, checkpoint: Any) -> Iterato
             if _next_index(board, progress, seek):
                 save_progress(board, progress)
                 yield Checkpoint([seek.ranges, [list(mark) for mark in seek.marks]])
-        for page in other_views[:_MOST_OTHER_VIEWS]:
-            if missing.gaps_of(board, progress):
+        for page in other_views[: _MOST_OTHER_VIEWS if board.archive.is_remote else None]:
+            if missing.gaps_of(board, progress) or not progress.pages:
                 yield from _read_page(board, args, progress, page, Seek(), 1)
+            elif not board.archive.is_remote and progress.may_be_wanted(board.selection):
+                yield from _read_other_view(board, progress, page)
     except _AmbiguousDates:
         save_progress(board, progress)
         yield board.task(replace(args, is_deferred=True), Phase.DEFERRED)
@@ -63,29 +67,33 @@ def read_thread(board: SavedBoard, args: ReadThread, checkpoint: Any) -> Iterato
 
 def read_unmapped(board: SavedBoard, args: ReadUnmapped) -> Iterator[Output]:
     """Read a capture whose address does not say which thread it shows."""
-    is_in_hand = args.post and board.state.get(_POST_READ + args.post)
+    is_in_hand = board.archive.is_remote and args.post and board.state.get(POST_READ + args.post)
     try:
         if not is_in_hand:
             fetched = board.fetch_best(unpack(board.state.get(args.loose)))
-            if fetched.page.kind == Kind.THREAD:
-                yield from _add_to_its_thread(board, fetched)
+            for each in [fetched, *board.archive.passed_over]:
+                if each.page.kind == Kind.THREAD:
+                    yield from _add_to_its_thread(board, each)
     except Missed as missed:
         if missed.gap.retry:
             raise
+        if missed.gap.reason == Reason.TOO_LARGE:
+            yield missed.gap
     board.state.set(UNREAD_CAPTURE + args.loose, None)
 
 
 def _add_to_its_thread(board: SavedBoard, fetched: FetchedPage) -> Iterator[Output]:
     """Store a page under the thread that it names, unless that thread is ruled out."""
     page = fetched.page
-    _note_posts(board, page)
     thread_id = _thread_id(board, page)
     if thread_id is None:
-        if any(post.created and post.created.utc in board.selection.window for post in page.posts):
+        times = [post.created and post.created.utc for post in _new_posts(board, page, mark=False)]
+        if any(time is None or time >= board.selection.window.start for time in times):
             yield Gap(Reason.NOT_UNDERSTOOD, page.url, "it does not name its thread", retry=False)
         return
     listed = board.evidence.thread(thread_id)
     if sweep.verdict(board, listed, list(board.catalogue.pages(Kind.THREAD, thread_id))) is False:
+        _new_posts(board, page)
         return
     args = ReadThread(page.url, thread_id)
     if listed:
@@ -97,9 +105,13 @@ def _add_to_its_thread(board: SavedBoard, fetched: FetchedPage) -> Iterator[Outp
 
 
 def _thread_id(board: SavedBoard, page: Page) -> str | None:
-    links = filter(None, [page.pager.first_url, page.pager.next_url()])
-    keys = filter(None, map(board.catalogue.key_of, links))
-    return page.id or next((key.id for key in keys), None)
+    """Where no page or address shows a thread's id, the address of its first page stands in."""
+    if key := board.catalogue.key_by_content(page):
+        return key.id
+    if any(board.catalogue.pages(Kind.THREAD)):
+        return None
+    first_url = records.first_page_url(page) if page.pager.number > 1 else None
+    return url_key(first_url or page.url).partition("/")[2].strip("/")
 
 
 def _captured_pages(board: SavedBoard, args: ReadThread) -> list[CapturedPage]:
@@ -141,7 +153,7 @@ def _read_page(
         if not captured.page_key.view:
             progress.problem = (missed.gap.reason, missed.gap.detail)
         return
-    page = fetched.page
+    page, others = fetched.page, board.archive.passed_over
     if records.has_unsettled_dates(page) and not args.is_deferred:
         raise _AmbiguousDates
     seek.note(index)
@@ -152,9 +164,26 @@ def _read_page(
     number = _page_number(progress, captured, page)
     if not _is_past_the_end(progress, fetched, number):
         yield from _add_page(board, progress, fetched, number)
+    for other in others:
+        if other.page.pager.number == page.pager.number or other.page.id != page.id:
+            yield from _add_further_posts(board, progress, other, number)
+        else:
+            yield from _add_page(board, progress, other, other.page.pager.number)
     summary = progress.pages.get(number)
     if summary and summary.first and summary.last:
         seek.note(index, PageTimes(index, summary.first, summary.last, summary.last))
+
+
+def _read_other_view(
+    board: SavedBoard, progress: ThreadProgress, captured: CapturedPage
+) -> Iterator[Output]:
+    """Nothing is known to be missing, yet a view that was saved at another time may add posts."""
+    try:
+        fetched = board.fetch_best(captured.captures, Kind.THREAD)
+    except Missed:
+        return
+    for each in [fetched, *board.archive.passed_over]:
+        yield from _add_further_posts(board, progress, each, each.page.pager.number)
 
 
 def _page_number(progress: ThreadProgress, captured: CapturedPage, page: Page) -> int:
@@ -178,11 +207,16 @@ def _add_page(
 ) -> Iterator[Output]:
     """Yield a page's records and add it to the thread's progress, unless a better one is there."""
     page, walk, args = fetched.page, progress.walk, progress.args
-    _note_posts(board, page)
+    known = progress.pages.get(number)
+    if known and (_is_superseded(fetched, known) or not _has_like_ids(progress, page)):
+        yield from _add_further_posts(board, progress, fetched, number)
+        return
+    progress.distinct_posts += len(_new_posts(board, page))
     if not progress.pages and not args.forum:
         yield from _check_forum(board, progress, page)
-    if progress.is_elsewhere or _is_superseded(fetched, progress.pages.get(number)):
+    if progress.is_elsewhere:
         return
+    board.archive.keep(fetched.response)
     for gap in records.unread_parts(page):
         yield replace(gap, retry=False)
     if page.pager.last > number:
@@ -198,6 +232,32 @@ def _add_page(
     yield from records.page_records(args.known_thread, page, fetched.response, placed, opening)
 
 
+def _add_further_posts(
+    board: SavedBoard, progress: ThreadProgress, fetched: FetchedPage, number: int
+) -> Iterator[Output]:
+    """Yield the posts that only this capture of a page holds, such as those deleted later."""
+    page, thread = fetched.page, progress.args.known_thread
+    if page.id not in (None, thread.id):
+        yield from _add_to_its_thread(board, fetched)
+        return
+    if progress.is_elsewhere or not _has_like_ids(progress, page):
+        return
+    new = {post.id for post in _new_posts(board, page)}
+    if new:
+        progress.distinct_posts += len(new)
+        places = enumerate(page.posts, (number - 1) * progress.walk.page_size)
+        placed = [(position, post) for position, post in places if post.id in new]
+        board.archive.keep(fetched.response)
+        yield from records.page_records(thread, page, fetched.response, placed, None)
+
+
+def _has_like_ids(progress: ThreadProgress, page: Page) -> bool:
+    """A view that shows no ids, as for print, has the same posts under ids of another form."""
+    known = [progress.walk.head_id or "", progress.walk.previous_end or ""]
+    forms = {re.sub(r"\d+", "0", post_id) for post_id in known}
+    return any(re.sub(r"\d+", "0", post.id) in forms for post in page.posts)
+
+
 def _summary(fetched: FetchedPage, number: int, posts: list[PagePost]) -> PageSummary:
     times = [post.created.utc.timestamp() for post in posts if post.created and post.created.utc]
     return PageSummary(
@@ -209,10 +269,8 @@ def _summary(fetched: FetchedPage, number: int, posts: list[PagePost]) -> PageSu
     )
 
 
-def _is_superseded(fetched: FetchedPage, known: PageSummary | None) -> bool:
+def _is_superseded(fetched: FetchedPage, known: PageSummary) -> bool:
     """Return whether another capture of this page, with as many posts, has been read."""
-    if known is None:
-        return False
     posts = len(fetched.page.posts)
     # A capture that is read again after an outage must yield its gaps again.
     is_same_capture = known.captured == fetched.served_at and known.posts == posts
@@ -243,15 +301,19 @@ def _thread_without_opening(
     return records.thread_records(thread, page, started_at)
 
 
-def _note_posts(board: SavedBoard, page: Page) -> None:
-    """Record a page's posts, so that no request is spent on a link to one of them."""
-    if board.archive.is_remote:
-        for post in page.posts:
-            board.state.set(_POST_READ + post.id, True)
+def _new_posts(board: SavedBoard, page: Page, mark: bool = True) -> list[PagePost]:
+    """Return the posts that no other page has shown, and by default mark them as read."""
+    known = board.state.get_many(POST_READ + post.id for post in page.posts)
+    new = [post for post in page.posts if POST_READ + post.id not in known]
+    for post in new if mark else ():
+        board.state.set(POST_READ + post.id, True)
+    return new
 
 
-def _finish(board: SavedBoard, progress: ThreadProgress) -> Iterator[Task]:
+def _finish(board: SavedBoard, progress: ThreadProgress) -> Iterator[Output]:
     save_progress(board, progress)
-    if missing.gaps_of(board, progress):
+    gaps = missing.gaps_of(board, progress)
+    yield from missing.check_of(board, progress, gaps)
+    if gaps:
         board.evidence.note_holes()
         yield ReportMissing(progress.args.thread, progress.args.url).task()

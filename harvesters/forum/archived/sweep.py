@@ -15,14 +15,14 @@ from harvesters.forum.archived.evidence import (
     is_wanted,
 )
 from harvesters.forum.archived.missing import day_of
-from harvesters.forum.archived.progress import UNREAD_CAPTURE, load_progress
+from harvesters.forum.archived.progress import UNREAD_CAPTURE, count_read, load_progress
 from harvesters.forum.tasks import ReadSavedListing, ReadThread, ReadUnmapped, Sweep
 from indexwalk.dates.stamp import Span, Stamp
 from indexwalk.extract.engine import ProfileEngine
 from indexwalk.page import Kind, Row
 from slicecore.adapter import Checkpoint, Output, Task
 from slicecore.errors import Missed
-from slicecore.records import Gap, Note, Reason
+from slicecore.records import Check, Gap, Note, Reason
 from slicecore.window import END
 
 _PER_COMMIT = 1000
@@ -114,13 +114,13 @@ def unread_listings(board: SavedBoard, plain: bool) -> Iterator[CapturedPage]:
 
 def _plain_listings(board: SavedBoard) -> Iterator[Output]:
     yield from _listing_gaps(board)
-    if board.evidence.has_holes or _listings_save_requests(board, plain=True):
+    is_needed = board.evidence.has_holes or not board.archive.is_remote
+    if is_needed or _listings_save_requests(board, plain=True):
         yield from _listing_tasks(board, plain=True)
 
 
 def _other_listings(board: SavedBoard) -> Iterator[Output]:
-    is_needed = board.evidence.has_holes and not board.archive.is_remote
-    if is_needed or _listings_save_requests(board, plain=False):
+    if not board.archive.is_remote or _listings_save_requests(board, plain=False):
         yield from _listing_tasks(board, plain=False)
 
 
@@ -215,7 +215,7 @@ def _unmapped_captures(board: SavedBoard) -> Iterator[Output]:
     """A link to a post may be the only capture of its page. Files are cheap, so all are read."""
     catalogue, is_remote = board.catalogue, board.archive.is_remote
     has_threads = any(catalogue.pages(Kind.THREAD))
-    if has_threads and not board.evidence.has_holes:
+    if is_remote and has_threads and not board.evidence.has_holes:
         return
     knows_addresses = has_threads or isinstance(catalogue.engine, ProfileEngine)
     left = 0
@@ -230,6 +230,15 @@ def _unmapped_captures(board: SavedBoard) -> Iterator[Output]:
     if left:
         words = f"{left:,} captured addresses name no forum, thread or post, and were not read."
         yield Note("other captures", words)
+
+
+def _check_holdings(board: SavedBoard) -> Iterator[Output]:
+    """An empty slice is right only if the archive shows threads, which are then of other times."""
+    threads = max(count_read(board), sum(1 for _ in board.evidence.thread_ids()))
+    yield Check("saved pages hold threads", threads > 0, found=threads)
+    if not threads:
+        detail = "no thread was found in its pages: see what `threadslice inspect` makes of one"
+        yield Gap(Reason.NOT_UNDERSTOOD, board.settings.url, detail, retry=False)
 
 
 def _row(thread_id: str, listed: ThreadEvidence, began_by: float) -> Row:
@@ -247,4 +256,5 @@ _STEPS = {
     "other listings": _other_listings,
     "threads": _threads,
     "loose": _unmapped_captures,
+    "check": _check_holdings,
 }
