@@ -38,6 +38,7 @@ class SavedThread(NamedTuple):
     thread: Thread
     records: list[Forum | Post | Author]
     post_count: int | None = None
+    has_next_page: bool = False
 
 
 # A blog's software can put its own head and theme around a forum.
@@ -60,6 +61,7 @@ PROBES = {
     "discourse": Probe(
         "harvesters.discourse:DiscourseAdapter",
         re.compile(rb"""content=["']Discourse[ "']|id=["']data-discourse-setup"""),
+        "harvesters.discourse.saved:read_page",
     ),
     "flarum": Probe(
         "harvesters.flarum:FlarumAdapter",

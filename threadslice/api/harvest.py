@@ -41,6 +41,7 @@ def harvest(
     timezone: str | None = None,
     engine: str | None = None,
     via: str | None = None,
+    url: str | None = None,
     thorough: bool | None = None,
     refresh: bool = False,
     update: bool = False,
@@ -48,7 +49,7 @@ def harvest(
 ) -> Status:
     """Harvest a window into a snapshot, or resume doing so, and return how its sources stand.
 
-    Targets are URLs or short names. With none, the sources of `config` are harvested. The other
+    Targets are URLs, names or paths. With none, the sources of `config` are harvested. The other
     arguments are the command's flags, and override the config; `start` and `end` are `--from`
     and `--to`. Raises `UsageError`, before anything is written, if one is wrong.
     """
@@ -73,6 +74,7 @@ def harvest(
         timezone=timezone,
         engine=engine,
         via=via,
+        url=url,
         thorough=thorough,
     )
     session = Session()

@@ -48,6 +48,7 @@ _JOB_OPTIONS = [
         multiple=True,
         help="A private range, address or host that links may lead to.",
     ),
+    click.option("--url", metavar="URL", help="A saved board's address, if its files lack it."),
     click.option("--timezone", metavar="ZONE", help="The zone of a board's displayed dates."),
     click.option("--engine", metavar="NAME", help="A board's software, if it is not recognised."),
     click.option("--via", metavar="ROUTE", help="live (default), wayback, or auto for either."),

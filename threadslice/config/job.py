@@ -11,6 +11,7 @@ from typing import Annotated, Any, TypedDict, TypeVar, Unpack
 
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
+from harvesters.kit.probes import PROBES
 from slicecore.errors import UsageError
 from slicecore.settings import Choice, LocalPath, Many, NetworkSettings, Settings, SourceSettings
 from slicecore.typed_dates import When, span_of
@@ -18,10 +19,11 @@ from slicecore.window import Select, Selection, Window
 from storage.database import is_url
 from threadslice.config.adapters import adapter_class, source_of_target
 from threadslice.config.file import read_config, with_variables
+from threadslice.config.file_targets import is_path, source_of_path
 
 DEFAULT_CONFIG = "config.yaml"
 DEFAULT_DB = "snapshot.db"
-_FORUM_FLAGS = ("timezone", "engine", "via")
+_FORUM_FLAGS = ("timezone", "engine", "via", "url")
 _WINDOW_KEYS = {"start": "from", "end": "to"}
 _Start = Annotated[datetime, BeforeValidator(lambda value: span_of(value)[0])]
 _End = Annotated[datetime, BeforeValidator(lambda value: span_of(value)[1])]
@@ -64,6 +66,7 @@ class JobFlags(TypedDict, total=False):
     timezone: str | None
     engine: str | None
     via: str | None
+    url: str | None
     thorough: bool | None
 
 
@@ -100,10 +103,11 @@ def load_job(
     selection = _selection(top, checker)
     listed = list(dict.fromkeys(targets)) or written_sources
     shared = network_keys(written)
-    entries = {
-        name: shared | entry | _source_flags(entry, flags)
-        for name, entry in _chosen(_by_name(listed, checker), only).items()
-    }
+    named = _by_name(listed, checker, given.get("url"), Path() if targets else checker.folder)
+    chosen = _chosen(named, only)
+    if "url" in flags and (len(chosen) > 1 or not any(e.get("files") for e in chosen.values())):
+        raise UsageError("--url is the address of a saved board: give it with one file or folder")
+    entries = {name: shared | entry | _source_flags(entry, flags) for name, entry in chosen.items()}
     db = top.db if is_url(top.db) or "db" in flags else str(checker.folder / top.db)
     sources = list(map(checker.source, entries.values()))
     return Job(selection, sources, entries, db, top.warc, top.warc_dir)
@@ -173,31 +177,42 @@ def _window(top: _TopSettings, checker: "_Checker") -> Window:
     return Window(start, end)
 
 
-def source_of(target: str) -> dict[str, Any]:
+def source_of(target: str, url: str | None = None, folder: Path = Path()) -> dict[str, Any]:
     """Return the config entry for a target that the user typed."""
     if Path(target).suffix.lower() in (".yaml", ".yml") and "://" not in target:
         raise UsageError(f"{target} looks like a config: pass it as --config {target}")
     try:
+        if is_path(target, folder):
+            return source_of_path((folder / Path(target).expanduser()).resolve(), url)
         return source_of_target(target.strip())
     except ValueError as error:
         raise UsageError(f"Target: {_first_message(error)}") from None
 
 
-def _by_name(listed: object, checker: "_Checker") -> dict[str, dict[str, Any]]:
+def _by_name(
+    listed: object, checker: "_Checker", url: str | None, folder: Path
+) -> dict[str, dict[str, Any]]:
     """Return the entry of each source. One that is listed as text is a target."""
     example = "- {name: board, type: forum, url: 'https://forum.example/'}"
     if not listed or not isinstance(listed, list):
         raise checker.error("sources", f"list at least one, such as {example}")
     entries = {}
     for number, item in enumerate(listed, 1):
-        entry = source_of(item) if isinstance(item, str) else item
+        entry = source_of(item, url, folder) if isinstance(item, str) else item
         name = entry.get("name") if isinstance(entry, dict) else None
         if not isinstance(name, str):
             raise checker.error(f"sources, entry {number}: name", f"missing, as in {example}")
         if name in entries:
             raise checker.error("sources", f"two have the name {name!r}: rename one")
-        entries[name] = entry
+        entries[name] = _with_saved_pages_as_board(entry)
     return entries
+
+
+def _with_saved_pages_as_board(entry: dict[str, Any]) -> dict[str, Any]:
+    """The forum adapter reads the saved pages of sites such as Discourse's, which have no dumps."""
+    probe = PROBES.get(str(entry.get("type")).lower())
+    has_saved_pages = entry.get("files") and probe and probe.page_reader
+    return entry | {"type": "forum"} if has_saved_pages else entry
 
 
 def _chosen(entries: dict[str, Any], only: str | Sequence[str]) -> dict[str, Any]:

@@ -88,7 +88,7 @@ def _add_to_its_thread(board: SavedBoard, fetched: FetchedPage) -> Iterator[Outp
     thread_id = _thread_id(board, page)
     if thread_id is None:
         times = [post.created and post.created.utc for post in _new_posts(board, page, mark=False)]
-        if any(time is None or time >= board.selection.window.start for time in times):
+        if any(time is None or time in board.selection.window for time in times):
             yield Gap(Reason.NOT_UNDERSTOOD, page.url, "it does not name its thread", retry=False)
         return
     listed = board.evidence.thread(thread_id)

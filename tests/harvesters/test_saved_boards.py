@@ -1,0 +1,169 @@
+"""Boards as people keep them: renamed, rewritten, compressed, and given as a target."""
+
+import gzip
+import html
+import json
+import re
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+
+import threadslice
+from slicecore.archives.folders import saved_page
+from tests.support import exported
+from tests.support.board import START, SimBoard, SimThread
+from tests.support.wayback import LATER, SITE, crawl, warc
+from threadslice.config.job import source_of
+
+pytestmark = pytest.mark.slow
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+@pytest.fixture
+def board():
+    threads = [
+        SimThread(n, 2, [START + timedelta(days=n, hours=hour) for hour in range(2 * n)])
+        for n in (1, 2, 3)
+    ]
+    return SimBoard(threads, rows_per_page=2, posts_per_page=4)
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def harvest(target, **flags):
+    status = threadslice.harvest(str(target), db=target.parent / "s.db", all_dates=True, **flags)
+    return status.sources[0], exported(status.db)
+
+
+def naming_itself(path, body):
+    """Add the form field by which a real vBulletin page names its thread."""
+    thread = re.search(r"\bt=(\d+)", path)
+    field = f'<input name="searchthreadid" value="{thread[1]}">' if thread else ""
+    return body.replace("</body>", field + "</body>")
+
+
+def declaring(path, body):
+    return body.replace("<head>", f'<head><link href="{html.escape(SITE + path)}" rel="canonical">')
+
+
+def replayed(path, body):
+    body = re.sub(r'href="(\w+\.php)', rf'href="/web/20150301093000/{SITE}\1', body)
+    script = f'<script>__wm.wombat("{SITE}{path}","20150301093000","//web.archive.org/")</script>'
+    return body.replace("<head>", "<head>" + script)
+
+
+@pytest.mark.parametrize("change", [declaring, replayed])
+def test_numbered_files_that_tell_their_address(tmp_path, board, change):
+    for number, (path, shot) in enumerate(crawl(board).items()):
+        write(tmp_path / "m" / f"{number}.html", gzip.compress(change(path, shot.body).encode()))
+    source, posts = harvest(tmp_path / "m")
+    assert (source.state, len(posts)) == ("complete", 12)
+    assert {"name": "replies in thread", "passed": True, "expected": 9, "found": 9}.items() <= next(
+        check for check in source.checks if check["name"] == "replies in thread"
+    ).items()
+
+
+def test_numbered_files_without_addresses_or_listings(tmp_path, board):
+    for number, (path, shot) in enumerate(crawl(board).items()):
+        if "showthread" in path:
+            write(tmp_path / "m" / f"{99 - number}", naming_itself(path, shot.body))
+    with pytest.raises(threadslice.UsageError, match="give --url"):
+        harvest(tmp_path / "m")
+    source, posts = harvest(tmp_path / "m", url=SITE)
+    assert sorted(post["thread_id"] for post in posts) == list("112222333333")
+    assert [gap["url"] for gap in source.gap_list] == [SITE]
+
+
+def test_a_post_that_only_an_earlier_capture_holds_is_kept(tmp_path, board):
+    shots = crawl(board)
+    earlier = shots["showthread.php?t=1"]
+    deleted = earlier.body.replace("1001", "1009")
+    earlier = replace(earlier, time=LATER - timedelta(days=9), body=deleted)
+    write(tmp_path / "a.warc.gz", warc([earlier, *shots.values()]))
+    _, posts = harvest(tmp_path / "a.warc.gz")
+    assert {post["id"] for post in posts if post["thread_id"] == "1"} == {"1000", "1001", "1009"}
+
+
+def test_a_revisit_of_another_sites_capture(tmp_path, board):
+    shots = crawl(board)
+    repeat = shots.pop("showthread.php?t=1")
+    original = replace(repeat, url="http://old.example/showthread.php?t=1")
+    refers = f"WARC-Refers-To-Target-URI: {original.url}\r\nWARC-Date".encode()
+    revisit = gzip.compress(repeat.record("revisit").replace(b"WARC-Date", refers))
+    write(tmp_path / "a.warc.gz", warc([original, *shots.values()]) + revisit)
+    source, posts = harvest(tmp_path / "a.warc.gz")
+    assert (source.state, len(posts)) == ("complete", 12)
+
+
+def test_a_board_without_threads_is_not_complete(tmp_path):
+    write(tmp_path / "a.warc.gz", warc(crawl(SimBoard([])).values()))
+    source, _ = harvest(tmp_path / "a.warc.gz", url=SITE)
+    assert source.state != "complete"
+
+
+@pytest.mark.parametrize(
+    "name", ["t.php?t=1.html", "t.php@t=1", "t.php%3Ft%3D1", "t.php_t=1.html", "t.php?t=1#p2.html"]
+)
+def test_a_files_name_gives_its_address(tmp_path, name):
+    write(tmp_path / name, f'<html><link rel="canonical" href="{SITE}">')
+    assert saved_page(tmp_path / name, tmp_path, SITE).url == SITE + "t.php?t=1"
+
+
+def discourse_page(topic, numbers, is_preloaded):
+    posts = [
+        {"id": 100 * topic + n, "post_number": n, "created_at": f"2020-01-0{n}T00:00:00Z"}
+        | {"cooked": f"Words {n}", "username": "ann"}
+        for n in numbers
+    ]
+    data = {"id": topic, "created_at": "2020-01-01T00:00:00Z"}
+    data["post_stream"] = {"posts": posts, "stream": [1, 2, 3]}
+    preloaded = html.escape(json.dumps({f"topic_{topic}": json.dumps(data)}))
+    shown = "".join(
+        f"<div class='crawler-post'><span class='creator'><a>ann</a></span><time datetime="
+        f"'{post['created_at']}'></time><span itemprop='position'>#{post['post_number']}</span>"
+        f"<div class='post'>{post['cooked']}</div></div>"
+        for post in posts
+    )
+    return (
+        f"<html><head><meta name='generator' content='Discourse 3'><link rel='canonical' "
+        f"href='{SITE}t/leeks/{topic}'></head><body>{shown}"
+        + f'<div id="data-preloaded" data-preloaded="{preloaded}"></div>'
+        * is_preloaded
+    )
+
+
+def test_discourse_pages_give_each_post_once_and_name_what_is_missing(tmp_path):
+    write(tmp_path / "m/t/leeks/5.html", discourse_page(5, [1, 2], True))
+    write(tmp_path / "m/t/leeks/5/3.html", discourse_page(5, [2, 3], False))
+    write(tmp_path / "m/t/leeks/6.html", discourse_page(6, [1], True))
+    source, posts = harvest(tmp_path / "m")
+    texts = sorted((post["thread_id"], post["text"][-1], post["author"]) for post in posts)
+    assert texts == [("5", "1", "ann"), ("5", "2", "ann"), ("5", "3", "ann"), ("6", "1", "ann")]
+    assert [gap["url"] for gap in source.gap_list] == [f"{SITE}t/leeks/6.html"]
+
+
+@pytest.mark.parametrize(
+    ("name", "source_type"),
+    [
+        ("allotments.mbox", "usenet"),
+        ("blog-comments.xml", "disqus"),
+        ("board.warc", "forum"),
+        ("reddit", "reddit"),
+        ("stackexchange", "stackexchange"),
+    ],
+)
+def test_a_path_is_a_target(name, source_type):
+    assert source_of(str(EXAMPLES / name))["type"] == source_type
+
+
+def test_a_folder_named_like_a_host_is_the_site_unless_written_as_a_path(tmp_path):
+    write(tmp_path / "b.example/forum/viewtopic.php?t=1", "<html>")
+    assert "files" not in source_of("b.example", folder=tmp_path)
+    assert source_of("./b.example", folder=tmp_path)["url"] == "http://b.example/forum/"
+    with pytest.raises(threadslice.UsageError, match="no file or folder"):
+        source_of("./c.example", folder=tmp_path)
