@@ -25,7 +25,7 @@ class Document:
     def related(self, resource: Resource, name: str) -> list[Resource]:
         """Return the resources of a relationship. One that is not included has only its id."""
         named = ((resource.get("relationships") or {}).get(name) or {}).get("data") or []
-        names = named if isinstance(named, list) else [named]
+        names: list[Resource] = named if isinstance(named, list) else [named]
         return [self.included.get((each["type"], each["id"]), each) for each in names]
 
     def tags(self, discussion: Resource) -> list[Resource]:

@@ -151,9 +151,11 @@ class PagedAdapter(Adapter[S]):
         yield Task.of(Start(), Start.kind, host_of(self.address))
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
-        args = task.args_as(Start, Query)
         try:
-            yield from self._start(ctx) if isinstance(args, Start) else self._read(ctx, args)
+            if task.kind == Start.kind:
+                yield from self._start(ctx)
+            else:
+                yield from self._read(ctx, task.args_as(Query))
         except WRONG_SHAPE as error:
             raise self._not_understood(ctx, error) from error
 

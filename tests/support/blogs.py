@@ -1,5 +1,6 @@
 """WordPress and Blogger on loopback, and WordPress's export, each holding plain threads."""
 
+import gzip
 import html
 import re
 from datetime import UTC, datetime, timedelta, timezone
@@ -11,6 +12,12 @@ from tests.support.small_apis import as_json
 
 MAIL, IP, PENDING = "commenter@mail.test", "192.0.2.77", "awaiting moderation"
 LOCAL_OFFSET = -8 * 3600
+
+
+def stored_bytes(folder):
+    """All that the snapshots and captures under a folder hold."""
+    captures = [gzip.decompress(path.read_bytes()) for path in folder.rglob("*.warc.gz")]
+    return b"".join([*captures, *(path.read_bytes() for path in folder.rglob("*.db*"))])
 
 
 def _naive(seconds):
