@@ -130,7 +130,7 @@ class HackerNewsAdapter(PagedAdapter[HackerNewsSettings]):
 
     def _tree(self, ctx: Context, story_id: str) -> Page:
         story, response = self._call(ctx, f"items/{story_id}")
-        if not _time(story):
+        if story["id"] and not _time(story):
             detail = "the story is dead or deleted"
             raise Missed(Reason.NOT_FOUND, _url(story_id), detail, retry=False)
         page = Page(response.url, [], list(_thread(story)))

@@ -192,7 +192,7 @@ class PagedAdapter(Adapter[S]):
             return
         reading = codec.decode(ctx.checkpoint or {}, _Reading)
         while True:
-            page = self.fetch(ctx, query, reading.position)
+            page = self._fetch_or_undo(ctx, query, reading.position)
             is_first = reading.position == 0 and reading.number == 1
             if is_first and _is_unchanged(ctx, key, page.version):
                 return
@@ -212,6 +212,15 @@ class PagedAdapter(Adapter[S]):
         if not check.passed:
             yield Gap(Reason.FEWER_POSTS, page.url, f"{check.detail}. Run again to retry")
         ReadLog(ctx).remember(key, (query.version or reading.version) if check.passed else None)
+
+    def _fetch_or_undo(self, ctx: Context, query: Query, position: int) -> Page:
+        """A page that fails halfway yields nothing, so it must not mark its threads as seen."""
+        before = dict(ctx.state.changes)
+        try:
+            return self.fetch(ctx, query, position)
+        except Exception:
+            ctx.state.changes = before
+            raise
 
     def _check(self, ctx: Context, query: Query, reading: _Reading, last: Page) -> Check:
         if reading.has_shifted:

@@ -81,7 +81,8 @@ class NodeBBAdapter(PagedAdapter[SiteSettings]):
         category_id, *since = query.ids
         data, response = self._category(ctx, category_id, position)
         ids = [str(topic["tid"]) for topic in data["topics"]]
-        page = Page(response.url, ids, [], _following(data, position), total=data["topic_count"])
+        page = Page(response.url, ids, [], _following(data, position))
+        page.total = int(data["topic_count"])
         page.is_partial = True  # The count takes in topics that guests are not shown.
         page.outputs += self._topic_tasks(ctx, data["topics"])
         if position == 0:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
+from math import ceil
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote
@@ -181,12 +182,19 @@ def _page(response: Response, items: list[Fields], offset: int) -> Page:
     """A short or empty page is not the end, since hidden items are dropped after paging."""
     total = _total(response)
     page = Page(response.url, [str(item["id"]) for item in items], [], total=total)
-    has_more = bool(items) if total is None else offset + _PER_PAGE < total
-    if has_more and len(items) > _PER_PAGE // 2:
+    size = _page_size(response) if total else len(items)
+    has_more = bool(items) if total is None else offset + size < total
+    if has_more and len(items) > size // 2:
         page.continue_from(offset)
     elif has_more:
-        page.following = offset + _PER_PAGE
+        page.following = offset + size
     return page
+
+
+def _page_size(response: Response) -> int:
+    """A plug-in can allow fewer than are asked for, which shows only in the count of pages."""
+    total, pages = _total(response) or 0, int(response.header("X-WP-TotalPages") or 1)
+    return ceil(total / pages) if pages > ceil(total / _PER_PAGE) else _PER_PAGE
 
 
 def _total(response: Response) -> int | None:

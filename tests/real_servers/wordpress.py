@@ -54,7 +54,8 @@ $wpdb->query('START TRANSACTION');
 foreach (json_decode(file_get_contents('php://stdin'), true) as $thread) {
     $gmt = gmdate('Y-m-d H:i:s', $thread['at']);
     $post = wp_insert_post($thread['fields'] + ['post_title' => 'Peas & beans', 'post_author' => 1,
-        'post_status' => 'publish', 'post_date_gmt' => $gmt, 'post_date' => get_date_from_gmt($gmt)]);
+        'post_status' => 'publish', 'post_date_gmt' => $gmt,
+        'post_date' => get_date_from_gmt($gmt)]);
     $ids = [];
     foreach ($thread['comments'] as $each) {
         $gmt = gmdate('Y-m-d H:i:s', $each['at']);

@@ -4,6 +4,7 @@ import gzip
 import html
 import re
 from datetime import UTC, datetime, timedelta, timezone
+from math import ceil
 from urllib.parse import urlsplit
 
 from slicecore.window import from_epoch
@@ -30,9 +31,9 @@ class WordPress:
     A thread tagged "protected" has a password. With `leaks`, a plug-in shows private fields.
     """
 
-    def __init__(self, threads, body='<body class="home blog">', leaks=False):
+    def __init__(self, threads, leaks=False, per_page=100):
         self.threads = {thread.opening.id: thread for thread in threads}
-        self.body, self.leaks = body, leaks
+        self.leaks, self.per_page = leaks, per_page
 
     def __call__(self, asked):
         root, query = f"http://{asked.headers['Host']}/", asked.query
@@ -40,7 +41,7 @@ class WordPress:
             return Answer("", 404)
         if "rest_route" not in query:
             link = f'<link rel="https://api.w.org/" href="{root}index.php?rest_route=/" />'
-            return f"<html><head>{link}</head>{self.body}</body></html>"
+            return f'<html><head>{link}</head><body class="home blog"></body></html>'
         route = query["rest_route"].removeprefix("/wp/v2/")
         named = query.get("post" if route == "comments" else "include")
         ids = map(int, named.split(",")) if named else self.threads
@@ -57,13 +58,16 @@ class WordPress:
         )
         found = [pair for pair in found if after < pair[1].at + LOCAL_OFFSET < before]
         found.sort(key=lambda pair: pair[1].id, reverse=query.get("order") != "asc")
-        page = found[int(query.get("offset", 0)) :][: int(query["per_page"])]
+        size = min(int(query["per_page"]), self.per_page)
+        page = found[int(query.get("offset", 0)) :][:size]
         if route == "comments":
             shown = [pair for pair in page if "protected" not in pair[0].tags]
             items = [self._comment(root, *pair) for pair in shown]
         else:
             items = [self._post(root, thread) for thread, _ in page]
-        return as_json(items, **{"X-WP-Total": len(found)})
+        return as_json(
+            items, **{"X-WP-Total": len(found), "X-WP-TotalPages": ceil(len(found) / size)}
+        )
 
     def _common(self, root, thread, post):
         return {

@@ -114,7 +114,7 @@ ROUTES = {
     "discourse json": served(Discourse, "url"),
     "flarum api": served(lambda threads: Flarum(threads, per_page=4), "url"),
     "nodebb api": served(lambda threads: NodeBB(threads, per_page=4), "url"),
-    "wordpress api": served(WordPress, "url"),
+    "wordpress api": served(lambda threads: WordPress(threads, per_page=10), "url"),
     "wordpress export": in_files(write_wxr),
     "blogger feeds": served(lambda threads: Blogger(threads, per_page=6), "url"),
     "hackernews api": served(lambda threads: HackerNews(threads, cap=30)),

@@ -1,0 +1,285 @@
+"""WordPress, Blogger, Flarum, NodeBB and Hacker News, beyond what every adapter must do."""
+
+import pytest
+
+import threadslice
+from harvesters.kit.probes import recognise
+from slicecore.http.messages import Response
+from tests.support import exported
+from tests.support.blogs import IP, MAIL, PENDING, Blogger, WordPress, stored_bytes, write_wxr
+from tests.support.newer_boards import Flarum, NodeBB
+from tests.support.one_source import config_of, estimated, harvested, said, texts
+from tests.support.plain_threads import DAY, END, START, generate, numbered, thread_at, wanted_texts
+from tests.support.server import Answer, serve
+from tests.support.small_apis import HackerNews
+from threadslice.config.adapters import source_of_target
+
+pytestmark = pytest.mark.slow
+SITES = [WordPress, Blogger, Flarum, NodeBB, HackerNews]
+CHALLENGE = Answer("<html><title>Just a moment...</title></html>", 403)
+WORDPRESS_HEAD = '<link rel="https://api.w.org/" href="/wp-json/" />'
+
+
+def source_at(server, site):
+    """As the bare address gives it, so that the site has to be recognised."""
+    if site is HackerNews:
+        return {"type": "hackernews", "base_url": server.url}
+    return {"type": "forum", "url": server.url}
+
+
+def discussed(count, replies=1, first=START):
+    threads = [thread_at(first + 600 * number) for number in range(count)]
+    for thread in threads:
+        for second in range(1, replies + 1):
+            thread.reply(thread.opening.at + second)
+    return numbered(threads)
+
+
+def add_reply(thread, at):
+    thread.reply(at).id = at
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        (WORDPRESS_HEAD + '<body class="home blog">', "wordpress"),
+        (WORDPRESS_HEAD + '<body class="home page page-id-2">', "wordpress"),
+        (WORDPRESS_HEAD + '<body class="single single-post"><a href="/forums/">', "wordpress"),
+        ('<meta name="generator" content="WordPress 4.0" /><body>', "wordpress"),
+        (WORDPRESS_HEAD + '<body class="home page"><div id="bbpress-forums">', None),
+        (WORDPRESS_HEAD + '<body class="home page"><div id="wpforo-wrap">', None),
+        (WORDPRESS_HEAD + '<body class="page page-id-9"><div id="unknown-forum">', None),
+        (WORDPRESS_HEAD + '<body class="archive post-type-archive">', None),
+        (WORDPRESS_HEAD + '<body><a href="./viewforum.php?f=2" class="forumtitle">', None),
+        ('<a href="https://blog.test/wp-json/">WordPress</a><img src="/wp-content/a.png">', None),
+        ("<code>&lt;meta name='generator' content='WordPress'&gt;</code>", None),
+        ('<meta name="description" content="WordPress and Blogger help">', None),
+        ("<a href='https://www.blogger.com/feeds/1/posts/default'>our blog</a>", None),
+    ],
+)
+def test_a_forum_is_not_taken_for_a_blog(page, expected):
+    site = recognise(Response("https://site.test/", 200, [], page.encode()))
+    assert (site and site.type) == expected
+
+
+def test_the_address_of_hacker_news_is_its_source():
+    assert source_of_target("https://news.ycombinator.com/")["type"] == "hackernews"
+
+
+@pytest.mark.parametrize("site", SITES)
+def test_a_plan_counts_the_slice_and_an_update_reads_only_what_changed(tmp_path, db, site):
+    threads = discussed(1, replies=450) if site is WordPress else discussed(30)
+    with serve(site(threads)) as server:
+        source = source_at(server, site)
+        plan = estimated(tmp_path, source)
+        assert (plan.threads, plan.posts) == (len(threads), len(wanted_texts(threads)))
+        config = config_of(tmp_path, source)
+        server.asked.clear()
+        assert threadslice.harvest(config=config).complete
+        first, before = len(server.asked), exported(db)
+        assert plan.requests == pytest.approx(first, abs=5)
+        assert threadslice.harvest(config=config, update=True).complete
+        assert len(server.asked) - first <= 6
+        assert exported(db) == before
+        add_reply(threads[0], END + 90 * DAY)
+        assert threadslice.harvest(config=config, update=True).complete
+    assert texts(exported(db)) == wanted_texts(threads)
+
+
+@pytest.mark.parametrize("site", SITES)
+def test_an_empty_window_is_complete(tmp_path, site):
+    with serve(site(discussed(2, first=END + 9 * DAY))) as server:
+        status, posts = harvested(tmp_path, source_at(server, site))
+    assert (status.state, posts) == ("complete", []), said(status)
+
+
+@pytest.mark.parametrize("site", SITES)
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (CHALLENGE, "bot challenge"),
+        (Answer("{}", 401), "login wall"),
+        (Answer('{"data": [{"id'), "no JSON"),
+        (Answer('{"other": 1}'), "page not understood"),
+    ],
+)
+def test_a_fault_is_a_named_gap_that_the_next_run_fills(tmp_path, db, site, fault, cause):
+    threads = discussed(3)
+    whole, is_broken = site(threads), True
+
+    def respond(asked):
+        is_of_replies = str(threads[1].opening.id) in asked.path
+        return fault if is_broken and is_of_replies else whole(asked)
+
+    with serve(respond) as server:
+        config = config_of(tmp_path, source_at(server, site), retries=0)
+        [status] = threadslice.harvest(config=config).sources
+        assert status.state != "complete" and cause in said(status), said(status)
+        assert threads[0].opening.text in texts(exported(db))
+        is_broken = False
+        assert threadslice.harvest(config=config).complete
+    assert texts(exported(db)) == wanted_texts(threads)
+
+
+@pytest.mark.parametrize(
+    ("site", "second_page", "count"),
+    [
+        (WordPress, "offset=99", 105),
+        (lambda threads: Blogger(threads, 5), "start-index=5", 12),
+        (lambda threads: Flarum(threads, 5), "offset%5D=4", 12),
+        (lambda threads: NodeBB(threads, 5), "page=2", 12),
+    ],
+)
+def test_threads_deleted_between_two_pages_hide_no_others(tmp_path, site, second_page, count):
+    threads = discussed(count, replies=0)
+    served, gone = site(threads), [*threads[:2], *threads[-2:]]
+
+    def respond(asked):
+        if second_page in asked.path:
+            for thread in gone:
+                served.threads.pop(thread.opening.id, None)
+        try:
+            return served(asked)
+        except (KeyError, AttributeError):
+            return Answer("{}", 404)
+
+    with serve(respond) as server:
+        _, posts = harvested(tmp_path, source_at(server, site))
+    assert len(served.threads) == count - 4
+    assert set(wanted_texts(threads[2:-2])) <= set(texts(posts))
+
+
+@pytest.mark.parametrize(("site", "second_page"), [(Flarum, "offset%5D=4"), (NodeBB, "page=2")])
+def test_a_thread_that_a_reply_lifts_to_the_top_is_not_missed(tmp_path, site, second_page):
+    threads = discussed(12)
+    served = site(threads, 5)
+
+    def respond(asked):
+        if second_page in asked.path and len(threads[0].posts) == 2:
+            add_reply(threads[0], END + DAY)
+        return served(asked)
+
+    with serve(respond) as server:
+        status, posts = harvested(tmp_path, source_at(server, site), select="active")
+    assert len(threads[0].posts) == 3
+    assert (status.state, texts(posts)) == ("complete", wanted_texts(threads, "active"))
+
+
+def test_fewer_posts_than_the_site_counts_fail_a_check(tmp_path):
+    class Overcounting(Flarum):
+        def _discussion(self, thread):
+            discussion = super()._discussion(thread)
+            discussion["attributes"]["commentCount"] += 1
+            return discussion
+
+    with serve(Overcounting(discussed(1), folder="/talk")) as server:
+        status, posts = harvested(tmp_path, {"type": "flarum", "url": f"{server.url}talk/"})
+    assert status.state != "complete" and len(posts) == 2
+    assert "the site counts 3, and gave 2" in said(status)
+
+
+@pytest.mark.parametrize("order", [None, "newest_to_oldest", "most_posts"])
+def test_nodebb_is_exact_in_any_order_with_pins_and_hidden_children(tmp_path, order):
+    threads = generate(count=24)
+    threads[0].tags = threads[12].tags = ["pinned"]
+    for thread in threads[::3]:
+        thread.forum = "sheds"
+    with serve(NodeBB(threads, 3, order)) as server:
+        status, posts = harvested(tmp_path, source_at(server, NodeBB))
+    assert (status.state, texts(posts)) == ("complete", wanted_texts(threads))
+
+
+def test_nodebb_seeks_an_old_window_in_few_requests(tmp_path):
+    threads = numbered(discussed(3) + discussed(4000, replies=0, first=END))
+    with serve(NodeBB(threads)) as server:
+        status, posts = harvested(tmp_path, source_at(server, NodeBB))
+    assert (status.state, len(posts)) == ("complete", 6)
+    assert sum("/category/2" in asked.path for asked in server.asked) <= 12
+
+
+@pytest.mark.parametrize("site", [Blogger, NodeBB])
+def test_a_removed_post_is_marked_and_its_reply_keeps_its_parent(tmp_path, site):
+    thread = thread_at(START)
+    thread.reply(START + 2, thread.reply(START + 1, author="removed"))
+    with serve(site(numbered([thread]))) as server:
+        _, (opening, removed, answer) = harvested(tmp_path, source_at(server, site))
+    assert (removed["deleted"], removed["text"]) == (True, "")
+    assert (removed["parent_id"], answer["parent_id"]) == (opening["id"], removed["id"])
+
+
+def test_a_short_blogger_feed_is_a_gap(tmp_path):
+    with serve(Blogger(discussed(1), text_field="summary")) as server:
+        status, _ = harvested(tmp_path, source_at(server, Blogger))
+    assert status.state != "complete" and "only the first lines" in said(status)
+
+
+def test_polls_and_the_replies_to_a_dead_comment_are_kept(tmp_path):
+    poll = thread_at(START, tags=["poll"])
+    answer = poll.reply(START + 2, poll.reply(START + 1, author="dead"))
+    with serve(HackerNews(numbered([poll]))) as server:
+        status, posts = harvested(tmp_path, source_at(server, HackerNews))
+    assert (status.state, texts(posts)) == ("complete", [poll.opening.text, answer.text])
+
+
+@pytest.mark.parametrize("route", ["api", "export"])
+def test_wordpress_stores_nothing_private(tmp_path, route):
+    public, attachment, protected = threads = [thread_at(START + each) for each in range(3)]
+    attachment.forum, protected.tags = "media", ["protected"]
+    for thread in threads:
+        thread.reply(END - 1)
+    wanted = [*public.posts, *attachment.posts]
+    public.reply(START + 9, author=PENDING)
+    with serve(WordPress(numbered(threads), leaks=True)) as server:
+        export = {"type": "wordpress", "files": write_wxr(tmp_path, threads)}
+        source = source_at(server, WordPress) if route == "api" else export
+        status, posts = harvested(tmp_path, source, select="active")
+    assert (status.state, texts(posts)) == ("complete", sorted(post.text for post in wanted))
+    stored = stored_bytes(tmp_path)
+    assert [secret for secret in (MAIL, IP, PENDING) if secret.encode() in stored] == []
+
+
+def test_a_page_of_comments_that_fails_halfway_loses_no_thread(tmp_path, db):
+    threads = discussed(2, replies=0, first=START - 9 * DAY)
+    for thread in threads:
+        add_reply(thread, thread.opening.at + 10 * DAY)
+
+    class Flawed(WordPress):
+        broken = threads[0]
+
+        def _comment(self, root, thread, post):
+            flaw = {"parent": None} if thread is self.broken else {}
+            return super()._comment(root, thread, post) | flaw
+
+    with serve(site := Flawed(threads)) as server:
+        config = config_of(tmp_path, source_at(server, WordPress), select="active")
+        assert not threadslice.harvest(config=config).complete
+        site.broken = None
+        assert threadslice.harvest(config=config).complete
+    assert texts(exported(db)) == wanted_texts(threads, "active")
+
+
+def test_a_damaged_export_loses_only_the_damaged_item(tmp_path):
+    threads = discussed(4)
+    path = write_wxr(tmp_path, threads)
+    items = path.read_text().split("<item>")
+    items[2] = items[2].replace("&amp;", "&", 1)
+    path.write_text("<item>".join(items)[:-700])
+    status, posts = harvested(tmp_path, {"type": "wordpress", "files": path}, all_dates=True)
+    assert texts(posts) == wanted_texts([threads[0], threads[2]])
+    assert "2 places" in said(status) and "malformed XML" in said(status)
+
+
+def test_an_export_keeps_typed_lines_and_owns_up_to_a_missing_zone(tmp_path):
+    [thread] = discussed(1)
+    path = write_wxr(tmp_path, [thread])
+    text = path.read_text().replace("&amp; more", "\nline\n\nparagraph")
+    path.write_text(text.replace("2012-02-01 00:00:01", "0000-00-00 00:00:00"))
+    _, (post, comment) = harvested(tmp_path, {"type": "wordpress", "files": path}, all_dates=True)
+    assert (post["author"], post["zone_error_hours"], comment["zone_error_hours"]) == ("Ada", 0, 14)
+    assert comment["text"].splitlines()[1:] == ["line", "paragraph"]
+
+
+def test_the_exports_of_two_blogs_are_not_mixed(tmp_path):
+    files = [write_wxr(tmp_path, discussed(1), f"https://{name}.test") for name in "ab"]
+    status, _ = harvested(tmp_path, {"type": "wordpress", "files": files})
+    assert "ids collide" in status.error
