@@ -6,12 +6,12 @@ from typing import Any
 
 from harvesters.kit.api import ApiClient, ApiResult
 from harvesters.kit.paged import Page, PagedAdapter, Query
-from harvesters.kit.sites import picked
+from harvesters.kit.sites import LiveSettings, picked
 from slicecore.adapter import Context, Estimate, Output
 from slicecore.body import body_of_html
 from slicecore.errors import Missed
 from slicecore.records import Forum, Gap, Post, Reason, Thread
-from slicecore.settings import SourceSettings, WebAddress
+from slicecore.settings import WebAddress
 from slicecore.urls import host_of
 from slicecore.window import Select, from_epoch
 
@@ -23,7 +23,7 @@ _FORUM = "hackernews"
 _STORY_TAGS = "(story,poll)"
 
 
-class HackerNewsSettings(SourceSettings):
+class HackerNewsSettings(LiveSettings):
     base_url: WebAddress = "https://hn.algolia.com/api/v1"
 
     @classmethod

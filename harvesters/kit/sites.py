@@ -1,8 +1,9 @@
 """What the adapters of self-hosted sites share: their settings, their client and their pages."""
 
-from typing import Any
+from typing import Any, Self
 
 import orjson
+from pydantic import model_validator
 
 from harvesters.kit.api import ApiClient
 from slicecore import limits
@@ -13,7 +14,17 @@ from slicecore.records import Reason
 from slicecore.settings import SourceSettings, WebAddress
 
 
-class SiteSettings(SourceSettings):
+class LiveSettings(SourceSettings):
+    """The settings of a source that has no files to read in place of its site."""
+
+    @model_validator(mode="after")
+    def _has_no_files(self) -> Self:
+        if self.files:
+            raise ValueError(f"the type {self.type} reads no files: take `files` out")
+        return self
+
+
+class SiteSettings(LiveSettings):
     url: WebAddress
 
     identity = ("url",)

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from math import ceil
-from pathlib import Path
 from typing import Any, Self
 from urllib.parse import unquote
 
@@ -47,9 +46,6 @@ class WordPressSettings(FileSettings):
 
     @classmethod
     def from_target(cls, target: str) -> dict[str, Any]:
-        path = Path(target.partition(":")[2]).expanduser()
-        if path.is_file() or path.suffix.lower() == ".xml":
-            return {"name": path.name, "files": [path.resolve()]}
         return SiteSettings.from_target(target)
 
 

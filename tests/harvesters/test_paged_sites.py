@@ -1,16 +1,18 @@
 """WordPress, Blogger, Flarum, NodeBB and Hacker News, beyond what every adapter must do."""
 
+from contextlib import ExitStack
+
 import pytest
 
 import threadslice
 from harvesters.kit.probes import recognise
 from slicecore.http.messages import Response
-from tests.support import exported
+from tests.support import cli, exported, write_config
 from tests.support.blogs import IP, MAIL, PENDING, Blogger, WordPress, stored_bytes, write_wxr
 from tests.support.newer_boards import Flarum, NodeBB
 from tests.support.one_source import config_of, estimated, harvested, said, texts
-from tests.support.plain_threads import DAY, END, START, generate, numbered, thread_at, wanted_texts
-from tests.support.server import Answer, serve
+from tests.support.plain_threads import DAY, END, START, WINDOW, generate, numbered, thread_at, wanted_texts
+from tests.support.server import Answer, Asked, serve
 from tests.support.small_apis import HackerNews
 from threadslice.config.adapters import source_of_target
 
@@ -283,3 +285,44 @@ def test_the_exports_of_two_blogs_are_not_mixed(tmp_path):
     files = [write_wxr(tmp_path, discussed(1), f"https://{name}.test") for name in "ab"]
     status, _ = harvested(tmp_path, {"type": "wordpress", "files": files})
     assert "ids collide" in status.error
+
+
+@pytest.mark.parametrize(("second_page", "state"), [(True, "complete"), (False, "gaps")])
+@pytest.mark.parametrize(("site", "path"), [(Flarum, "d"), (NodeBB, "topic")])
+def test_saved_pages_are_read_from_their_data(tmp_path, site, path, second_page, state):
+    [thread] = discussed(1, replies=4)
+    folder = tmp_path / "board.test" / path
+    folder.mkdir(parents=True)
+    for number in range(1, 2 + second_page):
+        address = f"/{path}/{thread.opening.id}?page={number}"
+        page = site([thread], 3)(Asked(address, {"Host": "board.test"}))
+        (folder / f"{thread.opening.id}-{number}.html").write_text(page)
+    source = {"type": site.__name__, "url": "http://board.test/", "files": folder.parent}
+    status, posts = harvested(tmp_path, source)
+    expected = [post.text for post in thread.posts[: 5 if second_page else 3]]
+    assert (status.state, texts(posts)) == (state, expected), said(status)
+
+
+def test_files_are_refused_where_they_would_be_ignored(tmp_path):
+    source = {"type": "blogger", "url": "http://127.0.0.1:9/", "files": write_wxr(tmp_path, [])}
+    with pytest.raises(threadslice.UsageError, match="reads no files"):
+        harvested(tmp_path, source)
+
+
+def test_an_export_is_recognised_as_a_target(tmp_path, db):
+    threadslice.harvest(str(write_wxr(tmp_path, discussed(2))), all_dates=True, db=db)
+    assert texts(exported(db)) == wanted_texts(discussed(2))
+
+
+def test_a_worker_harvests_them_all(tmp_path, db):
+    threads = discussed(2)
+    with ExitStack() as servers:
+        sources = [
+            {"name": site.__name__} | source_at(servers.enter_context(serve(site(threads))), site)
+            for site in SITES
+        ]
+        threadslice.submit(config=write_config(tmp_path, *sources, window=WINDOW))
+        run = cli("worker", "--db", db, "--until-done")
+    assert run.returncode == 0, run.stderr
+    found = [(each.state, each.posts) for each in threadslice.status(db).sources]
+    assert found == [("complete", 4)] * len(SITES)

@@ -48,7 +48,17 @@ class Flarum:
             return as_json({"data": self._discussion(self.threads[int(found[1])])})
         root = f"http://{asked.headers['Host']}{self.folder}"
         forum = {"type": "forums", "attributes": {"baseUrl": root, "apiUrl": f"{root}/api"}}
-        return _page("flarum-json-payload", {"resources": [forum]})
+        found = re.fullmatch(r"/d/(\d+)", path)
+        document = found and self._shown(self.threads[int(found[1])], int(query.get("page", 1)))
+        return _page("flarum-json-payload", {"resources": [forum], "apiDocument": document})
+
+    def _shown(self, thread, page):
+        numbered = list(enumerate(by_time(thread), 1))[(page - 1) * self.per_page :]
+        posts = [{"type": "posts"} | self._post(each) for each in numbered[: self.per_page]]
+        discussion = {"type": "discussions"} | self._discussion(thread)
+        for post in posts:
+            post["relationships"]["discussion"] = {"data": discussion}
+        return {"data": discussion, "included": posts}
 
     def _list(self, items, resource_of, query):
         offset = int(query["page[offset]"])
