@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test quick lint lowest benchmarks
+.PHONY: run test test-wordpress quick lint lowest benchmarks
 
 run: .venv/.run
 	$(BIN)/threadslice harvest
@@ -34,6 +34,10 @@ lowest:
 	.venv-lowest/bin/python -m pip install --quiet --disable-pip-version-check \
 		--constraint .venv-lowest/constraints.txt --editable ".[dev]"
 	.venv-lowest/bin/pytest -n auto $(TESTS)
+
+# Needs Debian's wordpress, php-cli, php-mysql, php-xml and mariadb-server.
+test-wordpress: .venv/.dev
+	$(BIN)/pytest tests/real_servers/wordpress.py
 
 benchmarks: .venv/.dev
 	$(BIN)/python -m benchmarks

@@ -19,6 +19,7 @@ OTHERS = [
     "faults",
     "workers",
     "mailboxes",
+    "paged_sites",
     "linking",
     "merging",
     "exports",

@@ -11,7 +11,16 @@ from tests.support import cli, exported, write_config
 from tests.support.blogs import IP, MAIL, PENDING, Blogger, WordPress, stored_bytes, write_wxr
 from tests.support.newer_boards import Flarum, NodeBB
 from tests.support.one_source import config_of, estimated, harvested, said, texts
-from tests.support.plain_threads import DAY, END, START, WINDOW, generate, numbered, thread_at, wanted_texts
+from tests.support.plain_threads import (
+    DAY,
+    END,
+    START,
+    WINDOW,
+    generate,
+    numbered,
+    thread_at,
+    wanted_texts,
+)
 from tests.support.server import Answer, Asked, serve
 from tests.support.small_apis import HackerNews
 from threadslice.config.adapters import source_of_target
@@ -314,15 +323,15 @@ def test_an_export_is_recognised_as_a_target(tmp_path, db):
     assert texts(exported(db)) == wanted_texts(discussed(2))
 
 
-def test_a_worker_harvests_them_all(tmp_path, db):
+def test_a_worker_harvests_them_all(tmp_path, postgres_url):
     threads = discussed(2)
     with ExitStack() as servers:
         sources = [
             {"name": site.__name__} | source_at(servers.enter_context(serve(site(threads))), site)
             for site in SITES
         ]
-        threadslice.submit(config=write_config(tmp_path, *sources, window=WINDOW))
-        run = cli("worker", "--db", db, "--until-done")
+        threadslice.submit(config=write_config(tmp_path, *sources, window=WINDOW), db=postgres_url)
+        run = cli("worker", "--db", postgres_url, "--until-idle", cwd=tmp_path)
     assert run.returncode == 0, run.stderr
-    found = [(each.state, each.posts) for each in threadslice.status(db).sources]
+    found = [(each.state, each.posts) for each in threadslice.status(postgres_url).sources]
     assert found == [("complete", 4)] * len(SITES)

@@ -19,6 +19,7 @@ _SAMPLE = 1 << 15
 _SIGNS = {
     "stackexchange": rb"\A7z\xbc\xaf|\A(\xef\xbb\xbf)?<\?xml[^>]*>\s*(<!--[^\0]*?-->\s*)?<posts>",
     "disqus": rb"<disqus[\s>]",
+    "wordpress": rb"<rss\s[^<>]*wordpress\.org/export/",
     "yahoogroups": rb'"(rawEmail|ygData)"|org\.archive\.yahoogroups',
     "reddit": rb'\A\W*\{[^\0]*"subreddit"\s*:',
     "amazon": rb"""\A\W*\{[^\0]*["']asin["']\s*:""",
