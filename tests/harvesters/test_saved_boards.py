@@ -24,7 +24,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 @pytest.fixture
 def board():
     threads = [
-        SimThread(n, 2, [START + timedelta(days=n, hours=hour) for hour in range(2 * n)])
+        SimThread(n, 2, [START + timedelta(days=15 + n, hours=hour) for hour in range(2 * n)])
         for n in (1, 2, 3)
     ]
     return SimBoard(threads, rows_per_page=2, posts_per_page=4)
