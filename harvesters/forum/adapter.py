@@ -196,6 +196,8 @@ def _run_saved(board: SavedBoard, task: Task, ctx: Context) -> Iterator[Output]:
             return intake.run(board, args, ctx.checkpoint)
         case tasks.ReadThread() as args:
             return reading.read_thread(board, args, ctx.checkpoint)
+        case tasks.ReadListing() as args:
+            return sweep.walk_listing(board, args)
         case tasks.Sweep(step):
             return sweep.run_step(board, step)
         case tasks.ReadSavedListing(listing=key):

@@ -1,10 +1,10 @@
-# Invision Community 4. Every date is exact. Its stock robots.txt forbids sorted listings.
+# Invision Community 4 and 5. Every date is exact. Its stock robots.txt forbids sorted listings.
 engine: invision
 fingerprints:
   - [Invision Community, Invision Power, invisioncommunity.com]
   - ipsApp
   - ipsSettings
-  - [ipsDataItem, ipsComment]
+  - [ipsDataItem, ipsComment, ipsData__item, ipsEntry]
 urls:
   forum: ['/forum/(\d+)-[^/?]*/?(?:page/\d+/?)?(?:$|[?&])', 'controller=forums&(?:.*&)?id=(\d+)']
   thread: ['/topic/(\d+)-', 'controller=topic&(?:.*&)?id=(\d+)']
@@ -16,7 +16,7 @@ options:
 page:
   trail: '.ipsBreadcrumb [data-role=breadcrumbList] a, .ipsBreadcrumb > ul:last-child a'
   pager: ul.ipsPagination
-  current_page: .ipsPagination_active
+  current_page: [.ipsPagination_active, .ipsPagination__active]
   login: ['body[data-pagecontroller=login]', '#ipsLayout_mainArea input[type=password]', '#elError .fa-lock']
   error: '#elError, #elErrorMessage'
 listing:
@@ -24,7 +24,7 @@ listing:
   name: h1
   forum_link:
     - './/*[@data-forumid or contains(@class, "cForumRow")][not(@data-categoryid)][not(.//*[contains(@class, "cForumIcon_redirect")])]//*[self::h3 or self::h4]/a'
-    - '.ipsDataItem_subList a, .cForumGrid__subforums a'
+    - '.ipsDataItem_subList a, .ipsSubList a, .cForumGrid__subforums a'
   row:
     - '.cForumTopicTable > li, .cTopicList > li, .cForumQuestions > li'
     - './/*[@data-rowid][not(ancestor::*[contains(@class, "ipsWidget")])]'
@@ -34,10 +34,10 @@ listing:
   id: '. @data-rowid'
   sticky: '.fa-thumb-tack, .fa-thumbtack'
   moved: '.ipsDataItem_title .fa-arrow-right, .ipsDataItem_title .fa-arrow-left'
-  replies: ['[data-stattype=forums_comments] .ipsDataItem_stats_number', '.ipsDataItem_stats .ipsDataItem_stats_number']
+  replies: ['[data-stattype=forums_comments] .ipsDataItem_stats_number', '.ipsDataItem_stats .ipsDataItem_stats_number', '[data-stattype=forums_comments] [data-stat-value] @data-stat-value']
   views: '[data-stattype=num_views] .ipsDataItem_stats_number'
-  started: '.ipsDataItem_main .ipsDataItem_meta time'
-  last_post: '.ipsDataItem_lastPoster time'
+  started: ['.ipsDataItem_main .ipsDataItem_meta time', '.ipsData__main .ipsData__meta time']
+  last_post: ['.ipsDataItem_lastPoster time', '.ipsData__last time']
 thread:
   id: 'body[data-pagecontroller=topic] @data-pageid'
   title: ['h1.ipsType_pageTitle .ipsContained', h1]

@@ -31,14 +31,14 @@ listing:
   name: 'h1'
   forum_link: ['.node--forum .node-title a, .node--category .node-title a', 'a.subNodeLink--forum']
   forum_threads: './parent::h3/ancestor::div[contains(@class, "node-body")][1]/div[@class="node-stats"][count(dl) = 2]/dl[1]/dd'
-  row: './/div[contains(@class, "structItem--thread")][not(ancestor::*[@data-widget-id])]'
-  link: ['.structItem-title a[data-tp-primary]', '.structItem-title a:not(.labelLink)']
+  row: './/div[contains(@class, "structItem--thread")][not(ancestor::*[@data-widget-id])] | .//article[contains(@class, "js-threadListItem-")][not(ancestor::*[@data-widget-id])]'
+  link: ['.structItem-title a[data-tp-primary]', '.structItem-title a:not(.labelLink)', '.articlePreview-title a:not(.labelLink)']
   id: '. @class ~ js-threadListItem-(\d+)'
   sticky: ['.structItem-status--sticky', './parent::*[contains(@class, "--sticky")]']
   moved: .structItem-status--redirect
-  replies: '.structItem-cell--meta dl:first-child dd'
+  replies: ['.structItem-cell--meta dl:first-child dd', .articlePreview-replies]
   views: '.structItem-cell--meta dl.structItem-minor dd'
-  started: .structItem-startDate
+  started: [.structItem-startDate, '.articlePreview-meta time']
   last_post: '.structItem-latestDate, .structItem-cell--latest time'
 thread:
   id: '. @data-content-key ~ thread-(\d+)'

@@ -63,9 +63,7 @@ def test_numbered_files_that_tell_their_address(tmp_path, board, change):
         write(tmp_path / "m" / f"{number}.html", gzip.compress(change(path, shot.body).encode()))
     source, posts = harvest(tmp_path / "m")
     assert (source.state, len(posts)) == ("complete", 12)
-    assert {"name": "replies in thread", "passed": True, "expected": 9, "found": 9}.items() <= next(
-        check for check in source.checks if check["name"] == "replies in thread"
-    ).items()
+    assert any(check["expected"] == check["found"] == 12 for check in source.checks)
 
 
 def test_numbered_files_without_addresses_or_listings(tmp_path, board):
@@ -98,6 +96,15 @@ def test_a_revisit_of_another_sites_capture(tmp_path, board):
     write(tmp_path / "a.warc.gz", warc([original, *shots.values()]) + revisit)
     source, posts = harvest(tmp_path / "a.warc.gz")
     assert (source.state, len(posts)) == ("complete", 12)
+
+
+def test_a_run_of_unsaved_listing_pages_is_one_gap(tmp_path, board):
+    shots = crawl(replace(board, rows_per_page=1))
+    kept = [shot for path, shot in shots.items() if not re.search("forumdisplay.*page=", path)]
+    write(tmp_path / "a.warc.gz", warc(kept))
+    source, posts = harvest(tmp_path / "a.warc.gz")
+    assert len(posts) == 12
+    assert sum("page=" in gap["url"] for gap in source.gap_list) == 1
 
 
 def test_a_board_without_threads_is_not_complete(tmp_path):

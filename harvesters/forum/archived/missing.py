@@ -14,11 +14,10 @@ from harvesters.forum.archived.progress import (
     load_progress,
 )
 from harvesters.forum.tasks import ReportMissing
+from harvesters.forum.threads import POSTS_CHECK
 from indexwalk.dates.stamp import ORDER_TOLERANCE
 from slicecore.records import Check, Gap, Reason
 from slicecore.window import END, from_epoch, iso
-
-_CHECK = "replies in thread"
 
 
 def report(board: SavedBoard, args: ReportMissing) -> Iterator[Gap]:
@@ -39,11 +38,10 @@ def check_of(board: SavedBoard, progress: ThreadProgress, gaps: list[Gap]) -> It
         return
     listed = board.evidence.thread(thread_id)
     if listed is None or listed.replies is None:
-        yield Check(_CHECK, None, detail="no saved listing counts them", subject=thread_id)
+        yield Check(POSTS_CHECK, None, detail="no saved listing counts them", subject=thread_id)
         return
-    found = max(progress.posts - 1, 0)
-    passed = not gaps or found >= listed.replies
-    yield Check(_CHECK, passed, listed.replies, found, subject=thread_id)
+    passed = not gaps or progress.posts > listed.replies
+    yield Check(POSTS_CHECK, passed, listed.replies + 1, progress.posts, subject=thread_id)
 
 
 def gaps_of(board: SavedBoard, progress: ThreadProgress) -> list[Gap]:

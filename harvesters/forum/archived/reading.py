@@ -1,6 +1,5 @@
 """Reads the pages that an archive holds of a thread. Each page says itself which one it is."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -252,10 +251,10 @@ def _add_further_posts(
 
 
 def _has_like_ids(progress: ThreadProgress, page: Page) -> bool:
-    """A view that shows no ids, as for print, has the same posts under ids of another form."""
+    """A view that shows no ids, as for print, has the same posts under ids that are no numbers."""
     known = [progress.walk.head_id or "", progress.walk.previous_end or ""]
-    forms = {re.sub(r"\d+", "0", post_id) for post_id in known}
-    return any(re.sub(r"\d+", "0", post.id) in forms for post in page.posts)
+    forms = {post_id.isdecimal() for post_id in known if post_id}
+    return any(post.id.isdecimal() in forms for post in page.posts)
 
 
 def _summary(fetched: FetchedPage, number: int, posts: list[PagePost]) -> PageSummary:

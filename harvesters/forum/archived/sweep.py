@@ -1,10 +1,10 @@
 """Finds the captured listings, threads and links to posts that the walk did not reach."""
 
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
-from harvesters.forum import undated
+from harvesters.forum import listings, undated
 from harvesters.forum.archived import scope
 from harvesters.forum.archived.board import SavedBoard
 from harvesters.forum.archived.catalogue import CapturedPage
@@ -16,19 +16,21 @@ from harvesters.forum.archived.evidence import (
 )
 from harvesters.forum.archived.missing import day_of
 from harvesters.forum.archived.progress import UNREAD_CAPTURE, count_read, load_progress
-from harvesters.forum.tasks import ReadSavedListing, ReadThread, ReadUnmapped, Sweep
+from harvesters.forum.tasks import ReadListing, ReadSavedListing, ReadThread, ReadUnmapped, Sweep
 from indexwalk.dates.stamp import Span, Stamp
 from indexwalk.extract.engine import ProfileEngine
 from indexwalk.page import Kind, Row
 from slicecore.adapter import Checkpoint, Output, Task
 from slicecore.errors import Missed
 from slicecore.records import Check, Gap, Note, Reason
+from slicecore.urls import with_params
 from slicecore.window import END
 
 _PER_COMMIT = 1000
 _THREADS_A_LISTING_DECIDES = 4
 # Beyond so many requests for threads that nothing dates, their ids are trusted to.
 _MOST_UNDATED = 500
+_LONGEST_RUN = 20_000
 _DAY = 86400
 
 
@@ -71,6 +73,28 @@ def read_listing(board: SavedBoard, key: str) -> Iterator[Gap]:
     except Missed as missed:
         if missed.gap.retry:
             yield missed.gap
+
+
+def walk_listing(board: SavedBoard, args: ReadListing) -> Iterator[Output]:
+    """Read the walk's next page, or pass over the whole run of pages that were never captured."""
+    walk = listings.stored_walk(board, args.forum)
+    template = walk.template
+    if template is None or board.catalogue.captures_of(args.url):
+        yield from listings.read_listing(board, args)
+        return
+
+    def is_absent(number: int) -> bool:
+        url = with_params(template.url(number), walk.params, board.options.separator)
+        return walk.seek.unread_from(number) == number and not board.catalogue.captures_of(url)
+
+    following = range(args.page + 1, min(walk.seek.last_page, args.page + _LONGEST_RUN) + 1)
+    absent = [args.page, *takewhile(is_absent, following)]
+    for number in absent:
+        walk.skip(number)
+    board.evidence.note_holes()
+    more = f", nor were the listing's next {len(absent) - 1:,} pages" if absent[1:] else ""
+    yield Gap(Reason.NOT_SAVED, args.url, f"it was never captured{more}", retry=False)
+    yield from listings.step(board, args.forum, walk)
 
 
 def unread_threads(board: SavedBoard) -> Iterator[CapturedThread]:
@@ -126,10 +150,10 @@ def _other_listings(board: SavedBoard) -> Iterator[Output]:
 
 def _listings_save_requests(board: SavedBoard, plain: bool) -> bool:
     """Return whether reading the listings costs less than opening the threads that they date."""
-    listings = sum(1 for _ in unread_listings(board, plain))
-    break_even = listings if plain else listings * _THREADS_A_LISTING_DECIDES
+    pages = sum(1 for _ in unread_listings(board, plain))
+    break_even = pages if plain else pages * _THREADS_A_LISTING_DECIDES
     unlisted = (each for each in unread_threads(board) if each.wanted is None and not each.listed)
-    return listings > 0 and _has_more_than(unlisted, break_even)
+    return pages > 0 and _has_more_than(unlisted, break_even)
 
 
 def _has_more_than(threads: Iterator[CapturedThread], count: int) -> bool:
