@@ -145,8 +145,8 @@ class ListHarvest:
         subject = volume.url.removeprefix(urljoin(volume.url, "/"))
         yield Check("volumes whole", not reader.is_cut_off, subject=subject)
         if promised is not None:
-            has_all = reader.entries >= promised
-            yield Check("messages in volume", has_all, promised, reader.entries, subject=subject)
+            found = reader.count(promised)
+            yield Check("messages in volume", found >= promised, promised, found, subject=subject)
         elif is_in_window:
             why = "the archive gives no count"
             yield Check("messages in volume", None, detail=why, subject=subject)
@@ -293,10 +293,11 @@ def _place_of(message: ThreadedMessage) -> list[object]:
 
 
 def _shortfall(volume: Volume, reader: VolumeReader, promised: int | None) -> Gap | None:
+    found = reader.count(promised)
     if reader.is_cut_off:
-        why = f"the download is cut off after {reader.entries:,} messages: run again"
+        why = f"the download is cut off after {found:,} messages: run again"
         return Gap(Reason.UNAVAILABLE, volume.url, why)
-    if promised and reader.entries < promised:
-        why = f"it has {reader.entries:,} messages, and the archive counts {promised:,}: run again"
+    if promised and found < promised:
+        why = f"it has {found:,} messages, and the archive counts {promised:,}: run again"
         return Gap(Reason.FEWER_POSTS, volume.url, why)
     return None

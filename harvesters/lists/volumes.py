@@ -49,7 +49,8 @@ class VolumeReader:
     """Reads one downloaded volume. Afterwards, its attributes say how whole that was."""
 
     def __init__(self, volume: Volume, path: Path, settings: ListSettings) -> None:
-        self.entries = 0
+        self._entries = 0
+        self._seen: set[int] = set()
         self.is_cut_off = False
         self.flaws: list[ParseError] = []
         self._volume = volume
@@ -57,6 +58,11 @@ class VolumeReader:
         self._most_bytes = int(settings.max_reply_mb * 2**20)
         is_given = "encoding" in settings.model_fields_set
         self._encoding = settings.encoding if is_given else volume.encoding or settings.encoding
+
+    def count(self, promised: int | None) -> int:
+        """Return the number of messages. Some files hold each twice, and indexes count it once."""
+        is_doubled = self._entries >= 1.5 * len(self._seen)
+        return len(self._seen) if is_doubled and self._entries != promised else self._entries
 
     def batches(self) -> Iterator[list[Message]]:
         for batch in batches(self._whole_entries(), lambda entry: entry.size):
@@ -68,6 +74,7 @@ class VolumeReader:
                 message.fields.pop("newsgroups", None)
                 if message.is_message:
                     messages.append(message)
+                    self._seen.add(hash(message.given_id))
                 else:
                     self._note(entry.flaw("this is no message"))
             yield messages
@@ -81,7 +88,7 @@ class VolumeReader:
                     if isinstance(entry, ParseError) and entry.why == CUT_OFF:
                         self.is_cut_off = True
                         return
-                    self.entries += 1
+                    self._entries += 1
                     if isinstance(entry, ParseError):
                         self._note(entry)
                         continue

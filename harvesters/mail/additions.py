@@ -18,7 +18,7 @@ _MEDIA_TYPE = re.compile(r": *([a-z]+/[\w.+-]+) *$", re.MULTILINE)
 _NO_NAME = ("not available", "non disponible", "no disponible", "nicht verfügbar")
 _REMOVAL = re.compile(
     r"^(?:Skipped content of type \w+/[\w.+-]+|\[Non-text portions of this message have been "
-    r"removed\]|[ \t]{0,8}\[\[alternative HTML version deleted\]\]) *$",
+    r"removed\]|[ \t]{0,8}\[\[alternative HTML version deleted\]\])",
     re.MULTILINE,
 )
 _RULE = re.compile(r"(?:[-_=*~+]{10}[-_=*~+ ]*|-- ?|---|--~--~[-~]+)")

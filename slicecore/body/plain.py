@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from slicecore.body.model import Body
 
 _SIGNATURE_RULE = re.compile(r"^-- ?$", re.MULTILINE)
-_LONGEST_DOUBTFUL_SIGNATURE = 8
+_LONGEST_SIGNATURE, _LONGEST_DOUBTFUL = 20, 8  # Lines.
 # Where a reply is written on top, the message that it answers follows the signature.
 _ANSWERED = re.compile(
     r"\n\n(?:.{1,200}\n)?.{0,200}:\n\n?>|\n\n>.*\n>|\n-{2,9} ?Original Message", re.IGNORECASE
 )
-_CONTACT = re.compile(r"https?://|www\.|\w@\w|\+\d[\d ()-]{7}")
+_CONTACT = re.compile(r"https?://|www\.|\w@\w|\w at \w+\.\w|\+\d[\d ()-]{7}")
 _SENTENCE = re.compile(r"(?:\b[a-z]+,? ){5}")
 _QUOTE_MARKS = re.compile(r"^>(?: ?>)* ?", re.MULTILINE)
 _URL = re.compile(r"""(?:https?://|(?<![\w./@-])www\.(?=\w))[^\s<>"`\[\]]{2,2000}""", re.IGNORECASE)
@@ -30,15 +30,22 @@ def _split_signature(text: str, signer: str) -> tuple[str, str]:
     for rule in reversed(list(_SIGNATURE_RULE.finditer(text))[-3:]):
         answered = _ANSWERED.search(text, rule.end())
         end = answered.start() if answered else len(text)
+        is_sure = rule[0] == "-- "
+        if text.count("\n", rule.end(), end) > (
+            _LONGEST_SIGNATURE if is_sure else _LONGEST_DOUBTFUL
+        ):
+            # More than a signature follows, such as a patch, so it ends at its first blank line.
+            blank = text.find("\n\n", rule.end() + 1, end)
+            end = end if blank < 0 else blank
         signature = text[rule.end() : end].strip("\n")
-        if rule[0] == "-- " or _looks_signed(signature, signer):
+        if is_sure or _looks_signed(signature, signer):
             return text[: rule.start()] + text[end:].removeprefix("\n"), signature
     return text, ""
 
 
 def _looks_signed(block: str, signer: str) -> bool:
     """Many mailers drop the space after `--`, but authors also divide their own text that way."""
-    if block.count("\n") >= _LONGEST_DOUBTFUL_SIGNATURE:
+    if block.count("\n") >= _LONGEST_DOUBTFUL:
         return False
     names = set(re.findall(r"\w{3,}", signer.casefold()))
     top = " ".join(block.casefold().split("\n")[:2])

@@ -1,0 +1,172 @@
+"""The four list archives, each given only by its address."""
+
+import gzip
+import re
+import time
+
+import pytest
+
+import threadslice
+from harvesters.mail.pipermail_files import period_of
+from tests.support import exported, list_servers
+from tests.support.one_source import config_of, estimated, harvested, said, texts
+from tests.support.plain_threads import DAY, END, START, generate, numbered, thread_at, wanted_texts
+from tests.support.server import Answer, serve
+
+pytestmark = pytest.mark.slow
+THREADS = generate(count=6)
+INDEX_PAGES = {
+    list_servers.Pipermail: "mailman/listinfo",
+    list_servers.HyperKitty: "archives/",
+    list_servers.PublicInbox: "",
+    list_servers.PonyMail: "",
+}
+CHALLENGE = Answer("<title>Making sure you're not a bot!</title>")
+
+
+def harvest(url, db, **more):
+    job = {"start": "2012-02", "end": "2012-02", "delay": 0, "db": db} | more
+    return threadslice.harvest(url, **job).sources[0]
+
+
+def source_at(url, **keys):
+    return {"type": "forum", "url": url, "retries": 0} | keys
+
+
+@pytest.mark.parametrize("simulator", INDEX_PAGES)
+def test_an_index_page_offers_its_lists_as_forums(tmp_path, simulator):
+    site = simulator(THREADS)
+    site.lists["glazes"] = list_servers.mails(numbered([thread_at(START)], 30_000_000))
+    with serve(site) as server:
+        source = source_at(server.url + INDEX_PAGES[simulator])
+        status, posts = harvested(tmp_path, source)
+        assert status.state == "complete", said(status)
+        assert texts(posts) == [*wanted_texts(THREADS), "post 30000000 & more"]
+        [name] = {post["forum"] for post in posts if post["id"] == "<30000000@news.example>"}
+        assert name.startswith("glazes")
+        assert len(harvested(tmp_path, source | {"include_forums": [name]})[1]) == 1
+        in_window = sum(START <= post.at < END for thread in THREADS for post in thread.posts)
+        assert estimated(tmp_path, source).posts == in_window + 1
+
+
+@pytest.mark.parametrize("simulator", [*INDEX_PAGES, list_servers.HyperKittyApi])
+def test_an_update_finds_a_new_reply_without_reading_old_volumes(db, simulator):
+    threads = numbered([thread_at(START + day * DAY) for day in (-40, 3, 70)])
+    site = simulator(threads)
+    with serve(site) as server:
+        harvest(server.url + site.path, db)
+        threads[1].reply(int(time.time()) - 60)
+        site.lists["kilns"] = list_servers.mails(numbered(threads))
+        server.asked.clear()
+        status = harvest(server.url + site.path, db, update=True)
+    assert status.state == "complete", said(status)
+    assert texts(exported(db)) == wanted_texts(threads)
+    assert not [each.path for each in server.asked if re.search("2012-?(02|Feb)", each.path)]
+
+
+def test_four_months_of_posts_take_at_most_twenty_requests(db):
+    threads = numbered([thread_at(START + month * 30 * DAY) for month in range(-24, 24)])
+    threads[0].reply(START + DAY)
+    with serve(list_servers.Pipermail(numbered(threads))) as server:
+        status = harvest(f"{server.url}pipermail/kilns/", db, end="2012-05", select="posts")
+    assert len(server.asked) <= 20
+    assert "may have begun earlier" in said(status)
+
+
+def test_a_reply_to_a_thread_of_years_ago_does_not_begin_one(db):
+    threads = [thread_at(START + month * 30 * DAY) for month in range(-14, 1)]
+    threads[0].reply(START + DAY)
+    site = list_servers.PublicInbox(numbered(threads))
+    site.has_thread_ids = False
+    with serve(site) as server:
+        assert harvest(server.url + site.path, db).state == "complete"
+    assert texts(exported(db)) == wanted_texts(threads)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda answer: Answer(answer.body[:-30]), "cut off"),
+        (lambda answer: Answer(gzip.decompress(answer.body)[:-9]), "cut off"),
+        (lambda _: CHALLENGE, "bot challenge"),
+        (lambda _: "<html>Log in</html>", "web page"),
+    ],
+)
+def test_a_spoilt_volume_is_a_gap_that_the_next_run_repairs(tmp_path, db, spoil, cause):
+    site, is_spoilt = list_servers.HyperKitty(THREADS), True
+
+    def respond(asked):
+        is_hit = is_spoilt and asked.query.get("start") == "2012-01-31"
+        return spoil(site(asked)) if is_hit else site(asked)
+
+    with serve(respond) as server:
+        config = config_of(tmp_path, source_at(server.url + site.path), select="active")
+        [status] = threadslice.harvest(config=config).sources
+        assert (status.state, cause in said(status)) == ("gaps", True)
+        assert all(text.endswith("& more") for text in texts(exported(db)))
+        is_spoilt = False
+        [status] = threadslice.harvest(config=config).sources
+        _, clean = harvested(tmp_path, source_at(server.url + site.path), select="active")
+    assert status.state == "complete", said(status)
+    assert {p["id"]: p["thread_id"] for p in exported(db)} == {
+        p["id"]: p["thread_id"] for p in clean
+    }
+    assert status.threads == len({post["thread_id"] for post in clean})
+
+
+def test_a_packed_volume_that_lags_is_repaired_from_the_plain_one(db):
+    threads = numbered([thread_at(START + day * DAY) for day in range(3)])
+    site = list_servers.Pipermail(threads)
+    site.lag = 1
+    with serve(site) as server:
+        assert harvest(server.url + site.path, db).state == "complete"
+    assert texts(exported(db)) == wanted_texts(threads)
+
+
+def test_lost_messages_and_a_closed_api_are_gaps(tmp_path):
+    pony, kitty = list_servers.PonyMail(THREADS), list_servers.HyperKittyApi(THREADS)
+    pony.lost, kitty.has_api = 1, False
+    for site, cause in ((pony, "the archive counts"), (kitty, "export is off")):
+        with serve(site) as server:
+            status, _ = harvested(tmp_path, source_at(server.url + site.path))
+        assert (status.state, cause in said(status)) == ("gaps", True)
+
+
+def test_a_period_that_is_too_large_is_divided(tmp_path):
+    threads = numbered([thread_at(START + day * DAY) for day in range(28)])
+    site = list_servers.HyperKitty(threads)
+
+    def unpacked(asked):
+        answer = site(asked)
+        return gzip.decompress(answer.body) if "export" in asked.path else answer
+
+    with serve(unpacked) as server:
+        status, posts = harvested(tmp_path, source_at(server.url + site.path, max_reply_mb=0.003))
+    assert (status.state, texts(posts)) == ("complete", wanted_texts(threads))
+
+
+def test_captures_hold_only_stored_messages_and_no_machine(tmp_path, db):
+    site = list_servers.Pipermail(numbered([thread_at(START + day * DAY) for day in (1, 2, 30)]))
+    for number, header in enumerate([b"Received: from [192.0.2.7]\n", b"X-No-Archive: yes\n"]):
+        mail = site.lists["kilns"][number]
+        site.lists["kilns"][number] = mail._replace(raw=header + mail.raw)
+    with serve(site) as server:
+        harvest(server.url + site.path, db)
+    captured = b"".join(
+        gzip.decompress(each.read_bytes()) for each in tmp_path.glob("*.warcs/*.gz")
+    )
+    assert re.findall(rb"post \d+|192\.0\.2|\.txt\.gz\r", captured) == [b"post 20000000"]
+
+
+@pytest.mark.parametrize(
+    ("name", "period"),
+    [
+        ("2012", "2012-01-01 2013-01-01"),
+        ("2012q4", "2012-10-01 2013-01-01"),
+        ("2012-February", "2012-02-01 2012-03-01"),
+        ("Week-of-Mon-20120227", "2012-02-27 2012-03-05"),
+        ("20120229", "2012-02-29 2012-03-01"),
+    ],
+)
+def test_pipermail_names_its_periods(name, period):
+    assert f"{period_of(name).start:%F} {period_of(name).end:%F}" == period
