@@ -16,6 +16,7 @@ _PAGING_NAMES = "|".join(name if len(name) > 2 else rf"(?<![a-z]){name}" for nam
 _PAGING_WORD = re.compile(rf"(?:{_PAGING_NAMES}|index|\bp|\d[is])[-_=/]*$", re.IGNORECASE)
 _OFFSET_PARAMETER = re.compile(rf"(?<![a-z])(?:{'|'.join(OFFSETS)})=$")
 _LABEL = re.compile(r"[\[«»\s]*(\d{1,3}(?:[,. ]\d{3})+|\d{1,7})[\]»\s]*")
+_PAGE_AT_END = re.compile(r"[/?&;]page[-=/]?([1-9]\d{0,6})/?$")
 _MOST_STALLS = 50
 _MOST_EXTENSIONS = 10_000
 _MOST_PLAUSIBLE_PAGES = 100_000
@@ -122,6 +123,8 @@ def read_pager(
         if in_address and current is None and not numbered:
             number = int(in_address[-1])
         template = _best_template({next_url: number + 1})
+    elif current is None and not numbered and (last := _PAGE_AT_END.search(own_url)):
+        number = int(last[1])  # A pager with only "next" shows nothing on the last page.
     pages = {number, *numbered.values()}
     if template:
         urls = [url for _, url in links] + [next_url or ""]

@@ -180,7 +180,7 @@ class SavedFiles:
         body = content_of(path, self._most_bytes + 1)
         if len(body) <= self._most_bytes:
             body = with_original_links(body, indexed, self._urls_of)
-        headers = [("Content-Type", "text/html"), *[UNDATED] * is_undated]
+        headers = [("Content-Type", _content_type(body)), *[UNDATED] * is_undated]
         response_id = str(uuid5(NAMESPACE_URL, f"{held.url} {held.time} {held.size}"))
         return Response(held.url, 200, headers, body, from_epoch(held.time), response_id, (file, 0))
 
@@ -229,3 +229,9 @@ class SavedFiles:
             detail = "it repeats an earlier capture, which is not in the files"
             raise Missed(Reason.NOT_SAVED, revisit.url, detail, retry=False)
         return where
+
+
+def _content_type(page: bytes) -> str:
+    """A saved page has lost the header that overruled its own, often outdated, `<meta>` tag."""
+    is_utf8 = not page.isascii() and page.decode(errors="replace").encode() == page
+    return "text/html; charset=utf-8" if is_utf8 else "text/html"

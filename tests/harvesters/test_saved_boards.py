@@ -87,6 +87,17 @@ def test_a_post_that_only_an_earlier_capture_holds_is_kept(tmp_path, board):
     assert {post["id"] for post in posts if post["thread_id"] == "1"} == {"1000", "1001", "1009"}
 
 
+def test_reused_ids_and_an_outdated_charset(tmp_path, board):
+    for path, shot in crawl(board).items():
+        body = shot.body.replace("<head>", '<head><meta charset="iso-8859-1">')
+        if path == "showthread.php?t=1":
+            body = re.sub(r"(member.php[^>]*>)", r"\1Zoë", body.replace("1001", "2001"))
+        write(tmp_path / "m" / (path or "index.html"), body)
+    _, posts = harvest(tmp_path / "m", url=SITE)
+    assert len(posts) == 12
+    assert sum("Zoë" in (post["author"] or "") for post in posts) == 2
+
+
 def test_a_revisit_of_another_sites_capture(tmp_path, board):
     shots = crawl(board)
     repeat = shots.pop("showthread.php?t=1")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
+from zlib import crc32
 
 from harvesters.forum import undated
 from harvesters.forum.archived import missing, scope, sweep
@@ -86,13 +87,13 @@ def _add_to_its_thread(board: SavedBoard, fetched: FetchedPage) -> Iterator[Outp
     page = fetched.page
     thread_id = _thread_id(board, page)
     if thread_id is None:
-        times = [post.created and post.created.utc for post in _new_posts(board, page, mark=False)]
+        times = [post.created and post.created.utc for post in _new_posts(board, page, None)]
         if any(time is None or time in board.selection.window for time in times):
             yield Gap(Reason.NOT_UNDERSTOOD, page.url, "it does not name its thread", retry=False)
         return
     listed = board.evidence.thread(thread_id)
     if sweep.verdict(board, listed, list(board.catalogue.pages(Kind.THREAD, thread_id))) is False:
-        _new_posts(board, page)
+        _new_posts(board, page, thread_id)
         return
     args = ReadThread(page.url, thread_id)
     if listed:
@@ -206,11 +207,12 @@ def _add_page(
 ) -> Iterator[Output]:
     """Yield a page's records and add it to the thread's progress, unless a better one is there."""
     page, walk, args = fetched.page, progress.walk, progress.args
+    _rename_reused_ids(board, page, args.thread)
     known = progress.pages.get(number)
     if known and (_is_superseded(fetched, known) or not _has_like_ids(progress, page)):
         yield from _add_further_posts(board, progress, fetched, number)
         return
-    progress.distinct_posts += len(_new_posts(board, page))
+    progress.distinct_posts += len(_new_posts(board, page, args.thread))
     if not progress.pages and not args.forum:
         yield from _check_forum(board, progress, page)
     if progress.is_elsewhere:
@@ -241,7 +243,8 @@ def _add_further_posts(
         return
     if progress.is_elsewhere or not _has_like_ids(progress, page):
         return
-    new = {post.id for post in _new_posts(board, page)}
+    _rename_reused_ids(board, page, thread.id)
+    new = {post.id for post in _new_posts(board, page, thread.id)}
     if new:
         progress.distinct_posts += len(new)
         places = enumerate(page.posts, (number - 1) * progress.walk.page_size)
@@ -300,13 +303,30 @@ def _thread_without_opening(
     return records.thread_records(thread, page, started_at)
 
 
-def _new_posts(board: SavedBoard, page: Page, mark: bool = True) -> list[PagePost]:
-    """Return the posts that no other page has shown, and by default mark them as read."""
+def _new_posts(board: SavedBoard, page: Page, thread_id: str | None) -> list[PagePost]:
+    """Return the posts that no other page has shown, and mark them as read in a thread."""
     known = board.state.get_many(POST_READ + post.id for post in page.posts)
     new = [post for post in page.posts if POST_READ + post.id not in known]
-    for post in new if mark else ():
-        board.state.set(POST_READ + post.id, True)
+    for post in new if thread_id else ():
+        board.state.set(POST_READ + post.id, [thread_id, _checksum(post)])
     return new
+
+
+def _rename_reused_ids(board: SavedBoard, page: Page, thread_id: str) -> None:
+    """A board that was restored from a backup has given some ids to two posts.
+
+    A post that was only moved to another thread has the same author.
+    """
+    known = board.state.get_many(POST_READ + post.id for post in page.posts)
+    for post in page.posts:
+        match known.get(POST_READ + post.id):
+            case [thread, checksum] if thread != thread_id and checksum != _checksum(post):
+                post.id = f"{post.id}-{thread_id}"
+
+
+def _checksum(post: PagePost) -> int:
+    """Stands for the author, whose name must not stay in the state after `forget`."""
+    return crc32((post.author or "").encode()) & 0xFFFF
 
 
 def _finish(board: SavedBoard, progress: ThreadProgress) -> Iterator[Output]:
