@@ -135,9 +135,10 @@ def zone_note(dates: DateHabits) -> str | None:
         return None
     if dates.zone is None:
         return "The board names no time zone, so UTC was assumed. Set timezone if it has another."
-    if dates.zone[0] not in "+-":
-        return f"The time zone, {dates.zone}, was read from the board's {dates.zone_from}."
+    zone = f"UTC{dates.zone}" if dates.zone[0] in "+-" else dates.zone
+    if dates.zone[0] not in "+-" or not dates.zone_error_hours:
+        return f"The time zone, {zone}, was read from the board's {dates.zone_from}."
     return (
-        f"The time zone, UTC{dates.zone}, was read from the board's {dates.zone_from} and assumed "
+        f"The time zone, {zone}, was read from the board's {dates.zone_from} and assumed "
         "to hold all year. Set timezone if its dates follow summer time."
     )

@@ -1,17 +1,20 @@
 """Topping a source up with what is new or changed since its last run began."""
 
 import time
+from collections.abc import Iterable
 from datetime import datetime
 
 import sqlalchemy as sa
 
+from slicecore.adapter import Task
 from slicecore.settings import SourceSettings
 from slicecore.window import END, Window, from_epoch
 from storage import schema
+from storage.columns import storable
 from storage.database import Database
 from storage.queue.runs import UPDATE_MARK, Run
 from storage.queue.tasks import TaskState
-from storage.statements import delete_rows
+from storage.statements import chunks, delete_rows
 from storage.write import sources
 
 _source, _task, _gap = schema.sources.c, schema.tasks.c, schema.gaps.c
@@ -37,6 +40,15 @@ def begin_update(database: Database, source: str) -> None:
         else:
             _drop_settled_runs(connection, source)
         sources.set_columns(connection, source, began_at=now, update_since=read_from)
+
+
+def start_over_for_new_files(database: Database, source: str, first_tasks: Iterable[Task]) -> None:
+    """Start a finished source over if one of its first tasks, which name its files, is new."""
+    for keys in chunks({storable(task.key) for task in first_tasks}):
+        stored = sa.select(_task.id).where(_task.source == source, _task.key.in_(keys))
+        if len(database.rows(stored)) < len(keys):
+            database.write(lambda connection: sources.start_over(connection, source))
+            return
 
 
 def drop_repeated_gaps(database: Database, source: str) -> None:

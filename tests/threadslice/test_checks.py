@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import requests
 
 import threadslice
 from slicecore.adapter import LOCAL, Adapter, Task
@@ -141,6 +142,18 @@ def test_only_a_window_that_has_not_ended_is_read_on(harvest, db, end, ids):
     for key in "ab":
         harvest(db, thread(key), end=end)
     assert [post["id"] for post in exported(db)] == ids
+
+
+def test_a_page_added_to_a_saved_board_is_read(tmp_path, db):
+    board = SimBoard([SimThread(n, 2, [START + 999 * HOUR]) for n in (1, 2)])
+    (tmp_path / "saved").mkdir()
+    config = write_config(tmp_path, {"name": "b", "url": "http://b.test/", "files": ["saved"]})
+    with serve(board) as server:
+        for n in (1, 2):
+            name = f"showthread.php?t={n}"
+            (tmp_path / "saved" / name).write_text(requests.get(server.url + name, timeout=30).text)
+            threadslice.harvest(config=config, db=db, update=True, **WINDOW)
+    assert {post["id"] for post in exported(db)} == board.wanted()
 
 
 def test_a_refresh_needs_evidence_of_deletion_and_no_true_clock(harvest, any_db):

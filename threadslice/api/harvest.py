@@ -6,7 +6,6 @@ from typing import Any
 
 from slicecore.adapter import Adapter
 from slicecore.http.client import Client, Session
-from slicecore.settings import SourceSettings
 from slicecore.typed_dates import When
 from storage.database import Database, is_url
 from storage.exclusive import opened_alone
@@ -81,7 +80,7 @@ def harvest(
     adapters = adapters_of(job, session)
     sources = [adapter.settings for adapter in adapters]
     topics = {each.name: relevance_test(each.topic) for each in sources}
-    _prepare(job, sources, session, refresh, update)
+    _prepare(job, adapters, session, refresh, update)
     run_sources(
         job.db,
         adapters,
@@ -106,15 +105,16 @@ def adapters_of(job: Job, session: Session) -> list[Adapter[Any]]:
 
 
 def _prepare(
-    job: Job, sources: list[SourceSettings], session: Session, refresh: bool, update: bool
+    job: Job, adapters: list[Adapter[Any]], session: Session, refresh: bool, update: bool
 ) -> None:
     """Prepare an existing snapshot. A refresh fetches again; a wider window reuses captures."""
     if not is_url(job.db) and not Path(job.db).expanduser().exists():
         return
     with opened_alone(job.db) if refresh else Database(job.db, write=True) as database:
+        sources = [adapter.settings for adapter in adapters]
         check_changes(database, sources)
         known = stored_settings(database)
-        begin_rereading(database, sources, known, job.selection, refresh=refresh, update=update)
+        begin_rereading(database, adapters, known, job.selection, refresh=refresh, update=update)
         if widens(database, job.selection):
             session.recall = ReplayCache(
                 database, [s.name for s in sources], job.selection.window.end

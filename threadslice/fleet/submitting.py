@@ -114,13 +114,14 @@ def _queue(
             if is_wider:
                 connection.execute(submissions.update().values(raised))
             connection.execute(upsert, [row for _, row in part])
-            sources = [adapter.settings for adapter, _ in part]
-            for source in sources:
-                if source.name in known and is_refreshing(database, source.name):
-                    # Its worker may have died just short of the end.
-                    Backlog(database, ()).finish(source.name)
-            begin_rereading(database, sources, known, job.selection, refresh=refresh, update=update)
-            unit_of_work.begin(connection, [adapter for adapter, _ in part])
+            adapters = [adapter for adapter, _ in part]
+            for name in (adapter.settings.name for adapter in adapters):
+                if name in known and is_refreshing(database, name):
+                    Backlog(database, ()).finish(name)  # Its worker may have died just short.
+            begin_rereading(
+                database, adapters, known, job.selection, refresh=refresh, update=update
+            )
+            unit_of_work.begin(connection, adapters)
     with database.transaction() as connection:
         lock_queue(connection, wait=True)
         match_jobs_to_tasks(connection)
