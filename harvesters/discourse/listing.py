@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from harvesters.discourse.site import DiscourseSite, json_of
+from harvesters.discourse.site import ORIGINALS, DiscourseSite, json_of
 from indexwalk.walk.seek import PageTimes, Seek
 from slicecore.errors import Missed
 from slicecore.http.client import Client
@@ -25,17 +25,23 @@ class TopicPage(NamedTuple):
 
 
 def topics_on(
-    http: Client, site: DiscourseSite, page: int, *, oldest_first: bool = True
+    http: Client,
+    site: DiscourseSite,
+    page: int,
+    category: str | None = None,
+    *,
+    oldest_first: bool = True,
 ) -> TopicPage:
-    """Fetch a page of the list of topics. Pages count from 1."""
+    """Fetch a page of the list of topics, or of another `category`. Pages count from 1."""
     order = {"order": "created", "ascending": str(oldest_first).lower()}
-    params = order | {"category": site.category, "page": page - 1}
-    response = http.get(f"{site.root}/latest.json", params)
+    params = order | {"category": category or site.category, "page": page - 1}
+    response = http.get(f"{site.root}/latest.json", params, headers=ORIGINALS)
     if page > 1 and response.status == 400:
         return TopicPage(response.url, [], is_refused=True)
     found = json_of(response, "topic_list")["topic_list"]
     topics = found.get("topics") or []
-    if site.category and page == 1 and not topics:  # A real one lists at least its description.
+    # A real category lists at least its description.
+    if site.category and not category and page == 1 and not topics:
         detail = f"category {site.category} lists nothing: check its number"
         raise Missed(Reason.NOT_FOUND, response.url, detail)
     return TopicPage(response.url, topics, bool(topics and found.get("more_topics_url")))
@@ -50,6 +56,11 @@ def may_want(selection: Selection, topic: Topic) -> bool:
     last = topic.get("last_posted_at")
     began = datetime.fromisoformat(topic["created_at"])
     return selection.may_want(began, max(datetime.fromisoformat(last), began) if last else None)
+
+
+def version_of(topic: Topic) -> list[Any]:
+    """Return what changes when a topic gets a post, loses one or is moved."""
+    return [topic.get(key) for key in ("posts_count", "last_posted_at", "category_id")]
 
 
 @dataclass
@@ -95,6 +106,10 @@ class TopicWalk:
         if self.overshot and self.reached() < start and unread <= high:
             return self.seek.unread_down_from((unread + high + 1) // 2)
         return self.seek.next_page(start, end)
+
+    @property
+    def has_seen_all(self) -> bool:
+        return self.knows_end and not self.is_capped and self.seek.first_unread() is None
 
     def reached(self) -> float:
         """Return the latest start seen."""

@@ -46,7 +46,9 @@ def post_records(
 ) -> Iterator[Post | Author]:
     if post.get("post_type") == _SMALL_ACTION:
         return
-    body = body_of_html(post.get("cooked") or "", root + "/")
+    # In place of a hidden post's words, all but staff get a stock notice.
+    html = "" if post.get("cooked_hidden") else post.get("cooked") or ""
+    body = body_of_html(html, root + "/")
     author_id = str(post["user_id"]) if post.get("user_id") is not None else None
     if author_id:
         url = f"{root}/u/{post.get('username')}"

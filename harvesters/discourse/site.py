@@ -14,6 +14,8 @@ _PLACE = re.compile(
     r"|/c/(?:[^/]+/)*?(?P<category>\d+)(?:/.*)?$"
     r"|/(?:latest|categories|top|login)?/?$"
 )
+# Without this cookie, a forum that localizes its content gives guests machine translations.
+ORIGINALS = {"Cookie": "content-localization-show-original=true"}
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class DiscourseSite:
 
     def read(self, http: Client, path: str, key: str, **params: Any) -> tuple[Any, Response]:
         """Return the JSON at a path, which must have `key`, and the response that held it."""
-        response = http.get(self.root + path, params)
+        response = http.get(self.root + path, params, headers=ORIGINALS)
         return json_of(response, key), response
 
 

@@ -1,9 +1,8 @@
 """Calls the Disqus API, and interprets its error codes."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
-
-import orjson
 
 from harvesters.disqus.records import Fields, scrubbed
 from harvesters.disqus.settings import DisqusSettings
@@ -11,7 +10,7 @@ from harvesters.kit.api import ApiClient, ApiResult
 from harvesters.kit.quota import server_time, spent, until_reset
 from slicecore.errors import Missed, SourceError, Unavailable
 from slicecore.http.client import Client
-from slicecore.http.messages import Response, admit_json_reply
+from slicecore.http.messages import Response
 from slicecore.records import Reason
 
 PAGE_SIZE = 100
@@ -19,10 +18,11 @@ _HOUR = 3600
 _BAD_ARGUMENT, _NOT_FOUND = 2, 8
 _BAD_KEY = (5, 9, 11, 18)
 _QUOTA_SPENT = (13, 14)
-_TEMPORARY_FAULTS = (15, 16)
+_TEMPORARY_FAULTS = (15, 16, 20, 21)  # A server error, a timeout, and maintenance.
 _GET_A_KEY = (
-    "Set `api_key` (for a target, the variable DISQUS_KEY) to the public key of an application "
-    "from https://disqus.com/api/applications/."
+    "Set `api_secret` (for a target, the variable DISQUS_SECRET) to the secret key of an "
+    "application from https://disqus.com/api/applications/. Its public key, as `api_key` or "
+    "DISQUS_KEY, works only if Disqus does not tie it to a domain."
 )
 
 
@@ -37,10 +37,12 @@ class DisqusClient(ApiClient):
     raw = True  # The code in the body says what went wrong, and the status does not.
 
     def __init__(self, http: Client, settings: DisqusSettings) -> None:
-        self._key = settings.api_key.get_secret_value().strip() if settings.api_key else ""
+        key = settings.api_secret or settings.api_key
+        self._key = key.get_secret_value().strip() if key else ""
         if not self._key:
             raise SourceError(f"Disqus needs a key. {_GET_A_KEY}")
-        super().__init__(http, settings.api_root, {"api_key": self._key})
+        name = "api_secret" if settings.api_secret else "api_key"
+        super().__init__(http, settings.api_root, {name: self._key})
 
     def page(self, resource: str, cursor: str | None = None, **params: Any) -> ResultPage:
         """Return one page of a list, oldest first."""
@@ -58,11 +60,10 @@ class DisqusClient(ApiClient):
     def parse(self, response: Response) -> Fields:
         """Take mail and IP addresses out of the capture. One that cannot be cleaned is dropped."""
         self.http.replies.remove(response)
-        admit_json_reply(response)
         try:
-            data = scrubbed(orjson.loads(response.body))
-            response.body = orjson.dumps(data)
-        except (orjson.JSONDecodeError, orjson.JSONEncodeError, RecursionError):
+            data = scrubbed(response.json())
+            response.body = json.dumps(data, ensure_ascii=False).encode(errors="backslashreplace")
+        except (Unavailable, RecursionError):
             data = None
         if isinstance(data, dict) and "code" in data:
             self.http.replies.append(response)

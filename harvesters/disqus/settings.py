@@ -22,6 +22,7 @@ def _short_name(text: str) -> str:
 class DisqusSettings(FileSettings):
     forum: Annotated[str, AfterValidator(_short_name)] | None = None
     api_key: SecretStr | None = None
+    api_secret: SecretStr | None = None
     base_url: WebAddress = "https://disqus.com/"
 
     scope = ("forum",)
@@ -32,13 +33,14 @@ class DisqusSettings(FileSettings):
     @model_validator(mode="after")
     def _has_route(self) -> Self:
         if not self.files and not self.forum:
-            raise ValueError("give either files, or forum and api_key")
+            raise ValueError("give either files, or forum with api_secret or api_key")
         return self
 
     @classmethod
     def from_target(cls, target: str) -> dict[str, Any]:
-        key = {"api_key": "${DISQUS_KEY}"} if "DISQUS_KEY" in os.environ else {}
-        return {"forum": _short_name(target.partition(":")[2])} | key
+        names = {"api_key": "DISQUS_KEY", "api_secret": "DISQUS_SECRET"}
+        keys = {key: f"${{{name}}}" for key, name in names.items() if name in os.environ}
+        return {"forum": _short_name(target.partition(":")[2])} | keys
 
     @property
     def api_root(self) -> str:

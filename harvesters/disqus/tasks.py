@@ -47,7 +47,11 @@ class ReadSmallThreads(TaskArgs):
 
 @dataclass
 class ReadComments(Paged):
-    """Read the one thread in `threads`, which gives its count of comments."""
+    """Read the one thread in `threads`, which gives its count of comments.
+
+    It `is_repeat` if its first reading fell short of that count.
+    """
 
     kind = "thread"
     threads: dict[str, int]
+    is_repeat: bool = False

@@ -24,17 +24,21 @@ from harvesters.disqus.tasks import (
     ReadComments,
     ReadSmallThreads,
 )
+from harvesters.kit.checks import count_check
 from harvesters.kit.two_pass import batches
+from harvesters.kit.updates import ReadLog
 from slicecore.adapter import Context, Output, Task
 from slicecore.errors import Missed, SourceError
 from slicecore.limits import TooLarge
-from slicecore.records import Gap, Reason
+from slicecore.records import Check, Gap, Reason
 from slicecore.urls import host_of
 from slicecore.window import END, Select, Selection
 
 THREADS_PER_CALL = 25
 _MOST_EMPTY_PAGES = 20
 _ALL_THREADS = "threads all"
+_COMMENT_COUNTS = "comments in thread"
+_LISTED = "list was read to its end"
 
 
 def first_listing(selection: Selection) -> ListThreads | ListComments:
@@ -58,6 +62,8 @@ class ApiWalk:
         self._selection = selection
         self._window = selection.window
         self._state = ctx.state
+        self._threads_read = ReadLog(ctx)
+        self._comments_read = ReadLog(ctx, "comment")
         self._client = DisqusClient(ctx.http, settings)
 
     def run(self, task: Task) -> Iterator[Output]:
@@ -80,8 +86,12 @@ class ApiWalk:
         params: dict[str, Any] = {"since": args.since}
         resource = "forums/listThreads"
         if isinstance(args, ListComments):
-            end = int(self._window.end.timestamp()) + 1 if self._window.end < END else None
-            params = {"start": args.since, "end": end, "related": "thread"}
+            # An update lists what is new, which for whole threads includes later replies.
+            new_from = self._threads_read.looks_back_to
+            until = self._selection.horizon if new_from else self._window.end
+            end = max(int(until.timestamp()) + 1, new_from) if until < END else None
+            start = max(args.since or 0, new_from) or None
+            params = {"start": start, "end": end, "related": "thread"}
             resource = "posts/list"
         try:
             return self._client.page(resource, args.cursor, forum=forum, **params)
@@ -99,23 +109,28 @@ class ApiWalk:
             yield Task.of(ListThreads(None), _ALL_THREADS, self._host)
             return
         yield forum_record(self._forum)
-        counts = {}
+        wanted = {}
         for thread in filter(promised_by, page.items):
             started = created_at(thread)
             if not started:
                 yield _undated(page, thread)
             elif started in self._window:
-                counts[str(thread["id"])] = promised_by(thread)
-                yield thread_record(thread)
+                wanted[str(thread["id"])] = thread
+        counts = {key: promised_by(thread) for key, thread in wanted.items()}
+        changed = self._threads_read.take_changed(counts)
+        counts = {key: count for key, count in counts.items() if key in changed or count < 0}
+        yield from (thread_record(wanted[key]) for key in counts)
         yield from map(self._reading_task, _bundles(counts))
-        if not has_passed(page, self._window.end):
+        if has_passed(page, self._window.end) or not page.next_cursor:
+            yield Check(_LISTED, True)
+        else:
             is_first_listing = args.since == first_listing(self._selection).since
             name = args.kind if is_first_listing else _ALL_THREADS
             yield from self._next_page(task, args, name, page)
 
     def _list_comments(self, task: Task, args: ListComments) -> Iterator[Output]:
         page = self.listing(args)
-        posts = [post for post in page.items if self._may_be_in_window(post)]
+        posts = self._new([post for post in page.items if self._may_want(post)])
         yield forum_record(self._forum)
         yield from self._posts(page, posts)
         threads = {id_of(post.get("thread")): post.get("thread") for post in posts}
@@ -127,10 +142,23 @@ class ApiWalk:
                 bare_ids.append(thread_id)
         yield from self._describing_tasks(bare_ids)
         yield from self._next_page(task, args, args.kind, page)
+        if not page.next_cursor:
+            yield Check(_LISTED, True)
+        if self._selection.mode == Select.POSTS:
+            yield Check(_COMMENT_COUNTS, None, detail="Disqus counts only whole threads")
 
-    def _may_be_in_window(self, post: Fields) -> bool:
+    def _may_want(self, post: Fields) -> bool:
         moment = created_at(post)
-        return not moment or moment in self._window
+        if not moment or moment in self._window:
+            return True
+        log = self._threads_read
+        return bool(log.looks_back_to and log.versions([str(id_of(post.get("thread")))]))
+
+    def _new(self, posts: list[Fields]) -> list[Fields]:
+        """Leave out the comments that an earlier run has stored."""
+        times = {str(post["id"]): (created_at(post) or END).timestamp() for post in posts}
+        new = self._comments_read.new_posts(times)
+        return [post for post in posts if str(post["id"]) in new]
 
     def _describing_tasks(self, thread_ids: list[str]) -> Iterator[Task]:
         asked = self._state.get_many(f"asked:{key}" for key in thread_ids)
@@ -156,6 +184,7 @@ class ApiWalk:
     def _active_thread(self, thread: Fields) -> Iterator[Output]:
         yield thread_record(thread)
         if self._selection.mode == Select.ACTIVE:
+            self._threads_read.remember(str(thread["id"]), promised_by(thread))
             # The task waits for the window's comments, which may be all that the thread has.
             yield self._reading_task({str(thread["id"]): promised_by(thread)}, phase=1)
 
@@ -172,20 +201,37 @@ class ApiWalk:
         for key, count in counts.items():
             if not is_whole or self._stored_count(key) < count:
                 yield self._reading_task({key: count})
+            else:
+                yield from self._check_count(key, count, page.response.url)
 
     def _read_thread(self, task: Task, args: ReadComments) -> Iterator[Output]:
         ((key, promised),) = args.threads.items()
         if task.phase and self._stored_count(key) == promised:
+            yield Check(_COMMENT_COUNTS, True, promised, promised, subject=key)
             return
         page = self._client.page("threads/listPosts", args.cursor, thread=key)
         yield from self._posts(page, page.items)
-        if has_passed(page, self._selection.horizon):
+        self._new(page.items)  # This logs them, so that the next update passes over them.
+        list_name = f"thread {key}" + " again" * args.is_repeat
+        if page.next_cursor and has_passed(page, self._selection.horizon):
+            yield Check(_COMMENT_COUNTS, None, detail="it counts later replies too", subject=key)
+        elif page.next_cursor:
+            yield from self._next_page(task, args, list_name, page)
+        elif self._stored_count(key) < promised and not args.is_repeat:
+            again = ReadComments(args.threads, is_repeat=True)
+            yield Task.of(again, f"{list_name} again", self._host)
+        else:
+            yield from self._check_count(key, promised, page.response.url)
+
+    def _check_count(self, key: str, promised: int, url: str) -> Iterator[Output]:
+        if promised < 0:
+            yield Check(_COMMENT_COUNTS, None, detail="the thread gives no count", subject=key)
             return
-        if page.next_cursor:
-            yield from self._next_page(task, args, f"thread {key}", page)
-        elif (stored := self._stored_count(key)) < promised:
-            detail = f"thread {key} counts {promised:,} comments, and {stored:,} were listed"
-            yield Gap(Reason.FEWER_POSTS, page.response.url, detail, retry=False)
+        advice = f"The API does not list the rest of thread {key}: the owner's export has them"
+        found = self._stored_count(key)
+        yield from count_check(
+            _COMMENT_COUNTS, key, promised, found, url=url, advice=advice, retry=False
+        )
 
     def _posts(self, page: ResultPage, posts: list[Fields]) -> Iterator[Output]:
         """Yield the records of the comments not seen before, and count them by thread."""

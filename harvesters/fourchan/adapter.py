@@ -8,14 +8,15 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from harvesters.fourchan.api import API, BoardApi
+from harvesters.fourchan.api import API, BoardApi, LiveThread
 from harvesters.fourchan.records import thread_records, thread_url
 from harvesters.fourchan.watch import BoardWatch, WatchedThread
+from harvesters.kit.checks import count_check
 from harvesters.kit.quota import server_time
 from slicecore.adapter import Adapter, Context, Estimate, Output, Task, TaskArgs
 from slicecore.errors import Later
 from slicecore.http.messages import Response
-from slicecore.records import Forum, Gap, Post, Reason
+from slicecore.records import Check, Forum, Gap, Post, Reason
 from slicecore.settings import SourceSettings, WebAddress
 from slicecore.urls import host_of
 from slicecore.window import END, Select, from_epoch, iso
@@ -119,13 +120,14 @@ class FourchanAdapter(Adapter[FourchanSettings]):
 
     def _poll(self, api: BoardApi, ctx: Context, poll: int) -> Iterator[Output]:
         watch = _watch(ctx)  # A poll runs alone, so nothing changes this during the requests.
+        is_first_look = watch.polled_at is None  # An update goes on from the last run's watch.
         live, response = api.live_threads(watch.last_modified)
         now = server_time(response)
         if live is not None:
             watch.last_modified = response.header("Last-Modified")
             archived_before = set(watch.archived)
             _read_archive(api, watch)
-            yield from self._final_reads(watch, archived_before, watch.update(live), poll)
+            yield from self._final_reads(watch, archived_before, live, poll)
             # If the two archives overlap, everything archived between the polls is still there.
             if archived_before.isdisjoint(watch.archived):
                 yield from self._unwatched(watch.polled_at or now, now)
@@ -135,6 +137,9 @@ class FourchanAdapter(Adapter[FourchanSettings]):
             watch.follows = now < window_end.timestamp() and window_end < END
             watch.note_kept(now)
             yield Forum(api.board, f"/{api.board}/")
+            for thread in watch.threads.values():
+                thread.fetched_in_poll = WatchedThread.fetched_in_poll
+        if is_first_look:
             yield Task.of(SearchArchive(), "archive::", self._host)
         is_last = self._is_last_poll(watch, now)
         for key in watch.due(poll, is_last):
@@ -162,10 +167,14 @@ class FourchanAdapter(Adapter[FourchanSettings]):
             yield Gap(Reason.NOT_COVERED, f"4chan:{self.settings.board}", detail, retry=False)
 
     def _final_reads(
-        self, watch: BoardWatch, before: set[int], left: dict[str, WatchedThread], poll: int
+        self, watch: BoardWatch, before: set[int], live: dict[str, LiveThread], poll: int
     ) -> Iterator[Task]:
         """Queue the threads that left the board, and those that came and went between polls."""
-        unseen = [str(number) for number in watch.archived if poll and number not in before]
+        # A thread that is new since a poll after the window's end began too late.
+        wants_new = (watch.polled_at or 0) < self.selection.window.end.timestamp()
+        left = watch.update(live, wants_new)
+        is_between_polls = wants_new and watch.polled_at is not None
+        unseen = [str(each) for each in watch.archived if is_between_polls and each not in before]
         for key in {*left, *unseen}:
             replies = left[key].listed.replies if key in left else None
             yield self._thread_task(key, f"{poll} final", replies)
@@ -198,7 +207,7 @@ class FourchanAdapter(Adapter[FourchanSettings]):
 
     def _thread(self, api: BoardApi, ctx: Context, args: FetchThread) -> Iterator[Output]:
         key = args.thread
-        seen = ctx.state.get(f"seen:{key}", {})
+        seen = _seen(ctx, key)
         if not seen.get("is_wanted", True):
             return
         wait = seen.get("read_at", 0) + self._pause - time.time()
@@ -238,7 +247,7 @@ class FourchanAdapter(Adapter[FourchanSettings]):
         ids = [str(post["no"]) for post in posts]
         for record in thread_records(self.settings.board, posts):
             yield record.cite(response) if isinstance(record, Post) else record
-        earlier_ids = ctx.state.get(f"seen:{key}", {}).get("ids", [])
+        earlier_ids = _seen(ctx, key).get("ids", [])
         for post_id in sorted(set(earlier_ids) - set(ids)):
             yield Post(post_id, key, None, deleted=True).cite(response)
         seen = {
@@ -247,7 +256,16 @@ class FourchanAdapter(Adapter[FourchanSettings]):
             "is_wanted": self.selection.may_want(from_epoch(opening["time"])),
             "read_at": time.time(),
         }
+        # A pinned thread can drop its oldest replies.
+        counted = None if opening.get("sticky") else opening.get("replies")
+        if counted is not None:
+            url, found = thread_url(self.settings.board, key), len(posts) - 1
+            advice = "The API's reply was short: run again"
+            yield from count_check("replies in thread", key, counted, found, url=url, advice=advice)
+            if found < counted:  # The next reading must not be answered with 304.
+                seen["modified"] = None
         ctx.state.set(f"seen:{key}", seen)
+        ctx.knowledge.set(f"seen:{key}", seen)
         if opening.get("sticky"):
             return
         # Threads are deleted in the order in which they fell silent, so all later ones remain.
@@ -262,11 +280,16 @@ class FourchanAdapter(Adapter[FourchanSettings]):
         detail = f"it went without reaching the archive, after {seen} posts{listed} were seen"
         return Gap(VANISHED, thread_url(self.settings.board, key), detail, retry=False)
 
-    def _coverage(self, ctx: Context) -> Iterator[Gap]:
-        since = _watch(ctx).kept_since
-        if since and since > self.selection.window.start.timestamp():
+    def _coverage(self, ctx: Context) -> Iterator[Output]:
+        watch = _watch(ctx)
+        ctx.knowledge.save("watch", watch)
+        since = from_epoch(watch.kept_since or 0)
+        is_covered = not watch.kept_since or since <= self.selection.window.start
+        yield Check("board covers the window", is_covered)
+        if not is_covered:
             detail = (
-                f"4chan deletes old threads: the board is whole only from {iso(from_epoch(since))}"
+                f"4chan deletes old threads: the board is whole only from {iso(since)}. "
+                "Start the window there"
             )
             yield Gap(Reason.NOT_COVERED, f"4chan:{self.settings.board}", detail, retry=False)
 
@@ -278,4 +301,13 @@ def _read_archive(api: BoardApi, watch: BoardWatch) -> None:
 
 
 def _watch(ctx: Context) -> BoardWatch:
-    return ctx.state.load("watch", BoardWatch) or BoardWatch()
+    if watch := ctx.state.load("watch", BoardWatch):
+        return watch
+    earlier = ctx.knowledge.load("watch", BoardWatch) if ctx.is_update else None
+    return earlier or BoardWatch()
+
+
+def _seen(ctx: Context, thread: str) -> dict[str, Any]:
+    """Return what was noted when a thread was last read, in this run or before this update."""
+    earlier = ctx.knowledge.get(f"seen:{thread}", {}) if ctx.is_update else {}
+    return dict(ctx.state.get(f"seen:{thread}", earlier))

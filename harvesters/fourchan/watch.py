@@ -39,11 +39,12 @@ class BoardWatch:
     polled_at: float | None = None
     kept_since: float | None = None
 
-    def update(self, live: dict[str, LiveThread]) -> dict[str, WatchedThread]:
+    def update(self, live: dict[str, LiveThread], wants_new: bool) -> dict[str, WatchedThread]:
         """Take in a new listing, and return the wanted threads that have left the board."""
         left = {key: each for key, each in self.threads.items() if key not in live}
         self.threads = {
-            key: self.threads.get(key) or WatchedThread(row) for key, row in live.items()
+            key: self.threads.get(key) or WatchedThread(row, is_wanted=wants_new)
+            for key, row in live.items()
         }
         for key, row in live.items():
             self.threads[key].listed = row

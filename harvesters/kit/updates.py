@@ -1,7 +1,7 @@
 """Remembers what was read, so that `harvest --update` can skip what has not changed."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from slicecore.adapter import Context
@@ -26,6 +26,10 @@ class ReadLog:
         since = self._ctx.since
         return int(since.timestamp()) - LAG_SECONDS if since else 0
 
+    def ids(self) -> Iterator[str]:
+        """Stream the ids that were read, in order."""
+        return (key.removeprefix(self._prefix) for key, _ in self._ctx.knowledge.scan(self._prefix))
+
     def versions(self, ids: Iterable[str]) -> dict[str, Any]:
         """Return the versions of those ids that were read."""
         logged = self._ctx.knowledge.get_many(self._prefix + key for key in ids)
@@ -35,6 +39,13 @@ class ReadLog:
         """Return the ids that need reading. Outside an update, that is all of them."""
         logged = self.versions(versions) if self._ctx.is_update else {}
         return {key for key in versions if key not in logged or logged[key] != versions[key]}
+
+    def take_changed(self, versions: Mapping[str, Any]) -> set[str]:
+        """Return the ids that need reading, and log them as read."""
+        changed = self.changed(versions)
+        for key in changed:
+            self.remember(key, versions[key])
+        return changed
 
     def remember(self, key: str, version: Any) -> None:
         """Log a thread as read. An update runs failed tasks again, so queued counts as read."""

@@ -17,9 +17,10 @@ _CALLS_PER_DAY = 500
 
 @dataclass
 class CountComments(TaskArgs):
-    """Report the articles that have fewer comments than they should."""
+    """Report the articles that have fewer comments than they should, after reading them again."""
 
     kind = "count"
+    is_repeat: bool = False
 
 
 class NytAdapter(Adapter[NytSettings]):
@@ -39,9 +40,8 @@ class NytAdapter(Adapter[NytSettings]):
                 yield from NytApi(self.settings, self.selection, ctx).comments(page)
             case ReadFiles():
                 yield from self._files(ctx)
-            case CountComments():
-                url = self.settings.url_of("community/")
-                yield from CommentCounts(ctx.state).gaps(url, retry=True)
+            case CountComments(is_repeat):
+                yield from self._count_comments(ctx, is_repeat)
 
     def estimate(self, ctx: Context) -> Estimate:
         """Estimate without requests, since listing a month costs as much as harvesting it."""
@@ -55,6 +55,15 @@ class NytAdapter(Adapter[NytSettings]):
         seconds = max(calls * settings.spacing, days * 86400)
         notes = [] if settings.files else ["Articles only: there is no supported API for comments."]
         return Estimate(requests=calls, seconds=seconds, host=settings.host, notes=notes)
+
+    def _count_comments(self, ctx: Context, is_repeat: bool) -> Iterator[Output]:
+        counts, api = CommentCounts(ctx.state), NytApi(self.settings, self.selection, ctx)
+        short = [] if is_repeat else list(counts.short_articles())
+        if not short:
+            yield from counts.checks(self.settings.url_of("community/"), retry=True)
+            return
+        yield from (api.task_for(ListCommentPage(url, is_repeat=True)) for url in short)
+        yield Task.of(CountComments(is_repeat=True), "count again", LOCAL, phase=2)
 
     def _months(self) -> list[str]:
         return months_of(self.selection) if self.settings.uses_api else []

@@ -9,19 +9,21 @@ from urllib.parse import urlencode
 from harvesters.kit.quota import spent
 from harvesters.kit.saved_responses import WRONG_SHAPE
 from harvesters.kit.spans import Spans
+from harvesters.kit.updates import ReadLog
 from harvesters.nyt.counts import NO_COMMENTS, CommentCounts
 from harvesters.nyt.records import Article, comments_in, thread_id_of
 from harvesters.nyt.settings import NytSettings
 from slicecore.adapter import Checkpoint, Context, Output, Task, TaskArgs
 from slicecore.errors import Missed, SourceError, Unavailable
 from slicecore.http.messages import Request, Response
-from slicecore.records import Gap, Note, Post, Reason, Record
+from slicecore.records import Check, Gap, Note, Post, Reason, Record
 from slicecore.window import Select, Selection
 
 _PAGE_SIZE = 25  # The API takes only multiples of this as offsets.
 _TRIES_AT_COMMENTS = 10
 _DAYS_OPEN = 30
 _FIRST_YEAR = 1851
+_ARTICLE_COUNTS = "articles in month"
 _GET_A_KEY = (
     "Set `api_key` (for a target, the variable NYT_KEY) to a key from "
     "https://developer.nytimes.com/ that has the Archive API enabled."
@@ -42,6 +44,7 @@ class ListCommentPage(TaskArgs):
     url: str
     offset: int = 0
     under: str | None = None
+    is_repeat: bool = False
 
 
 def earliest_article(selection: Selection) -> datetime:
@@ -76,9 +79,13 @@ class NytApi:
             raise SourceError(f"The Times refuses the key (HTTP {response.status}). {_GET_A_KEY}")
         listing = _part_of(response.expect_ok(), "response", "docs")
         docs = listing["docs"]
-        hits = (listing.get("meta") or {}).get("hits") or 0
-        if hits > len(docs):
-            detail = f"the month counts {hits:,} articles, and lists {len(docs):,}"
+        hits = (listing.get("meta") or {}).get("hits")
+        if hits is None:
+            yield Check(_ARTICLE_COUNTS, None, detail="the month gives no count", subject=month)
+        else:
+            yield Check(_ARTICLE_COUNTS, len(docs) >= hits, hits, len(docs), subject=month)
+        if hits and hits > len(docs):
+            detail = f"the month counts {hits:,} articles, and lists {len(docs):,}: run again later"
             yield Gap(Reason.LISTING_CAP, response.url, detail)
         articles = []
         for doc in docs:
@@ -95,6 +102,9 @@ class NytApi:
     def comments(self, page: ListCommentPage) -> Iterator[Output]:
         response = yield from self._call_for_comments(page)
         results = _part_of(response, "results", "comments")
+        if self._is_unchanged(page, results):
+            self._counts.want(thread_id_of(page.url), None)
+            return
         try:
             comments = list(comments_in(results, page.url))
             records = [
@@ -112,11 +122,20 @@ class NytApi:
             detail = f"comments {', '.join(undated)}"
             yield Gap(Reason.UNREADABLE_DATE, response.url, detail, retry=False)
         new = self._counts.count_new(comments)
-        for comment in new:
+        for comment in comments if page.is_repeat else new:
             if comment.has_more_replies:
-                yield self._task(ListCommentPage(page.url, under=comment.sequence))
-        if new and _has_next_page(page, results):
-            yield self._task(replace(page, offset=page.offset + _PAGE_SIZE))
+                yield self.task_for(replace(page, offset=0, under=comment.sequence))
+        # A server that ignores the offset gives nothing new. A second reading ends by the count.
+        is_counted = page.is_repeat and not page.under and "totalParentCommentsFound" in results
+        if (new or is_counted) and _has_next_page(page, results):
+            yield self.task_for(replace(page, offset=page.offset + _PAGE_SIZE))
+
+    def _is_unchanged(self, page: ListCommentPage, results: dict[str, Any]) -> bool:
+        """Return whether an update finds an article's count of comments as it was."""
+        if page.under or page.offset or page.is_repeat:
+            return False
+        count = {thread_id_of(page.url): results.get("totalCommentsFound")}
+        return not ReadLog(self._ctx).take_changed(count)
 
     def _wanted_articles(self, articles: list[Article], response: Response) -> Iterator[Output]:
         window = self._selection.window
@@ -125,18 +144,22 @@ class NytApi:
         if takes_older:
             text = f"Articles from over {_DAYS_OPEN} days before the window were not listed."
             yield Note("older articles", text)
+        listed = [each.thread_id for each in articles if earliest <= each.moment < window.end]
+        new = ReadLog(self._ctx, "article").take_changed(dict.fromkeys(listed, True))
         for article in articles:
             if earliest <= article.moment < window.end:
-                yield from _citing(article.records(), response)
+                if article.thread_id in new:
+                    yield from _citing(article.records(), response)
                 self._counts.want(article.thread_id, article.url)
                 if self._settings.serves_comments:
-                    yield self._task(ListCommentPage(article.url))
+                    yield self.task_for(ListCommentPage(article.url))
             elif article.moment < earliest and takes_older and self._settings.files:
                 # Saved comments may yet show that it was active in the window.
                 yield from _citing(article.records(), response)
 
-    def _task(self, page: ListCommentPage) -> Task:
+    def task_for(self, page: ListCommentPage) -> Task:
         key = f"comments {thread_id_of(page.url)} {page.under} {page.offset}"
+        key += " again" * page.is_repeat
         return Task.of(page, key, self._settings.host, priority=1)
 
     def _call_for_comments(self, page: ListCommentPage) -> Generator[Checkpoint, None, Response]:

@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from harvesters.kit.checks import count_check
 from harvesters.kit.two_pass import batches
 from harvesters.nyt.records import Comment
-from slicecore.records import Gap, Reason
+from slicecore.records import Check, Gap
 from slicecore.state import State
 
 NO_COMMENTS = "comments not available"
+_COUNTS = "comments on article"
+_SHORT = "Pages of its comments, or of their replies, are missing: add those, or try --refresh"
 _NO_API = (
     "The Times has no supported API for comments: give saved Community API replies in `files`, "
     "or a `base_url` that serves them"
@@ -19,7 +22,8 @@ class CommentCounts:
     def __init__(self, state: State) -> None:
         self._state = state
 
-    def want(self, thread_id: str, url: str) -> None:
+    def want(self, thread_id: str, url: str | None) -> None:
+        """Have an article checked. With None for its address, it is not."""
         self._state.set(f"wanted:{thread_id}", url)
 
     def promise(self, thread_id: str, comments: int) -> None:
@@ -40,8 +44,17 @@ class CommentCounts:
     def add(self, thread_id: str, count: int) -> None:
         self._state.set(f"held:{thread_id}", self._state.get(f"held:{thread_id}", 0) + count)
 
-    def gaps(self, url: str, *, retry: bool) -> Iterator[Gap]:
-        """Yield a gap for each article that lacks comments, and one for all without a count."""
+    def short_articles(self) -> Iterator[str]:
+        """Yield the addresses of the articles that lack comments."""
+        for key, url in self._state.scan("wanted:"):
+            thread_id = key.removeprefix("wanted:")
+            if self._state.get(f"held:{thread_id}", 0) < self._state.get(
+                f"promised:{thread_id}", 0
+            ):
+                yield url
+
+    def checks(self, url: str, *, retry: bool) -> Iterator[Check | Gap]:
+        """Check each article's count of comments. Those of which nothing is known share a gap."""
         unknown = 0
         for batch in batches(self._state.scan("wanted:")):
             wanted = {key.removeprefix("wanted:"): address for key, address in batch}
@@ -50,9 +63,12 @@ class CommentCounts:
             for key, address in wanted.items():
                 promised, held = counts.get(f"promised:{key}"), counts.get(f"held:{key}", 0)
                 unknown += promised is None and not held
-                if promised and held < promised:
-                    detail = f"it counts {promised:,} comments, and {held:,} were got"
-                    yield Gap(Reason.FEWER_POSTS, address, detail, retry)
+                if promised is None:
+                    yield Check(_COUNTS, None, detail="no reply gives its count", subject=key)
+                else:
+                    yield from count_check(
+                        _COUNTS, key, promised, held, url=address, advice=_SHORT, retry=retry
+                    )
         if unknown:
             detail = f"nothing is known of the comments on {unknown:,} articles. {_NO_API}"
             yield Gap(NO_COMMENTS, url, detail, retry)

@@ -104,7 +104,7 @@ class SavedNytReader(SavedResponseReader[SavedEntry]):
                 yield item.flaw(str(error), Reason.TOO_LARGE)
 
     def finish(self) -> Iterator[Output]:
-        return self._counts.gaps(str(self.files[0]), retry=False)
+        return self._counts.checks(str(self.files[0]), retry=False)
 
     def _count_in_day(self, comment: Comment, day: str, file: str) -> None:
         if not self.state.get(f"in day:{comment.id}"):

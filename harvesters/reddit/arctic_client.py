@@ -29,6 +29,12 @@ class SearchPage:
     following: int | None = None
     gap: Gap | None = None
 
+    def count(self, start: float, end: float) -> int:
+        """Count the things between two Unix times, less those that the next page repeats."""
+        end = min(end, self.following or end)
+        things = (thing for result in self.results for thing in result.data)
+        return len({thing["id"] for thing in things if start <= thing["created_utc"] < end})
+
 
 class ArcticClient(ApiClient):
     error_statuses = (400, 422)

@@ -21,6 +21,7 @@ class _Unread:
 
     branches: list[str] = field(default_factory=lambda: [""])
     hidden: list[str] = field(default_factory=list)
+    found: int = 0
 
 
 class CommentTree:
@@ -31,6 +32,11 @@ class CommentTree:
         self._unread = _Unread(**(ctx.checkpoint or {}))
         self._seen: set[str] = set()
         self._opened: set[str] = set()
+
+    @property
+    def found(self) -> int:
+        """The number of comments read so far."""
+        return self._unread.found
 
     def read(self, selection: Selection) -> Iterator[Output]:
         while self._unread.branches or self._unread.hidden:
@@ -66,6 +72,7 @@ class CommentTree:
         """Queue the comments that are still hidden. Return those that Reddit will not expand."""
         new = {comment["id"] for comment in comments} - self._seen
         self._seen |= new
+        self._unread.found += len(new)
         hidden = [child for stub in stubs for child in stub["children"]]
         stuck = [] if new else sorted(set(asked) & set(hidden) - self._seen)
         if new and len(comments) >= _IDS_PER_CALL:  # Otherwise those left out are deleted.

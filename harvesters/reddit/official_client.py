@@ -3,6 +3,7 @@
 import threading
 from base64 import b64encode
 from typing import Any
+from urllib.parse import quote
 
 import praw
 import prawcore
@@ -13,9 +14,9 @@ from harvesters.kit.api import ApiResult
 from harvesters.kit.quota import mind_rate_limit
 from harvesters.reddit.settings import WHERE_KEYS_ARE, RedditSettings
 from harvesters.reddit.things import SITE, Thing, base36, checked
+from slicecore import __version__
 from slicecore.errors import Missed, SourceError, Unavailable
 from slicecore.http.client import Client
-from slicecore.http.live import user_agent
 from slicecore.http.messages import Request
 from slicecore.records import Reason
 from slicecore.urls import with_params
@@ -30,11 +31,13 @@ class OfficialClient:
 
     def __init__(self, settings: RedditSettings) -> None:
         self.url = (settings.base_url or _OAUTH_URL).rstrip("/") + "/"
+        agent = settings.user_agent or _user_agent(settings.contact)
+        self.names_its_user = "u/" in agent
         self._session = _Session()
         self._reddit = praw.Reddit(
             client_id=_revealed(settings.client_id),
             client_secret=_revealed(settings.client_secret),
-            user_agent=settings.user_agent or user_agent(settings.contact),
+            user_agent=agent,
             oauth_url=self.url,
             reddit_url=(settings.base_url or SITE).rstrip("/"),
             check_for_updates=False,
@@ -105,10 +108,18 @@ class _Session:
         answer = requests.Response()
         answer.status_code, answer.url, answer._content = response.status, url, response.body
         answer.headers["location"] = response.header("Location") or "/"
+        if response.status == 401:  # prawcore goes by this header, and fails without it.
+            answer.headers["www-authenticate"] = 'Bearer error="invalid_token"'
         return answer
 
     def close(self) -> None:
         """The connections are the run's."""
+
+
+def _user_agent(contact: str | None) -> str:
+    """Name the platform, app, version and user, as Reddit's rules ask."""
+    user = f" (by {quote(contact, safe=' @:/+')})" if contact else ""
+    return f"python:threadslice:v{__version__}{user}"
 
 
 def _refused_keys(why: str) -> SourceError:

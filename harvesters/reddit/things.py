@@ -12,6 +12,7 @@ from slicecore.window import Selection, from_epoch
 
 Thing = dict[str, Any]
 SITE = "https://www.reddit.com"
+COMMENT_COUNTS = "comments in thread"
 _GONE = ("[deleted]", "[removed]", "[ Removed by Reddit ]")
 _NOT_META = frozenset(
     # Stored in columns of their own.
@@ -67,6 +68,16 @@ def subreddit_of(thing: Thing) -> str:
     """Return a thing's subreddit, which some rows of 2014 to 2017 name only in their address."""
     name: str = thing.get("subreddit") or ""
     return name or (thing.get("permalink") or "").partition("/r/")[2].partition("/")[0]
+
+
+def counted_comments(submission: Thing) -> int | None:
+    count = submission.get("num_comments")
+    return int(count) if isinstance(count, int | float) else None
+
+
+def count_slack(counted: int) -> float:
+    """Return how many comments a whole thread may lack. Reddit's count includes unseen spam."""
+    return max(3, counted / 10)
 
 
 def flattened(nodes: Iterable[Thing]) -> tuple[list[Thing], list[Thing]]:

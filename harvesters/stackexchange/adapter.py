@@ -8,6 +8,7 @@ from harvesters.stackexchange.api_client import SiteClient
 from harvesters.stackexchange.dump import DataDump
 from harvesters.stackexchange.dump_files import by_site
 from harvesters.stackexchange.settings import ALL, StackExchangeSettings
+from harvesters.stackexchange.sites import url_of
 from slicecore.adapter import Adapter, Context, Estimate, Output, Task
 from slicecore.errors import ThreadsliceError
 from slicecore.http.client import Client
@@ -46,8 +47,9 @@ class StackExchangeAdapter(Adapter[StackExchangeSettings]):
 
 def _dumps(settings: StackExchangeSettings) -> list[StackExchangeSettings]:
     groups = by_site(settings.paths())
-    if settings.site not in (None, ALL):
-        named = {key: paths for key, paths in groups.items() if key[0] == settings.site}
+    if settings.site and settings.site != ALL:
+        url = url_of(settings.site)
+        named = {key: paths for key, paths in groups.items() if key[0] and url_of(key[0]) == url}
         groups = named or {key: paths for key, paths in groups.items() if not key[0]}
     if len(groups) > 1:
         return [_part(settings, label, site, paths) for (site, label), paths in groups.items()]

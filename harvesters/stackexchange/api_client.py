@@ -1,6 +1,8 @@
 """Calls to the Stack Exchange API: its wrapper, errors, back-off and quota."""
 
 import re
+import zlib
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
@@ -16,7 +18,7 @@ from slicecore.records import Reason
 PAGE = 100
 WHERE_KEYS_ARE = "Get one at https://stackapps.com/apps/oauth/register"
 _BACK_OFF_MARGIN = 3  # Calls made just as the back-off ends are still refused.
-_AFTER_A_BREACH = 10
+REPEAT_AFTER = 61  # The API takes the same request twice in a minute for abuse.
 _UNKNOWN_BAN = 3600
 _KEY_ERRORS = (401, 402, 403, 405, 406)
 _FIELDS = [
@@ -24,6 +26,7 @@ _FIELDS = [
         "body", "comments", "comment_count", "up_vote_count", "down_vote_count"
     )),
     "question.answers",
+    ".total",
     "comment.body",
     "comment.body_markdown",
 ]  # fmt: skip
@@ -31,6 +34,7 @@ _FIELDS = [
 
 class SiteClient(ApiClient):
     error_statuses = (400,)
+    raw = True  # The HTTP client would repeat a failed request too soon.
 
     def __init__(self, http: Client, settings: StackExchangeSettings) -> None:
         key = {"key": settings.api_key.get_secret_value()} if settings.api_key else {}
@@ -50,10 +54,35 @@ class SiteClient(ApiClient):
                 break
         return list(dict.fromkeys(names))
 
-    def create_filter(self) -> str:
-        """Make a filter that adds bodies, and nests answers and comments in their question."""
-        wrapper, _ = self.call("filters/create", base="default", include=";".join(_FIELDS))
-        return str(wrapper["items"][0]["filter"])
+    def filter(self) -> str:
+        """Return a filter that adds totals and bodies, and nests replies in their question.
+
+        A filter holds for every site and never expires, so one call serves the whole run.
+        """
+        made, key = self.http.session.shared, f"{self._settings.base_url} filter"
+        if key not in made:
+            wrapper, _ = self.call("filters/create", base="default", include=";".join(_FIELDS))
+            made[key] = str(wrapper["items"][0]["filter"])
+        return made[key]
+
+    def total(self, path: str, filter_id: str, **params: Any) -> int:
+        """Count a list. The built-in filter `total` would hide the API's requests for a pause."""
+        wrapper, response = self.call_site(path, filter=filter_id, pagesize=0, **params)
+        if "total" not in wrapper:
+            raise Missed(Reason.NOT_UNDERSTOOD, response.url, "it holds no total")
+        return int(wrapper["total"])
+
+    def parse(self, response: Response) -> Any:
+        if response.is_transient:
+            wait = max(response.retry_after(), REPEAT_AFTER)
+            raise Unavailable(response.url, f"HTTP {response.status}", wait=wait)
+        if response.body.startswith(b"\x1f\x8b"):  # A proxy has dropped Content-Encoding.
+            most_bytes = int(self._settings.max_reply_mb * 2**20)
+            with suppress(zlib.error):
+                body = zlib.decompressobj(wbits=31).decompress(response.body, most_bytes)
+                text = self._settings.without_secrets(body.decode(errors="replace"))
+                response.body = text.encode()
+        return super().parse(response)
 
     def check(self, result: ApiResult) -> None:
         wrapper, response = result
@@ -69,7 +98,7 @@ class SiteClient(ApiClient):
         if number == 502:
             return self._throttled(message, response)
         if number >= 500:
-            return Unavailable(response.url, message)
+            return Unavailable(response.url, message, wait=REPEAT_AFTER)
         if number in _KEY_ERRORS or re.search(r"\bkey\b", message):
             fault = "refused api_key" if self._settings.api_key else "asks for an api_key"
             return SourceError(f"Stack Exchange {fault} ({message}). {WHERE_KEYS_ARE}.")
@@ -82,7 +111,7 @@ class SiteClient(ApiClient):
 
     def _throttled(self, message: str, response: Response) -> ThreadsliceError:
         if "backoff" in message:
-            return Unavailable(response.url, message, wait=_AFTER_A_BREACH)
+            return Unavailable(response.url, message, wait=REPEAT_AFTER)
         found = re.search(r"(\d+) seconds", message)
         why = "the API's quota is spent"
         if not self._settings.api_key:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from html import unescape
 from typing import Any
 
-from harvesters.stackexchange.sites import url_of
+from harvesters.stackexchange.sites import site_in, url_of
 from slicecore.body import Body, body_of_html, body_of_markdown
 from slicecore.http.messages import Response
 from slicecore.limits import TooLarge
@@ -35,6 +35,11 @@ class RecordBuilder:
         self._site = site
         self._url = url_of(site) if site else ""
         self._selection = selection
+
+    def follow_link(self, question: Item) -> None:
+        """Take the site's host from a question's link, since the site may have been renamed."""
+        if site := site_in(question.get("link", "")):
+            self._url = url_of(site)
 
     def forum(self) -> list[Forum]:
         return [Forum(self._site, self._site, url=f"{self._url}/")] if self._site else []

@@ -3,6 +3,16 @@
 import re
 
 _OWN_DOMAINS = ("stackoverflow", "serverfault", "superuser", "askubuntu", "stackapps")
+# Sites that moved to another host. Their dumps can still bear the first name.
+_RENAMED = {
+    "avp": "video",
+    "beer": "alcohol",
+    "cogsci": "psychology",
+    "health": "medicalsciences",
+    "moderators": "communitybuilding",
+    "programmers": "softwareengineering",
+    "writers": "writing",
+}
 _HOST = re.compile(
     rf"(?:[a-z0-9]+\.)*(?:(?:stackexchange|{'|'.join(_OWN_DOMAINS)})\.com|mathoverflow\.net)"
 )
@@ -17,6 +27,8 @@ def site_in(text: str) -> str | None:
 
 
 def url_of(site: str) -> str:
+    """The site's address of today. A renamed site's two names give the same one."""
+    site = ".".join(_RENAMED.get(part, part) for part in site.split("."))
     if site.endswith("mathoverflow"):
         return f"https://{site}.net"
     if site.endswith(".net"):

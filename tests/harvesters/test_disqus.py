@@ -81,7 +81,7 @@ def test_a_spent_quota_waits_and_keeps_its_place(tmp_path):
 @pytest.mark.parametrize(
     ("keys", "words"),
     [
-        ({"api_key": None}, "Set `api_key`"),
+        ({"api_key": None}, "Set `api_secret`"),
         ({"api_key": "wrong"}, "https://disqus.com/api/applications/"),
         ({"forum": "absent"}, "no forum 'absent'"),
     ],
@@ -102,7 +102,7 @@ def test_a_stuck_cursor_and_a_short_thread_are_gaps(tmp_path):
     disqus = Disqus([busy])
     disqus.threads[0]["posts"] += 1
     with serve(disqus) as server:
-        assert "counts 232 comments, and 231" in said(harvested(tmp_path, api(server))[0])
+        assert "counts 232, and 231" in said(harvested(tmp_path, api(server))[0])
     stuck = json.dumps({"code": 0, "cursor": {"hasNext": True, "next": "1:0:0"}, "response": []})
     with serve(lambda _: stuck) as server:
         assert "its cursor is stuck" in said(harvested(tmp_path, api(server))[0])

@@ -81,13 +81,15 @@ def test_arctic_shift_reads_a_large_thread_whatever_its_count_says(tmp_path, pro
     with serve(api) as server:
         status, posts = harvested(tmp_path, source(server))
     assert texts(posts) == wanted_texts(big_thread())
-    assert status.requests == (2 if promised else 7)
+    assert status.requests == (3 if promised else 8)
 
 
 @pytest.mark.parametrize("status", [400, 422])
 def test_arctic_shift_asks_for_less_when_a_query_times_out(tmp_path, status):
     api, timeout = ArcticShift(big_thread()), Answer('{"error": "Query timed out"}', status)
-    with serve(lambda asked: timeout if int(asked.query["limit"]) > 25 else api(asked)) as server:
+    with serve(
+        lambda asked: timeout if int(asked.query.get("limit", 0)) > 25 else api(asked)
+    ) as server:
         found, posts = harvested(tmp_path, source(server))
     assert (found.state, texts(posts)) == ("complete", wanted_texts(big_thread()))
 

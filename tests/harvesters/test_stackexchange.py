@@ -95,7 +95,7 @@ def test_a_second_past_the_page_cap_needs_a_key(tmp_path, monkeypatch):
 
 def test_back_off_and_a_spent_quota_are_waited_out(tmp_path, shared, monkeypatch, caplog):
     monkeypatch.setattr(api_client, "_BACK_OFF_MARGIN", 0)
-    monkeypatch.setattr(api_client, "_AFTER_A_BREACH", 0)
+    monkeypatch.setattr(api_client, "REPEAT_AFTER", 0)
     samples, api = shared / "samples/stackexchange", StackExchange(generate())
     throttle = (samples / "error_throttle_ip.json").read_text().replace("17524", "0")
     breach = (samples / "error_backoff_violation.json").read_text()
@@ -224,7 +224,7 @@ def test_cut_off_and_wrong_files_are_named(tmp_path):
 @pytest.mark.parametrize(
     ("host", "site"),
     [
-        ("beer.stackexchange.com", "beer"),
+        ("chess.stackexchange.com", "chess"),
         ("meta.stackexchange.com", "meta"),
         ("ru.stackoverflow.com", "ru.stackoverflow"),
         ("mathoverflow.net", "mathoverflow.net"),

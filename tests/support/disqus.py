@@ -12,6 +12,7 @@ from urllib.parse import parse_qs, urlsplit
 from tests.support.server import Answer
 
 KEY, FORUM = "a-public-key-0123456789", "gardens"
+SECRET = "a-secret-key-9876543210"
 MAIL, MAIL_HASH, IP = "someone@people.example", "5f" * 16, "192.0.2.77"
 _HEAD = (
     '<?xml version="1.0" encoding="utf-8"?>\n'
@@ -99,7 +100,7 @@ class Disqus:
         query = asked.query
         if fault := self.faults.get(self.calls):
             return fault
-        if query.get("api_key") != KEY:
+        if query.get("api_key") != KEY and query.get("api_secret") != SECRET:
             return error(5, "Invalid API key")
         if query.get("forum", FORUM) != FORUM:
             return error(2, f"Invalid argument, 'forum': Unable to find forum '{query['forum']}'")

@@ -19,15 +19,18 @@ def by_time(thread):
 
 
 class Discourse:
-    def __init__(self, threads, folder="", has_stream=True, last_page=2000):
+    """Its category 5 has the `threads`, described by `about`. Category 6 has the `muted` ones."""
+
+    def __init__(self, threads, folder="", has_stream=True, last_page=2000, muted=(), about=None):
+        self.muted, self.about = list(muted), about
         self.last_page = last_page
         self.threads, self.folder, self.has_stream = threads, folder, has_stream
-        self._by_id = {thread.opening.id: thread for thread in threads}
+        self._by_id = {each.opening.id: each for each in filter(None, [*threads, *muted, about])}
 
     def __call__(self, asked):
         path = urlsplit(asked.path).path.removeprefix(self.folder)
         if path == "/site.json":
-            return as_json({"categories": [{"id": 5, "name": "gardens"}]})
+            return as_json({"categories": self._categories()})
         if path == "/latest.json":
             return self._latest(int(asked.query["page"]), asked.query)
         if found := re.fullmatch(r"/t/(\d+)(/posts)?\.json", path):
@@ -36,10 +39,17 @@ class Discourse:
             return Answer("", 404)
         return '<html><head><meta name="generator" content="Discourse 3.4"></head></html>'
 
+    def _categories(self):
+        gardens = {"id": 5, "name": "gardens", "topic_count": len(self.threads)}
+        gardens["topic_url"] = self.about and f"/t/about-gardens/{self.about.opening.id}"
+        quiet = {"id": 6, "name": "quiet", "topic_count": len(self.muted), "notification_level": 0}
+        return [gardens, quiet] if self.muted else [gardens]
+
     def _latest(self, page, query):
         if page > self.last_page:
             return Answer("{}", 400)
-        listed = self.threads if query.get("category", "5") == "5" else []
+        gardens = [self.about, *self.threads] if self.about else self.threads
+        listed = {None: self.threads, "5": gardens, "6": self.muted}.get(query.get("category"), [])
         listed = listed[:: 1 if query["ascending"] == "true" else -1][page * 30 :][:30]
         more = {"more_topics_url": "/latest"} if len(listed) == 30 else {}
         return as_json({"topic_list": {"topics": list(map(self._head, listed))} | more})
@@ -48,7 +58,7 @@ class Discourse:
         return {
             "id": thread.opening.id,
             "title": "A topic",
-            "category_id": 5,
+            "category_id": 6 if thread in self.muted else 5,
             "posts_count": len(thread.posts),
             "created_at": iso(from_epoch(thread.opening.at)),
             "last_posted_at": iso(from_epoch(by_time(thread)[-1].at)),
@@ -71,6 +81,11 @@ class Discourse:
             }
             for post in chosen
         ]
+        for post in posts:
+            if "content-localization-show-original" not in asked.headers.get("Cookie", ""):
+                post |= {"cooked": "<p>A translation</p>", "is_localized": True}
+            if post["username"] == "flagged":
+                post |= {"cooked": "<p>It was flagged.</p>", "hidden": True, "cooked_hidden": True}
         stream = {"stream": list(numbers)} if self.has_stream else {}
         return as_json(self._head(thread) | {"post_stream": {"posts": posts} | stream})
 
@@ -121,6 +136,7 @@ class Fourchan:
         if since and parsedate_to_datetime(since).timestamp() >= shown[-1].at:
             return Answer("", 304, date)
         posts = [{"no": p.id, "time": p.at, "com": html.escape(p.text)} for p in shown]
+        posts[0]["replies"] = len(posts) - 1
         if (end := self._end(self.threads[no])) <= self.now:
             posts[0] |= {"archived": 1, "archived_on": end}
         return as_json(

@@ -38,17 +38,22 @@ def items(threads):
 
 
 class StackExchange:
-    """`most_nested` cuts the nested lists short. `faults` are wrappers to be sent first."""
+    """`most_nested` cuts the nested lists short. `faults` are wrappers to be sent first.
+
+    Items whose body is in `unlisted` are counted, and left out of lists.
+    """
 
     def __init__(self, threads, sites=("gardens",), most_nested=1000, inclusive=True):
         self.items, self.sites = items(threads), sites
         self.most_nested, self.inclusive = most_nested, inclusive
         self.faults, self.extra = [], {}
+        self.names_its_packing, self.unlisted = True, set()
 
     def __call__(self, asked):
         path = unquote(urlsplit(asked.path).path).strip("/").split("/")
         wrapper = (self.faults and self.faults.pop(0)) or self._answer(path, asked.query)
-        headers = {"Content-Type": "application/json", "Content-Encoding": "gzip"}
+        headers = {"Content-Type": "application/json"}
+        headers |= {"Content-Encoding": "gzip"} if self.names_its_packing else {}
         body = gzip.compress(json.dumps(wrapper | self.extra).encode(), 1)
         self.extra = {}
         return Answer(body, 400 if "error_id" in wrapper else 200, headers)
@@ -70,9 +75,15 @@ class StackExchange:
         found = self._matching(path, query)
         if query.get("filter") == "total":
             return {"total": len(found)}
-        shown = self._nested if query.get("filter") == "!nested" else _without_body
+        is_ours = query.get("filter") == "!nested"
+        shown, total = (self._nested, {"total": len(found)}) if is_ours else (_without_body, {})
+        found = [item for item in found if item["body"] not in self.unlisted]
         listed = [shown(item) for item in found[(page - 1) * size : page * size]]
-        return {"items": listed, "has_more": len(found) > page * size, "quota_remaining": 299}
+        return {
+            "items": listed,
+            "has_more": len(found) > page * size,
+            "quota_remaining": 299,
+        } | total
 
     def _matching(self, path, query):
         found = self.items[path[2] if path[2:] else path[0]]
