@@ -107,6 +107,11 @@ class SimBoard:
     def _forum_list(self, parent):
         return board_markup.forums(self, self.children(parent))
 
+    def count(self, forum):
+        """The number of threads shown beside a forum, which takes in its sub-forums."""
+        forums = {forum, *dict(self.children(forum))}
+        return sum(each.forum in forums for each in self.threads) if self.shows_counts else None
+
     def children(self, parent):
         return [(key, name) for key, (name, above) in FORUMS.items() if above == parent]
 

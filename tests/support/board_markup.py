@@ -34,7 +34,7 @@ def forums(board, children):
 def _counts(board, forum):
     if not board.shows_counts:
         return ""
-    threads = sum(thread.forum == forum for thread in board.threads)
+    threads = board.count(forum)
     return f'<ul class="forumstats"><li>Threads: {threads}</li><li>Posts: 9</li></ul>'
 
 

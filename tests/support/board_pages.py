@@ -50,7 +50,9 @@ class ReadyBoard(LiveBoard):
 
     def _forums(self, parent):
         return [
-            ForumLink(str(key), name, f"{ORIGIN}forumdisplay.php?f={key}")
+            ForumLink(
+                str(key), name, f"{ORIGIN}forumdisplay.php?f={key}", self.simulated.count(key)
+            )
             for key, name in self.simulated.children(parent)
         ]
 
