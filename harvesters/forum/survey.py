@@ -48,7 +48,7 @@ class Survey:
     reviews: int = 0
     reported: int | None = None
     pages: int = 0
-    missing_threads: int = 0
+    missing_pages: int = 0
     has_entry: bool = False
     has_rechecked: bool = False
     entry_failed: bool = False

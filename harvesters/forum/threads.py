@@ -21,7 +21,7 @@ POSTS_CHECK = "posts in thread"
 _WALK = "thread:"
 _SIGNS_OF_DELETION = (Reason.NOT_FOUND, Reason.ERROR_PAGE)
 # More than this many are a board in trouble, whose gaps the runner must see at once.
-_MOST_MISSING_THREADS = 20
+_MOST_MISSING_PAGES = 20
 _SHOWS_TREES = "shows threads as trees"
 _ENGINES_WITH_TREES = ("mybb", "vbulletin")
 _LINEAR = {"mode": "linear"}
@@ -68,22 +68,22 @@ def read_thread(board: LiveBoard, args: ReadThread) -> Iterator[Output]:
 
 
 def _missed_page(board: LiveBoard, args: ReadThread, gap: Gap) -> Iterator[Output]:
-    if args.page > 1:
-        yield gap
-        walk = _stored_walk(board, args)
-        walk.skip(args.page)
-        yield from _step(board, args, walk)
-        return
+    """A thread may have been deleted since it was listed, which the next visit will show."""
     progress = survey.load(board)
     may_be_gone = gap.reason in (*_SIGNS_OF_DELETION, Reason.LOGIN)
-    if may_be_gone and args.is_recheck:
+    can_wait = args.forum and not args.is_recheck and progress.missing_pages < _MOST_MISSING_PAGES
+    if may_be_gone and args.is_recheck and args.page == 1:
         yield from report_gone(board, args.thread, gap)
-    elif may_be_gone and args.forum and progress.missing_threads < _MOST_MISSING_THREADS:
-        progress.missing_threads += 1
+    elif may_be_gone and can_wait:
+        progress.missing_pages += 1
         survey.save(board, progress)
         survey.record_problem(board, args, gap, found=0)
     else:
         yield gap
+    if args.page > 1:
+        walk = _stored_walk(board, args)
+        walk.skip(args.page)
+        yield from _step(board, args, walk)
 
 
 def report_gone(board: Board, thread_id: str, gap: Gap) -> Iterator[Thread]:
