@@ -22,7 +22,7 @@ from slicecore.records import Reason
 from slicecore.window import Window
 
 _HELP = "_/text/help"
-_LISTED = re.compile(r'^\* [\d :-]+ - <a\nhref="([^"]+)"', re.MULTILINE)
+_LISTED = re.compile(r'\* [\d :-]+ - <a\nhref="([^"]+)"')
 _NEXT_PAGE = re.compile(r'href="([^"]+)"\srel=next')
 _NOT_FOUND = 404
 

@@ -1,4 +1,4 @@
-"""Harvests Debian's HyperKitty and public-inbox on loopback. Run it with `make real-lists`."""
+"""Harvests Debian's HyperKitty and public-inbox on loopback. Run it with `make test-lists`."""
 
 import os
 import socket

@@ -149,7 +149,7 @@ class PublicInbox(Archive):
         if parts == [""]:
             row = '* 2012-03-01  9:30 - <a\nhref="{0}/">{0}</a>\n'
             rows = "".join(map(row.format, self.lists))
-            return f"<title>public-inbox listing</title><pre>\n{rows}"
+            return f"<title>public-inbox listing</title><pre>{rows}"
         if parts[0] not in self.lists:
             return None
         if query.get("x") != "m":
