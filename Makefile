@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-wordpress quick lint lowest benchmarks
+.PHONY: run test test-wordpress test-lists quick lint lowest benchmarks
 
 run: .venv/.run
 	$(BIN)/threadslice harvest
@@ -38,6 +38,11 @@ lowest:
 # Needs Debian's wordpress, php-cli, php-mysql, php-xml and mariadb-server.
 test-wordpress: .venv/.dev
 	$(BIN)/pytest tests/real_servers/wordpress.py
+
+# Needs Debian's public-inbox, libplack-perl, libsearch-xapian-perl, libdbd-sqlite3-perl,
+# python3-django-hyperkitty and python3-whoosh.
+test-lists: .venv/.dev
+	$(BIN)/pytest tests/real_servers/lists.py
 
 benchmarks: .venv/.dev
 	$(BIN)/python -m benchmarks

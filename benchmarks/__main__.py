@@ -19,6 +19,7 @@ OTHERS = [
     "faults",
     "workers",
     "mailboxes",
+    "lists",
     "paged_sites",
     "linking",
     "merging",

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from harvesters.kit.coverage import start_of_next_month
+from slicecore.files import READ_ERRORS, unpacked
 from slicecore.window import Window
 
 VOLUME_NAME = r"\d{4}(?:-[^\W\d]+|q[1-4]|\d{4})?|Week-of-Mon-\d{8}"
@@ -33,6 +34,14 @@ def period_of(volume: str) -> Window:
         end = start_of_next_month(datetime(year, last, 1, tzinfo=UTC))
         return Window(datetime(year, first, 1, tzinfo=UTC), end)
     return Window()
+
+
+def is_volume(path: Path) -> bool:
+    """Return whether a file has the name of a text volume, and begins as an mbox does."""
+    if re.fullmatch(rf"(?:{VOLUME_NAME})\.txt(?:\.gz)?", path.name):
+        with suppress(*READ_ERRORS), unpacked(path) as (plain, _):
+            return b"From " in plain.read(16)
+    return False
 
 
 def volume_of_page(path: Path) -> Path | None:

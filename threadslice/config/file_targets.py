@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from harvesters.kit.input_files import DAMAGE, members
+from harvesters.mail.pipermail_files import is_volume
 from slicecore.archives import files
 from slicecore.archives.folders import head_of_page
 from slicecore.files import walk
@@ -67,6 +68,8 @@ def source_of_path(path: Path, url: str | None) -> dict[str, Any]:
 
 def _type_of(path: Path) -> str | None:
     every = list(walk([path]))
+    if any(map(is_volume, every)):  # In a mirror, the pages far outnumber the volumes.
+        return "pipermail"
     sample = every[:: len(every) // _MOST_FILES + 1]
     types = Counter(filter(None, map(_type_of_file, sample)))
     return types.most_common(1)[0][0] if types else None
