@@ -116,6 +116,8 @@ def read_pager(
     """Return the pager that these (label, URL) links make. `current` is the page it marks."""
     links = list(links)
     numbered = {url: page for label, url in links if (page := label_number(label))}
+    if current is None and all(url_key(url) == url_key(own_url) for url in numbered):
+        numbered = {}  # A count of views or posts can be a link to the page that shows it.
     template = _best_template(numbered)
     number = current or _current_page(numbered, template, own_url)
     if template is None and next_url:

@@ -1,5 +1,6 @@
 """Reads the cookies.txt file that a browser extension or curl has written."""
 
+import csv
 import re
 import time
 from pathlib import Path
@@ -10,22 +11,9 @@ from slicecore.errors import UsageError
 from slicecore.http.messages import decode
 
 _HTTP_ONLY = "#HttpOnly_"
-# Editors turn tabs into spaces. The expiry is ignored, since only the site knows if it holds.
-_COOKIE = re.compile(
-    r"(?P<domain>\S+)\s+(?:TRUE|FALSE)\s+(?P<path>\S+)\s+(?P<secure>TRUE|FALSE)\s+"
-    r"(?:(?P<expires>-?\d+)(?:\.\d*)?\s+)?(?P<name>\S+)(?:\s+(?P<value>.*))?",
-    re.IGNORECASE,
-)
-
-
-def has_expired(path: Path) -> bool:
-    """Return whether a cookie is past its date, leaving aside trackers, which begin with `_`."""
-    lines = decode(path.read_bytes()).splitlines()
-    cookies = (_COOKIE.fullmatch(line.strip().removeprefix(_HTTP_ONLY)) for line in lines)
-    return any(
-        0 < int(cookie["expires"] or 0) < time.time() and not cookie["name"].startswith("_")
-        for cookie in filter(None, cookies)
-    )
+_FIELDS = 7
+# A cookie's line starts with a domain and a flag. Editors and spreadsheets change the separator.
+_START = re.compile(r'"?[^\s",;]+"?\s*?([\t,; ])\s*"?(?:TRUE|FALSE)\b', re.IGNORECASE)
 
 
 def read_cookies(path: Path | None) -> RequestsCookieJar:
@@ -39,19 +27,26 @@ def read_cookies(path: Path | None) -> RequestsCookieJar:
     except OSError as error:
         raise UsageError(f"{problem}: {error.strerror}") from None
     for number, line in enumerate(lines, 1):
-        line = line.strip().removeprefix(_HTTP_ONLY)
-        if not line or line.startswith("#"):
+        line = line.strip().replace(_HTTP_ONLY, "", 1)
+        start = _START.match(line)
+        if start is None or line.startswith("#"):
             continue
-        cookie = _COOKIE.fullmatch(line)
-        if cookie is None:
-            raise UsageError(f"{problem}: line {number} lacks its seven fields, separated by tabs")
-        jar.set(
-            cookie["name"],
-            cookie["value"] or "",
-            domain=cookie["domain"].lower(),
-            path=cookie["path"],
-            secure=cookie["secure"].upper() == "TRUE",
-        )
+        fields = _fields(line, start[1])
+        if len(fields) < _FIELDS - 1:  # A cookie's value may be empty.
+            raise UsageError(f"{problem}: line {number} lacks some of its seven fields")
+        # The expiry is ignored, since only the site knows whether it holds.
+        domain, _, folder, secure, _, name, value = [*fields, ""][:_FIELDS]
+        jar.set(name, value, domain=domain.lower(), path=folder, secure=secure.upper() == "TRUE")
     if not jar:
-        raise UsageError(f"{path} holds no cookie: export it again while you are logged in")
+        raise UsageError(f"{problem}: it holds no cookie. Export it again while you are logged in")
     return jar
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    """Quotes around a value are part of the cookie, unless every field has them."""
+    separator = "\t" if "\t" in line else separator
+    if line.startswith('"'):
+        fields = next(csv.reader([line], delimiter=separator))
+    else:
+        fields = line.split(None if separator == " " else separator, _FIELDS - 1)
+    return [field.strip() for field in fields]

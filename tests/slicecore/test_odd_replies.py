@@ -111,7 +111,7 @@ def test_an_untrusted_certificate_is_no_outage(tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("separator", ["\t", "    "])
+@pytest.mark.parametrize("separator", ["\t", "    ", ";"])
 def test_cookies_survive_an_editor(tmp_path, encoding, separator):
     line = separator.join(["#HttpOnly_.b.example", "true", "/", "TRUE", "17", "member", "a b"])
     (tmp_path / "c").write_bytes(f"\r\n{line} \r\n".encode(encoding))
@@ -120,7 +120,7 @@ def test_cookies_survive_an_editor(tmp_path, encoding, separator):
 
 
 def test_a_bad_line_of_cookies_is_named_and_not_shown(tmp_path):
-    (tmp_path / "c").write_text("# Cookies\nmember=secret")
+    (tmp_path / "c").write_text("# Cookies\nb.example\tTRUE\tmember=secret")
     with pytest.raises(UsageError, match="line 2") as caught:
         read_cookies(tmp_path / "c")
     assert "=secret" not in str(caught.value)
