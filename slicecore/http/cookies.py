@@ -4,6 +4,7 @@ import csv
 import re
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from requests.cookies import RequestsCookieJar
 
@@ -16,16 +17,39 @@ _FIELDS = 7
 _START = re.compile(r'"?[^\s",;]+"?\s*?([\t,; ])\s*"?(?:TRUE|FALSE)\b', re.IGNORECASE)
 
 
+class _Cookie(NamedTuple):
+    domain: str
+    has_subdomains: str
+    path: str
+    secure: str
+    expires: str
+    name: str
+    value: str = ""
+
+
+def has_expired(path: Path) -> bool:
+    """Return whether a cookie is past its date, leaving aside trackers, which begin with `_`."""
+    dates = (each.expires.partition(".")[0] for each in _read(path) if each.name[:1] != "_")
+    return any(date.isdecimal() and 0 < float(date) < time.time() for date in dates)
+
+
 def read_cookies(path: Path | None) -> RequestsCookieJar:
-    """Return the cookies of a file in Netscape's format. No message shows what a line holds."""
+    """Return a file's cookies. Expired ones are kept, since only the site knows if they hold."""
     jar = RequestsCookieJar()
-    if path is None:
-        return jar
+    for cookie in _read(path) if path else ():
+        place = {"domain": cookie.domain.lower(), "path": cookie.path}
+        jar.set(cookie.name, cookie.value, secure=cookie.secure.upper() == "TRUE", **place)
+    return jar
+
+
+def _read(path: Path) -> list[_Cookie]:
+    """Read a file in Netscape's format. No message shows what a line holds."""
     problem = f"{path}: cannot be read as a Netscape cookies.txt file"
     try:
         lines = decode(path.read_bytes()).splitlines()
     except OSError as error:
         raise UsageError(f"{problem}: {error.strerror}") from None
+    cookies = []
     for number, line in enumerate(lines, 1):
         line = line.strip().replace(_HTTP_ONLY, "", 1)
         start = _START.match(line)
@@ -34,12 +58,10 @@ def read_cookies(path: Path | None) -> RequestsCookieJar:
         fields = _fields(line, start[1])
         if len(fields) < _FIELDS - 1:  # A cookie's value may be empty.
             raise UsageError(f"{problem}: line {number} lacks some of its seven fields")
-        # The expiry is ignored, since only the site knows whether it holds.
-        domain, _, folder, secure, _, name, value = [*fields, ""][:_FIELDS]
-        jar.set(name, value, domain=domain.lower(), path=folder, secure=secure.upper() == "TRUE")
-    if not jar:
+        cookies.append(_Cookie(*fields[:_FIELDS]))
+    if not cookies:
         raise UsageError(f"{problem}: it holds no cookie. Export it again while you are logged in")
-    return jar
+    return cookies
 
 
 def _fields(line: str, separator: str) -> list[str]:
