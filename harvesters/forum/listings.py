@@ -100,7 +100,7 @@ def resume_walks(board: Board) -> Iterator[Output]:
     """Go on with the seeks that waited for a thread's date, or whose window has been widened."""
     for forum_id in [key.removeprefix(_WALK) for key, _ in board.state.scan(_WALK)]:
         walk = stored_walk(board, forum_id)
-        if walk.active or not _seeks_by_id(walk):
+        if walk.active or not seeks_by_id(walk):
             continue
         for thread_id, _ in list(walk.probes.values()):
             if undated.was_asked(board, thread_id):
@@ -151,7 +151,7 @@ def thread_count(walk: ListingWalk) -> tuple[int, int] | None:
 
 def unread_cost(board: Board, walk: ListingWalk) -> int:
     """Return about how many requests a seek saved by trusting ids alone."""
-    if not _seeks_by_id(walk):
+    if not seeks_by_id(walk):
         return 0
     low, _ = walk.seek.bounds(*_widened_window(board, board.options.margin))
     pages = range(1, walk.seek.last_page + 1)
@@ -166,7 +166,7 @@ def stored_walk(board: Board, forum_id: str) -> ListingWalk:
     return walk
 
 
-def _seeks_by_id(walk: ListingWalk) -> bool:
+def seeks_by_id(walk: ListingWalk) -> bool:
     return walk.seeks and not walk.evidence.shows_starts
 
 
@@ -355,13 +355,13 @@ def step(board: Board, forum_id: str, walk: ListingWalk) -> Iterator[Output]:
     options = board.options
     if walk.is_missorted:
         walk = walk.in_default_order(options.any_age)
-    slack = undated.slack(board) if _seeks_by_id(walk) else 0
+    slack = undated.slack(board) if seeks_by_id(walk) else 0
     start, end = _widened_window(board, options.margin + slack)
     log = survey.log_of(board, forum_id)
     if log.depth == Depth.GLANCE:
         start = _previous_visit(board, log)
         number = walk.next_page(start, end)
-    elif _seeks_by_id(walk) and survey.opens_all(board) and not walk.runaway.is_endless:
+    elif seeks_by_id(walk) and survey.opens_all(board) and not walk.runaway.is_endless:
         number = walk.seek.first_unread()
         walk.probes.clear()
     else:

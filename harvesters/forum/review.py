@@ -143,7 +143,8 @@ def _judge_full(
     is_first = log.full_visit < 0
     if is_first:
         progress.pages += walk.pages_read
-    is_comparable = before is not None and (board.is_update or not is_first)
+    reads_more = log.unread_cost > 0 and survey.opens_all(board)
+    is_comparable = before is not None and (board.is_update or not is_first) and not reads_more
     is_same = is_comparable and before is not None and before.digest == walk.digest
     log.quiet = log.quiet + 1 if is_comparable and not log.unknown else 0
     log.full_visit = progress.visit
@@ -153,7 +154,7 @@ def _judge_full(
     is_quiet = log.quiet >= _QUIET_VISITS_TO_SETTLE and not is_short
     log.is_settled = (is_same and not log.unknown) or is_quiet
     log.needs_full |= not log.is_settled and (is_comparable or is_short or walk.shifted)
-    is_cheap = survey.is_cheap(walk.pages_read, log.wanted) and not log.unread_cost
+    is_cheap = survey.is_cheap(walk.pages_read, log.wanted) and not listings.seeks_by_id(walk)
     return Baseline(walk.digest, log.threads, log.served_at, is_cheap)
 
 

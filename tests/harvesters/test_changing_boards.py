@@ -45,7 +45,7 @@ def test_nor_does_it_over_http_and_into_a_snapshot(seed, tmp_path):
 
 @pytest.mark.parametrize("version", [3, 4])
 def test_an_update_costs_little_and_finds_a_new_reply(db, version):
-    board = SimBoard(generate(400, years=1), version, shows_counts=True)
+    board = SimBoard(generate(240, replies=(0, 1), years=1), version, shows_counts=True)
     with serve(board) as server:
         before = harvest(server, db)
         posts, first_cost = exported(db), len(server.asked)
