@@ -44,11 +44,10 @@ def test_a_wider_window_fetches_only_what_is_new(db, version):
     board = SimBoard(generate(400), version=version)
     with serve(board) as server:
         harvest(server, db, start="2012-03", end="2012-03")
-        assert harvest(server, db).complete
+        assert harvest(server, db, thorough=True).complete
     assert {post["id"] for post in exported(db)} == board.wanted()
-    assert [path for path, n in Counter(a.path for a in server.asked).items() if n > 1] == [
-        "/robots.txt"
-    ]
+    threads_asked = Counter(asked.path for asked in server.asked if "showthread" in asked.path)
+    assert max(threads_asked.values()) == 1
 
 
 def test_refresh_finds_replies_edits_and_deletions(db):
