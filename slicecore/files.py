@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import lzma
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -28,6 +29,7 @@ _COMPRESSIONS = {
     _ZSTD_MAGIC: "zstd",
     b"\x50\x2a\x4d\x18": "zstd",  # pzstd begins with a frame to be skipped.
 }
+_CORRUPTION = re.compile("checksum|CRC|[Cc]orrupt|Invalid data|while decompressing")
 _ESCAPED = "percent-encoded:"
 _LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
 
@@ -93,6 +95,27 @@ def unpacked(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
             if "memory" in str(error):  # The file is sound, so this is no damage.
                 raise MemoryError(str(error)) from error
             raise
+
+
+def is_corruption(error: object) -> bool:
+    """Return whether an error in unpacking means changed bytes, and not just an early end.
+
+    What was unpacked before such an error may be false.
+    """
+    return bool(_CORRUPTION.search(str(error)))
+
+
+def corruption_of(path: Path) -> str:
+    """Unpack a file to test it. Return the error that shows it to be corrupt, or else ""."""
+    if not compression_of(path):
+        return ""
+    try:
+        with unpacked(path) as (plain, _):
+            while plain.read(1 << 20):
+                pass
+    except (*READ_ERRORS, MemoryError) as error:
+        return str(error) if is_corruption(error) else ""
+    return ""
 
 
 def path_text(path: str | Path) -> str:

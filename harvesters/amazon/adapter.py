@@ -20,7 +20,7 @@ from harvesters.kit.two_pass import Located, ParseError, TwoPassReader
 from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, Task
 from slicecore.archives.capture import Tally
 from slicecore.errors import SourceError
-from slicecore.records import Author, Forum, Note, Post, Reason
+from slicecore.records import Author, Forum, Gap, Note, Post, Reason
 from slicecore.window import BEGINNING, Select, Selection
 
 T = TypeVar("T")
@@ -53,6 +53,7 @@ class AmazonAdapter(Adapter[AmazonSettings]):
 class ReviewFiles(TwoPassReader[Entry]):
     def __init__(self, settings: AmazonSettings, selection: Selection, ctx: Context) -> None:
         super().__init__(settings, selection, ctx)
+        self._select_is_default = settings.select_is_default
         self._data_coverage = DataSetCoverage(self.state, selection.window)
         self._page_coverage = PageCoverage(self.state, selection.window)
 
@@ -114,6 +115,14 @@ class ReviewFiles(TwoPassReader[Entry]):
         self.ctx.http.replies += {
             response.id: response for response in captures if response
         }.values()
+
+    def finish(self) -> Iterator[Output]:
+        if self._select_is_default and (count := self.state.get("older")):
+            detail = (
+                f"{count:,} reviews of the window are left out, since their products were first "
+                "reviewed before it. Use --select posts, or --select started to leave them out"
+            )
+            yield Gap(Reason.NOT_COVERED, "older products", detail, retry=False)
 
     def _may_want(self, review: Review) -> bool:
         moment, selection = review.moment, self.selection

@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 from harvesters.amazon.pages import PageReview
 from harvesters.amazon.rows import DataReview
+from harvesters.kit.coverage import Coverage
 from harvesters.kit.two_pass import Located
-from slicecore.records import Gap, Note, Reason
+from slicecore.records import Check, Gap, Note, Reason
 from slicecore.state import State
 from slicecore.window import Window, from_epoch
 
@@ -22,6 +23,7 @@ class DataSetCoverage:
         self._window = window
 
     def note(self, reviews: list[Located[DataReview]]) -> Iterator[Note]:
+        Coverage(self._state, self._window).note(item.value.moment for item in reviews)
         ends = self._state.get("ends", {})
         for item in reviews:
             edition, seconds = item.value.edition, item.value.moment.timestamp()
@@ -35,7 +37,7 @@ class DataSetCoverage:
                 "so it is a sample of its category.",
             )
 
-    def shortfalls(self) -> Iterator[Gap | Note]:
+    def shortfalls(self) -> Iterator[Check | Gap | Note]:
         window = self._window
         for name, (seconds, last_month, file) in self._state.get("ends", {}).items():
             last = from_epoch(seconds)
@@ -43,7 +45,16 @@ class DataSetCoverage:
             yield Note(f"end of {name}", f"{said}.")
             after = last.replace(hour=0, minute=0, second=0) + timedelta(days=1)
             whole_until = max(datetime.fromisoformat(f"{last_month}-01").replace(tzinfo=UTC), after)
-            if window != Window() and (window.end > whole_until or window.start >= after):
+            ends_early = window != Window() and (window.end > whole_until or window.start >= after)
+            holes = Coverage(self._state, window).silences(start=False, end=False)
+            holes = [hole for hole in holes if hole.startswith("between")]
+            yield Check("files cover the window", not ends_early and not holes, subject=name)
+            if holes and not ends_early:
+                detail = (
+                    f"the files hold nothing {holes[0]}. Unless nobody wrote then, add the rest"
+                )
+                yield Gap(Reason.NOT_COVERED, file, detail, retry=False)
+            if ends_early:
                 how = "lies" if window.start >= after else "reaches"
                 detail = f"{said}. The window {how} past that end: use a later edition"
                 yield Gap(Reason.NOT_COVERED, file, detail, retry=False)
@@ -74,7 +85,7 @@ class PageCoverage:
                 end = [latest.timestamp(), review.capture is not None]
                 self._state.set("pages end", max(end, self._state.get("pages end", end)))
 
-    def shortfalls(self, url: str) -> Iterator[Gap]:
+    def shortfalls(self, url: str) -> Iterator[Check | Gap]:
         yield from self._unsaved(url)
         if (end := self._state.get("pages end")) and self._window != Window():
             # Without a time of capture, the last review only shows that a page is no older.
@@ -83,14 +94,18 @@ class PageCoverage:
                 detail = f"the saved pages hold nothing after {last:%Y-%m-%d}: add later ones"
                 yield Gap(Reason.NOT_COVERED, url, detail, retry=False)
 
-    def _unsaved(self, url: str) -> Iterator[Gap]:
+    def _unsaved(self, url: str) -> Iterator[Check | Gap]:
         """One gap for reviews and one for comments, since a crawl can have a million products."""
         for whole, parts in (("product", "reviews"), ("review", "comments")):
             count, lacking, first = 0, 0, ""
+            expected = 0
             for key, (promised, held) in self._state.scan(f"count:{whole} "):
+                expected += promised
                 if held < promised:
                     count, lacking = count + 1, lacking + promised - held
                     first = first or f"{key.partition(':')[2]} has {held:,} of {promised:,}"
+            if expected:
+                yield Check(f"{parts} on saved pages", not count, expected, expected - lacking)
             if count:
                 detail = f"the saved pages lack up to {lacking:,} {parts} of any date: {first}"
                 more = f", and {count - 1:,} more are short" if count > 1 else ""

@@ -13,6 +13,13 @@ _NO_LIVE_SITE = (
 
 
 class AmazonSettings(FileSettings):
+    select_is_default: bool = False  # The config's loader sets this if nobody chose `select`.
+
+    def stored(self) -> dict[str, Any]:
+        kept = super().stored()
+        kept.pop("select_is_default", None)
+        return kept
+
     @model_validator(mode="before")
     @classmethod
     def _only_files(cls, given: dict[str, Any]) -> dict[str, Any]:

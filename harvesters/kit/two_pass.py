@@ -12,7 +12,7 @@ from harvesters.kit.input_files import DAMAGE, InputFile, members
 from harvesters.kit.passes import DumpReader, Pass
 from harvesters.kit.spans import Spans
 from slicecore.adapter import Checkpoint, Context, Output
-from slicecore.files import walk
+from slicecore.files import is_corruption, walk
 from slicecore.records import Gap, Reason
 from slicecore.settings import SourceSettings
 from slicecore.state import State
@@ -118,6 +118,9 @@ class TwoPassReader(DumpReader[SourceSettings], Generic[T]):
                     yield item
         except DAMAGE as error:
             why = f"the file is cut off or damaged ({error}). Get a whole copy, and run again"
+            if is_corruption(error):
+                self.state.set(f"corrupt:{name}", True)
+                why = f"the file is damaged ({error}), so all of it is left out. Get a sound copy"
             yield ParseError(name, place, why)
 
     def _survey_batch(self, batch: list[Located[T] | ParseError]) -> Iterator[Output | ParseError]:
@@ -126,7 +129,9 @@ class TwoPassReader(DumpReader[SourceSettings], Generic[T]):
 
     def _store_batch(self, batch: list[Located[T] | ParseError]) -> Iterable[Output | ParseError]:
         """The batch's errors were counted in the first pass."""
-        return self.store([item for item in batch if isinstance(item, Located)])
+        corrupt = self.state.get_many({f"corrupt:{item.file}" for item in batch})
+        items = (item for item in batch if isinstance(item, Located))
+        return self.store([item for item in items if f"corrupt:{item.file}" not in corrupt])
 
     def _settle(self) -> Iterator[Output]:
         yield Checkpoint([])

@@ -64,7 +64,7 @@ class MailboxReader(TwoPassReader[bytes]):
             names = ", ".join(sorted(unknown))
             raise SourceError(f"The files hold no article of {names}: check `groups`.")
         yield from self._threads.settle()
-        yield from self._coverage.of_files(str(self.files[0]))
+        yield from self._coverage.of_files(str(self.files[0]), horizon=self.selection.horizon)
 
     def store(self, items: list[Located[bytes]]) -> Iterator[Output | ParseError]:
         messages = [Message(item.value, self._settings.encoding) for item in items]

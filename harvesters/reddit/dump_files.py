@@ -1,17 +1,23 @@
 """What a Reddit dump file holds, and which of its lines are worth parsing."""
 
+import io
+import json
 import re
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import chain, filterfalse, islice
 from pathlib import Path
+from typing import IO, Any
 
 from harvesters.kit.coverage import start_of_next_month
 from harvesters.kit.lines import UNREADABLE, Dump, LineReader, json_object
 from harvesters.reddit.things import Thing, checked, created, is_comment
 from slicecore.errors import Missed
+from slicecore.files import READ_ERRORS, unpacked
+from slicecore.limits import admit_json
 from slicecore.records import Reason
 from slicecore.window import Window
 
@@ -20,6 +26,9 @@ _DATED_NAME = re.compile(r"R[SC]_(?:v2_)?(20\d\d)-(\d\d)(?:-(\d\d))?(?!\d)", re.
 _ONE_KIND = re.compile(r"^R[SC]_|submissions|comments|posts", re.IGNORECASE)
 _DUMP_NAME = re.compile(r"(\.(zst|zst_blocks|bz2|xz|gz|zip|\w*json\w*)|^R[SC]_[\d-]+)$", re.I)
 _LINES_PROBED = 200
+_DOCUMENT = re.compile(rb'\s*(\[\s*[{\]]|\{\s*"(data|metadata|error)"\s*:)')
+_NOT_SPACE = re.compile(r"\S")
+_LARGEST_DOCUMENT = 20 << 20
 _KEY = b'"subreddit":'  # Cannot occur inside a JSON string, where its quotes would be escaped.
 
 
@@ -41,6 +50,39 @@ def kind_of(thing: Thing) -> str:
     return COMMENTS if is_comment(thing) else SUBMISSIONS
 
 
+def dump_of(path: Path) -> Dump:
+    """Return a file as lines of rows, whether it has those or JSON documents that list rows."""
+    start = b""
+    with suppress(*READ_ERRORS, MemoryError), unpacked(path) as (plain, _):
+        start = plain.read(200).translate(None, b"\0\xff\xfe\xef\xbb\xbf")  # Any UTF, any BOM.
+    if _DOCUMENT.match(start):
+        return Dump(str(path), path.stat().st_size, partial(_documents_as_lines, path))
+    return Dump.of(path)
+
+
+@contextmanager
+def _documents_as_lines(path: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    with unpacked(path) as (plain, raw):
+        content = plain.read(_LARGEST_DOCUMENT + 1)
+        if len(content) > _LARGEST_DOCUMENT:
+            raise OSError("a JSON list may have 20 MB: jq -c '(.data? // .)[]' FILE makes lines")
+        try:
+            admit_json(content)
+            rows = _listed_rows(content.decode(json.detect_encoding(content)))
+            lines = "".join(json.dumps(row) + "\n" for row in rows)
+        except UNREADABLE as fault:
+            raise OSError(f"no JSON list of rows: {fault}") from None
+        yield io.BufferedReader(io.BytesIO(lines.encode())), raw
+
+
+def _listed_rows(text: str) -> Iterator[Any]:
+    """Yield the rows of lists, and of saved replies that have a list under `data`."""
+    decoder, at = json.JSONDecoder(), 0
+    while following := _NOT_SPACE.search(text, at):
+        document, at = decoder.raw_decode(text, following.start())
+        yield from document if isinstance(document, list) else document["data"]
+
+
 def probe(path: Path) -> DumpFile | None:
     """Describe a dump. Return None for an empty file, and raise `Missed` for another format."""
     first = _first_thing(path)
@@ -52,7 +94,7 @@ def probe(path: Path) -> DumpFile | None:
 
 
 def _first_thing(path: Path) -> Thing | None:
-    reader = LineReader(Dump.of(path))
+    reader = LineReader(dump_of(path))
     lines = (line for line in chain.from_iterable(reader.blocks()) if not line.isspace())
     probed = list(islice(lines, _LINES_PROBED))
     for line in probed:
@@ -68,8 +110,6 @@ def _first_thing(path: Path) -> Thing | None:
 
 
 def _first_fault(line: bytes) -> str:
-    if line.lstrip().startswith(b"["):
-        return "it is a JSON list (jq -c '.[]' FILE makes lines of it)"
     if b"}\r{" in line:
         return "its lines end in a carriage return alone"
     return "line 1 is no Reddit submission or comment"

@@ -2,17 +2,20 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from functools import partial
 
-from harvesters.kit.coverage import FileCoverage
+from harvesters.kit.coverage import Coverage
 from harvesters.kit.join import ThreadJoin
-from harvesters.kit.lines import SMALLER_WINDOW, Dump, LineReader, json_object, line_pass
+from harvesters.kit.lines import SMALLER_WINDOW, LineReader, json_object, line_pass
 from harvesters.kit.passes import DumpReader, Pass, ReadFiles
+from harvesters.reddit.dump_counts import DumpCounts
 from harvesters.reddit.dump_files import (
     COMMENTS,
     SUBMISSIONS,
     DumpFile,
     Prefilter,
+    dump_of,
     kind_of,
     looks_like_dump,
     probe,
@@ -28,12 +31,13 @@ from harvesters.reddit.things import (
 )
 from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Estimate, Output, Task
 from slicecore.errors import Missed, SourceError
-from slicecore.files import path_text, zstd_window
-from slicecore.records import Gap, Note, Reason, Record
-from slicecore.window import Select, Selection, Window, iso
+from slicecore.files import corruption_of, path_text, zstd_window
+from slicecore.records import Gap, Reason, Record
+from slicecore.window import Select, Selection
 
 log = logging.getLogger("threadslice")
 _ACTIVITY = "activity"
+_LONGEST_PAUSE = timedelta(92)  # A small subreddit can be quiet for months.
 _LARGE_FILE = 16 << 20
 _LARGE_WINDOW = 256 << 20
 
@@ -55,7 +59,11 @@ class RedditDumpReader(DumpReader[RedditSettings]):
     def __init__(self, settings: RedditSettings, selection: Selection, ctx: Context) -> None:
         super().__init__(settings, selection, ctx)
         self._join = ThreadJoin(ctx.state, selection)
-        self._coverage = {kind: FileCoverage(ctx.state, kind) for kind in (SUBMISSIONS, COMMENTS)}
+        self._coverage = {
+            kind: Coverage(ctx.state, selection.window, kind, _LONGEST_PAUSE)
+            for kind in (SUBMISSIONS, COMMENTS)
+        }
+        self._counts = DumpCounts(ctx.state)
 
     def passes(self) -> list[Pass]:
         files, faults = self._probe_files()
@@ -63,7 +71,7 @@ class RedditDumpReader(DumpReader[RedditSettings]):
         for step in (_ACTIVITY, SUBMISSIONS, COMMENTS):
             for file in filter(partial(self._needs, step), files):
                 name = f"{step} {path_text(file.path)}"
-                passes.append(line_pass(name, Dump.of(file.path), partial(self._read, step, file)))
+                passes.append(line_pass(name, dump_of(file.path), partial(self._read, step, file)))
         return [*passes, Pass("report", self._report)]
 
     def _probe_files(self) -> tuple[list[DumpFile], list[Gap]]:
@@ -111,16 +119,25 @@ class RedditDumpReader(DumpReader[RedditSettings]):
     def _read(self, step: str, file: DumpFile, reader: LineReader) -> Iterator[Output]:
         handlers = {_ACTIVITY: self._activity, SUBMISSIONS: self._threads, COMMENTS: self._replies}
         kind, name = _kind_read_by(step), path_text(file.path)
-        coverage = self._coverage[kind]
+        if fault := self._corruption(file):
+            detail = f"it is corrupt, so none of it was read ({fault}): get the file again"
+            yield Gap(Reason.BAD_INPUT, name, detail, retry=False)
+            return
         for batch in self._batches(reader, file.kinds):
             things = [thing for thing in batch if kind_of(thing) == kind]
-            coverage.note_times(name, [thing["created_utc"] for thing in things])
+            if not file.period and step != _ACTIVITY:
+                self._coverage[kind].note_times(thing["created_utc"] for thing in things)
             yield from handlers[step](self._of_subreddits(things))
             yield reader.checkpoint()
-        if not file.period:
-            coverage.close_file(name, reader.position.lines)
         if step == file.kinds[0]:  # Other steps meet the same bad lines again.
             yield from reader.gaps()
+
+    def _corruption(self, file: DumpFile) -> str:
+        """Test a file before its first reading, since changed bytes can unpack as false rows."""
+        key = f"corruption:{path_text(file.path)}"
+        if self.state.get(key) is None:
+            self.state.set(key, corruption_of(file.path))
+        return str(self.state.get(key))
 
     def _batches(self, reader: LineReader, kinds: list[str]) -> Iterator[list[Thing]]:
         def parse(line: bytes) -> Thing:
@@ -164,21 +181,22 @@ class RedditDumpReader(DumpReader[RedditSettings]):
             if created(submission) in self.selection.window or thread_number(submission) in active
         ]
         self._join.wanted.add(map(thread_number, wanted))
+        self._counts.note_submissions(wanted)
         return records_of(wanted, self.selection)
 
     def _replies(self, comments: list[Thing]) -> Iterable[Record]:
         replies = [(thread_number(comment), comment["created_utc"]) for comment in comments]
         threads = self._join.wanted_parents(replies)
-        wanted = (comment for comment in comments if thread_number(comment) in threads)
+        wanted = [comment for comment in comments if thread_number(comment) in threads]
+        self._counts.note_comments(wanted)
         return records_of(wanted, self.selection)
 
     def _report(self) -> Iterator[Output]:
-        window = self.selection.window
-        for kind, coverage in self._coverage.items():
-            if holes := coverage.holes(window):
-                detail = f"no {kind} for {', '.join(holes)}: add those files"
-                yield Gap(Reason.NOT_COVERED, f"{self._label()} ({kind})", detail, retry=False)
-        yield from self._end_of_comments()
+        label, horizon = self._label(), self.selection.horizon
+        yield from self._coverage[SUBMISSIONS].of_files(f"{label} ({SUBMISSIONS})")
+        yield from self._coverage[COMMENTS].of_files(f"{label} ({COMMENTS})", horizon=horizon)
+        if end := self._coverage[COMMENTS].end():
+            yield from self._counts.check(label, end, horizon)
         yield from self._join.report_orphans(
             self._label(),
             "comments of the window belong to threads that are not in the files read",
@@ -191,17 +209,6 @@ class RedditDumpReader(DumpReader[RedditSettings]):
                 f"The files hold nothing of r/{', r/'.join(absent)}. "
                 "Check the spelling under subreddits, or take it out."
             )
-
-    def _end_of_comments(self) -> Iterator[Note]:
-        coverage = self._coverage[COMMENTS]
-        end = coverage.end()
-        if end is None:
-            return
-        text = f"The comment files end at {iso(end)}: later replies are not in the snapshot."
-        after_window = Window(self.selection.window.end, min(end, self.selection.horizon))
-        if holes := coverage.holes(after_window):
-            text += f" Nor are those of {', '.join(holes)}."
-        yield Note("files end", text)
 
     def _label(self) -> str:
         first, *others = self.settings.files

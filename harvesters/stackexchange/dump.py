@@ -21,7 +21,7 @@ from harvesters.stackexchange.items import Item, RecordBuilder, kind_of, number_
 from harvesters.stackexchange.settings import ALL, StackExchangeSettings
 from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Estimate, Output, Task
 from slicecore.errors import Missed, SourceError
-from slicecore.files import path_text
+from slicecore.files import is_corruption, path_text
 from slicecore.records import Gap, Note, Reason, Record
 from slicecore.window import Select, Selection
 
@@ -120,6 +120,9 @@ class SiteDumpReader(DumpReader[StackExchangeSettings]):
                 reader.count_bad(f"the row with Id {number}", fault)
             self._bad_rows.clear()
             yield reader.checkpoint()
+        if is_corruption(reader.position.damage):  # Its rows may be false, and none is stored yet.
+            gap = next(reader.gaps())
+            raise SourceError(f"{gap.url} {gap.detail}.")
         if not step.reports_damage:
             return
         for gap in reader.gaps():

@@ -14,7 +14,8 @@ log = logging.getLogger("threadslice")
 _LONGEST_LINE = 1 << 20
 _PIPELINED = 20  # Few enough that the commands always fit the socket's buffer.
 _WITH_BLOCK = (101, 215, 220, 221, 224)
-_TEMPORARY_FAULTS = (400, 403)
+_CLOSING = 400
+SERVER_FAULT = 403  # One command failed, and the connection goes on.
 _WHERE_TO_GET_ONE = "Your provider gives them, and eternal-september.org has free accounts."
 
 
@@ -166,7 +167,7 @@ class Connection:
         line = self._line().decode(errors="replace").strip()
         if not (line[:3].isascii() and line[:3].isdecimal()):
             raise ProtocolError(f"the reply is not NNTP: {line[:60]!r}")
-        if int(line[:3]) in _TEMPORARY_FAULTS:
+        if int(line[:3]) == _CLOSING:
             raise ProtocolError(f"the server says {line[:200]!r}")
         return NntpResponse(int(line[:3]), line[4:500])
 

@@ -1,14 +1,15 @@
 """Reads a news server's list of groups, and its overview of a group's articles."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from itertools import islice
 
 from harvesters.mail.message import Message
-from harvesters.usenet.nntp import Connection
+from harvesters.usenet.nntp import SERVER_FAULT, Connection
 from harvesters.usenet.settings import UsenetSettings
-from slicecore.errors import Missed, SourceError
+from slicecore.errors import Missed, SourceError, Unavailable
 from slicecore.records import Reason
 
 _NO_SUCH_GROUP = 411
@@ -53,6 +54,8 @@ def list_groups(nntp: Connection, settings: UsenetSettings) -> list[str]:
 
 def select_group(nntp: Connection, name: str, url: str, *, retry: bool = False) -> Group:
     response = nntp.ask(f"GROUP {name}")
+    if response.code == SERVER_FAULT:
+        raise Unavailable(url, f"the server says {response}")
     numbers = re.match(r"([0-9]+) +([0-9]+) +([0-9]+)", response.text)
     if response.code != 211 or not numbers:
         raise Missed(Reason.REFUSED, url, f"the server says {response}", retry=retry)
@@ -66,6 +69,8 @@ def read_rows(
     if not numbers or not group.articles:
         return [], group.high + 1
     response, lines = nntp.overview(numbers[0], numbers[-1])
+    if response.code == SERVER_FAULT:
+        raise Unavailable(group.url, f"it gives no overview: {response}")
     if response.code != 224 and response.code not in _EMPTY_RANGE:
         raise Missed(Reason.REFUSED, group.url, f"it gives no overview: {response}", retry=False)
     rows, size = [], 0
@@ -103,13 +108,17 @@ def _row(line: bytes) -> OverviewRow:
 
 def _matching_groups(nntp: Connection, pattern: str) -> list[str]:
     if "*" in pattern or "?" in pattern:
-        return [name for name in _active(nntp, pattern) if fnmatchcase(name.lower(), pattern)]
-    exists = nntp.ask(f"GROUP {pattern}").code != _NO_SUCH_GROUP
-    return [pattern] if exists else []
+        return _active(nntp, pattern) or _active(nntp, pattern, "*")
+    if nntp.ask(f"GROUP {pattern}").code != _NO_SUCH_GROUP:
+        return [pattern]
+    with suppress(SourceError):  # INN minds a name's case, which the settings do not keep.
+        return _active(nntp, pattern, "*")
+    return []
 
 
-def _active(nntp: Connection, pattern: str) -> list[str]:
-    response, lines = nntp.lines(f"LIST ACTIVE {pattern}")
+def _active(nntp: Connection, pattern: str, asked: str = "") -> list[str]:
+    """List the groups that match the pattern `asked`, and keep those that match in any case."""
+    response, lines = nntp.lines(f"LIST ACTIVE {asked or pattern}")
     if response.code in (500, 501):  # An old server, which lists all or nothing.
         response, lines = nntp.lines("LIST")
     if response.code != 215:
@@ -121,4 +130,4 @@ def _active(nntp: Connection, pattern: str) -> list[str]:
     ]
     if next(lines, None):
         raise SourceError(f"Over {_MOST_GROUPS:,} groups match {pattern}: name fewer.")
-    return names
+    return [name for name in names if fnmatchcase(name.lower(), pattern)]

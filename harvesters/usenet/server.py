@@ -10,7 +10,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from harvesters.kit.coverage import Coverage
+from harvesters.kit.id_set import IdSet
 from harvesters.kit.two_pass import ParseError, batches
+from harvesters.kit.updates import ReadLog
 from harvesters.mail.message import Message, capture_of
 from harvesters.mail.mime import Unreadable, check_size
 from harvesters.mail.records import MailRecords, news_url
@@ -20,7 +22,7 @@ from harvesters.usenet.overview import Group, OverviewRow, list_groups, read_row
 from harvesters.usenet.settings import UsenetSettings
 from slicecore.adapter import LOCAL, Checkpoint, Context, Output, Task, TaskArgs
 from slicecore.errors import Missed, SourceError
-from slicecore.records import Gap, Post, Reason
+from slicecore.records import Check, Gap, Post, Reason
 from slicecore.window import Selection
 
 ROWS_PER_REQUEST = 5000
@@ -106,10 +108,18 @@ class NewsServer:
     def _groups(self) -> Iterator[Output]:
         with self.connect() as nntp:
             names = list_groups(nntp, self._settings)
+            if self._ctx.is_update and not self._has_new_articles(nntp, names):
+                return
         for name in names:
             self._state.set(f"unread:{name}", True)
             yield self._overview_task(name, 0, ROWS_PER_REQUEST)
         yield Task.of(ChooseArticles(), "threads", LOCAL, phase=1)
+
+    def _has_new_articles(self, nntp: Connection, names: list[str]) -> bool:
+        highest = {
+            name: select_group(nntp, name, self._url(name), retry=True).high for name in names
+        }
+        return bool(ReadLog(self._ctx).changed(highest))
 
     def _overview(self, name: str, first: int, span: int) -> Iterator[Output]:
         try:
@@ -128,6 +138,7 @@ class NewsServer:
             yield self._overview_task(name, after, 2 * span if is_thin else ROWS_PER_REQUEST)
             return
         self._state.set(f"unread:{name}", None)
+        ReadLog(self._ctx).remember(name, group.high)
         if group.low > 1:  # It has lost articles, so a late start is not just a young group.
             yield from self._retention(name)
 
@@ -145,9 +156,13 @@ class NewsServer:
         for part in ("", group.name):
             Coverage(self._state, self._window, part).note(moments)
 
-    def _retention(self, group: str = "") -> Iterator[Gap]:
-        """Yield a gap if the server no longer holds the start of the window."""
-        if silences := Coverage(self._state, self._window, group).silences(end=False):
+    def _retention(self, group: str = "") -> Iterator[Output]:
+        """Check that the server still holds the start of the window. An update has it already."""
+        if self._ctx.is_update:
+            return
+        silences = Coverage(self._state, self._window, group).silences(end=False)
+        yield Check("server covers the window", not silences, subject=group)
+        if silences:
             detail = (
                 f"the server holds nothing {', or '.join(silences[:5])}. "
                 "Use one with longer retention, or an mbox archive"
@@ -167,12 +182,20 @@ class NewsServer:
             for each in self._threads.placed()
             if each.is_wanted
         )
+        if self._ctx.is_update:
+            wanted = (each for each in wanted if not self._queued(each.group).among([each.number]))
         groups = batches(wanted, lambda article: article.size, ARTICLES_PER_REQUEST)
         for count, batch in enumerate(groups, 1):
+            for group, articles in groupby(sorted(batch), lambda article: article.group):
+                self._queued(group).add(article.number for article in articles)
             key = f"articles {batch[0].message_id}"
             yield Task.of(FetchArticles(sorted(batch)), key, self._settings.host)
             if count % _TASKS_PER_CHECKPOINT == 0:
                 yield Checkpoint(None)
+
+    def _queued(self, group: str) -> IdSet:
+        """The numbers of the articles that any run has queued."""
+        return IdSet(self._ctx.knowledge, f"queued {group}")
 
     def _articles(self, articles: list[ArticleLocation]) -> Iterator[Output]:
         responses = self._fetch(articles)
@@ -188,6 +211,10 @@ class NewsServer:
             except Unreadable as error:
                 yield Gap(error.reason, news_url(article.message_id), str(error), retry=False)
         yield from records.notes()
+        asked = [each for each in responses if not each.is_dropped]
+        came = sum(each.code == _ARTICLE_FOLLOWS for each in asked)
+        batch = f"{articles[0].group} {articles[0].number} {len(articles)}"
+        yield Check("articles in overview", came == len(asked), len(asked), came, subject=batch)
 
     def _fetch(self, articles: list[ArticleLocation]) -> list[NntpResponse]:
         responses: list[NntpResponse] = []
@@ -208,7 +235,7 @@ class NewsServer:
         if response.block is None:
             raise Unreadable("it passes max_reply_mb", Reason.TOO_LARGE)
         if response.code != _ARTICLE_FOLLOWS:
-            yield Gap(Reason.REFUSED, url, str(response))
+            yield Gap(Reason.REFUSED, url, f"the server says {response}: run again later")
             return
         check_size(response.block)
         message = Message(response.block, self._settings.encoding)

@@ -117,7 +117,7 @@ class SavedGroupsReader(SavedResponseReader[GroupMessage]):
         is_empty = not any(next(self.state.scan(prefix), None) for prefix in ("form:", "flaws:"))
         if self._group and is_empty:
             raise SourceError(f"The files hold no message of {self._group}: check `group`.")
-        return self._coverage.of_files(str(self.files[0]))
+        return self._coverage.of_files(str(self.files[0]), horizon=self.selection.horizon)
 
     def store(self, items: list[Located[GroupMessage]]) -> Iterator[Output | ParseError]:
         spans = self.spans.of(item.value.thread_id for item in items)

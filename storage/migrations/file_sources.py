@@ -19,6 +19,8 @@ _tasks = sa.table(
     sa.column("args", Json),
     sa.column("checkpoint", Json),
 )
+_state = sa.table("state", sa.column("source"), sa.column("key"), sa.column("value", Json))
+_DAY = 86400
 _KEY_WITH_SIZE = re.compile(r"(file:|index |)(.+):(\d+)", re.DOTALL)
 
 
@@ -34,6 +36,7 @@ def upgrade(connection: sa.Connection) -> None:
         )
         if paths:
             _join_passes(connection, name)
+    _keep_dates_read(connection)
     _rename_search_argument(connection)
     _add_times_to_keys(connection)
 
@@ -48,6 +51,20 @@ def _join_passes(connection: sa.Connection, source: str) -> None:
     position = [task.checkpoint] if isinstance(task.checkpoint, dict) else []
     _change(connection, task.id, kind="files", args={}, checkpoint=[task.key, *position])
     connection.execute(_tasks.delete().where(unfinished, _tasks.c.id != task.id))
+
+
+def _keep_dates_read(connection: sa.Connection) -> None:
+    """The dates read so far in a Reddit file become a period that the file covers."""
+    entries = sa.select(_state).where(_state.c.key.like("reach:%"))
+    for source, key, (first, last) in connection.execute(entries).all():
+        span = "span:" + key.removeprefix("reach:").replace(" ", ":", 1)
+        of_source = _state.c.source == source
+        if not connection.execute(sa.select(_state).where(of_source, _state.c.key == span)).first():
+            connection.execute(
+                _state.update()
+                .where(of_source, _state.c.key == key)
+                .values(key=span, value=[first - _DAY, last + _DAY])
+            )
 
 
 def _rename_search_argument(connection: sa.Connection) -> None:

@@ -51,7 +51,8 @@ def test_recorded_dumps(tmp_path, shared):
     window = {"from": "2006-01", "to": "2006-02"}
     entry = source(shared / "samples/reddit-archives/R*.zst")
     status, posts = harvested(tmp_path, entry, window=window)
-    assert (status.state, status.threads, status.posts) == ("complete", 140 + 416, 556 + 1 + 275)
+    assert (status.state, status.threads, status.posts) == ("gaps", 140 + 416, 556 + 1 + 275)
+    assert "count 473 comments, and the files have 240" in said(status)
     assert "300 comments" in said(status)
     assert "end at 2006-02-28" in said(status)
     assert any(post["text"].startswith("> ") for post in posts)
@@ -63,7 +64,7 @@ def test_recorded_dumps(tmp_path, shared):
 def test_rows_of_every_era(tmp_path, shared):
     entry = source(shared / "samples/reddit-archives/dump_rows_*")
     status, posts = harvested(tmp_path, entry, all_dates=True)
-    assert (status.threads, status.gaps) == (24, 0)
+    assert (status.threads, status.gaps_by_reason) == (24, {"fewer posts than promised": 1})
     assert "25 comments" in said(status)
     by_id = {post["thread_id"]: post for post in posts}
     assert by_id["abdn5a"]["deleted"]
@@ -123,8 +124,8 @@ def test_a_missing_month_and_missing_threads_are_gaps(tmp_path):
     (tmp_path / "RC_2012-03").write_bytes(reddit.lines([comments[0] | {"link_id": "t3_zz"}]))
     window = {"from": "2012-02", "to": "2012-03"}
     status, _ = harvested(tmp_path, source(tmp_path / "R*"), window=window, select="active")
-    assert "no submissions for 2012-03-01T00:00:00Z up to 2012-04-01" in said(status)
-    assert "no comments for 2012-02-01T00:00:00Z up to 2012-03-01" in said(status)
+    assert "no submissions after 2012-03-01" in said(status)
+    assert "no comments before 2012-03-01" in said(status)
     assert status.gaps_by_reason["thread missing"] == 1
 
 
@@ -190,7 +191,7 @@ def test_a_window_after_a_quiet_files_last_row_is_a_gap(tmp_path):
     submissions, _ = reddit.rows(numbered([thread]))
     (tmp_path / "gardens_submissions").write_bytes(reddit.lines(submissions))
     status, _ = harvested(tmp_path, source(tmp_path / "gardens_submissions"))
-    assert "no submissions for 2012-02-01" in said(status)
+    assert "no submissions after 2012-01-12" in said(status)
 
 
 def test_an_overlong_line_is_skipped(tmp_path):
@@ -235,7 +236,7 @@ def test_times_in_milliseconds(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [(json.dumps([ROW]), "a JSON list"), (f"{json.dumps(ROW)}\r" * 2, "carriage return")],
+    [(json.dumps([ROW])[:-9], "no JSON list"), (f"{json.dumps(ROW)}\r" * 2, "carriage return")],
 )
 def test_another_form_of_json_is_named(tmp_path, text, cause):
     path = tmp_path / "RS_table.jsonl"

@@ -108,6 +108,9 @@ def load_job(
     if "url" in flags and (len(chosen) > 1 or not any(e.get("files") for e in chosen.values())):
         raise UsageError("--url is the address of a saved board: give it with one file or folder")
     entries = {name: shared | entry | _source_flags(entry, flags) for name, entry in chosen.items()}
+    for entry in entries.values():
+        if str(entry.get("type")).lower() == "amazon" and "select" not in top.model_fields_set:
+            entry["select_is_default"] = True
     db = top.db if is_url(top.db) or "db" in flags else str(checker.folder / top.db)
     sources = list(map(checker.source, entries.values()))
     return Job(selection, sources, entries, db, top.warc, top.warc_dir)
