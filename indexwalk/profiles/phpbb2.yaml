@@ -30,13 +30,18 @@ listing:
 thread:
   id: 'a.maintitle @href ~ [?&]t=(\d+)'
   title: a.maintitle
-  post: './/tr[td/span[@class="name"]][.//*[@class="postbody"]]'
+  post:
+    - './/tr[td/span[@class="name"]][.//*[@class="postbody"]]'
+    # Many themes give the name and the date a row of their own, above the text.
+    - './/tr[td/span[@class="name"]][following-sibling::tr[1]//*[@class="postbody"]]'
   post_id: ['span.name a[name] @name ~ (\d+)', 'a[href*="p="] @href ~ [?&]p=(\d+)']
-  body: '(.//*[@class="postbody"])[1]/ancestor::td[1]'
+  body: '((. | following-sibling::tr[1][not(td/span[@class="name"])])//*[@class="postbody"])[1]/ancestor::td[1]'
   author: span.name
-  author_link: 'following-sibling::tr[1]//a[contains(@href, "viewprofile")] @href'
+  author_link:
+    - 'self::tr[.//*[@class="postbody"]]/following-sibling::tr[1]//a[contains(@href, "viewprofile")] @href'
+    - 'self::tr[not(.//*[@class="postbody"])]/following-sibling::tr[2]//a[contains(@href, "viewprofile")] @href'
   date: '(./td[last()]//span[@class="postdetails"])[1]/text()[1]'
-  edited: '(.//*[@class="postbody"])[1]/ancestor::td[1]/span[@class="gensmall"]'
+  edited: '((. | following-sibling::tr[1])//*[@class="postbody"])[1]/ancestor::td[1]/span[@class="gensmall"]'
   quote: './/table[tr/td[@class="quote"]]'
   furniture: './span[@class="gensmall"] | .//table[tr/td[@class="code"]]/tr[1]'
 post_meta:

@@ -173,3 +173,38 @@ def test_a_faster_xpath_selects_the_same(path):
 def test_faster_css_selects_the_same(css):
     root = parse_html('<p class="a"><b class="ab"></b><i class="b"></i><u class="b  a"></u></p>')
     assert etree.XPath(xpath_of(css))(root) == root.xpath(HTMLTranslator().css_to_xpath(css)) != []
+
+
+def test_phpbb2_posts_whose_heading_has_a_row_of_its_own():
+    rows = "".join(
+        f'<tr><td><span class="name"><a name="{n}"></a>ann{n}</span></td>'
+        f'<td><span class="postdetails">Posted: 22 Sep 2007 18:4{n}</span></td></tr>'
+        f'<tr><td><span class="postbody">Text {n}<br>_________________<br>Motto</span></td></tr>'
+        f'<tr><td><a href="profile.php?mode=viewprofile&u={n}">Profile</a></td></tr>'
+        for n in (1, 2)
+    )
+    page = read("phpbb2", f"<table>{rows}</table>", "https://b.example/viewtopic.php?t=1")
+    found = [(post.id, post.author_id, post.body.text) for post in page.posts]
+    assert found == [("1", "1", "Text 1"), ("2", "2", "Text 2")]
+
+
+@pytest.mark.parametrize(
+    ("engine", "row"),
+    [
+        (
+            "invision4",
+            '<li data-rowid="7"><div class="ipsData__main"><h4><a href="/topic/7-a/">A</a></h4>'
+            '<div class="ipsData__meta">{}</div></div><p data-stattype="forums_comments">'
+            '<i data-stat-value="3"></i></p></li>',
+        ),
+        (
+            "xenforo2",
+            '<article class="js-threadListItem-7"><h2 class="articlePreview-title">'
+            '<a href="/threads/a.7/">A</a></h2><ul class="articlePreview-meta"><li>{}</li>'
+            '<li class="articlePreview-replies">Replies: 3</li></ul></article>',
+        ),
+    ],
+)
+def test_rows_of_invision_5_and_of_article_forums(engine, row):
+    [found] = read(engine, row.format('<time datetime="2012-03-01T10:00:00Z"></time>')).rows
+    assert (found.id, found.replies, found.started.utc.day) == ("7", 3, 1)
