@@ -163,6 +163,7 @@ def test_discourse_pages_give_each_post_once_and_name_what_is_missing(tmp_path):
     texts = sorted((post["thread_id"], post["text"][-1], post["author"]) for post in posts)
     assert texts == [("5", "1", "ann"), ("5", "2", "ann"), ("5", "3", "ann"), ("6", "1", "ann")]
     assert [gap["url"] for gap in source.gap_list] == [f"{SITE}t/leeks/6.html"]
+    assert threadslice.plan(str(tmp_path / "m"), all_dates=True).sources[0].threads == 2
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from harvesters.forum.archived.board import SavedBoard
 from harvesters.forum.archived.progress import POST_READ
 from harvesters.kit.checks import count_check
 from harvesters.kit.probes import PROBES, SavedThread, recognise
+from slicecore import codec
 from slicecore.adapter import Checkpoint, Output
 from slicecore.archives.holdings import Held
 from slicecore.errors import Missed
@@ -68,6 +69,17 @@ def read_all(board: SavedBoard, root: str, reader: str, done: int) -> Iterator[O
     yield from _checks(board)
 
 
+def wanted_posts(board: SavedBoard) -> list[int]:
+    """Return the number of posts held of each thread that was read and may be in the slice."""
+    tallies = (tally for _, tally in _tallies(board))
+    return [tally.held for tally in tallies if board.selection.may_want(tally.started_at)]
+
+
+def _tallies(board: SavedBoard) -> Iterator[tuple[str, _Tally]]:
+    for key, stored in board.state.scan(_THREAD):
+        yield key.removeprefix(_THREAD), codec.decode(stored, _Tally)
+
+
 def _captures(board: SavedBoard, root: str) -> Iterator[Held]:
     for _, captures in board.catalogue.holdings.under(root):
         pages = (capture for capture in captures if capture.status == 200)
@@ -98,12 +110,10 @@ def _new_records(board: SavedBoard, saved: SavedThread, response: Response) -> I
 
 def _checks(board: SavedBoard) -> Iterator[Check | Gap]:
     threads = 0
-    for key, _ in board.state.scan(_THREAD):
-        tally = board.state.load(key, _Tally)
-        assert tally
+    for thread_id, tally in _tallies(board):
         threads += 1
         if board.selection.may_want(tally.started_at):
-            yield from _check_thread(key.removeprefix(_THREAD), tally)
+            yield from _check_thread(thread_id, tally)
     yield Check("saved pages hold threads", threads > 0, found=threads)
     yield Check("threads in forum", None, detail="this kind of site's saved listings are not read")
     if not threads:

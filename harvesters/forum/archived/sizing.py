@@ -7,19 +7,22 @@ from math import sqrt
 from statistics import fmean
 from typing import NamedTuple
 
-from harvesters.forum.archived import intake, reading, sweep
+from harvesters.forum.archived import intake, reading, recognised, sweep
 from harvesters.forum.archived.board import SavedBoard
 from harvesters.forum.archived.progress import load_progress
 from harvesters.forum.tasks import PHASES, IndexWayback, ReadThread
 from harvesters.kit.estimates import STORED_BYTES_PER_POST, dry_run
 from indexwalk.page import Kind
 from slicecore.adapter import Checkpoint, Estimate, Output, Task
-from slicecore.window import Select
+from slicecore.window import Select, Window
 
 _MOST_INDEX_PAGES = 10
 # How many listing pages and threads are sampled. In the Wayback Machine each costs a request.
 _REMOTE_SAMPLE = (12, 10)
 _LOCAL_SAMPLE = (2000, 150)
+# In files, sampling goes on until so many threads are wanted, which gives an error of about 12%.
+_ENOUGH_WANTED = 64
+_MOST_LOCAL_THREADS = 3000
 _PACKED_BYTES_PER_PAGE = 12_000
 
 
@@ -38,6 +41,8 @@ def estimate(board: SavedBoard, first_tasks: list[Task]) -> Estimate:
     if not _build_catalogue(board, first_tasks):
         words = f"The archive's index of the board has over {_MOST_INDEX_PAGES} pages."
         return Estimate(host=host, notes=[words])
+    if held := recognised.wanted_posts(board):
+        return Estimate(len(held), sum(held), 0, bytes=sum(held) * STORED_BYTES_PER_POST)
     most_listings, most_threads = _REMOTE_SAMPLE if is_remote else _LOCAL_SAMPLE
     listings = [page.key for page in sweep.unread_listings(board, plain=True)]
     for key in listings[:: len(listings) // most_listings + 1]:
@@ -70,6 +75,7 @@ def _build_catalogue(board: SavedBoard, first_tasks: list[Task]) -> bool:
 
     index_pages = 1
     for output in dry_run(first_tasks, run):
+        board.http.replies.clear()
         index_pages += isinstance(output, Task) and output.kind == IndexWayback.kind
         if index_pages > _MOST_INDEX_PAGES:
             return False
@@ -81,8 +87,14 @@ def _sample(board: SavedBoard, threads: list[ReadThread], most: int) -> _SliceSi
     if not threads:
         return _SliceSize()
     total = len(threads)
-    sample = random.Random(0).sample(threads, min(total, most))
-    posts, pages = zip(*(_thread_size(board, args) for args in sample), strict=True)
+    limit = most if board.archive.is_remote else _MOST_LOCAL_THREADS
+    sample, wanted = [], 0
+    for args in random.Random(0).sample(threads, min(total, limit)):
+        sample.append(_thread_size(board, args))
+        wanted += sample[-1][0] > 0
+        if len(sample) >= most and wanted >= _ENOUGH_WANTED:
+            break
+    posts, pages = zip(*sample, strict=True)
     share = fmean(count > 0 for count in posts)
     variance = max(share * (1 - share), 1 / len(sample))
     unsampled = 1 - len(sample) / total
@@ -100,6 +112,9 @@ def _thread_size(board: SavedBoard, args: ReadThread) -> tuple[int, int]:
     if not progress or not progress.pages or not progress.may_be_wanted(board.selection):
         return 0, 0
     pages = sum(not page.page_key.view for page in board.catalogue.pages(Kind.THREAD, args.thread))
+    needs_start = board.selection.mode == Select.STARTED and board.selection.window != Window()
+    if needs_start and progress.walk.started is None:
+        return 0, pages
     if board.selection.mode != Select.STARTED and pages == 1 and not progress.walk.is_active:
         return 0, 1
     # The last page is half full on average.
