@@ -33,6 +33,7 @@ _CANONICAL = re.compile(
 _ADDED_ENDING = re.compile(r"(?:(?<=\.php)|(?<=\.asp)|(?<=\.aspx)|(?<=\.cgi))(\.\d+)?\.html$")
 # What tools write for the `?` that Windows forbids in a file's name.
 _QUESTION_MARK = re.compile(r"(\.\w{2,5})(?:@|%3[Ff]|[？﹖\uf03f]|_(?=\w+=))")
+_SCRIPT_AS_FILE = re.compile(rb"[^?]*\.(?:php\d?|aspx?|cgi|pl)(?:@|%3[Ff])")
 _HREF = re.compile(rb"""(\bhref=["'])([^"'#:]{1,1000})(?=["'#])""", re.IGNORECASE)
 
 
@@ -114,6 +115,8 @@ def with_original_links(
 
     def restored(link: re.Match[bytes]) -> bytes:
         url = urls.get(link[2])
+        if url is None and _SCRIPT_AS_FILE.match(link[2]):  # The file was not saved, or is lost.
+            url = _as_address(html.unescape(link[2].decode(errors="replace")))
         return link[1] + html.escape(url).encode() if url else link[0]
 
     return _HREF.sub(restored, body)
@@ -157,12 +160,17 @@ def _address_by_name(path: Path, folder: Path, board_url: str) -> str:
     board_folder = board.path[1 : board.path.rfind("/") + 1]
     if not hosts and not below.startswith(board_folder.partition("/")[0]):
         below = board_folder + below
-    below = below.removesuffix(".gz").partition("#")[0]
-    name, _, query = _QUESTION_MARK.sub(r"\1?", below, count=1).partition("?")
+    return f"{board.scheme}://{board.netloc}/{_as_address(below)}"
+
+
+def _as_address(file_name: str) -> str:
+    """Undo what tools do to an address to make it a file's name."""
+    file_name = file_name.removesuffix(".gz").partition("#")[0]
+    name, _, query = _QUESTION_MARK.sub(r"\1?", file_name, count=1).partition("?")
     name = re.sub(r"(^|/)index\.html$", r"\1", _ADDED_ENDING.sub("", name))
     query = unquote(query) if "%2F" in query or "%3D" in query else query
     query = re.sub(r"(/index)?\.html$", "", query)
-    return f"{board.scheme}://{board.netloc}/{name}" + (query and f"?{query}")
+    return name + (query and f"?{query}")
 
 
 def _site_named(folder_name: str) -> str:

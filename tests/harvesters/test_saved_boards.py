@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import threadslice
-from slicecore.archives.folders import saved_page
+from slicecore.archives.folders import saved_page, with_original_links
 from tests.support import exported
 from tests.support.board import START, SimBoard, SimThread
 from tests.support.wayback import LATER, SITE, crawl, warc
@@ -130,6 +130,12 @@ def test_a_board_without_threads_is_not_complete(tmp_path):
 def test_a_files_name_gives_its_address(tmp_path, name):
     write(tmp_path / name, f'<html><link rel="canonical" href="{SITE}">')
     assert saved_page(tmp_path / name, tmp_path, SITE).url == SITE + "t.php?t=1"
+
+
+def test_a_link_to_a_file_that_is_lost_becomes_an_address_too():
+    page = b'<a href="../t.php%3Ft=1&amp;start=15.html#top">'
+    restored = with_original_links(page, Path("m/a"), lambda files: [None] * len(files))
+    assert restored == b'<a href="../t.php?t=1&amp;start=15#top">'
 
 
 def discourse_page(topic, numbers, is_preloaded):
