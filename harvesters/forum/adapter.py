@@ -35,6 +35,7 @@ from slicecore.urls import host_of
 from slicecore.window import Selection
 
 _GONE = "gone"
+_IS_BACK = "back after an outage"
 _SITE = "recognised site"
 # A board that bans us or walls us out has answered, so it is not gone.
 _SIGNS_OF_LIFE = (
@@ -87,7 +88,7 @@ class ForumAdapter(Adapter[ForumSettings]):
             yield from _run_saved(board, task, ctx)
         else:
             outputs = sitemap.watch_listings(board, task, self._run_live(board, task, ctx))
-            yield from review.watch(board, task, outputs)
+            yield from _apart_from_archive(board, review.watch(board, task, outputs))
             if not ctx.state.get(_SITE) and not ctx.state.get(_GONE):
                 yield from review.following(board, task)
         yield from board.notes()
@@ -160,8 +161,8 @@ class ForumAdapter(Adapter[ForumSettings]):
             return
         if board.state.get(_GONE):
             board.state.set(_GONE, None)
-            # A later visit has task keys of its own, so nothing passes for read already.
-            survey.save(board, survey.Survey(visit=1))
+            board.state.set(_IS_BACK, True)
+            undated.forget_all(board)
             yield Note("via", _BACK_NOTE)
         yield from signin.check(board, fetched.response)
         yield from _begin_walk(board, fetched)
@@ -188,6 +189,14 @@ class ForumAdapter(Adapter[ForumSettings]):
 
     def _is_gone(self, gap: Gap) -> bool:
         return self.settings.via == "auto" and gap.reason not in _SIGNS_OF_LIFE
+
+
+def _apart_from_archive(board: LiveBoard, outputs: Iterator[Output]) -> Iterator[Output]:
+    """After an outage, rename the tasks, or those done in the archive would pass for done."""
+    for output in outputs:
+        if isinstance(output, Task) and board.state.get(_IS_BACK):
+            output.key += ":live"
+        yield output
 
 
 def _run_saved(board: SavedBoard, task: Task, ctx: Context) -> Iterator[Output]:

@@ -113,6 +113,11 @@ def run_round(board: Board) -> Iterator[Output]:
     yield Note("id order", _assumption(plan.slack))
 
 
+def forget_all(board: Board) -> None:
+    for key in [key for key, _ in board.state.scan(_THREAD)]:
+        board.state.set(key, None)
+
+
 def count_waiting(board: Board) -> int:
     """Return how many threads may be wanted, and were passed over for their ids alone."""
     return sum(seen.open for seen in _thread_dates(board))
