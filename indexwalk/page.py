@@ -95,6 +95,7 @@ class Page:
     clock: str | None = None
     footer: str | None = None
     other_dates: list[Stamp] = field(default_factory=list)
+    feeds: list[str] = field(default_factory=list)
 
     def own_dates(self) -> Iterator[Stamp]:
         for row in self.rows:

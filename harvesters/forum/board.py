@@ -2,27 +2,33 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from copy import deepcopy
 from datetime import datetime
 from typing import NamedTuple
 
+from harvesters.forum import learning
 from harvesters.forum.knowledge import ReaderCache
 from harvesters.forum.settings import ForumSettings
 from harvesters.forum.tasks import PageTask, Phase
 from indexwalk.engine import ListingOptions
-from indexwalk.generic.surroundings import ARCHIVE_ERROR, PARKED
+from indexwalk.learn.sample import SamplePage
+from indexwalk.notices import ARCHIVE_ERROR, PARKED
 from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
 from indexwalk.records import zone_note
 from slicecore.adapter import Context, Task
-from slicecore.errors import Missed
+from slicecore.errors import Missed, Unavailable
 from slicecore.http.messages import Response
-from slicecore.records import Note, Reason
+from slicecore.limits import TooLarge
+from slicecore.records import Check, Gap, Note, Reason
 from slicecore.urls import host_of
 from slicecore.window import Selection
 
 _BOARD_PAGES = (Kind.ENTRY, Kind.INDEX, Kind.THREAD)
 _NOTES_GIVEN = "reader notes given"
+_SAMPLED = "sampled"
+_DOUBT_TOLD = "layout gap given"
 _ADVICE: dict[str | None, str] = {
     None: "see what `threadslice inspect` makes of it",
     Reason.LOGIN: "guests may not read it, or it is gone; a member can set cookies",
@@ -32,8 +38,8 @@ _ADVICE: dict[str | None, str] = {
     ARCHIVE_ERROR: "it is an archive's own message, and no page of the board",
 }
 _GENERIC_NOTE = (
-    "The generic engine read pages of this board from their structure alone. "
-    "Check a listing and a thread with `threadslice inspect`."
+    "Rules for this board were learnt from a sample of its pages, by the generic engine. "
+    "`threadslice profile` prints them."
 )
 _GUESSED_ZONE = (
     " Its summer time is a guess: set timezone if the board has another zone, or dates of the "
@@ -51,6 +57,9 @@ class FetchedPage(NamedTuple):
 
 class Board(ABC):
     """One task's view of a board: its pages, its progress, and what it has taught us."""
+
+    is_live = True
+    is_on_disk = False
 
     def __init__(
         self, settings: ForumSettings, selection: Selection, ctx: Context, readers: ReaderCache
@@ -80,6 +89,21 @@ class Board(ABC):
     @abstractmethod
     def host_for(self, url: str) -> str:
         """Return the host that is really contacted for this address."""
+
+    @abstractmethod
+    def sample_response(self, url: str) -> tuple[Response, datetime | None]:
+        """Return a response unread, with when it was served if that is known."""
+
+    def sample_addresses(self) -> list[str]:
+        return [self.settings.url]
+
+    def sample_page(self, url: str) -> SamplePage | None:
+        try:
+            response, now = self.sample_response(url)
+            text = response.expect_ok().text(self.settings.encoding)
+            return SamplePage(text, response.url, now, asked=url)
+        except (Missed, Unavailable, TooLarge):  # The harvest reports it, if it needs the page.
+            return None
 
     def task(self, args: PageTask, phase: Phase | None = None) -> Task:
         return args.task(self.host_for(args.url), phase)
@@ -121,29 +145,69 @@ class Board(ABC):
         # A 403 is read first, because it may be the board's own login wall.
         if response.status not in (200, 403):
             response.expect_ok()
+        text = response.text(self.settings.encoding)
+        if response.status == 200 and self._needs_profile(text, response.url):
+            self._learn_profile(text, response.url, now)
         with self.learning() as reader:
-            page = reader.read(response.text(self.settings.encoding), response.url, now)
+            page = reader.read(text, response.url, now, guess=False)
             if page.problem != Reason.LOGIN:
                 response.expect_ok()
             if page.kind not in ((kind,) if kind else _BOARD_PAGES):
                 reason = page.problem or Reason.NOT_UNDERSTOOD
-                raise Missed(reason, response.url, _ADVICE.get(page.problem, ""))
+                advice = None if page.problem else self._doubt()
+                raise Missed(reason, response.url, advice or _ADVICE.get(page.problem, ""))
         return page
 
-    def reset_walk_habits(self) -> None:
-        """Forget the two habits that describe an earlier walk rather than the board's layout."""
-        with self.learning() as reader:
-            reader.habits.barren = 0
-            reader.habits.empty_forums.clear()
+    def _needs_profile(self, text: str, url: str) -> bool:
+        """Files cost nothing to sample, so there a built-in profile is always verified first."""
+        verdict = self.reader.verdict
+        if (verdict and verdict.passed) or self.state.get(_SAMPLED):
+            return False
+        return self.is_on_disk or self.reader.is_defeated_by(text, url)
 
-    def notes(self) -> Iterator[Note]:
+    def _learn_profile(self, text: str, url: str, now: datetime | None) -> None:
+        with suppress(TooLarge):
+            first = SamplePage(text, url, now)
+            with self.http.keeping_responses():
+                learnt = learning.learn(self, deepcopy(self.reader), first)
+            self.state.set(_SAMPLED, True)
+            with self.learning() as reader:
+                if not (
+                    reader.verdict and reader.verdict.passed
+                ):  # Another task may have been first.
+                    reader.adopt(learnt)
+
+    def _doubt(self) -> str | None:
+        """Return why the board's profile cannot be relied on, if it cannot."""
+        verdict, is_built_in = self.reader.verdict, self.reader.is_built_in
+        if (
+            verdict is None
+            or verdict.passed
+            or (is_built_in and not (verdict.posts and verdict.faults))
+        ):
+            return None
+        return f"its layout could not be verified ({verdict.describe()}). See docs/generic.md"
+
+    def reset_walk_habits(self) -> None:
+        """Forget what describes an earlier walk rather than the board's layout."""
+        self.state.set(_SAMPLED, None)
+        with self.learning() as reader:
+            reader.barren = 0
+
+    def notes(self) -> Iterator[Note | Check | Gap]:
         """Say what the reader assumes, if that is new or a refresh has cleared the notes."""
         if not self.state.get(_NOTES_GIVEN):
             self.state.set(_NOTES_GIVEN, True)
         elif not self._has_learnt:
             return
-        if self.reader.used_generic:
+        verdict, doubt = self.reader.verdict, self._doubt()
+        if self.reader.learnt:
             yield Note("engine", _GENERIC_NOTE)
+        if verdict and (doubt or not self.reader.is_built_in):
+            yield Check("layout", not doubt, verdict.compared, verdict.agreed, verdict.describe())
+        if doubt and not self.state.get(_DOUBT_TOLD):
+            self.state.set(_DOUBT_TOLD, True)
+            yield Gap(Reason.CHECK_FAILED, self.settings.url, doubt, retry=False)
         dates = self.reader.dates
         if note := zone_note(dates):
             yield Note("zone", note + _GUESSED_ZONE if dates.is_guessed else note)
@@ -163,6 +227,10 @@ class LiveBoard(Board):
     def read(self, response: Response) -> FetchedPage:
         now = served_at(response)
         return FetchedPage(self.parse(response, now), response, now.timestamp())
+
+    def sample_response(self, url: str) -> tuple[Response, datetime]:
+        response = self.request(url)
+        return response, served_at(response)
 
     def fetch_text(self, url: str) -> tuple[str, datetime]:
         """Return a response's text unparsed, and when it was served."""

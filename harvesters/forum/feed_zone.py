@@ -3,9 +3,12 @@
 from contextlib import suppress
 
 from harvesters.forum.board import LiveBoard
-from indexwalk.generic.feeds import zone_by_feed, zoneless_dates
+from indexwalk.dates.feeds import zone_by_feed, zoneless_dates
 from indexwalk.page import Page
 from slicecore.errors import Missed, Unavailable
+from slicecore.urls import site_of
+
+_MOST_FEEDS = 2
 
 
 def learn_zone(board: LiveBoard, page: Page) -> bool:
@@ -14,8 +17,9 @@ def learn_zone(board: LiveBoard, page: Page) -> bool:
     if board.reader.dates.zone or not shown:
         return False
     zone = None
+    feeds = [url for url in page.feeds if site_of(url) == site_of(page.url)][:_MOST_FEEDS]
     with suppress(Missed, Unavailable):  # Feeds can be off or banned, which loses no post.
-        for url in board.reader.habits.feeds:
+        for url in feeds:
             if zone := zone_by_feed(shown, board.fetch_text(url)[0]):
                 break
     # Some feeds print the board's own time and call it UTC, so that stays an assumption.

@@ -5,7 +5,9 @@ from indexwalk.extract.listing import path_id, read_row, sub_forums, trail
 from indexwalk.extract.members import listed_members, shown_member
 from indexwalk.extract.pager import find_pager
 from indexwalk.extract.posts import read_posts
-from indexwalk.extract.profile import Profile
+from indexwalk.extract.profile import GENERIC, Profile
+from indexwalk.extract.records import unnest, with_parts
+from indexwalk.notices import problem_of
 from indexwalk.page import Kind, Page
 from slicecore.markup import Element
 from slicecore.records import Reason
@@ -15,8 +17,9 @@ _LINKS_OF_AN_UNREAD_LISTING = 8
 
 
 class ProfileEngine:
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, profile: Profile, keeps_undated: bool = False) -> None:
         self.profile = profile
+        self._keeps_undated = keeps_undated
         self.name = profile.name
         self.options = profile.options
 
@@ -27,7 +30,7 @@ class ProfileEngine:
         return (Kind.INDEX, forum_id) if forum_id else None
 
     def read(self, document: Document) -> Page:
-        page = self._members(document) or self._thread(document) or self._listing(document)
+        page = self._members(document) or self._thread_or_listing(document)
         if page is None or page.kind == Kind.OTHER:
             return self._other(document)
         page.trail = [f for f in trail(self.profile, document) if f.id != page.id or page.posts]
@@ -35,7 +38,20 @@ class ProfileEngine:
             rules = self.profile.page
             page.clock = rules["clock"].value(document.root)
             page.footer = " | ".join(dict.fromkeys(rules["zone"].values(document.root))) or None
+            page.feeds = list(
+                filter(None, map(document.link, rules["feeds"].values(document.root)))
+            )
         return page
+
+    def _thread_or_listing(self, document: Document) -> Page | None:
+        """Learnt rules for posts can be loose, so there the address says what to try first."""
+        is_addressed = self.name == GENERIC and self.profile.urls["thread"]
+        if not is_addressed or self._own_id(document, "thread"):
+            return self._thread(document) or self._listing(document)
+        page = self._listing(document)
+        if page and (page.id or page.rows or len(page.forums) > 1):
+            return page
+        return self._thread(document) or page
 
     def _members(self, document: Document) -> Page | None:
         """Read a profile or member list. This goes first, as a profile can show posts too."""
@@ -52,24 +68,28 @@ class ProfileEngine:
 
     def _thread(self, document: Document) -> Page | None:
         root, rules = document.root, self.profile.thread
-        elements = rules["post"].first(root)
+        elements = with_parts(rules["post"].first(root), rules["post_parts"])
         if not elements:
             return None
+        if self.profile.post_ids:
+            unnest(elements)
         page = Page(document.url, self.profile.engine)
         dated = {element: rules["date"].stamp(element) for element in elements}
-        if not any(dated.values()):
-            # Posts without dates make no slice. The generic engine may find them.
+        if not any(dated.values()) and not self._keeps_undated:
+            # Posts without dates make no slice, and the board's rules have to be learnt.
             return page if any(map(rules["body"].first, elements)) else None
         page.kind, page.title = Kind.THREAD, rules["title"].value(root)
         page.id = self._own_id(document, "thread") or rules["id"].value(root)
         self._add_pager(document, page, elements)
         page.posts = read_posts(self.profile, document, dated, page)
+        if self.name == GENERIC and self.profile.listing["id"] and not (page.id or "").isdecimal():
+            page.id = None  # Its row has given it a number, and its slug would pass for a merge.
         return page if page.posts else None
 
     def _listing(self, document: Document) -> Page | None:
         root, rules = document.root, self.profile.listing
         page = Page(document.url, self.profile.engine, id=self._own_id(document, "forum"))
-        elements = rules["row"].first(root)
+        elements = with_parts(rules["row"].first(root), rules["row_parts"])
         page.rows = [row for e in elements if (row := read_row(self.profile, document, e, page))]
         page.forums = sub_forums(self.profile, document, page)
         forum_rows = rules["forum_row"].first(root)
@@ -90,6 +110,10 @@ class ProfileEngine:
 
         If it links to many threads, it has a theme whose rows the profile cannot read.
         """
+        if self.name == GENERIC and not page.forums:
+            is_said = page.id and self.profile.listing["empty"].first(document.root)
+            return bool(is_said) and not self._problem(document.root)
+        is_listing |= self.name == GENERIC
         if not is_listing or self.profile.listing["empty"].first(document.root):
             return is_listing or bool(page.forums)
         linked = {self.profile.id_in("thread", a.get("href")) for a in document.root.iter("a")}
@@ -112,6 +136,8 @@ class ProfileEngine:
         return Page(document.url, self.profile.engine if is_ours else None, problem=problem)
 
     def _problem(self, root: Element) -> str | None:
+        if self.name == GENERIC and (problem := problem_of(root)):
+            return problem
         if self.profile.page["login"].first(root):
             return Reason.LOGIN
         return Reason.ERROR_PAGE if self.profile.page["error"].first(root) else None

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from indexwalk.engine import Document
-from indexwalk.extract.profile import Profile
-from indexwalk.page import ForumLink, Page, Row
+from indexwalk.extract.profile import GENERIC, Profile
+from indexwalk.page import ForumLink, Kind, Page, Row
+from indexwalk.urls.places import role_by_words
 from slicecore.markup import Element, words_of
 from slicecore.urls import site_of, url_key
 
@@ -18,20 +19,24 @@ def read_row(profile: Profile, document: Document, element: Element, page: Page)
     if not links:
         return None
     url = document.link(links[0].get("href"))
-    thread_id = profile.id_in("thread", url) or rules["id"].value(element)
+    thread_id = profile.id_in("thread", url)
+    if profile.name == GENERIC and not thread_id and profile.id_in("forum", url):
+        return None  # A sub-forum's row can look like a thread's.
+    if not (thread_id and thread_id.isdecimal()):  # A rename changes a slug, but no number.
+        thread_id = rules["id"].value(element) or thread_id
     if not url or not thread_id:
         page.unread += 1
         return None
     for shape in profile.urls["jump"]:
         url = shape.sub("", url)
-    views = rules["views"].number(element)
+    views, posts = rules["views"].number(element), rules["posts"].number(element)
     return Row(
         thread_id,
         url,
         words_of(links[0]),
         sticky=bool(rules["sticky"].first(element)),
         moved=bool(rules["moved"].first(element)),
-        replies=rules["replies"].number(element),
+        replies=posts - 1 if posts else rules["replies"].number(element),
         started=rules["started"].stamp(element),
         last_post=rules["last_post"].stamp(element),
         meta={} if views is None else {"views": views},
@@ -47,6 +52,11 @@ def sub_forums(profile: Profile, document: Document, page: Page) -> list[ForumLi
             links.append(link)
         else:
             unrecognised += _is_of_unknown_shape(profile, document, anchor)
+    others = profile.listing["other_link"].every(document.root)
+    for link in filter(None, (_forum_link(profile, document, anchor) for anchor in others)):
+        is_plain = role_by_words(link.url) in (None, Kind.INDEX) and not link.name.isdecimal()
+        if is_plain and link.id != page.id and not profile.id_in("thread", link.url):
+            links.append(link)
     if unrecognised > len(links) > 0:  # A few are expected: links in the forums' descriptions.
         page.unread += 1
     # A board's links can name another host than its pages came from. Other sites' are adverts.

@@ -56,6 +56,8 @@ def _text(name: str, value: object) -> str:
         raise ValueError(f"{name}: give one line of text, in 'single quotes'")
     if name == "post_url" and re.search(r"[{}]", re.sub(r"\{(id|page)\}", "", value)):
         raise ValueError("post_url: only {id} and {page} can stand in braces")
+    if name == "post_ids" and value not in ("board", "thread"):
+        raise ValueError("post_ids: use board or thread")
     return value
 
 

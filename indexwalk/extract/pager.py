@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from indexwalk.engine import Document
 from indexwalk.extract.profile import Section
 from indexwalk.page import Kind, Page
-from indexwalk.walk.paging import Pager, read_pager
+from indexwalk.walk.paging import Pager, label_number, read_pager
 from slicecore.markup import Element, words_of
 
 Locate = Callable[[str], tuple[Kind, str] | None]
@@ -19,6 +19,9 @@ def find_pager(
     inside = set(records)
     pagers = [pager for pager in rules["pager"].first(document.root) if _outside(pager, inside)]
     links = _pager_links(locate, document, page, pagers)
+    own = [link for link in links if locate(link[1]) == (page.kind, page.id)]
+    if own:  # A box of other threads can have pagers too.
+        links = [link for link in links if not _leads_away(locate, page, link[1])]
     if not links and page.id:
         numbered = _numbered_links(document, page.id, inside)
         links = [link for link in numbered if locate(link[1]) == (page.kind, page.id)]
@@ -56,7 +59,8 @@ def _numbered_links(
     """Yield numbered links that hold the page's own id, for a theme with a pager of its own."""
     for anchor in document.root.iter("a"):
         href = anchor.get("href") or ""
-        if own_id in href and (label := words_of(anchor)).isdecimal():
+        may_be_own = own_id in href or href.startswith("?")
+        if may_be_own and label_number(label := words_of(anchor)):
             is_title = next(anchor.iterancestors()).tag in _HEADINGS
             if not is_title and _outside(anchor, records) and (url := _page_link(document, href)):
                 yield label, url

@@ -1,11 +1,15 @@
 """Reads a page's posts by a profile's rules."""
 
+import re
+from collections import Counter
+from hashlib import sha256
 from typing import Any
 
 from indexwalk.dates.stamp import Stamp
 from indexwalk.engine import Document
 from indexwalk.extract.profile import Profile
 from indexwalk.page import Page, PagePost
+from indexwalk.urls.shapes import tail_of
 from slicecore.body import body_of
 from slicecore.markup import Element, remove
 from slicecore.urls import absolute, without_session
@@ -20,10 +24,12 @@ def read_posts(
 
     Where an engine shows no ids, a post's place in its thread is used as its id.
     """
-    rules = profile.thread
+    if profile.post_ids:
+        return _read_every_post(profile, document, dated, page)
+    rules, thread = profile.thread, page.id or tail_of(page.url)
     posts: dict[str, PagePost] = {}
     for place, (element, created) in enumerate(dated.items(), 1):
-        by_place = None if rules["post_id"] else f"{page.id}-{page.pager.number}-{place}"
+        by_place = None if rules["post_id"] else f"{thread}-{page.pager.number}-{place}"
         post_id, bodies = by_place or rules["post_id"].value(element), rules["body"].first(element)
         if not post_id or not bodies:
             page.unread += bool((post_id or bodies) and created)
@@ -31,6 +37,40 @@ def read_posts(
             posts[post_id] = _post(profile, document, element, post_id, bodies[0])
             posts[post_id].created = created
     return list(posts.values())
+
+
+def _read_every_post(
+    profile: Profile, document: Document, dated: dict[Element, Stamp | None], page: Page
+) -> list[PagePost]:
+    """Read posts that need not show a number, and give those an id that is the same each time."""
+    rules, thread = profile.thread, page.id or tail_of(page.url)
+    numbers = [rules["post_id"].value(element) for element in dated]
+    posts: dict[str, PagePost] = {}
+    alike: Counter[str] = Counter()
+    for number, (element, created) in zip(numbers, dated.items(), strict=True):
+        bodies = rules["body"].first(element)
+        if not bodies:
+            page.unread += bool(created)
+            continue
+        post = _post(profile, document, element, number or "", bodies[0])
+        post.created = created
+        if number and profile.post_ids == "thread":
+            post.id = f"{thread}-{number}"
+        elif not number and not posts and (page.pager.number == 1 or any(numbers)):
+            post.id = f"t{thread}"
+        elif not number:
+            made = f"{thread}-{_digest(post)}"
+            alike[made] += 1
+            post.id = made if alike[made] == 1 else f"{made}-{alike[made]}"
+        posts.setdefault(post.id, post)
+    return list(posts.values())
+
+
+def _digest(post: PagePost) -> str:
+    """A date without a year, such as "Yesterday", is left out, because it changes."""
+    shown = post.created and (post.created.machine or post.created.text)
+    fixed = shown if shown and re.search(r"\d{4}", shown) else None
+    return sha256(repr((post.author, fixed, post.body.text)).encode()).hexdigest()[:12]
 
 
 def _post(
@@ -42,7 +82,9 @@ def _post(
     author, meta = rules["author"].value(element), _meta(profile, document, element)
     quotes = set(rules["quote"].every(body))
     _clean(profile, document, body)
-    address = profile.post_url and profile.post_url.format(id=post_id, page=document.url)
+    address = (
+        post_id and profile.post_url and profile.post_url.format(id=post_id, page=document.url)
+    )
     return PagePost(
         post_id,
         body_of(body, document.base, quotes),
@@ -69,10 +111,13 @@ def _meta(profile: Profile, document: Document, element: Element) -> dict[str, A
 
 def _clean(profile: Profile, document: Document, body: Element) -> None:
     """Leave the author's own words, with addresses that work outside the page."""
+    if ends := profile.thread["text_end"].first(body):
+        _cut_from(ends[-1], body)
     for furniture in profile.thread["furniture"].every(body):
         remove(furniture)
-    if profile.signature_mark:
-        _cut_signature(body, profile.signature_mark)
+    if mark := profile.signature_mark:
+        for line in [br for br in body.iter("br") if (br.tail or "").strip() == mark][-1:]:
+            _cut_from(line, body)
     for element in body.iter("a", "img"):
         name = "href" if element.tag == "a" else "src"
         address = element.get(name) or "#"
@@ -83,15 +128,14 @@ def _clean(profile: Profile, document: Document, body: Element) -> None:
                 continue
 
 
-def _cut_signature(body: Element, mark: str) -> None:
-    """For engines that put only a line of underscores between a post and its signature."""
-    lines = [br for br in body.iter("br") if (br.tail or "").strip() == mark]
-    if lines:
-        last = lines[-1]
-        chain = [last, *last.iterancestors()]
-        for element in chain[: chain.index(body)]:
-            element.tail = None
-            for later in list(element.itersiblings()):
-                later.tail = None
-                remove(later)
-        remove(last)
+def _cut_from(start: Element, body: Element) -> None:
+    """Remove an element and all that follows it, for a signature that has no element of its own."""
+    chain = [start, *start.iterancestors()]
+    if body not in chain[1:]:
+        return
+    for element in chain[: chain.index(body)]:
+        element.tail = None
+        for later in list(element.itersiblings()):
+            later.tail = None
+            remove(later)
+    remove(start)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,9 @@ import yaml
 
 from indexwalk.engine import ListingOptions
 from indexwalk.extract.rules import Rules
+from indexwalk.urls.shapes import tail_of
 
+GENERIC = "generic"
 RULE_SECTIONS = ("page", "listing", "thread", "post_meta", "members", "profile")
 _FOLDER = Path(__file__).parents[1] / "profiles"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -32,11 +34,12 @@ class Profile:
     """An engine's rules, with one site's `overrides` as `checked_overrides` returns them."""
 
     def __init__(self, name: str, overrides: dict[str, Any] | None = None) -> None:
-        data = self._data = _merged(_data(name), overrides or {})
+        data = self._data = merged(_data(name), overrides or {})
         self.name = name
         self.engine: str = data["engine"]
         self.post_url: str | None = data["post_url"]
         self.signature_mark: str | None = data["signature_mark"]
+        self.post_ids: str | None = data["post_ids"]
         self.options = ListingOptions(**data["options"])
         self.sections = {section: Section(data[section]) for section in RULE_SECTIONS}
         self.page, self.listing, self.thread, self.post_meta, self.members, self.profile = (
@@ -49,7 +52,7 @@ class Profile:
 
     def id_in(self, kind: str, url: str | None) -> str | None:
         for shape in self.urls[kind] if url else ():
-            if found := shape.search(url or ""):
+            if found := shape.search(_searched(shape, url or "")):
                 return found[1]
         return None
 
@@ -66,6 +69,11 @@ class Profile:
                     yield f"{title}.{name}", section[name]
 
 
+def _searched(shape: re.Pattern[str], url: str) -> str:
+    """A shape that begins with `^/` is for the path and query, without any page number."""
+    return tail_of(url) if shape.pattern.startswith("^/") else url
+
+
 @cache
 def profile_names() -> list[str]:
     return sorted(path.stem for path in _FOLDER.glob("[a-z]*.yaml"))
@@ -80,6 +88,10 @@ def known_entries() -> dict[str, Any]:
     return _data(_COMMON)
 
 
+def entries_of(name: str) -> dict[str, Any]:
+    return _data(name)
+
+
 def checked_overrides(overrides: dict[str, Any]) -> dict[str, Any]:
     """Return one site's entries with their types. Raise ValueError for any that cannot work."""
     from indexwalk.extract.overrides import checked
@@ -87,7 +99,7 @@ def checked_overrides(overrides: dict[str, Any]) -> dict[str, Any]:
     return checked(overrides, known_entries())
 
 
-@cache
+@lru_cache(maxsize=256)
 def _profile(name: str, overrides: str) -> Profile:
     return Profile(name, json.loads(overrides))
 
@@ -95,10 +107,12 @@ def _profile(name: str, overrides: str) -> Profile:
 @cache
 def _data(name: str) -> dict[str, Any]:
     """Return a profile's entries, laid over those of the profile that it `extends`."""
-    own: dict[str, Any] = yaml.load((_FOLDER / f"{name}.yaml").read_bytes(), _LOADER)
-    return own if name == _COMMON else _merged(_data(own.get("extends", _COMMON)), own)
+    file = _FOLDER / ("_generic.yaml" if name == GENERIC else f"{name}.yaml")
+    own: dict[str, Any] = yaml.load(file.read_bytes(), _LOADER)
+    return own if name == _COMMON else merged(_data(own.get("extends", _COMMON)), own)
 
 
-def _merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+def merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """Lay entries over others, section by section."""
     sections = {key: base[key] | own[key] for key in own if isinstance(base.get(key), dict)}
     return base | own | sections

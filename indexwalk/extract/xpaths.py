@@ -11,13 +11,17 @@ _CLASS_TEST = re.compile(
     r"@class and (contains\(concat\(' ', normalize-space\(@class\), ' '\), ' ([\w-]+) '\))"
 )
 _CLASS_OF_ANY_TAG = re.compile(r"descendant::\*\[contains\(@class, '([\w-]+)'\) and ")
+_HAS_CLASS = re.compile(r"""has-class\(["']([^"' ]+)["']\)""")
+_CLASS_TOKEN = (
+    r"(contains(@class, '\1') and contains(concat(' ', normalize-space(@class), ' '), ' \1 '))"
+)
 _QUOTED = re.compile(r"""('[^']*'|"[^"]*")""")
 
 
 def xpath_of(selector: str) -> str:
     """Return a CSS or XPath selector as XPath. Raise cssselect's SelectorError for bad CSS."""
     if _XPATH.match(selector):
-        return _in_one_step(selector)
+        return _in_one_step(_HAS_CLASS.sub(_CLASS_TOKEN, selector))
     path = _in_one_step(HTMLTranslator().css_to_xpath(selector, prefix="descendant::"))
     # The exact test of a class builds two strings for every element, so a cheap one goes first.
     path = _CLASS_TEST.sub(r"contains(@class, '\2') and \1", path)

@@ -1,6 +1,7 @@
 # Every entry that a profile, or a source's `rules`, can have. docs/engines.md describes them.
 post_url: null
 signature_mark: null
+post_ids: null
 options: {}
 urls:
   forum: []
@@ -18,20 +19,24 @@ page:
   zone: []
   login: []
   error: []
+  feeds: []
 listing:
   marker: []
   empty: []
   name: []
   forum_link: []
+  other_link: []
   forum_threads: []
   forum_row: []
   forum_date: []
   row: []
+  row_parts: []
   link: []
   id: []
   sticky: []
   moved: []
   replies: []
+  posts: []
   views: []
   started: []
   last_post: []
@@ -39,6 +44,7 @@ thread:
   id: []
   title: []
   post: []
+  post_parts: []
   post_id: []
   body: []
   author: []
@@ -47,6 +53,7 @@ thread:
   edited: []
   quote: []
   furniture: []
+  text_end: []
 post_meta: {}
 members:
   list_url: []

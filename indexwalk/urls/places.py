@@ -9,7 +9,6 @@ from typing import Any
 
 import yaml
 
-from indexwalk.generic.habits import Habits
 from indexwalk.page import Kind
 from indexwalk.urls.hosts import host_of_board
 from indexwalk.urls.params import AGE_LIMITS, SORTING, STYLING
@@ -122,33 +121,6 @@ def without_view_options(url: str) -> str:
 def leads_to_a_post(url: str) -> bool:
     """Return whether the address names a post, or a thread's newest post, and not a page."""
     return bool(_TO_A_POST.search(tail_of(url).lower()))
-
-
-class Addresses:
-    """Locates addresses by the `given` shapes, then a profile's, and then the learnt ones."""
-
-    def __init__(self, habits: Habits, given: UrlProfile, profile: Locator | None = None) -> None:
-        self._habits, self._given, self._profile = habits, given, profile
-
-    def locate(self, url: str) -> Place | None:
-        place = _place(self._given.thread, self._given.forum, url)
-        place = place or (self._profile and self._profile(url))
-        if place:
-            return place
-        place = _place(self._habits.thread_shapes, self._habits.forum_shapes, url)
-        # A learnt shape can be as loose as /forum/*/*, which also fits /forum/user/5.
-        return place if place and role_by_words(url) in (None, Kind.OTHER, place[0]) else None
-
-    def role(self, url: str) -> Kind | None:
-        said = role_by_words(url)
-        place = None if said == Kind.OTHER and "=" in url else self.locate(url)
-        return place[0] if place else said
-
-    def forum_id(self, url: str) -> str | None:
-        if self.role(url) != Kind.INDEX:
-            return None
-        place = self.locate(url)
-        return place[1] if place else own_id_of(url, is_forum=True)
 
 
 def _place(threads: list[str], forums: list[str], url: str) -> Place | None:

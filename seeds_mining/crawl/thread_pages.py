@@ -11,8 +11,9 @@ from math import log1p
 from pathlib import Path
 from statistics import median
 
+from indexwalk.dates.reader import DateHabits
 from indexwalk.engine import Document
-from indexwalk.generic.engine import GenericEngine
+from indexwalk.learn.single import read_alone
 from seeds_mining.crawl.blocks import runs
 from seeds_mining.detector import training
 from seeds_mining.detector.classifier import THRESHOLD, Model
@@ -29,7 +30,7 @@ def is_thread_page(document: Document) -> bool:
 def features(document: Document) -> dict[str, float]:
     """Return a page's features. Posts are dated, signed and hold most text; rows are links."""
     blocks, labels = runs(document.root), site_features(document.root)
-    page = GenericEngine().read(document)
+    page = read_alone(document, {}, DateHabits(), None)
     posts, whole = page.posts, sum(len(block.text) for block in blocks) + 1
     texts, count = [len(post.body.text) for post in posts], len(posts) or 1
     return labels | {

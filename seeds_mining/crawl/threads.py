@@ -6,7 +6,7 @@ from dataclasses import replace
 from indexwalk import records
 from indexwalk.dates.reader import DateHabits
 from indexwalk.engine import Document
-from indexwalk.generic.engine import GENERIC
+from indexwalk.extract.profile import GENERIC
 from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
 from indexwalk.urls.shapes import family_of

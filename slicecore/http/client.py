@@ -17,6 +17,7 @@ from slicecore import memory
 from slicecore.errors import Later, Missed, Stopped, Unavailable
 from slicecore.http.challenges import is_challenge
 from slicecore.http.connections import Connections
+from slicecore.http.kept import KeptResponses
 from slicecore.http.live import Dropped, Transport
 from slicecore.http.messages import Request, Response
 from slicecore.http.robots import AGENT, Robots
@@ -55,6 +56,7 @@ class Session:
     # What one source has fetched and the others can use, by the address that it came from.
     shared: dict[str, str] = field(default_factory=dict)
     # Finds an earlier capture that may stand in for a request.
+    kept: KeptResponses = field(default_factory=KeptResponses)
     recall: Callable[[str, Request, float | None], Response | None] | None = None
 
 
@@ -119,6 +121,16 @@ class Client:
             rules = self.session.robots.rules(url, self._fetch_robots_file)
         self.throttle_of(url).at_least(rules.crawl_delay(AGENT) or 0)
         return rules.can_fetch(url, AGENT)
+
+    @contextmanager
+    def keeping_responses(self) -> Iterator[None]:
+        """Keep the block's responses for the tasks that will ask for, and capture, them."""
+        before = len(self.replies)
+        yield
+        rules = [each for each in self.replies[before:] if each.url.endswith("/robots.txt")]
+        for response in self.replies[before:]:
+            self.session.kept.add(self.settings.name, response)
+        self.replies[before:] = rules
 
     def throttle_of(self, url: str) -> Throttle:
         return self.session.throttles[host_of(url)]
@@ -188,6 +200,8 @@ class Client:
         return response
 
     def _earlier_capture(self, request: Request) -> Response | None:
+        if kept := self.session.kept.take(self.settings.name, request):
+            return kept
         if not (self._scheduling and self.session.recall):
             return None
         return self.session.recall(self.settings.name, request, self._scheduling.unchanged_since)

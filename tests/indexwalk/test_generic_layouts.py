@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from indexwalk.dates.feeds import zone_by_feed
 from indexwalk.dates.stamp import Stamp
-from indexwalk.generic.feeds import zone_by_feed
 from indexwalk.page import Kind
 from indexwalk.reader import BoardReader
 

@@ -7,7 +7,7 @@ from math import inf
 
 from harvesters.forum.archived.catalogue import CaptureCatalogue
 from harvesters.forum.board import FetchedPage, served_at
-from indexwalk.generic.surroundings import PARKED
+from indexwalk.notices import PARKED
 from indexwalk.page import Kind, Page
 from slicecore.adapter import LOCAL, Context
 from slicecore.archives.holdings import Held

@@ -1,26 +1,33 @@
 """A board whose pages come from saved files or the Wayback Machine."""
 
+from datetime import datetime
 from functools import partial
+from itertools import islice
+from urllib.parse import urljoin
 
 from harvesters.forum.archived.archive import Archive
 from harvesters.forum.archived.catalogue import CapturedPage
 from harvesters.forum.archived.evidence import Evidence
-from harvesters.forum.board import Board, FetchedPage
+from harvesters.forum.board import Board, FetchedPage, served_at
 from harvesters.forum.knowledge import ReaderCache, record_promises
 from harvesters.forum.settings import ForumSettings
 from indexwalk.extract.engine import path_id
+from indexwalk.learn.sampler import varied
 from indexwalk.page import Kind
 from indexwalk.urls.pages import PageKey
 from slicecore.adapter import Context
 from slicecore.archives.holdings import Held
 from slicecore.archives.remote import Wayback
 from slicecore.errors import Missed
-from slicecore.http.saved import SavedFiles
+from slicecore.http.messages import Response
+from slicecore.http.saved import UNDATED, SavedFiles
 from slicecore.records import Reason
 from slicecore.window import Selection
 
 # The state key of the address of a saved page that lists the forums.
 ENTRY_PAGE = "entry page"
+_ADDRESSES_TO_SAMPLE_FROM = 20_000
+_FEW_ADDRESSES = 10
 
 
 class SavedBoard(Board):
@@ -36,6 +43,7 @@ class SavedBoard(Board):
     ) -> None:
         super().__init__(settings, selection, ctx, readers)
         self.archive = Archive(ctx, source, selection.window)
+        self.is_live, self.is_on_disk = False, not self.archive.is_remote
         self.catalogue = self.archive.catalogue
         self.evidence = Evidence(ctx.state)
 
@@ -78,6 +86,22 @@ class SavedBoard(Board):
         if key and usual and used and used.name != usual.name:  # Such as a text-only archive.
             key = key._replace(view=used.name)
         return key, key is None and page.kind == Kind.THREAD
+
+    def sample_response(self, url: str) -> tuple[Response, datetime | None]:
+        captures = [c for c in self.catalogue.holdings.of(url) if c.status == 200]
+        if not captures:
+            raise Missed(Reason.NOT_SAVED, url)
+        response = self.archive.response(max(captures, key=lambda capture: capture.size))
+        return response, None if UNDATED in response.headers else served_at(response)
+
+    def sample_addresses(self) -> list[str]:
+        """Those in the board's own folder, and those of the whole site if that has few."""
+        urls: list[str] = []
+        for folder in (urljoin(self.settings.url, "./"), urljoin(self.settings.url, "/")):
+            if len(urls) < _FEW_ADDRESSES:
+                held = islice(self.catalogue.holdings.under(folder), _ADDRESSES_TO_SAMPLE_FROM)
+                urls = [c[0].url for _, c in held if any(each.status == 200 for each in c)]
+        return [self.settings.url, *varied(urls)]
 
     def can_get(self, url: str) -> bool:
         return self.archive.holds(url)

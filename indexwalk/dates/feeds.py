@@ -10,22 +10,11 @@ from itertools import islice
 
 from indexwalk.dates.stamp import SECONDS, Stamp, as_utc
 from indexwalk.dates.zones import zone_named, zone_of_clock
-from indexwalk.generic.scene import Scene
 from indexwalk.page import Page
-from slicecore.urls import site_of
 
 _WRITTEN = re.compile(r"<(pubDate|updated|published|dc:date)>\s*([^<]{10,40}?)\s*<")
-_MOST_FEEDS = 2
 _MOST_DATES = 50
 _LEAST_MATCHES = 2  # One date can be a whole number of hours from another by chance.
-
-
-def advertised_feeds(scene: Scene) -> list[str]:
-    document = scene.outline.document
-    links = document.root.findall("head/link[@rel='alternate']")
-    feeds = (link for link in links if re.search("rss|atom", link.get("type", "")))
-    urls = filter(None, (document.link(link.get("href")) for link in feeds))
-    return [url for url in urls if site_of(url) == site_of(scene.url)][:_MOST_FEEDS]
 
 
 def zoneless_dates(page: Page) -> list[Stamp]:

@@ -1,0 +1,49 @@
+"""Gives each post or row an element of its own, where the page's markup does not."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+
+from indexwalk.extract.rules import Rules
+from slicecore.markup import Element
+
+
+def with_parts(records: list[Element], parts: Rules) -> list[Element]:
+    """Wrap each record that spans siblings, together with those that `parts` selects for it."""
+    if not parts:
+        return records
+    taken = set(records)
+    selected = {record: set(parts.every(record)) for record in records}
+
+    def take(record: Element, siblings: Iterator[Element]) -> list[Element]:
+        free = selected[record] - taken
+        run = list(takewhile(free.__contains__, siblings))
+        taken.update(run)
+        return run
+
+    # Heads are given out first, so that a record which lacks its foot cannot take the next head.
+    heads = [take(record, record.itersiblings(preceding=True))[::-1] for record in records]
+    feet = [take(record, record.itersiblings()) for record in records]
+    return [
+        _wrapped([*head, record, *foot]) if selected[record] else record
+        for head, record, foot in zip(heads, records, feet, strict=True)
+    ]
+
+
+def _wrapped(parts: list[Element]) -> Element:
+    wrapper = parts[0].makeelement("record", {})
+    parts[0].addprevious(wrapper)
+    wrapper.extend(parts)
+    return wrapper
+
+
+def unnest(posts: list[Element]) -> None:
+    """Move each post out of any other, as replies in a tree and unclosed tags put them."""
+    known = set(posts)
+    for post in reversed(posts):
+        around = [above for above in post.iterancestors() if above in known]
+        if not around:
+            continue
+        anchor = post.getprevious()
+        around[-1].addnext(post)
+        if anchor is not None and anchor.tag == "a" and not anchor.get("href"):
+            post.addprevious(anchor)  # It may hold the post's id.

@@ -1,1 +1,0 @@
-"""Reads boards that no profile fits, from their structure alone."""

@@ -1,0 +1,208 @@
+"""Aligns the sampled pages to find the columns that hold the texts of posts."""
+
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import chain
+from math import sqrt
+from typing import NamedTuple
+
+from indexwalk.learn.paths import paths, signature
+from indexwalk.learn.ranking import BodyRater
+from indexwalk.learn.records import Column, column_of, records_around
+from indexwalk.learn.sample import Sample, SamplePage
+from indexwalk.urls.shapes import family_of
+from slicecore.markup import Element
+
+_MOST_PLACES = 8
+_MOST_PATHS = 3
+_PAGES_TO_TRY = 6
+_MOST_KINDS = 3
+_LONG_POST = 1000
+_DATE_REACH = 60
+_HEAD_TEXTS = 5
+_LIKELY = 0.2
+_LONG_TITLE = 15
+_INLINE = frozenset("a b i u em strong br img li ul ol pre code blockquote h1 h2 h3 h4".split())
+
+
+class PostKind(NamedTuple):
+    """Posts that are marked up alike. An opening post, or a comment, can be a kind of its own."""
+
+    body: str
+    post: str
+    parts: str | None
+    bodies: Column
+    score: float
+
+
+def candidate_layouts(sample: Sample) -> Iterator[list[PostKind]]:
+    """Yield the ways in which the sample may hold posts, the likeliest first."""
+    rater = BodyRater()
+    for score, path, column in _ranked_columns(sample, rater, sample.pages, {}):
+        column = {
+            page: nodes for page, nodes in column.items() if _has_writing(sample, page, nodes)
+        }
+        kinds = [PostKind(path, *records_around(path, column), column, score)]
+        while len(kinds) < _MOST_KINDS and (kind := _further_kind(sample, rater, kinds)):
+            kinds.append(kind)
+        yield kinds
+        if len(kinds) > 1:
+            yield kinds[:-1]
+
+
+def pages_of(kinds: list[PostKind]) -> list[SamplePage]:
+    return list(dict.fromkeys(page for kind in kinds for page in kind.bodies))
+
+
+def _has_writing(sample: Sample, page: SamplePage, nodes: list[Element]) -> bool:
+    return any(sample.weights[page].of(page.span(node))[0] for node in nodes)
+
+
+def _further_kind(sample: Sample, rater: BodyRater, kinds: list[PostKind]) -> PostKind | None:
+    """Return posts that the known kinds leave out, on their pages and on those addressed alike."""
+    known = pages_of(kinds)
+    families = {family for page in known if re.search(r"\w", family := family_of(page.url))}
+    pages = [page for page in sample.pages if page in known or family_of(page.url) in families]
+    taken: Column = defaultdict(list)
+    for kind in kinds:
+        for page, nodes in kind.bodies.items():
+            taken[page] += nodes
+    for score, path, column in _ranked_columns(sample, rater, pages, taken):
+        alone = [page for page, nodes in column.items() if len(nodes) == 1]
+        is_opening = len(alone) == len(column) >= len(pages) / 2 and all(
+            page.span(column[page][0]) < page.span(taken[page][0]) for page in alone if taken[page]
+        )
+        kind = PostKind(path, *records_around(path, column, taken), column, score)
+        if is_opening or (_are_replies(kind, sample) and rater.likelihood(column) > _LIKELY):
+            return kind
+    return None
+
+
+def _are_replies(kind: PostKind, sample: Sample) -> bool:
+    """Excerpts of other threads look like replies, but each comes with its thread's title."""
+    records = column_of(kind.post, list(kind.bodies))
+    count = titled = 0
+    for page, elements in records.items():
+        titles = {
+            link.anchor
+            for link in page.links
+            if len(link.words) > _LONG_TITLE and not re.search(r"\d|/", link.words)
+        }
+        count += len(elements)
+        titled += sum(not titles.isdisjoint(element.iter("a")) for element in elements)
+    is_dated = _dated_share(kind.bodies) > 0.9 and not any(
+        all(page.date_marks[-1:] < [page.span(node)[0] - _DATE_REACH] for node in nodes)
+        for page, nodes in kind.bodies.items()
+    )
+    return count > 1 and titled < count / 2 and is_dated and _is_written(sample, kind.bodies)
+
+
+def _is_written(sample: Sample, column: Column) -> bool:
+    """Unlike signatures and members' details, nearly every post has words that no other has."""
+    flags = [_has_writing(sample, page, [node]) for page in column for node in column[page]]
+    return sum(flags) > 0.8 * len(flags)
+
+
+def _ranked_columns(
+    sample: Sample, rater: BodyRater, pages: list[SamplePage], taken: Column
+) -> list[tuple[float, str, Column]]:
+    """Return the best rule for each of the places that hold most writing outside `taken`."""
+    ranked: dict[frozenset[Element], tuple[float, str, Column]] = {}
+    free = {page: _free_elements(page, taken.get(page, [])) for page in pages}
+    for examples in chain(_places_with_writing(sample, free), _likeliest(rater, free)):
+        scored = []
+        for path in _best_paths(sample, examples, free):
+            column = column_of(path, pages)
+            if _is_free(column, free):
+                scored.append((_score(sample, column), path, column))
+        score, path, column = max(scored, key=lambda each: each[0], default=(0, "", {}))
+        if score:
+            score *= rater.weight(column)
+            nodes = frozenset(node for found in column.values() for node in found)
+            ranked.setdefault(nodes, (score, path, column))
+    return sorted(ranked.values(), key=lambda each: -each[0])
+
+
+def _best_paths(
+    sample: Sample, examples: list[Element], free: dict[SamplePage, set[Element]]
+) -> list[str]:
+    """Return the few rules for these elements that do best on some of the pages."""
+    own = [page for page in free if any(example in page.spans for example in examples)]
+    pages = list(dict.fromkeys([*own, *list(free)[:: len(free) // _PAGES_TO_TRY + 1]]))
+    sources = dict.fromkeys(path for example in examples for path in paths(example))
+    columns = {path: column_of(path, pages) for path in sources}
+    scores = {path: _score(sample, c) for path, c in columns.items() if _is_free(c, free)}
+    return sorted(scores, key=lambda path: -scores[path])[:_MOST_PATHS]
+
+
+def _is_free(column: Column, free: dict[SamplePage, set[Element]]) -> bool:
+    return all(free[page].issuperset(nodes) for page, nodes in column.items())
+
+
+def _free_elements(page: SamplePage, taken: list[Element]) -> set[Element]:
+    """Return the elements that neither hold nor lie in any of those that are taken."""
+    related = {each for node in taken for each in (*node.iter(), *node.iterancestors())}
+    return page.spans.keys() - related
+
+
+def _places_with_writing(
+    sample: Sample, free: dict[SamplePage, set[Element]]
+) -> Iterator[list[Element]]:
+    """Yield two examples of each place in the template, those with the purest writing first."""
+    totals: Counter[tuple[str, ...]] = Counter()
+    examples: dict[tuple[str, ...], list[Element]] = defaultdict(list)
+    for page, elements in free.items():
+        for element in page.spans:
+            is_box = element in elements and element.tag not in _INLINE
+            if is_box and (value := _value(sample, page, element)):
+                place = signature(element)
+                totals[place] += round(10 * value)
+                examples[place].append(element)
+    for place, _ in totals.most_common(_MOST_PLACES):
+        yield [examples[place][0], examples[place][-1]]
+
+
+def _likeliest(rater: BodyRater, free: dict[SamplePage, set[Element]]) -> Iterator[list[Element]]:
+    """Yield the model's own choices, which alignment overlooks where members write alike."""
+    chosen = (e for e in rater.likeliest(list(free)) if any(e in each for each in free.values()))
+    for element in {signature(element): element for element in chosen}.values():
+        yield [element]
+
+
+def _value(sample: Sample, page: SamplePage, element: Element) -> float:
+    """Many short posts outweigh one element around them all, which also holds their furniture."""
+    writing, furniture = sample.weights[page].of(page.span(element))
+    purity = writing and writing / (writing + furniture)
+    is_paragraph = element.tag == "p" and not element.attrib  # Another may follow it.
+    return sqrt(min(writing, _LONG_POST) * purity) * (0.5 if is_paragraph else 1)
+
+
+def _score(sample: Sample, column: Column) -> float:
+    values = [_value(sample, page, node) for page, nodes in column.items() for node in nodes]
+    if not any(values):
+        return 0
+    written = sum(map(bool, values)) / len(values)
+    return sum(values) * sqrt(written) * max(_dated_share(column), 0.1) ** 3
+
+
+def _dated_share(column: Column) -> float:
+    """Return the share of elements that have a date of their own: before, after or at the head."""
+    before = after = within = total = 0
+    for page, nodes in column.items():
+        marks, spans = page.date_marks, [page.span(node) for node in nodes]
+        ends = [0, *(end for _, end in spans)]
+        starts = [*(start for start, _ in spans), len(page.texts)]
+        for at, (start, end) in enumerate(spans):
+            is_nested = at and ends[at] > start
+            low = starts[at - 1] if is_nested and ends[at] == end else ends[at]
+            before += _any_between(marks, max(low, start - _DATE_REACH), start)
+            after += _any_between(marks, end, min(starts[at + 1], end + _DATE_REACH))
+            within += _any_between(marks, start, min(end, start + _HEAD_TEXTS))
+        total += len(nodes)
+    return max(before, after, 0.8 * within) / total
+
+
+def _any_between(marks: list[int], start: int, end: int) -> bool:
+    return bisect_left(marks, start) < bisect_left(marks, end)

@@ -1,0 +1,145 @@
+"""Proposes XPath rules that select an element, and others in the same place of the template."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import islice
+
+from indexwalk.extract.rules import Rule
+from slicecore.markup import Element
+
+_NAME = re.compile(r"[A-Za-z_][\w-]*")
+_NUMBERED = re.compile(r"([A-Za-z_][A-Za-z_-]*)\d")
+_STATE = re.compile(
+    r".*odd|.*even|alt|first|last|clearfix|clear|cf|new|active|hidden|.*\d\d.*|js-.*"
+)
+_PRESENTATION = ("colspan", "width", "size", "valign", "align", "bgcolor")
+_PLAIN_VALUE = re.compile(r"[\w#%-]+")
+_MOST_CLASSES = 3
+_DEEPEST = 8
+_MOST_ALTERNATIVES = 4
+_MOST_PLACES = 60
+
+
+@lru_cache(maxsize=1024)
+def rule(source: str) -> Rule:
+    return Rule(source)
+
+
+def tag_of(element: Element) -> str:
+    return str(element.tag) if _NAME.fullmatch(str(element.tag)) else "*"
+
+
+def named_steps(element: Element) -> list[str]:
+    """Return the steps that select an element by its class, id or microdata."""
+    names = (element.get(name) or "" for name in ("class", "id", "itemprop"))
+    return _named_steps(tag_of(element), *names)
+
+
+@lru_cache(maxsize=4096)
+def _named_steps(tag: str, classes: str, own_id: str, itemprop: str) -> list[str]:
+    stable = [c for c in classes.split() if _NAME.fullmatch(c) and not _STATE.fullmatch(c.lower())]
+    tests = [f'has-class("{name}")' for name in stable[:_MOST_CLASSES]]
+    if numbered := _NUMBERED.match(own_id):
+        tests.append(f'starts-with(@id, "{numbered[1]}")')
+    elif _NAME.fullmatch(own_id):
+        tests.append(f'@id="{own_id}"')
+    if _NAME.fullmatch(itemprop):
+        tests.append(f'@itemprop="{itemprop}"')
+    return [f"{tag}[{test}]" for test in tests]
+
+
+def steps(element: Element) -> list[str]:
+    """Return the named steps, or else one by the attributes that old pages are styled with."""
+    if not element.keys():
+        return []
+    if named := named_steps(element):
+        return named
+    styles = ((name, element.get(name) or "") for name in _PRESENTATION)
+    tests = "".join(
+        f'[@{name}="{value}"]' for name, value in styles if _PLAIN_VALUE.fullmatch(value)
+    )
+    return [tag_of(element) + tests] if tests else []
+
+
+def signature(element: Element) -> tuple[str, ...]:
+    """Return a key that elements in the same place of a template usually share."""
+    chain = [element, *islice(element.iterancestors(), 2)]
+    return tuple((steps(each) or [_cell_step(each)])[0] for each in chain)
+
+
+def paths(element: Element, top: Element | None = None) -> list[str]:
+    """Return rules that select the element from `top`, or from its page, the most general first."""
+    if element is top:
+        return ["."]
+    return list(dict.fromkeys(_paths(element, top)))
+
+
+def _paths(element: Element, top: Element | None) -> Iterator[str]:
+    own = steps(element)
+    yield from (f".//{step}" for step in own)
+    last_steps = [*own[:2], _cell_step(element), _numbered_step(element)]
+    between, numbered, named = "", "", 0
+    for above in islice(element.iterancestors(), _DEEPEST):
+        is_top = above is top or above.tag == "body"
+        starts = ["." if top is not None else "./body"] if is_top else []
+        starts = starts or [f".//{step}" for step in steps(above)[:2] if named < 2]
+        for start in starts:
+            yield from (f"{start}/{between}{step}" for step in last_steps)
+            if between and not is_top:
+                yield from (f"{start}//{step}" for step in own[:1] or [tag_of(element)])
+            yield f"{start}/{numbered}{last_steps[-1]}"
+        if is_top:
+            return
+        named += bool(starts)
+        between = f"{_cell_step(above)}/{between}"
+        numbered = f"{_numbered_step(above)}/{numbered}"
+    yield f".//{between}{last_steps[-2]}"
+
+
+def _cell_step(element: Element) -> str:
+    """A cell keeps its place in every row. Other elements may not."""
+    return _numbered_step(element) if element.tag in ("td", "th") else tag_of(element)
+
+
+def _numbered_step(element: Element) -> str:
+    before = islice(element.itersiblings(element.tag, preceding=True), 50)
+    return f"{tag_of(element)}[{1 + sum(1 for _ in before)}]"
+
+
+def looseness(source: str, record: Element) -> float:
+    """Return, from 0 to 1, how much markup a rule takes in. The tightest of equals is safest."""
+    found = rule(source.partition(" ~ ")[0].removesuffix("/text()")).elements(record)[:1]
+    return sum(1 for element in found for _ in islice(element.iterdescendants(), 20)) / 20
+
+
+def names_of(element: Element) -> str:
+    return " ".join(element.get(name) or "" for name in ("class", "id", "itemprop")).lower()
+
+
+def paths_to_all(pairs: list[tuple[Element, Element]]) -> list[str]:
+    """Return alternative rules that lead from the first element of each pair to the second."""
+    found: list[str] = []
+    while pairs and len(found) < _MOST_ALTERNATIVES:
+        top, element = pairs[0]
+        best = max(paths(element, top), key=lambda path: _merit(path, pairs))
+        found.append(best)
+        pairs = [pair for pair in pairs[1:] if not rule(best).elements(pair[0])]
+    return found
+
+
+def _merit(path: str, pairs: list[tuple[Element, Element]]) -> int:
+    """A rule that finds a wrong element is worse than none, as it shuts out the alternatives."""
+    firsts = ((rule(path).elements(top)[:1], element) for top, element in pairs)
+    return sum(1 if first == [element] else -len(pairs) for first, element in firsts if first)
+
+
+def paths_within(tops: Iterable[tuple[Element, Iterable[Element]]]) -> list[str]:
+    """Return the rules for some elements of each record, taking each place only once."""
+    places = {
+        (signature(element), _numbered_step(element)): (element, top)
+        for top, elements in tops
+        for element in elements
+    }
+    chosen = list(places.values())[:_MOST_PLACES]
+    return list(dict.fromkeys(path for element, top in chosen for path in paths(element, top)))

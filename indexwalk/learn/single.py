@@ -1,0 +1,145 @@
+"""Reads one page of an unknown board, for `inspect` and crawls. Nothing here is verified."""
+
+import re
+from datetime import datetime
+
+from indexwalk import members
+from indexwalk.dates.reader import DateHabits
+from indexwalk.engine import Document
+from indexwalk.extract.engine import ProfileEngine
+from indexwalk.extract.profile import GENERIC, Profile, merged
+from indexwalk.extract.rules import Rules
+from indexwalk.learn import addresses, fields, rows, surroundings
+from indexwalk.learn.board import Entries, sampled_posts
+from indexwalk.learn.posts import post_rules
+from indexwalk.learn.sample import Link, Sample, SamplePage
+from indexwalk.learn.sampler import title_columns
+from indexwalk.notices import problem_of
+from indexwalk.page import Kind, Member, Page
+from indexwalk.urls.places import role_by_words, url_profile
+from indexwalk.urls.shapes import own_id_of
+from slicecore.markup import words_of
+
+_SURE_OF_POSTS = 0.2
+_FEWEST_ROWS = 3
+_FEWEST_MEMBERS = 5
+_ENOUGH_SIGNS = 2
+_SIGNS_OF_A_BOARD = [
+    re.compile(sign, re.IGNORECASE)
+    for sign in (
+        r"<title>[^<]*(?:f[oó]rum|\bforos?\b|форум|论坛|message ?board|\bbbs\b)",
+        r">\s*(?:f[oó]rums?|foros?|форумы?|论坛)\s*<",
+        r"class=.[^>]{0,40}(?:forum|thread|topic|postbit|last[-_]?post|signature|poster)",
+        r">\s*(?:joined|registered|join date|last post|replies|topics|threads|themen|sujets)\b",
+        r"DiscussionForumPosting|schema\.org/(?:QAPage|Question)\b",
+    )
+]
+_FORUM_URL = re.compile(r"forum|foro|board|bbs|community|discuss|talk|topic|thread", re.IGNORECASE)
+_BLOG_COMMENTS = re.compile(r"wp-comments-post|id=.commentform|class=.comment-?list")
+_JOINED = re.compile(r"join|regist|member since|anmeld|dabei seit|inscri|регистр|注册", re.I)
+
+
+def read_alone(document: Document, given: Entries, dates: DateHabits, now: datetime | None) -> Page:
+    """Return the page as a thread, a listing or an entry page, by rules made for it alone."""
+    if not _is_of_a_board(document):
+        return Page(document.url)
+    sample = Sample([SamplePage(document.text, document.url, now)], dates.language)
+    page, role = sample.pages[0], role_by_words(document.url)
+    is_listing = role == Kind.INDEX or (addresses.is_root(document.url) and document.url)
+    thread = None if is_listing else _thread_entries(sample, is_expected=role == Kind.THREAD)
+    entries = thread or (None if role == Kind.THREAD else _listing_entries(page, dates))
+    if entries is None:
+        return Page(document.url)
+    host = url_profile(document.url)
+    threads, forums = entries["urls"]["thread"], entries["urls"]["forum"]
+    forums = forums + [link.url for link in page.links if role_by_words(link.url) == Kind.INDEX]
+    entries["urls"] |= {
+        "thread": addresses.shapes_of(threads, forums, host.thread, False),
+        "forum": addresses.shapes_of(forums, threads, host.forum, True),
+    }
+    profile = Profile(GENERIC, entries)
+    records = [*entries.get("thread", {}).get("post", []), "self::none"][0]
+    trail = surroundings.trail_rules({page: None}, lambda url: profile.id_in("forum", url))
+    entries["page"] = surroundings.clock_rules(sample, records) | {"trail": trail}
+    profile = Profile(GENERIC, merged(entries | {"engine": host.engine or GENERIC}, given))
+    return ProfileEngine(profile, keeps_undated=True).read(Document(document.text, document.url))
+
+
+def _is_of_a_board(document: Document) -> bool:
+    """Comments under an article look like posts too, so a page needs other signs of a board."""
+    signs = sum(bool(sign.search(document.text)) for sign in _SIGNS_OF_A_BOARD)
+    signs += bool(_FORUM_URL.search(document.url))
+    signs += role_by_words(document.url) in (Kind.THREAD, Kind.INDEX)
+    return signs - 2 * bool(_BLOG_COMMENTS.search(document.text)) >= _ENOUGH_SIGNS
+
+
+def _thread_entries(sample: Sample, is_expected: bool) -> Entries | None:
+    page = sample.pages[0]
+    proposed = next(post_rules([page.root], sample.language), None)
+    if proposed is None or (proposed.score < _SURE_OF_POSTS and not is_expected):
+        return None
+    if proposed.score < _SURE_OF_POSTS and problem_of(page.root):
+        return None
+    rules = proposed.rules | {"title": surroundings.title_rules({}, [page])}
+    posts = sampled_posts(rules, [page])
+    rules["post_id"], scope = fields.id_rule(posts)
+    links = (
+        page.document.link(post.value(s)) for s in rules.get("author_link", ()) for post in posts
+    )
+    urls = {"thread": [page.url] if page.document.url else [], "forum": []}
+    urls["member"] = addresses.shapes_of([*filter(None, links)], [], [], False)
+    return {"thread": rules, "post_ids": scope, "urls": urls}
+
+
+def _listing_entries(page: SamplePage, dates: DateHabits) -> Entries | None:
+    """The heaviest column of titles has the rows, unless its addresses are those of forums."""
+    columns = [links for _, links in sorted(title_columns(page).values(), key=lambda c: -c[0])]
+    is_root = addresses.is_root(page.url)
+    forums = [links for links in columns if _are_forums(links, is_root and links is columns[0])]
+    threads = next((links for links in columns if links not in forums), [])
+    forum_urls = [link.url for links in forums for link in links]
+    if not is_root and role_by_words(page.url) == Kind.INDEX:
+        forum_urls.append(page.url)
+    rules = {"other_link": [".//a"], "name": surroundings.title_rules({}, [page])}
+    is_named = threads and role_by_words(threads[0].url) == Kind.THREAD
+    if is_named or len(threads) >= _FEWEST_ROWS:
+        listing = rows.listing_of(rows.link_path([page], threads), [page], {})
+        dated = rows.date_columns(listing.rows, DateHabits(dates.language, dates.order))
+        if is_named or dated:
+            fits = dict.fromkeys(dated, 1.0)
+            rules |= listing.rules | rows.choose_dates(dated, fits, fits)
+            rules["replies"] = rows.labelled_replies(listing.rows)
+    if not Rules(rules.get("row")) and not forum_urls:
+        return None
+    thread_urls = [link.url for link in threads] if "row" in rules else []
+    return {"listing": rules, "urls": {"thread": thread_urls, "forum": forum_urls}}
+
+
+def _are_forums(links: list[Link], heads_entry_page: bool) -> bool:
+    role = role_by_words(links[0].url)
+    is_named = "forum" in links[0].anchor.get("class", "") and role is None
+    return role == Kind.INDEX or is_named or (heads_entry_page and role is None)
+
+
+def read_members(document: Document) -> Page:
+    """Return a member list or a member's profile, on a board that has no rules for them."""
+    page, role = Page(document.url), role_by_words(document.url)
+    if role == Kind.PROFILE:
+        member_id, title = own_id_of(document.url), document.root.findtext(".//title") or ""
+        if member_id and _JOINED.search(words_of(document.root)) and not problem_of(document.root):
+            name = re.split(r"\s[-–|•]\s", " ".join(title.split()))[0]
+            page.members = [
+                Member(member_id, document.url, name, members.profile_website(document))
+            ]
+            page.kind, page.title = Kind.PROFILE, name
+    elif role == Kind.MEMBERLIST or (role is None and members.is_called_a_list(document)):
+        listed = members.listed_members(document)
+        is_sure = role and listed and not problem_of(document.root)
+        if is_sure or len(listed) >= _FEWEST_MEMBERS:
+            page.kind, page.members = Kind.MEMBERLIST, listed
+            page.pager = members.member_list_pager(document, None)
+    if page.members and not (role == Kind.MEMBERLIST or _is_of_a_board(document)):
+        return Page(document.url)
+    page.engine = GENERIC if page.members else None
+    page.websites = list(dict.fromkeys(m.website for m in page.members if m.website))
+    return page

@@ -1,0 +1,45 @@
+"""The result of verifying a profile. It is stored with the board's reader."""
+
+from dataclasses import dataclass, field
+
+_FEWEST_THREADS = 3
+
+
+@dataclass
+class Verdict:
+    """How a profile read a sample. `compared` threads had a row that gave a count or a date.
+
+    `faults` are signs that it reads wrongly. `tried` counts the candidates that were verified.
+    """
+
+    threads: int = 0
+    posts: int = 0
+    whole_posts: int = 0
+    rows: int = 0
+    compared: int = 0
+    agreed: int = 0
+    faults: list[str] = field(default_factory=list)
+    tried: int = 1
+
+    @property
+    def passed(self) -> bool:
+        return not self.faults and self.agreed > 0
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether the profile is worth a harvest, if need be one that cannot be complete."""
+        has_several = self.threads >= _FEWEST_THREADS or self.posts > self.threads
+        return self.agreed > 0 or (has_several and self.whole_posts > self.posts / 2)
+
+    @property
+    def rank(self) -> tuple[bool, bool, int, int, int]:
+        return self.passed, self.is_usable, self.agreed, self.whole_posts, self.rows
+
+    def describe(self) -> str:
+        found = "; ".join(self.faults) or (
+            f"{self.agreed} of {self.compared} threads agree with their listings"
+            if self.compared
+            else "no listing gave a count of replies or a date to compare a thread with"
+        )
+        best = f"the best of {self.tried} sets of rules" if self.tried > 1 else "the rules tried"
+        return f"{best} read {self.threads} sampled pages as threads: {found}"

@@ -1,0 +1,89 @@
+"""Verifies a profile: its threads must hold what its listings say of them."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+
+from indexwalk.dates.reader import DateHabits, DateReader
+from indexwalk.extract.engine import ProfileEngine
+from indexwalk.extract.profile import Profile
+from indexwalk.learn.rows import agree
+from indexwalk.learn.sample import SamplePage
+from indexwalk.learn.verdict import Verdict
+from indexwalk.page import Kind, Page, Row
+from slicecore.limits import TooLarge
+from slicecore.urls import url_key
+
+# A saved listing can be older than its threads, and a live one counts posts that are hidden.
+_MOST_AGREE = 0.7
+_NEARLY_ALL = 0.95
+
+
+def read_pages(profile: Profile, pages: list[SamplePage]) -> dict[SamplePage, Page]:
+    engine = ProfileEngine(profile, keeps_undated=True)
+    read = {page: Page(page.url) for page in pages}
+    for page in pages:
+        with suppress(TooLarge):
+            read[page] = engine.read(page.fresh())
+    return read
+
+
+def read_dates(read: dict[SamplePage, Page], habits: DateHabits) -> None:
+    """Read the pages' dates, once all of them together have settled the order in `habits`."""
+    stamps = [replace(stamp) for page in read.values() for stamp in page.own_dates()]
+    DateReader(habits, None).read(stamps, None, None)
+    for page, content in read.items():
+        DateReader(habits, page.now).read(list(content.own_dates()), None, None)
+
+
+def verify(profile: Profile, read: dict[SamplePage, Page]) -> Verdict:
+    threads = {page: content for page, content in read.items() if content.kind == Kind.THREAD}
+    posts = [post for content in threads.values() for post in content.posts]
+    rows = [row for content in read.values() for row in content.rows if not row.moved]
+    verdict = Verdict(len(threads), len(posts), rows=len(rows))
+    verdict.whole_posts = sum(bool(post.author and post.created) for post in posts)
+    by_key = {key: row for row in rows for key in (row.id, url_key(row.url))}
+    for page, content in threads.items():
+        row = next((by_key[key] for key in (*page.keys, content.id) if key in by_key), None)
+        agrees = None if row is None or page.is_cut else _agrees(row, content)
+        verdict.compared += agrees is not None
+        verdict.agreed += bool(agrees)
+    addressed = [page for page, content in read.items() if _is_missed(profile, page, content)]
+    texts = defaultdict(set)
+    for post in posts:
+        texts[post.id].add((post.author, post.body.text[:40]))
+    shortfalls = {
+        "no post was found": not posts,
+        "pages of threads gave no posts": len(addressed) > len(threads) / 3,
+        "posts lack dates": sum(bool(post.created) for post in posts) < _NEARLY_ALL * len(posts),
+        "posts lack authors": sum(bool(post.author) for post in posts) < 0.8 * len(posts),
+        "no reply was found, and no listing says that there are none": (
+            len(posts) == len(threads) > 0 and all(row.replies is None for row in rows)
+        ),
+        "ids are not unique": len(texts) < _NEARLY_ALL * sum(map(len, texts.values())),
+        f"only {verdict.agreed} of {verdict.compared} agree with their listings": (
+            verdict.agreed < _MOST_AGREE * verdict.compared
+        ),
+    }
+    verdict.faults = [fault for fault, applies in shortfalls.items() if applies]
+    return verdict
+
+
+def _is_missed(profile: Profile, page: SamplePage, content: Page) -> bool:
+    return (
+        content.kind == Kind.OTHER
+        and not content.problem
+        and bool(profile.id_in("thread", page.url))
+    )
+
+
+def _agrees(row: Row, page: Page) -> bool | None:
+    """Compare by the best evidence that the row has: its replies, last post or start."""
+    dates = [post.created for post in page.posts if post.created and post.created.span]
+    if page.pager.last == 1 and row.replies is not None:
+        return len(page.posts) == row.replies + 1
+    if page.pager.last == page.pager.number and row.last_post and row.last_post.span and dates:
+        return any(agree(row.last_post, date) for date in dates)
+    if page.pager.number == 1 and row.started and row.started.span and dates:
+        return any(agree(row.started, date) for date in dates)
+    return None
