@@ -8,6 +8,7 @@ import sqlite3
 import sys
 import tempfile
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 from benchmarks.measure import cost_of
@@ -39,6 +40,8 @@ def threads_of(posts):
 
 def measure(name, threads):
     site = SIMULATORS[name](threads, PADDING)
+    if name == "pipermail":
+        site.volumes = cache(site.volumes)
     with tempfile.TemporaryDirectory() as folder, serve(site) as server:
         source = {"name": name, "type": name, "url": server.url + site.path}
         config = write_config(Path(folder), source, window=WINDOW | {"to": "2014-01-20"})

@@ -27,7 +27,7 @@ from harvesters.lists.volumes import VolumeFiles, VolumeReader
 from harvesters.mail.message import Message, capture_of
 from harvesters.mail.mime import Unreadable
 from harvesters.mail.records import MailRecords
-from harvesters.mail.threads import ThreadedMessage, ThreadTree, cleared
+from harvesters.mail.threads import MessageNode, ThreadedMessage, ThreadTree, cleared
 from slicecore import codec
 from slicecore.adapter import Checkpoint, Context, Output, Task
 from slicecore.errors import Missed, SourceError
@@ -138,7 +138,7 @@ class ListHarvest:
             if not (shortfall := _shortfall(volume, reader, promised)):
                 self._knowledge.save(f"whole:{volume.url}", volume)
                 break
-        else:
+        if shortfall:
             yield shortfall
         for flaw in reader.flaws:
             yield Gap(flaw.reason, volume.url, f"{flaw.place}: {flaw.why}", retry=False)
@@ -207,7 +207,7 @@ class ListHarvest:
             known = (
                 key for key, node in articles if node.parent and node.nearest_to(window) in window
             )
-        by_root = {}
+        by_root: dict[str, tuple[str, MessageNode]] = {}
         for ids in batches(known):
             by_root |= self._threads.missing_roots(ids)
         self._state.set("rootless", [key for key, _ in by_root.values()])

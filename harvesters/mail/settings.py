@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator
 from w3lib.encoding import resolve_encoding
@@ -31,7 +31,7 @@ class MailSettings(FileSettings):
     groups: Annotated[Names, AfterValidator(_groups)] = []
     encoding: Annotated[str, AfterValidator(_encoding)] = "cp1252"
 
-    scope = ("groups",)
+    scope: ClassVar[tuple[str, ...]] = ("groups",)
 
     @property
     def patterns(self) -> list[str]:
