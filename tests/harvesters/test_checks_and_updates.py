@@ -188,3 +188,25 @@ def test_reviews_that_the_default_selection_drops_are_a_gap(tmp_path):
     threads[1].reply(END + DAY)
     source = {"type": "amazon", "files": amazon.write_data_set(tmp_path, numbered(threads))}
     assert "1 reviews of the window are left out" in said(harvested(tmp_path, source)[0])
+
+
+@pytest.mark.parametrize("name", ["arctic", "stackexchange", "disqus"])
+def test_an_update_that_lists_only_new_replies(tmp_path, db, monkeypatch, name):
+    monkeypatch.setattr(stackexchange_api.SiteApi, "_has_few_new_replies", lambda *_: True)
+    threads, site_of = few_threads(), LIVE[name][0]
+    sites = [site_of(threads)]
+    with serve(lambda asked: sites[-1](asked)) as server:
+        config = config_of(tmp_path, live(name, server), select="active")
+        check_update(config, db, threads, lambda changed: sites.append(site_of(changed)))
+
+
+def test_a_4chan_thread_that_counts_more_replies_is_a_gap(tmp_path):
+    board = LIVE["4chan"][0](few_threads())
+
+    def respond(asked):
+        answer = board(asked)
+        answer.body = answer.body.replace('"posts": [{', '"posts": [{"replies": 5, ')
+        return answer
+
+    with serve(respond) as server:
+        assert "it counts 5, and 1 were" in said(harvested(tmp_path, live("4chan", server))[0])

@@ -136,7 +136,6 @@ class Fourchan:
         if since and parsedate_to_datetime(since).timestamp() >= shown[-1].at:
             return Answer("", 304, date)
         posts = [{"no": p.id, "time": p.at, "com": html.escape(p.text)} for p in shown]
-        posts[0]["replies"] = len(posts) - 1
         if (end := self._end(self.threads[no])) <= self.now:
             posts[0] |= {"archived": 1, "archived_on": end}
         return as_json(
