@@ -52,7 +52,14 @@ def test_it_opens_whole_and_resumes(tmp_path, stored, database, request):
         db = restored(study, database, request)
         stored_export = (tmp_path / f"{database}.json").read_text("utf-8")
         then = json.loads(replaced(stored_export, study.placeholders()))
-        assert by_source(exported(db), then[0]) == by_source(then, then[0])
+        # The slice also gains the threads that a zone error could put inside the window.
+        threads = {(post["source"], post["thread_id"]) for post in then}
+        now = [
+            post
+            for post in exported(db)
+            if (post["source"], post["thread_id"]) in threads or not post["zone_error_hours"]
+        ]
+        assert by_source(now, then[0]) == by_source(then, then[0])
         interrupted = threadslice.status(db).sources
         assert {source.state for source in interrupted} == {"unfinished"}
 
