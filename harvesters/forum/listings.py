@@ -360,7 +360,9 @@ def step(board: Board, forum_id: str, walk: ListingWalk) -> Iterator[Output]:
     log = survey.log_of(board, forum_id)
     if log.depth == Depth.GLANCE:
         start = _previous_visit(board, log)
-        number = walk.next_page(start, end)
+        # Where stickies are marked, the first page alone can show that nothing is new.
+        is_done = walk.marks_stickies and walk.evidence.is_recent_first and walk.has_reached(start)
+        number = None if is_done else walk.next_page(start, end)
     elif seeks_by_id(walk) and survey.opens_all(board) and not walk.runaway.is_endless:
         number = walk.seek.first_unread()
         walk.probes.clear()

@@ -27,9 +27,11 @@ _ALL_OPENED = "The listings show no start dates, so every thread that could be w
 
 def watch(board: Board, task: Task, outputs: Iterable[Output]) -> Iterator[Output]:
     """Run a task, and note whether it failed."""
-    listing = None
-    if task.kind in (OpenForum.kind, ReadListing.kind):
-        listing = task.args_as(OpenForum, ReadListing)
+    listing: OpenForum | ReadListing | None = None
+    if task.kind == OpenForum.kind:
+        listing = task.args_as(OpenForum)
+    elif task.kind == ReadListing.kind:
+        listing = task.args_as(ReadListing)
     gaps = []
     if listing and _is_retry(board, task, listing):
         _visit_again(board, task, listing.forum)
@@ -151,9 +153,10 @@ def _judge_full(
     log.counted = listings.thread_count(walk)
     log.unread_cost = listings.unread_cost(board, walk)
     is_short = log.counted is not None and log.counted[1] < log.counted[0]
+    has_shifted = walk.shifted and not walk.seeks  # In order of start, last posts rise anyway.
     is_quiet = log.quiet >= _QUIET_VISITS_TO_SETTLE and not is_short
     log.is_settled = (is_same and not log.unknown) or is_quiet
-    log.needs_full |= not log.is_settled and (is_comparable or is_short or walk.shifted)
+    log.needs_full |= not log.is_settled and (is_comparable or is_short or has_shifted)
     is_cheap = survey.is_cheap(walk.pages_read, log.wanted) and not listings.seeks_by_id(walk)
     return Baseline(walk.digest, log.threads, log.served_at, is_cheap)
 

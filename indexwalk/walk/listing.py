@@ -144,6 +144,7 @@ class ListingWalk:
     page_size: int = 0
     listed: int = 0
     notices: int = 0
+    marks_stickies: bool = False
     # A sum over the ids listed, to tell whether two walks saw the same threads.
     digest: int = 0
     # The last page by the latest sound pager, and the oldest last post at the foot of a page.
@@ -287,6 +288,7 @@ class ListingWalk:
         # Stickies can be repeated on every page.
         rows = [row for row in page.rows if number == 1 or not row.sticky]
         self.listed += sum(not row.moved for row in rows)
+        self.marks_stickies |= any(row.sticky for row in rows)
         self.notices += sum(row.moved for row in rows)
         self.digest += sum(zlib.crc32(row.id.encode()) for row in rows)
         if dated:  # The upper half of a page may be unmarked stickies, which prove nothing.
