@@ -1,5 +1,6 @@
 """The source of a board's pages. Code that takes a `Board` works on live and saved ones alike."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -41,6 +42,12 @@ _GENERIC_NOTE = (
     "Rules for this board were learnt from a sample of its pages, by the generic engine. "
     "`threadslice profile` prints them."
 )
+# A byte that could not be read, or UTF-8 that was read as windows-1252.
+_GARBLED = re.compile("\ufffd|[ÂÃ][\xa0-\xbf]|â€")
+_ENCODING_NOTE = (
+    "Some posts have garbled letters, as their pages mix encodings or name a wrong one. "
+    "If most posts do, set encoding, as in `encoding: utf-8`."
+)
 _GUESSED_ZONE = (
     " Its summer time is a guess: set timezone if the board has another zone, or dates of the "
     "other season are an hour off."
@@ -73,6 +80,7 @@ class Board(ABC):
         self._readers = readers
         self._reader: BoardReader | None = None
         self._has_learnt = False
+        self._has_garbled_text = False
 
     @abstractmethod
     def fetch(self, url: str) -> FetchedPage:
@@ -156,6 +164,7 @@ class Board(ABC):
                 reason = page.problem or Reason.NOT_UNDERSTOOD
                 advice = None if page.problem else self._doubt()
                 raise Missed(reason, response.url, advice or _ADVICE.get(page.problem, ""))
+        self._has_garbled_text |= any(_GARBLED.search(post.body.text) for post in page.posts)
         return page
 
     def _needs_profile(self, text: str, url: str) -> bool:
@@ -196,6 +205,8 @@ class Board(ABC):
 
     def notes(self) -> Iterator[Note | Check | Gap]:
         """Say what the reader assumes, if that is new or a refresh has cleared the notes."""
+        if self._has_garbled_text:
+            yield Note("encoding", _ENCODING_NOTE)
         if not self.state.get(_NOTES_GIVEN):
             self.state.set(_NOTES_GIVEN, True)
         elif not self._has_learnt:
@@ -248,4 +259,4 @@ class LiveBoard(Board):
 
 
 def served_at(response: Response) -> datetime:
-    return response.header_time("Date") or response.captured_at
+    return response.written_at

@@ -11,7 +11,7 @@ from indexwalk.extract.profile import Profile
 from indexwalk.page import Page, PagePost
 from indexwalk.urls.shapes import tail_of
 from slicecore.body import body_of
-from slicecore.markup import Element, remove
+from slicecore.markup import Element, remove, words_of
 from slicecore.urls import absolute, without_session
 
 _COUNTS = ("post_count", "likes", "reputation")
@@ -77,7 +77,7 @@ def _post(
     profile: Profile, document: Document, element: Element, post_id: str, body: Element
 ) -> PagePost:
     rules = profile.thread
-    author_url = document.link(rules["author_link"].value(element))
+    author_url = document.link(_author_link(profile, element, body))
     edited = rules["edited"].stamp(element)
     author, meta = rules["author"].value(element), _meta(profile, document, element)
     quotes = set(rules["quote"].every(body))
@@ -97,6 +97,18 @@ def _post(
     )
 
 
+def _author_link(profile: Profile, element: Element, body: Element) -> str | None:
+    """A guest has no profile, and must not get that of a member who is quoted or mentioned."""
+    rules = profile.thread["author_link"]
+    found = rules.first(element)
+    is_in_text = bool(found) and body in found[0].iterancestors()
+    if is_in_text and not any(
+        body in name.iterancestors() for name in profile.thread["author"].first(element)
+    ):
+        return None
+    return rules.value(element)
+
+
 def _meta(profile: Profile, document: Document, element: Element) -> dict[str, Any]:
     meta: dict[str, Any] = {}
     for name in profile.post_meta.sources:
@@ -104,6 +116,8 @@ def _meta(profile: Profile, document: Document, element: Element) -> dict[str, A
         if name == "attachments":
             files = (a.get("href") or a.get("src") for a in rules.every(element))
             meta[name] = list(dict.fromkeys(filter(None, map(document.link, files)))) or None
+            labels = filter(None, map(words_of, rules.every(element)))
+            meta["upload_names"] = list(dict.fromkeys(labels)) or None
         else:
             meta[name] = rules.number(element) if name in _COUNTS else rules.value(element)
     return {name: value for name, value in meta.items() if value is not None}
@@ -118,6 +132,9 @@ def _clean(profile: Profile, document: Document, body: Element) -> None:
     if mark := profile.signature_mark:
         for line in [br for br in body.iter("br") if (br.tail or "").strip() == mark][-1:]:
             _cut_from(line, body)
+    for anchor in body.iterfind(".//cite//a[@href]"):
+        if profile.id_in("member", anchor.get("href")):  # The board links a quoted member's name.
+            del anchor.attrib["href"]
     for element in body.iter("a", "img"):
         name = "href" if element.tag == "a" else "src"
         address = element.get(name) or "#"

@@ -13,7 +13,7 @@ page:
   trail: []
   pager: []
   current_page: []
-  next: './head/link[@rel="next"] @href'
+  next: ['./head/link[@rel="next"] @href', './/a[@rel="next"][contains(@href, "page")] @href']
   canonical: './head/link[@rel="canonical"] @href'
   clock: []
   zone: []

@@ -98,6 +98,16 @@ def test_reused_ids_and_an_outdated_charset(tmp_path, board):
     assert sum("Zoë" in (post["author"] or "") for post in posts) == 2
 
 
+def test_bytes_outside_a_pages_encoding_are_told(tmp_path, board):
+    body = crawl(board)["showthread.php?t=1"].body.encode()
+    write(
+        tmp_path / "m/showthread.php?t=1",
+        re.sub(rb"(post_message_[^>]*>\s*<[^>]*>)", b"\\1\xe9 \xc3\xa9", body),
+    )
+    source, _ = harvest(tmp_path / "m", url=SITE)
+    assert any("set encoding" in note for note in source.notes)
+
+
 def test_a_revisit_of_another_sites_capture(tmp_path, board):
     shots = crawl(board)
     repeat = shots.pop("showthread.php?t=1")

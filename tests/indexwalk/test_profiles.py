@@ -208,3 +208,18 @@ def test_phpbb2_posts_whose_heading_has_a_row_of_its_own():
 def test_rows_of_invision_5_and_of_article_forums(engine, row):
     [found] = read(engine, row.format('<time datetime="2012-03-01T10:00:00Z"></time>')).rows
     assert (found.id, found.replies, found.started.utc.day) == ("7", 3, 1)
+
+
+def test_a_guest_who_quotes_a_member_and_attaches_a_file():
+    page = read(
+        "phpbb3",
+        '<div class="post" id="p1"><p class="author"><strong>Guest</strong> 22 Sep 2007 18:40</p>'
+        '<div class="content"><blockquote><cite><a href="memberlist.php?mode=viewprofile&u=2">Ann'
+        '</a></cite>Hi</blockquote></div><a href="download/file.php?id=3">plot.pdf</a></div>'
+        '<a rel="next" href="viewtopic.php?t=7&page=2">Onward</a>',
+        "https://b.example/viewtopic.php?t=7",
+    )
+    [post] = page.posts
+    assert (post.author, post.author_id, post.body.links) == ("Guest", None, [])
+    assert post.meta["upload_names"] == ["plot.pdf"]
+    assert page.pager.next_url() == "https://b.example/viewtopic.php?t=7&page=2"

@@ -87,7 +87,8 @@ def _add_to_its_thread(board: SavedBoard, fetched: FetchedPage) -> Iterator[Outp
     page = fetched.page
     thread_id = _thread_id(board, page)
     if thread_id is None:
-        times = [post.created and post.created.utc for post in _new_posts(board, page, None)]
+        unread = _new_posts(board, page, None)
+        times = [post.created.utc if post.created else None for post in unread]
         if any(time is None or time in board.selection.window for time in times):
             yield Gap(Reason.NOT_UNDERSTOOD, page.url, "it does not name its thread", retry=False)
         return
