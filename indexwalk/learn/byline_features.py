@@ -13,6 +13,8 @@ from indexwalk.learn.nodes import MEMBER_LINK, Node, Outline
 from slicecore.markup import words_of
 
 OWN_TEXT = "text()"
+FIRST_TEXT = "text()[normalize-space()][1]"
+_AFTER_LABEL = r"^(?:[^:]{0,20}:)? ?(.+)"
 # A name in a line such as "Posted by marlow on 3 May".
 NAME_IN_LINE = (
     r"(?i)(?:\b(?:by|von|par|por|door|from|autor|author|автор):? |^(?=.+ (?:wrote|said|says)\b))"
@@ -33,7 +35,7 @@ _LABELS = {
 
 @dataclass(slots=True, eq=False)
 class Byline:
-    """A candidate author or date. `part` is an attribute, `OWN_TEXT`, or "" for all its text."""
+    """A candidate author or date. `part` is an attribute, text nodes, or "" for all its text."""
 
     node: Node
     text: str
@@ -72,10 +74,17 @@ def _names(node: Node, language: str) -> Iterator[Byline]:
         yield Byline(node, node.own_text, OWN_TEXT)
     if len(node.own_text) <= _LONGEST["date"] and (found := re.search(NAME_IN_LINE, node.own_text)):
         yield Byline(node, found[1], OWN_TEXT, NAME_IN_LINE)
+    texts = [node.element.text, *(child.tail for child in node.element[:3])]
+    first = next((" ".join(text.split()) for text in texts if text and text.strip(" \t\r\n")), "")
+    is_labelled_name = len(first) <= _LONGEST["author"] and ":" in first[:-1]
+    if is_labelled_name and (found := re.search(_AFTER_LABEL, first)):
+        yield Byline(node, found[1], FIRST_TEXT, _AFTER_LABEL)
 
 
 def _dates(node: Node, language: str) -> Iterator[Byline]:
     attributes = node.element.attrib
+    if any(each.element.get("itemprop") == "dateModified" for each in (node, *node.children[:1])):
+        return
     parts = {f"@{name}": attributes.get(name) for name in ("title", "content")}
     is_wrapper = any(child.chars == node.chars for child in node.children)
     is_timed = "datetime" in attributes or "data-time" in attributes
@@ -144,7 +153,7 @@ def _text_features(found: Byline) -> Features:
         "letters": sum(map(str.isalpha, text)) / (len(text) + 1),
         "colon": ":" in text,
         "capital": text[:1].isupper(),
-        "own_text": found.part == OWN_TEXT,
+        "own_text": found.part.startswith(OWN_TEXT),
         "attribute": found.part.startswith("@"),
         "pattern": bool(found.pattern),
         **{f"says_{name}": bool(label.search(text.lower())) for name, label in _LABELS.items()},

@@ -57,7 +57,7 @@ class Node:
     is_linked: bool = False
     is_quoted: bool = False
     children: list["Node"] = field(default_factory=list)
-    counts: Counter[str] = field(default_factory=Counter)
+    counts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(COUNTS, 0))
 
     @property
     def chars(self) -> int:
@@ -143,10 +143,14 @@ def _nodes(root: Element) -> list[Node]:
     pending: list[tuple[Element, Node | None]] = [(root, None)]
     while pending:
         element, parent = pending.pop()
-        if isinstance(element.tag, str) and element.tag not in _UNSEEN:
+        if isinstance(element.tag, str) and element.tag not in _UNSEEN and not _is_dialog(element):
             nodes.append(_node(element, parent, len(nodes)))
             pending += [(child, nodes[-1]) for child in reversed(element)]
     return nodes
+
+
+def _is_dialog(element: Element) -> bool:
+    return element.get("id") == "onetrust-consent-sdk" or element.get("role") == "alertdialog"
 
 
 def _node(element: Element, parent: Node | None, index: int) -> Node:
@@ -160,12 +164,19 @@ def _node(element: Element, parent: Node | None, index: int) -> Node:
     if parent:
         parent.children.append(node)
         node.depth = parent.depth + 1
-        # Only the last steps count, so that replies match however deeply they are nested.
-        node.path = (*parent.path[-2 if not step.endswith(".") else -5 :], step)
+        node.path = _path(node, parent, step)
         node.inherited_hints = parent.inherited_hints | (parent.hints if parent.depth > 1 else 0)
         node.is_linked = parent.is_linked or (tag == "a" and "href" in element.attrib)
         node.is_quoted = parent.is_quoted or parent.tag in ("blockquote", "aside")
     return node
+
+
+def _path(node: Node, parent: Node, step: str) -> tuple[str, ...]:
+    """Only the last steps count, so that replies match however deeply they are nested."""
+    if not step.endswith("."):
+        return ((parent.parent or parent).tag, parent.tag, step)
+    column = str(len(parent.children)) if node.tag == "td" else ""
+    return (*parent.path[-5:], step + column)
 
 
 @lru_cache(maxsize=2048)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from statistics import fmean
-from typing import Any
+from typing import cast
 
 from lxml import etree
 
@@ -19,14 +19,16 @@ from indexwalk.learn.nodes import Node, Outline
 from indexwalk.learn.selectors import selectors_of
 from slicecore.markup import Element
 
-# A rule gains by each match that is more likely than this, and loses by any other.
-_BREAK_EVEN = 0.2
-_FURTHER_LAYOUT = 0.4  # The mean probability at which another kind of post is believed.
+# A rule gains by each match above this share of the best body's probability, and loses by others.
+_BREAK_EVEN = 0.15
+_FURTHER_LAYOUT = 0.35  # The mean probability at which another kind of post is believed.
 _LEAST_BYLINE = 0.08
+_HOPELESS = 0.003
 _SIMPLICITY = 1e-4  # What a character of a rule costs, so that the shortest of equals wins.
+_NARROWNESS = 0.02  # The share of its gain that a rule loses for each step to another element.
 _MOST_PROPOSALS = 3
 _MOST_LAYOUTS = 3
-_PATHS_TRIED = 6
+_PATHS_TRIED = 5
 _POSTS_SAMPLED = 12
 _SCOPES = ("descendant-or-self::", "preceding-sibling::*[1]/descendant-or-self::")
 _SCOPES += (
@@ -56,17 +58,10 @@ class _Layout:
 _Ratings = dict[Node, list[tuple[float, Byline]]]  # Each body's candidates, the likeliest first.
 
 
-def propose_post_rules(
-    roots: Sequence[Element], language: str = "en", model: Model | None = None
-) -> list[PostRules]:
-    """Return rules that read the posts of these pages, the best first. No page is changed."""
-    return list(post_rules(roots, language, model))
-
-
 def post_rules(
     roots: Sequence[Element], language: str = "en", model: Model | None = None
 ) -> Iterator[PostRules]:
-    """Yield rules as `propose_post_rules` returns them, working each out only when asked."""
+    """Yield rules that read the posts of these pages, the best first. No page is changed."""
     proposer = _Proposer([Outline(root) for root in roots], language, model or shipped_model())
     for layout in proposer.layouts[:_MOST_PROPOSALS]:
         yield proposer.complete(layout)
@@ -80,6 +75,7 @@ class _Proposer:
             for outline in outlines
             for node, features in body_candidates(outline)
         }
+        self._break_even = _BREAK_EVEN * max([_HOPELESS, *self._likelihood.values()])
         self.layouts = self._ranked_layouts()
 
     def complete(self, main: _Layout) -> PostRules:
@@ -87,6 +83,9 @@ class _Proposer:
         layouts = self._with_further_layouts(main)
         bodies = {body for layout in layouts for body in layout.bodies}
         ratings = {name: self._rate(name, bodies, layouts) for name in ("author", "date")}
+        score = self._score(bodies, ratings)
+        # Every post has an author, so the likeliest will do. A wrong date is worse than none.
+        ratings["author"] = {body: _shares(rated) for body, rated in ratings["author"].items()}
         rules: dict[str, list[str]] = {}
         posts = []
         for layout in layouts:
@@ -98,25 +97,28 @@ class _Proposer:
             guard = f"self::*[{down}{layout.selector}]/" if len(layouts) > 1 else ""
             for name, rated in ratings.items():
                 for path, example in _byline_paths(layout, rated):
-                    _add_byline_rule(rules, name, guard + path, example, layout)
+                    _add_byline_rule(rules, name, guard + path, example)
+                    is_in_text = bodies.intersection(example.node.lineage()[1:])
+                    if is_in_text and not example.part and len(layouts) == 1:
+                        rules.setdefault("furniture", []).append(path)
         rules["post"] = [" | ".join(posts)]
-        return PostRules(self._score(bodies, ratings), rules)
+        return PostRules(score, rules)
 
     def _ranked_layouts(self) -> list[_Layout]:
         """Try the selectors of the likeliest elements. Keep the best for each set of bodies."""
         by_path: dict[tuple[str, ...], list[Node]] = {}
         for node, likelihood in self._likelihood.items():
-            if likelihood > _BREAK_EVEN / 2:
+            if likelihood > max(self._break_even / 2, _HOPELESS):
                 by_path.setdefault(node.path, []).append(node)
-        groups = sorted(by_path.values(), key=lambda group: -sum(map(self._likelihood.get, group)))  # type: ignore[arg-type]
+        groups = sorted(by_path.values(), key=self._gain, reverse=True)
         examples = [max(g, key=self._likelihood.__getitem__) for g in groups[:_PATHS_TRIED]]
         selectors = dict.fromkeys(s for node in examples for s in selectors_of(node.element))
         layouts = [_Layout(selector, self._matches(selector)) for selector in selectors]
-        layouts.sort(key=lambda each: _SIMPLICITY * len(each.selector) - self._gain(each.bodies))
+        layouts.sort(key=self._merit, reverse=True)
         distinct: dict[frozenset[tuple[int, int]], _Layout] = {}
         for layout in layouts:
             texts = frozenset((body.offset, body.chars) for body in layout.bodies)
-            if self._gain(layout.bodies) > -_BREAK_EVEN / 2 and texts:
+            if self._gain(layout.bodies) > 0:
                 distinct.setdefault(texts, layout)
         return list(distinct.values())
 
@@ -128,8 +130,14 @@ class _Proposer:
             if element in outline.by_element
         ]
 
+    def _merit(self, layout: _Layout) -> float:
+        """A narrow rule that only drops a few unlikely bodies is more often wrong than they are."""
+        return self._gain(layout.bodies) * (
+            1 - _NARROWNESS * layout.selector.count("::")
+        ) - _SIMPLICITY * len(layout.selector)
+
     def _gain(self, bodies: list[Node]) -> float:
-        return sum(self._likelihood.get(body, 0) - _BREAK_EVEN for body in bodies)
+        return sum(self._likelihood.get(body, 0) - self._break_even for body in bodies)
 
     def _with_further_layouts(self, main: _Layout) -> list[_Layout]:
         layouts = [main]
@@ -168,6 +176,11 @@ class _Proposer:
             for field_ratings in ratings.values()
         ]
         return fmean(self._likelihood.get(body, 0) for body in bodies) * fmean(bylines)
+
+
+def _shares(rated: list[tuple[float, Byline]]) -> list[tuple[float, Byline]]:
+    total = min(sum(likelihood for likelihood, _ in rated) + _LEAST_BYLINE / 4, 1)
+    return [(likelihood / total, found) for likelihood, found in rated]
 
 
 def _post_height(layout: _Layout, bodies: set[Node], ratings: list[_Ratings]) -> int:
@@ -244,10 +257,8 @@ def _likelihoods(
     return likelihoods
 
 
-def _add_byline_rule(
-    rules: dict[str, list[str]], name: str, path: str, example: Byline, layout: _Layout
-) -> None:
-    ending = {"": "", OWN_TEXT: "/text()"}.get(example.part, f" {example.part}")
+def _add_byline_rule(rules: dict[str, list[str]], name: str, path: str, example: Byline) -> None:
+    ending = example.part and ("/" if example.part.startswith(OWN_TEXT) else " ") + example.part
     pattern = f" ~ {example.pattern}" if example.pattern else ""
     rules.setdefault(name, []).append(path + ending + pattern)
     if name == "author" and example.node.is_linked:
@@ -255,8 +266,7 @@ def _add_byline_rule(
 
 
 def _select(element: Element, path: str) -> list[Element]:
-    found: Any = _compiled(path)(element)
-    return found  # type: ignore[no-any-return]
+    return cast(list[Element], _compiled(path)(element))
 
 
 @lru_cache(maxsize=512)

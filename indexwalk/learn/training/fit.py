@@ -15,7 +15,9 @@ FIELDS = ("body", "author", "date")
 _EXAMPLES_OF_A_PATH = 4
 _POSTS_OF_A_PAGE = 5
 _SCRAMBLED_SHARE = 0.35
-_TREES = {"body": 150, "author": 80, "date": 80}
+_KEPT_SHARE = 0.8
+_RIGHT_WEIGHT = 3
+_TREES = {"body": 120, "author": 80, "date": 80}
 
 
 class Example(NamedTuple):
@@ -55,7 +57,7 @@ def _body_examples(outline: Outline, bodies: set[Node]) -> Iterator[Example]:
 
 
 def _right_authors(post: LabelledPost, bylines: list[Byline]) -> list[Byline]:
-    return [found for found in bylines if squeezed(found.text) == squeezed(post.author)]
+    return [found for found in bylines if squeezed(found.text) == squeezed(post.author) != ""]
 
 
 def _right_dates(post: LabelledPost, bylines: list[Byline]) -> list[Byline]:
@@ -79,14 +81,16 @@ def train(pages: list[tuple[TrainingPage, list[Example]]]) -> Model:
     chance = random.Random(0)
     model = {}
     for field in FIELDS:
-        rows, labels, weights = [], [], []
+        rows, labels = [], []
         for page, found in pages:
+            kept_share = _KEPT_SHARE / sizes[page.engine, page.is_thread] ** 0.5
             for example in (example for example in found if example.field == field):
+                if chance.random() > kept_share * (_RIGHT_WEIGHT if example.is_right else 1):
+                    continue
                 is_scrambled = chance.random() < _SCRAMBLED_SHARE
                 rows.append(_scrambled(example.features) if is_scrambled else example.features)
                 labels.append(example.is_right)
-                weights.append(sizes[page.engine, page.is_thread] ** -0.5 * (1 + example.is_right))
-        model[field] = _fit(rows, labels, weights, _TREES[field])
+        model[field] = _fit(rows, labels, _TREES[field])
     return model
 
 
@@ -95,7 +99,7 @@ def _scrambled(features: Features) -> Features:
     return {name: value for name, value in features.items() if not name.startswith("name_")}
 
 
-def _fit(rows: list[Features], labels: list[bool], weights: list[float], trees: int) -> Classifier:
+def _fit(rows: list[Features], labels: list[bool], trees: int) -> Classifier:
     from sklearn.ensemble import HistGradientBoostingClassifier
     from sklearn.feature_extraction import DictVectorizer
 
@@ -104,12 +108,12 @@ def _fit(rows: list[Features], labels: list[bool], weights: list[float], trees: 
         max_iter=trees,
         learning_rate=0.12,
         max_leaf_nodes=16,
-        l2_regularization=3,
+        l2_regularization=5,
         max_features=0.2,
         max_bins=63,
         early_stopping=False,
         random_state=0,
-    ).fit(columns.fit_transform(rows), labels, weights)
+    ).fit(columns.fit_transform(rows), labels)
     # scikit-learn has no public way to the trees of this estimator.
     nested = [_nested(tree.nodes, 0, columns.feature_names_) for (tree,) in fitted._predictors]
     return Classifier(round(float(fitted._baseline_prediction.item()), 3), nested)

@@ -19,9 +19,41 @@ bodies:
   gazeta.pl: '[itemprop=articleBody], [itemprop=commentText]'
   sfd.pl: div.content-post
   hevostalli.net: p.PhorumMessage
-  news.ycombinator.com: span.comment
-  zhidao.baidu.com: '#wgt-ask > pre, pre.best-text, pre.answer-text'
+  ycombinator.com: span.comment
+  baidu.com: '#wgt-ask > pre, pre.best-text, pre.answer-text'
   vanilla: div.Item-Body > div.Message
   discourse: div.crawler-post > div.post
   discuz: td.t_f
   stackexchange: '.post-text, .js-post-body, span.comment-copy'
+  warriorforum.com: 'div[itemprop=text]'
+  flyertalk.com: 'div[id^=post_message_]'
+  flarum.org: div.Post-body
+  slashdot.org: 'div[id^=comment_body_], div.body > div.p'
+  lemmy.ml: '.comment-content > .md-div, .post-listing article > .md-div'
+  gamespot.com: div.msg_text
+  lobste.rs: 'div.comment_text:not(:empty), div.story_text'
+  nairaland.com: div.narrow
+  cookshack.com: 'div[id^=post_body_]'
+  ricksteves.com: 'div[itemprop=text]'
+  tripadvisor.com: div.postBody
+  finewoodworking.com: div.comments__list-item__text
+  woodworkingmasterclasses.com: div.forum-post-content
+  permies.com: div.postText
+  reddit.com: 'div.entry > form > div.usertext-body, [slot=text-body]:not([slot=text-body] *)'
+# Whole rules, for the pages whose data set has no labels for single posts.
+profiles:
+  discourse:
+    post: div.crawler-post
+    body: div.post
+    author: '.creator [itemprop=name]'
+    date: time
+  stackexchange:
+    post: 'div.postcell, div.answercell, div.comment-body'
+    body: '.js-post-body, .comment-copy'
+    author: ['.comment-user', '[itemprop=author] > a']
+    date: ['.relativetime-clean', '(.//*[@class="relativetime"])[last()]']
+  nodebb:
+    post: '[component=post]'
+    body: '[component="post/content"]'
+    author: '. @data-username'
+    date: '.timeago:not([component="post/edit-indicator"] *)'

@@ -51,11 +51,15 @@ class TrainingPage:
         self.engine = self.site
         self.posts = (self._by_profile() or self._by_bodies()) if self.is_thread else []
 
+    @property
+    def has_profile(self) -> bool:
+        return any(load_profile(name).engine == self.engine for name in profile_names())
+
     def _by_profile(self) -> list[LabelledPost] | None:
         profiles = sorted(map(load_profile, profile_names()), key=lambda p: -p.likeness(self.text))
         choices = [(p.engine, p.thread.sources) for p in profiles if p.likeness(self.text) > 1]
         if "posts" not in self.expected:
-            choices += _LABELS.get("profiles", {}).items()
+            choices += _LABELS["profiles"].items()
         for engine, sources in choices:
             rules = {name: Rules(sources[name]) for name in ("post", "body", "author", "date")}
             found = [self._post(rules, element) for element in rules["post"].first(self.root)]
@@ -74,13 +78,11 @@ class TrainingPage:
         return LabelledPost(bodies[0], rules["author"].value(element), days, dated)
 
     def _by_bodies(self) -> list[LabelledPost] | None:
-        if "posts" not in self.expected:
-            return None
         for name, rule in _LABELS["bodies"].items():
             is_engine = name in _LABELS["engines"]
-            if (is_engine or name in self.name) and (bodies := Rules(rule).first(self.root)):
+            if (is_engine or name == self.site) and (bodies := Rules(rule).first(self.root)):
                 self.engine = name
-                return list(_matched(bodies, list(self.expected["posts"])))
+                return list(_matched(bodies, list(self.expected.get("posts", []))))
         return None
 
 
