@@ -47,7 +47,9 @@ def write_warc(folder, *replies):
 @pytest.mark.parametrize("edition", [2013, 2014, 2018, 2023])
 def test_each_edition_gives_the_same_reviews(tmp_path, edition):
     threads = generate()
-    status, posts = harvested(tmp_path, source(*amazon.write_data_set(tmp_path, threads, edition)))
+    status, posts = harvested(
+        tmp_path, source(*amazon.write_data_set(tmp_path, threads, edition)), select="started"
+    )
     assert (status.state, texts(posts)) == ("complete", wanted_texts(threads))
     assert "--select posts" in said(status)
     for post in posts:

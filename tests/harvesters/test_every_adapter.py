@@ -113,7 +113,7 @@ def test_the_slice_is_exact_survives_kills_and_is_cut_once(tmp_path, db, route, 
 
 
 def test_later_replies_are_left_out_and_a_wider_window_extends(tmp_path, db, route):
-    config = config_of(tmp_path, route.source, replies_until="2012-03-03")
+    config = config_of(tmp_path, route.source, select="started", replies_until="2012-03-03")
     threadslice.harvest(config=config, start="2012-02-10", end="2012-02-20")
     [status] = threadslice.harvest(config=config).sources
     assert status.state == "complete", said(status)
