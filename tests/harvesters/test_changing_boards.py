@@ -26,7 +26,8 @@ def ids(db):
 def in_window(count, posts=1):
     days = range(1, count + 1)
     return [
-        SimThread(n, 2, [START + timedelta(days=n, hours=h) for h in range(posts)]) for n in days
+        SimThread(n, 2, [START + timedelta(days=12 + n, hours=h) for h in range(posts)])
+        for n in days
     ]
 
 
