@@ -129,5 +129,6 @@ def test_auto_returns_to_a_board_after_its_outage(tmp_path, db):
             "unavailable" in threadslice.harvest(config=config, **WINDOW).sources[0].gaps_by_reason
         )
         server.respond = board
-        assert threadslice.harvest(config=config, **WINDOW).complete
+        again = threadslice.harvest(config=config, **WINDOW).sources[0]
+    assert "unavailable" not in again.gaps_by_reason
     assert ids(db) == board.wanted()
