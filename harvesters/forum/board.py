@@ -42,8 +42,8 @@ _GENERIC_NOTE = (
     "Rules for this board were learnt from a sample of its pages, by the generic engine. "
     "`threadslice profile` prints them."
 )
-# A byte that could not be read, or UTF-8 that was read as windows-1252.
-_GARBLED = re.compile("\ufffd|[ÂÃ][\xa0-\xbf]|â€")
+# An accented Latin letter within a word, or six Cyrillic or Greek ones, in UTF-8.
+_UTF8_LETTERS = re.compile(rb"[a-z][\xc3-\xc5][\x80-\xbf][a-z]|(?:[\xce-\xd1][\x80-\xbf]){6}")
 _ENCODING_NOTE = (
     "Some posts have garbled letters, as their pages mix encodings or name a wrong one. "
     "If most posts do, set encoding, as in `encoding: utf-8`."
@@ -164,7 +164,7 @@ class Board(ABC):
                 reason = page.problem or Reason.NOT_UNDERSTOOD
                 advice = None if page.problem else self._doubt()
                 raise Missed(reason, response.url, advice or _ADVICE.get(page.problem, ""))
-        self._has_garbled_text |= any(_GARBLED.search(post.body.text) for post in page.posts)
+        self._has_garbled_text |= bool(page.posts) and _is_garbled(response.body, text)
         return page
 
     def _needs_profile(self, text: str, url: str) -> bool:
@@ -256,6 +256,14 @@ class LiveBoard(Board):
 
     def host_for(self, url: str) -> str:
         return host_of(url)
+
+
+def _is_garbled(body: bytes, text: str) -> bool:
+    """Return whether some bytes could not be read, or some UTF-8 was read as another encoding."""
+    if "\ufffd" in text:
+        return "\ufffd".encode() not in body
+    letters = None if body.isascii() else _UTF8_LETTERS.search(body)
+    return letters is not None and letters[0].decode() not in text
 
 
 def served_at(response: Response) -> datetime:

@@ -102,7 +102,7 @@ def test_bytes_outside_a_pages_encoding_are_told(tmp_path, board):
     body = crawl(board)["showthread.php?t=1"].body.encode()
     write(
         tmp_path / "m/showthread.php?t=1",
-        re.sub(rb"(post_message_[^>]*>\s*<[^>]*>)", b"\\1\xe9 \xc3\xa9", body),
+        re.sub(rb"(post_message_[^>]*>\s*<[^>]*>)", b"\\1\xe9 a\xc3\xb1o", body),
     )
     source, _ = harvest(tmp_path / "m", url=SITE)
     assert any("set encoding" in note for note in source.notes)
