@@ -20,7 +20,11 @@ from indexwalk.urls.places import role_by_words, url_profile
 from indexwalk.urls.shapes import own_id_of
 from slicecore.markup import words_of
 
-_SURE_OF_POSTS = 0.2
+# The model's score that makes a page a thread: with one sign of a board, with enough signs,
+# and with an address like a discussion's.
+_SURE_WITHOUT_SIGNS = 0.4
+_SURE_OF_POSTS = 0.1
+_SURE_BY_ADDRESS = 0.03
 _FEWEST_ROWS = 3
 _FEWEST_MEMBERS = 5
 _ENOUGH_SIGNS = 2
@@ -35,19 +39,23 @@ _SIGNS_OF_A_BOARD = [
     )
 ]
 _FORUM_URL = re.compile(r"forum|foro|board|bbs|community|discuss|talk|topic|thread", re.IGNORECASE)
+_DISCUSSION_URL = re.compile(r"/(?:comments/\w|(?:questions?|post|d)/\d|t/(?:[^/]+/)?\d|item\b)")
+_ARTICLE = re.compile(r'(?:Article|BlogPosting|Product)"')
 _BLOG_COMMENTS = re.compile(r"wp-comments-post|id=.commentform|class=.comment-?list")
 _JOINED = re.compile(r"join|regist|member since|anmeld|dabei seit|inscri|регистр|注册", re.I)
 
 
 def read_alone(document: Document, given: Entries, dates: DateHabits, now: datetime | None) -> Page:
     """Return the page as a thread, a listing or an entry page, by rules made for it alone."""
-    if not _is_of_a_board(document):
+    least_score = _least_score(document)
+    if least_score is None:
         return Page(document.url)
     sample = Sample([SamplePage(document.text, document.url, now)], dates.language)
     page, role = sample.pages[0], role_by_words(document.url)
     is_listing = role == Kind.INDEX or (addresses.is_root(document.url) and document.url)
-    thread = None if is_listing else _thread_entries(sample, is_expected=role == Kind.THREAD)
-    entries = thread or (None if role == Kind.THREAD else _listing_entries(page, dates))
+    thread = None if is_listing else _thread_entries(sample, least_score)
+    may_list = role != Kind.THREAD and _is_of_a_board(document)
+    entries = thread or (_listing_entries(page, dates) if may_list else None)
     if entries is None:
         return Page(document.url)
     host = url_profile(document.url)
@@ -65,18 +73,36 @@ def read_alone(document: Document, given: Entries, dates: DateHabits, now: datet
     return ProfileEngine(profile, keeps_undated=True).read(Document(document.text, document.url))
 
 
+def _least_score(document: Document) -> float | None:
+    """Return the score at which the page's posts are believed, or None if it is no board's."""
+    signs, has_address = _signs_of_a_board(document), _DISCUSSION_URL.search(document.url)
+    if signs >= _ENOUGH_SIGNS:
+        if role_by_words(document.url) == Kind.THREAD:
+            return 0
+        return _SURE_BY_ADDRESS if has_address else _SURE_OF_POSTS
+    if _ARTICLE.search(document.text) or _BLOG_COMMENTS.search(document.text):
+        return None
+    if has_address:
+        return _SURE_BY_ADDRESS
+    return _SURE_WITHOUT_SIGNS if signs else None
+
+
 def _is_of_a_board(document: Document) -> bool:
+    return _signs_of_a_board(document) >= _ENOUGH_SIGNS
+
+
+def _signs_of_a_board(document: Document) -> int:
     """Comments under an article look like posts too, so a page needs other signs of a board."""
     signs = sum(bool(sign.search(document.text)) for sign in _SIGNS_OF_A_BOARD)
     signs += bool(_FORUM_URL.search(document.url))
     signs += role_by_words(document.url) in (Kind.THREAD, Kind.INDEX)
-    return signs - 2 * bool(_BLOG_COMMENTS.search(document.text)) >= _ENOUGH_SIGNS
+    return signs - 2 * bool(_BLOG_COMMENTS.search(document.text))
 
 
-def _thread_entries(sample: Sample, is_expected: bool) -> Entries | None:
+def _thread_entries(sample: Sample, least_score: float) -> Entries | None:
     page = sample.pages[0]
     proposed = next(post_rules([page.root], sample.language), None)
-    if proposed is None or (proposed.score < _SURE_OF_POSTS and not is_expected):
+    if proposed is None or proposed.score < least_score:
         return None
     if proposed.score < _SURE_OF_POSTS and problem_of(page.root):
         return None
