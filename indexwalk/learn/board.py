@@ -33,8 +33,8 @@ log = logging.getLogger("threadslice")
 
 Entries = dict[str, Any]  # A profile's, in sections, as a source's `rules` has them.
 
-_MOST_CANDIDATES = 5
-_MOST_POSTS_OF_A_PAGE = 40
+_MOST_CANDIDATES = 3
+_MOST_POSTS_OF_A_PAGE = 12
 _TELLING_REPLIES = 6
 _ROW_NUMBER = r". @id ~ (?i)(?:topic|thread|discussion|post)[-_]?(\d+)$"
 
@@ -73,14 +73,15 @@ class Learner:
     def learn(self) -> Learnt:
         """Return the first candidate that passes, or else the one that comes nearest."""
         results: list[Learnt] = []
-        for entries in islice(self._candidates(), _MOST_CANDIDATES + 2):
+        for entries in self._candidates():
             dates = replace(self._dates)
             verdict = verify(self._profile(entries), self._read(entries, self._sample.pages, dates))
             results.append(Learnt(self._name, entries, verdict, dates.order))
             log.debug("Tried %s for posts: %s", entries.get("thread", {}).get("post"), verdict)
-            is_built_in = self._name != GENERIC and len(results) <= 2
-            is_sound = is_built_in and not verdict.faults and verdict.rows
-            if (verdict.passed or is_sound) and (len(results) > 1 or not self._can_mend(verdict)):
+            # Without a fault, only evidence can be lacking, and other rules would not bring any.
+            is_sound = not verdict.faults and (verdict.rows or entries is not self._known)
+            can_mend = entries is self._known and verdict.whole_posts < verdict.posts
+            if is_sound and not can_mend:
                 break
         best = max(results, key=lambda each: each.verdict.rank)
         best.verdict.tried = len(results)
@@ -107,9 +108,6 @@ class Learner:
         rows = [row for page in read.values() for row in page.rows]
         rows.sort(key=lambda row: abs((row.replies or 0) - _TELLING_REPLIES))
         return [row.url for row in rows if not row.moved]
-
-    def _can_mend(self, verdict: Verdict) -> bool:
-        return verdict.whole_posts < verdict.posts
 
     def _profile(self, entries: Entries) -> Profile:
         return load_profile(self._name, merged(entries, self._given))
@@ -140,7 +138,7 @@ class Learner:
             if mended := self._mended():
                 yield mended
         has_layout = False
-        for kinds in candidate_layouts(self._sample):
+        for kinds in islice(candidate_layouts(self._sample), _MOST_CANDIDATES):
             has_layout = True
             yield self._from_layout(kinds)
         if not has_layout:

@@ -25,6 +25,8 @@ _LONGEST_NAME = 50
 _LEAST_SCORE = 0.1
 _TOKEN = re.compile(r"\0|\w+|[^\w\s]")
 _WEEKDAY = re.compile(r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)(?:\w*day)?\W*$")
+_TEXT_BEFORE = "preceding::text()[normalize-space()][1]"
+_BY = re.compile(r"(?:\b(?:by|von|par|por|door|from|author|autor)|作者|投稿者)\W*$", re.I)
 _AUTHOR_NAME = re.compile(r"author|autor|user.?name|nick|poster|creator|name|\bby\b|who", re.I)
 _OTHER_DETAIL = re.compile(r"title|rank|role|badge|status|group|location|subject|avatar", re.I)
 _GUEST_MARK = r"(?i)^(.+?)(?: \((?:not verified|guest|gast|invité|nicht überprüft|гость)\))?$"
@@ -168,7 +170,7 @@ def _token_pattern(token: str | None) -> str:
 
 def _is_name(value: str, page: SamplePage) -> bool:
     is_subject = len(value) > 12 and value.removeprefix("Re: ") in page.title
-    is_count = bool(re.search(r"^\W*\d{0,4}\W*$|: ?\d|^Re:|:$", value))
+    is_count = bool(re.search(r"^\W*\d{0,4}\W*$|: ?\d|^Re:|:$|://|#\d|^[\[(]\d+\W", value))
     is_date = " " in value and looks_like_date(value) and len(re.findall(r"\d+", value)) > 1
     return len(value) <= _LONGEST_NAME and not (is_subject or is_count or is_date)
 
@@ -180,13 +182,15 @@ def _author_score(source: str, posts: list[SampledPost], linked: set[str]) -> fl
     if not names:
         return 0
     distinct = {re.sub(_GUEST_MARK, r"\1", name) for name in names.values()}
-    variety = min(len(distinct), 6) / min(len(names), 6)
+    # The numbers of posts differ too, but only in a number that stands by itself.
+    variety = min(len({re.sub(r"\b\d+\b", "", name) for name in distinct}), 6) / min(len(names), 6)
     words = Counter(word for name in distinct for word in set(name.split()))
     has_label = len(distinct) > 2 and max(words.values()) > 0.8 * len(distinct)
     in_row = [name in post.row for post, name in names.items() if post.row and len(name) > 1]
     last_step = source.partition(" ~ ")[0].removesuffix("/a").rpartition("/")[2]
     evidence = [
         0.3,
+        0.8 * _follows_by(source, next(iter(names))),
         2 * fmean(in_row or [0]),
         fmean(name in linked and len(name) > 1 for name in distinct),
         0.6 * bool(_AUTHOR_NAME.search(source)),
@@ -199,6 +203,15 @@ def _author_score(source: str, posts: list[SampledPost], linked: set[str]) -> fl
     ]
     coverage = (2 * len(names) - len(values)) / len(posts)
     return max(coverage, 0) * variety * max(sum(evidence), 0) * (0.3 if has_label else 1)
+
+
+def _follows_by(source: str, post: SampledPost) -> bool:
+    path = source.partition(" ~ ")[0]
+    if "text()" in path:
+        return False
+    elements = rule(path).elements(post.element)[:1]
+    words = (rule(_TEXT_BEFORE).values(element) for element in elements)
+    return any(_BY.search(text) for each in words for text in each)
 
 
 def _consistency(source: str, found: list[str], posts: list[SampledPost]) -> float:

@@ -44,6 +44,8 @@ def _named_steps(tag: str, classes: str, own_id: str, itemprop: str) -> list[str
         tests.append(f'starts-with(@id, "{numbered[1]}")')
     elif _NAME.fullmatch(own_id):
         tests.append(f'@id="{own_id}"')
+        if "_" in own_id:  # An opening post can have a word where its replies have a number.
+            tests.append(f'starts-with(@id, "{own_id.rpartition("_")[0]}_")')
     if _NAME.fullmatch(itemprop):
         tests.append(f'@itemprop="{itemprop}"')
     return [f"{tag}[{test}]" for test in tests]
@@ -72,6 +74,8 @@ def paths(element: Element, top: Element | None = None) -> list[str]:
     """Return rules that select the element from `top`, or from its page, the most general first."""
     if element is top:
         return ["."]
+    if tag_of(element) == "*":  # A made-up tag, such as a mail address in angle brackets.
+        return []
     return list(dict.fromkeys(_paths(element, top)))
 
 
@@ -122,7 +126,7 @@ def paths_to_all(pairs: list[tuple[Element, Element]]) -> list[str]:
     found: list[str] = []
     while pairs and len(found) < _MOST_ALTERNATIVES:
         top, element = pairs[0]
-        best = max(paths(element, top), key=lambda path: _merit(path, pairs))
+        best = max(paths(element, top) or [".//*"], key=lambda path: _merit(path, pairs))
         found.append(best)
         pairs = [pair for pair in pairs[1:] if not rule(best).elements(pair[0])]
     return found

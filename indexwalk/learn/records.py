@@ -60,17 +60,17 @@ def _ancestor_steps(node: Element) -> Iterator[str]:
 
 def _size_of_records(step: str, column: Column, others: Column) -> int:
     """Return the count of elements in the records, or 0 unless nearly each has its own."""
-    total = distinct = size = 0
+    total = distinct = nested = size = 0
     for page, nodes in column.items():
         records = {record for node in nodes for record in rule(step).elements(node)}
         around_others = {above for other in others.get(page, ()) for above in other.iterancestors()}
         if records & around_others:
             return 0
         total, distinct = total + len(nodes), distinct + len(records)
-        is_flat = not any(above in records for each in records for above in each.iterancestors())
-        if not is_flat and "(" not in step:
-            return 0
+        nested += sum(not records.isdisjoint(each.iterancestors()) for each in records)
         size += sum(int(record.xpath("count(.//*)")) for record in records)  # type: ignore[arg-type]
+    if nested > total / 4 and "(" not in step:  # A few are nested by tags that were left open.
+        return 0
     return size if distinct >= _NEARLY_ALL * total else 0
 
 

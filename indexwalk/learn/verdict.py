@@ -32,8 +32,15 @@ class Verdict:
         return self.agreed > 0 or (has_several and self.whole_posts > self.posts / 2)
 
     @property
-    def rank(self) -> tuple[bool, bool, int, int, int]:
-        return self.passed, self.is_usable, self.agreed, self.whole_posts, self.rows
+    def rank(self) -> tuple[bool, bool, int, int, int, int]:
+        return (
+            self.passed,
+            self.is_usable,
+            -len(self.faults),
+            self.agreed,
+            self.whole_posts,
+            self.rows,
+        )
 
     def describe(self) -> str:
         found = "; ".join(self.faults) or (

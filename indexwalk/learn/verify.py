@@ -56,6 +56,7 @@ def verify(profile: Profile, read: dict[SamplePage, Page]) -> Verdict:
         "no post was found": not posts,
         "pages of threads gave no posts": len(addressed) > len(threads) / 3,
         "posts lack dates": sum(bool(post.created) for post in posts) < _NEARLY_ALL * len(posts),
+        "posts lack text": sum(bool(post.body.text) for post in posts) < 0.6 * len(posts),
         "posts lack authors": sum(bool(post.author) for post in posts) < 0.8 * len(posts),
         "no reply was found, and no listing says that there are none": (
             len(posts) == len(threads) > 0 and all(row.replies is None for row in rows)

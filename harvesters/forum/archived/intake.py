@@ -230,7 +230,8 @@ def _begin_walk(board: SavedBoard, own: Page | None, gap: Gap | None) -> Iterato
         yield board.task(ReadThread(url, own_id))
         return
     if kind == Kind.INDEX:
-        scope.limit_to(board, own_id)
+        if key or (own and own.id):  # A front page that lists threads stands for the whole board.
+            scope.limit_to(board, own_id)
         yield board.task(OpenForum(url, own_id))
     elif own:
         yield from unread_parts(own)
