@@ -18,6 +18,12 @@ def find_pager(
     """Return the page's pager. Page links inside `records`, its rows or posts, do not count."""
     inside = set(records)
     pagers = [pager for pager in rules["pager"].first(document.root) if _outside(pager, inside)]
+    # A thread's page can hold its forum's pager too, with another page marked as the current one.
+    pagers = [
+        pager
+        for pager in pagers
+        if pager.find(".//a") is None or _pager_links(locate, document, page, [pager])
+    ]
     links = _pager_links(locate, document, page, pagers)
     own = [link for link in links if locate(link[1]) == (page.kind, page.id)]
     if own:  # A box of other threads can have pagers too.

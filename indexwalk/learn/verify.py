@@ -61,6 +61,9 @@ def verify(profile: Profile, read: dict[SamplePage, Page]) -> Verdict:
         "no reply was found, and no listing says that there are none": (
             len(posts) == len(threads) > 0 and all(row.replies is None for row in rows)
         ),
+        "the pages of threads are misnumbered": (
+            sum(map(_is_misnumbered, threads.values())) > len(threads) / 3
+        ),
         "ids are not unique": len(texts) < _NEARLY_ALL * sum(map(len, texts.values())),
         f"only {verdict.agreed} of {verdict.compared} agree with their listings": (
             verdict.agreed < _MOST_AGREE * verdict.compared
@@ -68,6 +71,10 @@ def verify(profile: Profile, read: dict[SamplePage, Page]) -> Verdict:
     }
     verdict.faults = [fault for fault, applies in shortfalls.items() if applies]
     return verdict
+
+
+def _is_misnumbered(page: Page) -> bool:
+    return page.pager.number > 1 and not (page.pager.template or page.pager.first_url)
 
 
 def _is_missed(profile: Profile, page: SamplePage, content: Page) -> bool:
