@@ -23,6 +23,8 @@ def body_candidates(outline: Outline) -> Iterator[tuple[Node, Features]]:
     for group in outline.by_path.values():
         if group[0].tag in _NEVER_A_BODY or not any(node.prose > 0 for node in group):
             continue
+        if "signature" in group[0].path[-1].lower():  # It can be longer than the post above it.
+            continue
         own = [_own_features(node, group, place) for place, node in enumerate(group)]
         shared = page | _group_features(outline, group, own)
         for node, features in zip(group, own, strict=True):

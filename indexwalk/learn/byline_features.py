@@ -85,13 +85,15 @@ def _dates(node: Node, language: str) -> Iterator[Byline]:
     attributes = node.element.attrib
     if any(each.element.get("itemprop") == "dateModified" for each in (node, *node.children[:1])):
         return
-    parts = {f"@{name}": attributes.get(name) for name in ("title", "content")}
+    parts: dict[str, str | None] = {
+        f"@{name}": attributes.get(name) for name in ("title", "content")
+    }
     is_wrapper = any(child.chars == node.chars for child in node.children)
     is_timed = "datetime" in attributes or "data-time" in attributes
     if is_timed or (0 < node.chars <= _LONGEST["date"] and not is_wrapper):
         stamp = stamp_of(node.element)
         machine = (stamp and stamp.machine) or ""
-        parts[""] = machine if "-" in machine else stamp and stamp.text
+        parts[""] = machine if "-" in machine else stamp.text if stamp else None
     if len(node.own_text) < node.chars:
         parts[OWN_TEXT] = node.own_text
     for part, text in parts.items():

@@ -41,6 +41,8 @@ _SIGNS_OF_A_BOARD = [
 _FORUM_URL = re.compile(r"forum|foro|board|bbs|community|discuss|talk|topic|thread", re.IGNORECASE)
 _DISCUSSION_URL = re.compile(r"/(?:comments/\w|(?:questions?|post|d)/\d|t/(?:[^/]+/)?\d|item\b)")
 _ARTICLE = re.compile(r'(?:Article|BlogPosting|Product)"')
+# A sample is only a page's start, which an application's data must not fill.
+_EMBEDDED_DATA = re.compile(r'(?<==")[^"<]{5000,}+(?=")|(?<=>)\s*+[{\[][^<]{5000,}+(?=</script)')
 _BLOG_COMMENTS = re.compile(r"wp-comments-post|id=.commentform|class=.comment-?list")
 _JOINED = re.compile(r"join|regist|member since|anmeld|dabei seit|inscri|регистр|注册", re.I)
 
@@ -50,7 +52,9 @@ def read_alone(document: Document, given: Entries, dates: DateHabits, now: datet
     least_score = _least_score(document)
     if least_score is None:
         return Page(document.url)
-    sample = Sample([SamplePage(document.text, document.url, now)], dates.language)
+    sample = Sample(
+        [SamplePage(_EMBEDDED_DATA.sub("", document.text), document.url, now)], dates.language
+    )
     page, role = sample.pages[0], role_by_words(document.url)
     is_listing = role == Kind.INDEX or (addresses.is_root(document.url) and document.url)
     thread = None if is_listing else _thread_entries(sample, least_score)
