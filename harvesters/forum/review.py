@@ -107,6 +107,8 @@ def run(board: Board, args: Review) -> Iterator[Output]:
         log.needs_full |= progress.needs_full
         survey.save_log(board, log)
     progress.needs_full = False
+    # A visit that only confirms is left to `--thorough`, since the source ends with a gap anyway.
+    progress.defers_confirming = bool(cost) and not can_open
     if not work and _needs_visit(progress, logs):
         progress.visit += 1
         progress.visits += 1
@@ -204,8 +206,10 @@ def _rechecks(board: Board, progress: Survey, logs: list[ForumLog]) -> list[Task
     ]
 
 
-def _is_unsettled(log: ForumLog) -> bool:
-    return not log.failed_tasks and (log.needs_full or not log.is_settled)
+def _is_unsettled(progress: Survey, log: ForumLog) -> bool:
+    if log.failed_tasks:
+        return False
+    return log.needs_full or not (log.is_settled or progress.defers_confirming)
 
 
 def _needs_visit(progress: Survey, logs: list[ForumLog]) -> bool:
@@ -213,7 +217,7 @@ def _needs_visit(progress: Survey, logs: list[ForumLog]) -> bool:
         return False
     has_visited = progress.visits > 0
     reachable = [log for log in logs if log.visit == progress.visit or not has_visited]
-    return any(map(_is_unsettled, reachable))
+    return any(_is_unsettled(progress, log) for log in reachable)
 
 
 def _report(board: Board, progress: Survey, logs: list[ForumLog], cost: int) -> Iterator[Output]:
@@ -242,7 +246,8 @@ def _forum_results(board: Board, progress: Survey, logs: list[ForumLog]) -> Iter
         if log.full_visit >= 0:
             yield _count_check(log)
         baseline = survey.baseline_of(board, log.forum)
-        if baseline and not gap and log.forum not in troubled:
+        is_sound = log.is_settled and not gap and log.forum not in troubled
+        if baseline and is_sound:
             baseline.is_settled = True
             survey.save_baseline(board, log.forum, baseline)
     yield from _forums_out_of_sight(board, logs)
@@ -251,7 +256,7 @@ def _forum_results(board: Board, progress: Survey, logs: list[ForumLog]) -> Iter
 def _forum_gap(progress: Survey, log: ForumLog) -> Gap | None:
     if log.visit != progress.visit:
         log.counted = None
-        if not log.url or not _is_unsettled(log):
+        if not log.url or not _is_unsettled(progress, log):
             return None
         detail = "it went before its listing was checked: if a login has ended, renew the cookies"
         return Gap(_NO_LONGER_LISTED, log.url, detail)
@@ -262,7 +267,7 @@ def _forum_gap(progress: Survey, log: ForumLog) -> Gap | None:
             "be for members, who can set cookies, or the count may be stale"
         )
         return Gap(_FEWER_THREADS, log.url, detail)
-    if _is_unsettled(log):
+    if _is_unsettled(progress, log):
         detail = "its listing changed on every visit, so a thread may be missing: run again"
         return Gap(_KEPT_CHANGING, log.url, detail)
     return None

@@ -55,6 +55,7 @@ class Survey:
     awaits_retry: bool = False
     needs_full: bool = False
     opens_all: bool = False
+    defers_confirming: bool = False
 
 
 @dataclass
