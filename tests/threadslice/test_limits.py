@@ -113,7 +113,7 @@ def test_long_posts_are_exported_and_merged_a_few_at_a_time(tmp_path, db, monkey
     source = {"type": "usenet", "files": [tmp_path / "list.mbox"]}
     threadslice.harvest(config=config_of(tmp_path, source, all_dates=True))
     whole = exported(db)
-    for module in ("statements", "reading", "merge_rows"):
+    for module in ("statements", "read.threads", "merge.rows"):
         monkeypatch.setattr(f"storage.{module}.CHARACTERS_AT_ONCE", 5)
     threadslice.merge(db, db=tmp_path / "merged.db")
     assert len(whole) == 6
