@@ -1,10 +1,10 @@
 """The date window, and the rule that says which threads and posts belong to a slice."""
 
-import re
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
-from functools import cached_property
+
+from slicecore.search import parse_search, searched_words
 
 BEGINNING = datetime(1900, 1, 1, tzinfo=UTC)
 END = datetime(9000, 1, 1, tzinfo=UTC)
@@ -87,19 +87,6 @@ class Selection:
         too_early = self.mode == Select.POSTS and created < self.window.start
         return not too_early and created < self.horizon
 
-    def matches(self, text: str) -> bool:
-        return not self.match or bool(self._terms.search(text.casefold()))
-
-    @cached_property
-    def _terms(self) -> re.Pattern[str]:
-        return re.compile("|".join(map(_phrase_pattern, self.match)))
-
-
-# These scripts put no spaces between words, so a term in them has no word boundary.
-_UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]")
-
-
-def _phrase_pattern(phrase: str) -> str:
-    words = (re.escape(word).replace(r"\*", r"\w*") for word in phrase.casefold().split())
-    pattern = r"[\s>]+".join(words)
-    return pattern if _UNSPACED.search(phrase) else rf"(?<!\w){pattern}(?!\w)"
+    def matches(self, own_text: str, title: str | None = None) -> bool:
+        """Return whether a post answers `match`. Give the title with an opening post."""
+        return not self.match or parse_search(*self.match).matches(searched_words(own_text, title))

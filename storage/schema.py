@@ -61,6 +61,15 @@ all_threads = Table(
     Column("selected", Boolean),
     Column("off_topic", Boolean),
     Column("meta", Json),
+    # Null from any change to the thread until its quotations are resolved and its words indexed.
+    Column("is_indexed", Boolean),
+    sa.Index(
+        "threads_to_index",
+        "source",
+        "id",
+        sqlite_where=sa.text("is_indexed IS NULL"),
+        postgresql_where=sa.text("is_indexed IS NULL"),
+    ),
 )
 
 all_posts = Table(
@@ -89,7 +98,23 @@ all_posts = Table(
     Column("html", Text),
     Column("meta", Json),
     Column("zone_error_hours", Integer, nullable=False, server_default="0"),
+    Column("own_text", Text),  # Null where it equals `text`. The `posts` view fills it in.
+    Column("quotes", Json),
     sa.Index("posts_by_thread", "source", "thread_id", "created_at", "position"),
+)
+
+# The search index. On SQLite the words are in the FTS5 table `post_words`, under `number`, and
+# `words` holds only their digest.
+indexed_posts = Table(
+    "indexed_posts",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("source", Key, nullable=False),
+    Column("thread_id", Key, nullable=False),
+    Column("id", Key, nullable=False),
+    Column("words", Text, nullable=False),
+    sa.Index("indexed_by_thread", "source", "thread_id"),
+    sqlite_autoincrement=True,
 )
 
 authors = Table(
@@ -264,5 +289,5 @@ def _view(name: str, table: Table, hidden: set[str], *added: Column[Any]) -> Tab
 
 
 # The slice itself. The tables behind these views also hold what was read only to be judged.
-threads = _view("threads", all_threads, {"selected", "off_topic"})
+threads = _view("threads", all_threads, {"selected", "off_topic", "is_indexed"})
 posts = _view("posts", all_posts, {"matches", "unconfirmed"}, Column("in_window", Boolean))

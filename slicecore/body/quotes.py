@@ -15,6 +15,7 @@ _ATTRIBUTIONS = [
         r"Quote from:? (?P<author>.+?)(?: on .*\d.*)?",
     )
 ]
+_QUOTED_LINE = re.compile(r">(?!>\d)")  # `>>123` refers to a post.
 _MAIL_ADDRESS = re.compile(r" <[^<>]*>$")
 
 
@@ -48,7 +49,7 @@ def marked_spans(lines: list[str]) -> list[QuoteSpan]:
     """Return a span for each run of lines that begin with `>`."""
     spans = []
     start = 0
-    for is_quoted, run in groupby(lines, lambda line: line.startswith(">")):
+    for is_quoted, run in groupby(lines, lambda line: bool(_QUOTED_LINE.match(line))):
         end = start + len(list(run))
         if is_quoted:
             spans.append(span_with_attribution(lines, start, end))

@@ -13,7 +13,7 @@ SELECT p.source, p.id, p.thread_id, p.parent_id, p.position, p.depth, p.opening,
        coalesce(p.created_at >= s.window_start AND p.created_at < s.window_end, false)
            AS in_window,
        p.deleted, p.url, p.capture_id, p.captured_at, p.last_seen_at, p.text, p.html, p.meta,
-       p.zone_error_hours
+       p.zone_error_hours, coalesce(p.own_text, p.text) AS own_text, p.quotes
 FROM all_threads t
 JOIN all_posts p ON p.source = t.source AND p.thread_id = t.id
 CROSS JOIN snapshot s

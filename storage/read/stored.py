@@ -1,7 +1,7 @@
 """Threads and posts as they are read back from a snapshot."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, overload
 
@@ -24,6 +24,15 @@ class Archived:
 class Link:
     url: str
     archived: list[Archived]
+
+
+@dataclass(slots=True)
+class Quotation:
+    """A passage that a post quotes. `post_id` is the quoted post, or None where that is unsure."""
+
+    post_id: str | None
+    author: str | None
+    text: str
 
 
 @dataclass(slots=True)
@@ -51,6 +60,8 @@ class StoredPost:
     meta: dict[str, Any]
     links: list[Link]
     zone_error_hours: int = 0
+    own_text: str = ""
+    quotes: list[Quotation] = field(default_factory=list)
 
 
 @dataclass(slots=True)

@@ -39,9 +39,8 @@ def withheld(thread: StoredThread, is_opening_deleted: bool) -> StoredThread:
 def _without_words(post: StoredPost) -> StoredPost:
     if not post.deleted:
         return post
-    return replace(
-        post, text="", html=None, links=[], meta={}, author=None, author_id=None, capture_id=None
-    )
+    post = replace(post, text="", own_text="", quotes=[], html=None, links=[], meta={})
+    return replace(post, author=None, author_id=None, capture_id=None)
 
 
 def _without_title(post: StoredPost, thread: StoredThread) -> StoredPost:

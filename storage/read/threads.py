@@ -15,6 +15,7 @@ from storage.read.stored import (
     Archived,
     LazyPosts,
     Link,
+    Quotation,
     StoredPost,
     StoredThread,
     TreePosition,
@@ -143,8 +144,9 @@ def _load(
 
 def _posts(database: Database, source: str, which: Any, linked: "_Links") -> Iterator[StoredPost]:
     for row in database.rows(sa.select(*_POST_COLUMNS).where(_post.source == source, which)):
-        *leading, zone_error_hours = row
-        values: tuple[Any, ...] = (*leading, [], zone_error_hours)
+        *leading, zone_error_hours, own_text, quotes = row
+        quotations = [Quotation(q["post_id"], q["author"], q["text"]) for q in quotes or ()]
+        values: tuple[Any, ...] = (*leading, [], zone_error_hours, own_text, quotations)
         post = StoredPost(*values)
         post.meta = post.meta or {}
         post.links = linked.of(post.thread_id, post.id)

@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from slicecore.body import Body
 from slicecore.records import Post
 from slicecore.window import Selection, iso
 from storage.columns import storable, to_json
@@ -86,6 +87,7 @@ class PostWriter:
     def _row(self, source: str, post: Post) -> tuple[Any, ...]:
         created = post.created_at and iso(post.created_at)
         captured = post.captured_at and iso(post.captured_at)
+        body = post.body or Body(post.text)
         row = (
             source,
             post.id,
@@ -101,7 +103,7 @@ class PostWriter:
             post.date_text,
             created and post.date_precision,
             post.deleted,
-            self._selection.matches(post.text),
+            self._selection.matches(body.own_text),
             post.url,
             post.capture_id,
             captured,
@@ -110,6 +112,8 @@ class PostWriter:
             post.html,
             to_json(post.meta) if post.meta else None,
             post.zone_error_hours,
+            body.own_text if body.quotes else None,
+            to_json(body.quotes) if body.quotes else None,
         )
         # One look at all its text is much cheaper than cleaning each field.
         text = (

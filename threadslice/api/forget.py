@@ -15,8 +15,8 @@ from storage.exclusive import opened_alone
 from storage.forget.forgotten import Forgotten
 from storage.forget.marks import Mark, link_mark, mark
 from storage.forget.purge import Removal, purge
+from storage.read.query import Names, listed
 from storage.write.sources import stored_settings
-from threadslice.exports.filters import Names, listed
 
 _MOST_LISTED = 50
 _post = schema.all_posts.c

@@ -13,6 +13,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from harvesters.kit.probes import PROBES
 from slicecore.errors import UsageError
+from slicecore.search import parse_search
 from slicecore.settings import Choice, LocalPath, Many, NetworkSettings, Settings, SourceSettings
 from slicecore.typed_dates import When, span_of
 from slicecore.window import Select, Selection, Window
@@ -160,8 +161,10 @@ def _selection(top: _TopSettings, checker: "_Checker") -> Selection:
     if top.replies_until and top.replies_until <= window.start:
         raise checker.error("replies_until", "it must come after the start of the window")
     terms = tuple(sorted(set(map(str.strip, top.match))))
-    if not all(term.strip("* ") for term in terms):
-        raise checker.error("match", "a term is empty: give a word or a phrase")
+    try:
+        parse_search(*terms)
+    except UsageError as error:
+        raise checker.error("match", str(error)) from None
     return Selection(window, top.select, top.replies_until, terms)
 
 

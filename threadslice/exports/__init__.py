@@ -9,9 +9,10 @@ from pathlib import Path
 from slicecore.errors import UsageError
 from slicecore.typed_dates import When
 from storage.database import Database
+from storage.read.query import Names
 from threadslice.exports import manifest
 from threadslice.exports.corpus import Corpus
-from threadslice.exports.filters import Names, checked_filters
+from threadslice.exports.filters import checked_filters
 from threadslice.exports.folder import Folder
 from threadslice.exports.formats import ExportFormat, format_named
 from threadslice.exports.key_file import default_key_file, load_key

@@ -49,6 +49,8 @@ def post_row(thread: StoredThread, post: StoredPost) -> dict[str, Any]:
         "thread_archived": thread.archived,
         "thread_meta": thread.meta,
         "zone_error_hours": post.zone_error_hours,
+        "own_text": post.own_text,
+        "quotes": post.quotes,
     }
 
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from storage.columns import Json, Key, Serial
-from storage.migrations import boards, file_sources, zone_errors
+from storage.migrations import boards, file_sources, own_words, zone_errors
 
 revision = "0006"
 down_revision = "0005"
@@ -60,6 +60,7 @@ def upgrade() -> None:
     boards.upgrade(op.get_bind())
     _mark_hidden_posts_deleted(op.get_bind())
     _create_checks()
+    own_words.upgrade(op.get_bind())
     zone_errors.upgrade(op.get_bind())
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from datetime import datetime
 from typing import IO, Any
 
@@ -23,6 +24,8 @@ _META_TYPES: dict[str, dict[str, type]] = {
         "stand_in": bool,
         "links": list,
         "site": dict,
+        "own_text": str,
+        "quotes": list,
     },
     "speakers": {"name": str, "source": str},
     "conversations": {
@@ -94,6 +97,8 @@ def _utterance(post: StoredPost, parent: str | None) -> dict[str, Any]:
         "stand_in": False,
         "links": [link.url for link in post.links],
         "site": post.meta,
+        "own_text": post.own_text,
+        "quotes": list(map(asdict, post.quotes)),
     }
     speaker = author_node(post) or _nobody(post.source)
     return _line(global_id(post.source, post.id), speaker, parent, post.created_at, post.text, meta)

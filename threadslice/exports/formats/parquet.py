@@ -38,6 +38,8 @@ _SCHEMA = pa.schema(
     + _typed(_LINKS, "links thread_links")
     + _typed(_ARCHIVED, "thread_archived")
     + _typed(pa.int32(), "zone_error_hours")
+    + _typed(_TEXT, "own_text")
+    + _typed(pa.list_(pa.struct(_typed(_TEXT, "post_id author text"))), "quotes")
 )
 
 
@@ -60,7 +62,7 @@ def _batches(corpus: Corpus) -> Iterator[list[dict[str, Any]]]:
     for thread, post in corpus.posts():
         row = post_row(thread, post)
         row["meta"], row["thread_meta"] = json_text(post.meta), json_text(thread.meta)
-        for name in ("links", "thread_links", "thread_archived"):
+        for name in ("links", "thread_links", "thread_archived", "quotes"):
             row[name] = list(map(asdict, row[name]))
         rows.append(row)
         characters += len(post.text)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from slicecore.records import Reason
 from storage.database import Database
-from storage.read.stored import Link, StoredPost, StoredThread, changed
+from storage.read.stored import Link, Quotation, StoredPost, StoredThread, changed
 from storage.schema import threads
 from storage.write.sources import stored_settings
 from threadslice.exports.pseudonyms.check import LeakCheck
@@ -110,6 +110,7 @@ class Pseudonymiser:
 
     def _post(self, thread_id: str, masker: Masker, post: StoredPost) -> StoredPost:
         hashed, source = self._hashes.id, post.source
+        text = masker.text(post.text)
         return replace(
             post,
             source=self.source(source),
@@ -119,7 +120,16 @@ class Pseudonymiser:
             url=None,
             author=self._hashes.name(post.author),
             author_id=post.author_id and hashed("author", source, post.author_id),
-            text=masker.text(post.text),
+            text=text,
+            own_text=text if post.own_text == post.text else masker.text(post.own_text),
+            quotes=[
+                Quotation(
+                    quote.post_id and hashed("post", source, quote.post_id),
+                    quote.author and masker.name(quote.author),
+                    masker.quoted(quote.text),
+                )
+                for quote in post.quotes
+            ],
             html=None,  # Its attributes hold names and ids in any number of forms.
             capture_id=None,
             meta=masked_meta(post.meta, masker),

@@ -42,6 +42,8 @@ def fields_of(value: Any, field: str = "") -> Fields:
     if isinstance(value, str) and field in _HOLDS_SITE_DATA and value.startswith("{"):
         with suppress(orjson.JSONDecodeError):  # A table holds `meta` as JSON text.
             value = orjson.loads(value)
+    if isinstance(value, str) and field == "quotes" and value.startswith("["):
+        value = orjson.loads(value)
     if isinstance(value, str):
         yield field, value
     elif isinstance(value, list):

@@ -95,6 +95,11 @@ class Masker:
         text = _QUOTED_HEADER.sub(self._quoted_header, text)
         return _ATTRIBUTION.sub(self._attribution, text) if ":" in text else text
 
+    def quoted(self, text: str) -> str:
+        """Mask a quotation as it is masked in its post, where it has one more quote mark."""
+        marked = "> " + text.replace("\n", "\n> ")
+        return self.text(marked).replace("\n> ", "\n").removeprefix("> ")
+
     def label(self, kind: str, label: str) -> str:
         """Mask a name that groups rows, such as a forum's. Two different ones stay different."""
         masked = self.text(label)

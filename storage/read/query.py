@@ -1,0 +1,157 @@
+"""Which posts a reader asks for. Exports, trends and pages all filter through `PostQuery`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from difflib import get_close_matches
+
+import sqlalchemy as sa
+
+from slicecore.errors import UsageError
+from slicecore.search import parse_search
+from slicecore.typed_dates import When, span_of
+from slicecore.window import BEGINNING, END, Window
+from storage import schema
+from storage.database import Database
+from storage.read.search import matching_posts
+
+Names = str | Sequence[str]
+_post = schema.posts.c
+
+
+@dataclass(frozen=True)
+class PostQuery:
+    """A post must pass each filter that is given, by any one of that filter's values.
+
+    `forums` holds pairs of a source and a forum's id, and `match` holds searches. A deleted post
+    is found by its words or its author only with `keep_deleted`.
+    """
+
+    sources: tuple[str, ...] = ()
+    forums: frozenset[tuple[str, str]] = frozenset()
+    authors: tuple[str, ...] = ()
+    author_ids: tuple[str, ...] = ()
+    dates: Window | None = None
+    match: tuple[str, ...] = ()
+    keep_deleted: bool = False
+
+    def condition(self, database: Database) -> sa.ColumnElement[bool]:
+        """Return SQL on `schema.posts`. Reuse it: it may have to read the posts not yet indexed."""
+        conditions: list[sa.ColumnElement[bool]] = []
+        if self.sources:
+            conditions.append(_post.source.in_(self.sources))
+        if self.forums:
+            thread = schema.all_threads.alias().c
+            in_forums = sa.tuple_(thread.source, thread.forum_id).in_(sorted(self.forums))
+            their_threads = sa.select(thread.source, thread.id).where(in_forums)
+            conditions.append(sa.tuple_(_post.source, _post.thread_id).in_(their_threads))
+        if self.authors or self.author_ids:
+            conditions.append(_post.author.in_(self.authors) | _post.author_id.in_(self.author_ids))
+        if self.dates:
+            conditions.append(_post.created_at >= self.dates.start)
+            conditions.append(_post.created_at < self.dates.end)
+        if self.match:
+            conditions.append(matching_posts(database, parse_search(*self.match)))
+        if not self.keep_deleted and (self.match or self.authors or self.author_ids):
+            conditions.append(~_post.deleted)
+        return sa.and_(sa.true(), *conditions)
+
+
+def checked_query(
+    database: Database,
+    *,
+    source: Names = (),
+    forum: Names = (),
+    author: Names = (),
+    start: When | None = None,
+    end: When | None = None,
+    match: Names = (),
+    keep_deleted: bool = False,
+) -> PostQuery:
+    """Return the query for what a user typed. Raise `UsageError` if it is malformed."""
+    parse_search(*listed(match))
+    sources = _sources(database, listed(source))
+    forums = _forum_ids(database, sources, listed(forum))
+    names, ids = _authors(database, listed(author))
+    return PostQuery(sources, forums, names, ids, _dates(start, end), listed(match), keep_deleted)
+
+
+def listed(names: Names) -> tuple[str, ...]:
+    return tuple(sorted({name.strip() for name in ([names] if isinstance(names, str) else names)}))
+
+
+def _sources(database: Database, wanted: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the stored names of the wanted sources, which may be typed in any case."""
+    known = sorted(name for (name,) in database.rows(sa.select(schema.sources.c.name)))
+    by_folded_name = {name.casefold(): name for name in known}
+    found = set()
+    for name in wanted:
+        stored = name if name in known else by_folded_name.get(name.casefold())
+        if stored is None:
+            raise UsageError(f"--source: there is no {name!r}. The sources are {', '.join(known)}.")
+        found.add(stored)
+    return tuple(sorted(found))
+
+
+def _forum_ids(
+    database: Database, sources: tuple[str, ...], wanted: tuple[str, ...]
+) -> frozenset[tuple[str, str]]:
+    """Return the forums that have one of these names or ids, and their sub-forums."""
+    known = _forums(database, sources) if wanted else {}
+    found: set[tuple[str, str]] = set()
+    for name in wanted:
+        spellings = {name.casefold(), name.casefold().removeprefix("/").removeprefix("r/")}
+        named = {
+            k for k, (title, _) in known.items() if spellings & {title.casefold(), k[1].casefold()}
+        }
+        if not named:
+            close = get_close_matches(name, sorted({title for title, _ in known.values()}), 5, 0)
+            raise UsageError(f"--forum: there is no {name!r}. The nearest: {', '.join(close)}.")
+        found |= named
+    while below := {key for key, (_, parent) in known.items() if (key[0], parent) in found} - found:
+        found |= below
+    return frozenset(found)
+
+
+def _forums(database: Database, sources: tuple[str, ...]) -> dict[tuple[str, str], tuple[str, str]]:
+    """Return each forum's name and parent. A thread may name a forum that has no row."""
+    thread = schema.threads.c
+    used = database.rows(sa.select(thread.source, thread.forum_id).distinct())
+    known = {(source, key): (key, "") for source, key in used if key}
+    for row in database.rows(sa.select(schema.forums)):
+        known[row.source, row.id] = (row.name or row.id, row.parent_id)
+    return {key: forum for key, forum in known.items() if not sources or key[0] in sources}
+
+
+def _dates(start: When | None, end: When | None) -> Window | None:
+    if not start and not end:
+        return None
+    first = _span("--from", start)[0] if start else BEGINNING
+    last = _span("--to", end)[1] if end else END
+    if first >= last:
+        raise UsageError("The dates are reversed: --from must come before --to. Swap them.")
+    return Window(first, last)
+
+
+def _span(flag: str, value: When) -> tuple[datetime, datetime]:
+    try:
+        return span_of(value)
+    except ValueError as error:
+        raise UsageError(f"{flag}: {error}") from None
+
+
+def _authors(
+    database: Database, wanted: tuple[str, ...]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return the stored names of these authors, in any case, and the ids given in their place."""
+    if not wanted:
+        return (), ()
+    folded = {name.casefold() for name in wanted}
+    known = sa.select(_post.author).where(_post.author.is_not(None)).distinct()
+    names = sorted(name for (name,) in database.stream(known) if name.casefold() in folded)
+    found = {name.casefold() for name in names}
+    ids = tuple(each for each in wanted if each.casefold() not in found)
+    for each in ids:
+        if not database.rows(sa.select(_post.id).where(_post.author_id == each).limit(1)):
+            raise UsageError(f"--author: no post's author has the name or the id {each!r}.")
+    return tuple(names), ids
