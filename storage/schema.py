@@ -146,6 +146,24 @@ captures = Table(
     Column("length", BigInteger),
 )
 
+# A row has a `digest` or is `missing`. post_id is '' for what a page needs to replay.
+files = Table(
+    "files",
+    metadata,
+    *_key("source", "url", "post_id"),
+    Column("thread_id", Key, nullable=False),
+    Column("position", Integer, nullable=False),
+    Column("inline", Boolean, nullable=False),
+    Column("name", Text),
+    Column("media_type", Text),
+    Column("size", BigInteger),
+    Column("digest", Key),
+    Column("capture_id", Key),
+    Column("missing", Text),
+    sa.Index("files_by_thread", "source", "thread_id"),
+    sa.Index("files_by_digest", "digest"),
+)
+
 warc_files = Table(
     "warc_files",
     metadata,

@@ -60,6 +60,7 @@ def upgrade() -> None:
     boards.upgrade(op.get_bind())
     _mark_hidden_posts_deleted(op.get_bind())
     _create_checks()
+    _create_files()
     own_words.upgrade(op.get_bind())
     zone_errors.upgrade(op.get_bind())
 
@@ -77,6 +78,24 @@ def _create_checks() -> None:
         sa.Column("detail", sa.Text, nullable=False),
         sqlite_with_rowid=False,
     )
+
+
+def _create_files() -> None:
+    op.create_table(
+        "files",
+        *(sa.Column(name, Key, primary_key=True) for name in ("source", "url", "post_id")),
+        sa.Column("thread_id", Key, nullable=False),
+        sa.Column("position", sa.Integer, nullable=False),
+        sa.Column("inline", sa.Boolean, nullable=False),
+        sa.Column("name", sa.Text),
+        sa.Column("media_type", sa.Text),
+        sa.Column("size", sa.BigInteger),
+        sa.Column("digest", Key),
+        sa.Column("capture_id", Key),
+        sa.Column("missing", sa.Text),
+    )
+    op.create_index("files_by_thread", "files", ["source", "thread_id"])
+    op.create_index("files_by_digest", "files", ["digest"])
 
 
 def _mark_hidden_posts_deleted(connection: sa.Connection) -> None:

@@ -1,0 +1,74 @@
+"""The files of posts, as `harvest --media` stored them."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from hashlib import sha256
+
+import sqlalchemy as sa
+from warcio.archiveiterator import ArchiveIterator
+from warcio.exceptions import ArchiveLoadFailed
+
+from slicecore.errors import ThreadsliceError
+from storage.database import Database
+from storage.schema import captures, files
+from storage.warc.files import locate
+
+_CHUNK = 1 << 16
+_file = files.c
+
+
+class UnreadableFile(ThreadsliceError):
+    """A stored file's WARC file is gone or damaged."""
+
+
+@dataclass(slots=True)
+class StoredFile:
+    """A file attached to a post or, with `inline`, an image shown in it.
+
+    It has either a `digest`, which is its SHA-256 in hex, or the reason why it is `missing`.
+    `name` and `media_type` are the site's words: never make a path of them.
+    """
+
+    url: str
+    name: str | None
+    inline: bool
+    media_type: str | None
+    size: int | None
+    digest: str | None
+    missing: str | None
+
+
+def files_of(database: Database, source: str, thread_id: str) -> dict[str, list[StoredFile]]:
+    """Return the files of a thread's posts in the order shown, by the post's id."""
+    query = (
+        sa.select(_file.post_id, *(_file[each.name] for each in fields(StoredFile)))
+        .where(_file.source == source, _file.thread_id == thread_id, _file.post_id != "")
+        .order_by(_file.position)
+    )
+    by_post = defaultdict(list)
+    for post_id, *values in database.rows(query):
+        by_post[post_id].append(StoredFile(*values))
+    return dict(by_post)
+
+
+def file_chunks(database: Database, digest: str) -> Iterator[bytes]:
+    """Yield a stored file's bytes. Raises `UnreadableFile`, at the latest after the last of them."""
+    is_its = (captures.c.source == _file.source) & (captures.c.id == _file.capture_id)
+    query = sa.select(captures).join_from(files, captures, is_its).where(_file.digest == digest)
+    rows = database.rows(query.where(captures.c.length.is_not(None)).limit(1))
+    if not rows:
+        raise UnreadableFile(f"The snapshot has no file with the digest {digest}.")
+    path, found = locate(database, rows[0].file), sha256()
+    try:
+        with path.open("rb") as warc:
+            warc.seek(rows[0].file_offset)
+            content = next(ArchiveIterator(warc)).raw_stream
+            while chunk := content.read(_CHUNK):
+                found.update(chunk)
+                yield chunk
+    except (OSError, EOFError, StopIteration, zlib.error, ArchiveLoadFailed) as error:
+        raise UnreadableFile(f"{path} is gone or damaged.") from error
+    if found.hexdigest() != digest:
+        raise UnreadableFile(f"{path} is damaged at byte {rows[0].file_offset:,}.")
