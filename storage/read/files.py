@@ -54,7 +54,7 @@ def files_of(database: Database, source: str, thread_id: str) -> dict[str, list[
 
 
 def file_chunks(database: Database, digest: str) -> Iterator[bytes]:
-    """Yield a stored file's bytes. Raises `UnreadableFile`, at the latest after the last of them."""
+    """Yield a stored file's bytes. Raises `UnreadableFile`, at the latest at their end."""
     is_its = (captures.c.source == _file.source) & (captures.c.id == _file.capture_id)
     query = sa.select(captures).join_from(files, captures, is_its).where(_file.digest == digest)
     rows = database.rows(query.where(captures.c.length.is_not(None)).limit(1))
