@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from indexwalk.engine import Document
 from indexwalk.extract.profile import GENERIC, Profile
+from indexwalk.extract.rules import Rules
 from indexwalk.page import ForumLink, Kind, Page, Row
 from indexwalk.urls.places import role_by_words
 from slicecore.markup import Element, words_of
@@ -34,13 +35,18 @@ def read_row(profile: Profile, document: Document, element: Element, page: Page)
         thread_id,
         url,
         words_of(links[0]),
-        sticky=bool(rules["sticky"].first(element)),
-        moved=bool(rules["moved"].first(element)),
+        sticky=_is_marked(rules["sticky"], element),
+        moved=_is_marked(rules["moved"], element),
         replies=posts - 1 if posts else rules["replies"].number(element),
         started=rules["started"].stamp(element),
         last_post=rules["last_post"].stamp(element),
         meta={} if views is None else {"views": views},
     )
+
+
+def _is_marked(rules: Rules, row: Element) -> bool:
+    """A mark is an element, or text or attributes in which a rule's pattern is found."""
+    return any(rule.is_found(row) for rule in rules.rules)
 
 
 def sub_forums(profile: Profile, document: Document, page: Page) -> list[ForumLink]:

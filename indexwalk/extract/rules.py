@@ -51,6 +51,13 @@ class Rule:
         self.matches += len(found)
         return found
 
+    def is_found(self, root: Element) -> bool:
+        found = self._find(root)
+        if self._attribute or self._pattern or _has_text(found):
+            return any(self._values(found))
+        self.matches += len(found)
+        return bool(found)
+
     def values(self, root: Element) -> Iterator[str]:
         return self._values(self._find(root))
 

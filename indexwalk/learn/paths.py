@@ -11,7 +11,7 @@ from slicecore.markup import Element
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
 _NUMBERED = re.compile(r"([A-Za-z_][A-Za-z_-]*)\d")
 _STATE = re.compile(
-    r".*odd|.*even|alt|first|last|clearfix|clear|cf|new|active|hidden|.*\d\d.*|js-.*"
+    r".*odd|.*even|alt|first|last|clearfix|clear|cf|(?:.*[-_])?(?:new|old|(?:un)?read)|active|hidden|.*\d\d.*|js-.*"
 )
 _PRESENTATION = ("colspan", "width", "size", "valign", "align", "bgcolor")
 _PLAIN_VALUE = re.compile(r"[\w#%-]+")

@@ -11,7 +11,12 @@ from zlib import crc32
 from indexwalk.learn.paths import names_of, signature
 from indexwalk.learn.sample import Link, SamplePage, looks_like_date
 from indexwalk.page import Kind
-from indexwalk.urls.places import is_other_view, leads_to_a_post, role_by_words
+from indexwalk.urls.places import (
+    is_other_view,
+    leads_to_a_post,
+    role_by_words,
+    without_view_options,
+)
 from indexwalk.urls.shapes import family_of, repeats_itself
 from slicecore.urls import url_key
 
@@ -66,7 +71,8 @@ def _may_be_title(link: Link) -> bool:
     is_page = not (_FILE.search(link.url) or is_other_view(link.url) or repeats_itself(link.url))
     is_date = looks_like_date(link.words) and len(re.findall(r"[^\W\d]{4,}", link.words)) < 2
     is_words = bool(re.search(r"[^\W\d]{2}", link.words)) and not is_date
-    return is_words and is_page and role in (None, Kind.INDEX, Kind.THREAD)
+    is_plain = without_view_options(link.url) == link.url.rstrip("?&;")
+    return is_words and is_page and is_plain and role in (None, Kind.INDEX, Kind.THREAD)
 
 
 def _weight(page: SamplePage, links: list[Link]) -> float:
