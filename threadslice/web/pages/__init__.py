@@ -1,0 +1,1 @@
+"""What `browse` and the exported site share. Their templates are in `templates/pages/`."""
