@@ -19,6 +19,7 @@ _RULE = re.compile(r"(?P<selector>.+?)(?: @(?P<attribute>[\w-]+))?(?: ~ (?P<patt
 _TIMED = etree.XPath("descendant-or-self::*[@datetime or @data-time or @data-timestamp][1]")
 _TITLES = etree.XPath("descendant-or-self::*[self::span or self::abbr]/@title")
 _OFFSET = re.compile(r"(Z|[-+]\d\d:?\d\d)$")
+_OF_AN_EDIT = re.compile(r"edit|modifi|bearbeitet|geändert|измен|редакт", re.IGNORECASE)
 _FULL_DATE = re.compile(r"\d{4}|\d[-./]\d\d?[-./]\d")
 _COUNT = re.compile(r"(\d{1,3}(?:[,. '’]\d{3})+|\d{1,12})([.,]\d| ?(?:[KkM]|Tsd|Mio)\b)?")
 
@@ -141,7 +142,7 @@ def stamp_of(element: Element) -> Stamp | None:
         epoch = attributes.get("data-time") or attributes.get("data-timestamp")
         return Stamp(words_of(timed[0]), iso if _OFFSET.search(iso) else epoch or iso)
     titles: Any = _TITLES(element)
-    full = [title for title in titles if _FULL_DATE.search(title)]
+    full = [title for title in titles if _FULL_DATE.search(title) and not _OF_AN_EDIT.search(title)]
     text = " ".join([*full[:1], *" ".join(element.itertext()).split()])  # type: ignore[arg-type]
     return Stamp(text) if text else None
 

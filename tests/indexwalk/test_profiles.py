@@ -10,6 +10,7 @@ from lxml import etree
 
 import threadslice
 from indexwalk.extract.profile import RULE_SECTIONS, Profile, checked_overrides, profile_names
+from indexwalk.extract.rules import stamp_of
 from indexwalk.extract.xpaths import xpath_of
 from indexwalk.reader import BoardReader
 from slicecore.markup import parse_html
@@ -223,3 +224,8 @@ def test_a_guest_who_quotes_a_member_and_attaches_a_file():
     assert (post.author, post.author_id, post.body.links) == ("Guest", None, [])
     assert post.meta["upload_names"] == ["plot.pdf"]
     assert page.pager.next_url() == "https://b.example/viewtopic.php?t=7&page=2"
+
+
+def test_a_tooltip_with_the_time_of_an_edit_does_not_date_a_post():
+    shown = '<p><span title="Last edit: May 02, 2016, 06:38 PM">May 01, 2015, 08:47 AM</span></p>'
+    assert stamp_of(parse_html(shown)).text == "May 01, 2015, 08:47 AM"
