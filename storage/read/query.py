@@ -108,6 +108,17 @@ def _forum_ids(
             close = get_close_matches(name, sorted({title for title, _ in known.values()}), 5, 0)
             raise UsageError(f"--forum: there is no {name!r}. The nearest: {', '.join(close)}.")
         found |= named
+    return _with_sub_forums(known, found)
+
+
+def forum_and_below(database: Database, source: str, forum_id: str) -> frozenset[tuple[str, str]]:
+    """Return one forum and its sub-forums, as `PostQuery.forums` takes them."""
+    return _with_sub_forums(_forums(database, (source,)), {(source, forum_id)})
+
+
+def _with_sub_forums(
+    known: dict[tuple[str, str], tuple[str, str]], found: set[tuple[str, str]]
+) -> frozenset[tuple[str, str]]:
     while below := {key for key, (_, parent) in known.items() if (key[0], parent) in found} - found:
         found |= below
     return frozenset(found)

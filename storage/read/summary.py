@@ -62,13 +62,17 @@ def totals(database: Database) -> tuple[int, int]:
     return threads, posts
 
 
-def source_statuses(database: Database, most_gaps: int | None = None) -> list[SourceStatus]:
+def source_statuses(
+    database: Database, most_gaps: int | None = None, counts_posts: bool = True
+) -> list[SourceStatus]:
+    """Return how each source stands. Without `counts_posts` it is quick, and shows 0 posts."""
     count, task, post = sa.func.count(), schema.tasks.c, schema.posts.c
     left = task.state.in_([TaskState.PENDING.value, TaskState.WAITING.value])
     # Tasks first: a source that they show as finished has all its posts and gaps stored.
     tasks = _by_source(database, schema.tasks, count, count.filter(left))
     threads = _by_source(database, schema.threads, count)
-    posts = _by_source(database, schema.posts, count, sa.func.max(post.created_at))
+    newest = sa.func.max(post.created_at)
+    posts = _by_source(database, schema.posts, count, newest) if counts_posts else {}
     statuses = []
     sources = database.rows(sa.select(schema.sources).order_by(schema.sources.c.name))
     for source in sources:

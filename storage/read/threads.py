@@ -45,6 +45,7 @@ class Scope:
     dates: Window | None = None
     drop_deleted: bool = False
     withhold_deleted: bool = False
+    thread_ids: tuple[str, ...] = ()
 
     def keeps(self, post: Any) -> bool:
         is_dropped = self.drop_deleted and post.deleted
@@ -87,6 +88,8 @@ def _thread_query(scope: Scope) -> sa.Executable:
         )
     if scope.sources:
         query = query.where(thread.source.in_(scope.sources))
+    if scope.thread_ids:
+        query = query.where(thread.id.in_(scope.thread_ids))
     return query.order_by(thread.source, thread.id)
 
 

@@ -19,7 +19,7 @@ from storage import schema
 from storage.database import Database
 from storage.queue.state import StoredState
 from storage.schema import captures
-from storage.warc.copy import DamagedWarc, record_bytes
+from storage.warc.copy import DamagedWarc, record_bytes, response_in
 from storage.warc.writer import packed
 
 log = logging.getLogger("threadslice")
@@ -48,6 +48,14 @@ def capture_records(
                     log.warning("%s", damage)
                 damaged.add(damage.path)
             yield row, record
+
+
+def captured_response(database: Database, row: Any) -> Response | None:
+    """Return the response of a row of `captures`, or None if it cannot be read."""
+    with closing(OpenFiles()) as files, suppress(DamagedWarc, Missed, *READ_ERRORS):
+        if record := _record_of(database, files, row):
+            return response_in(record, row._mapping)
+    return None
 
 
 def _record_of(database: Database, files: OpenFiles, row: Any) -> bytes | None:
