@@ -9,10 +9,10 @@ import threadslice
 from storage.database import Database
 from tests.support import cli
 from tests.support.snapshots import MARKUP, WINDOW
+from threadslice.web.charts import Timeline
 from threadslice.web.rendering import templates
-from threadslice.web.report.charts import Timeline
 
-SVG = templates.get_template("macros.html").module.svg
+MARKS = templates.get_template("macros.html").module.marks
 
 
 @pytest.fixture(scope="module")
@@ -58,8 +58,8 @@ def test_an_empty_snapshot_has_a_report(any_db, tmp_path):
 def test_a_timeline_of_any_span_stays_in_its_frame(first, days, most):
     last = first + timedelta(days)
     layout = Timeline(first, last, WINDOW).chart("s", {first: 1, last: most}, 200)
-    chart = html.fromstring(str(SVG(layout)))
+    chart = html.fromstring(f"<svg>{MARKS(layout)}</svg>")
     assert 3 <= len(chart.findall("text")) <= 20
     for box in chart.findall("rect"):
-        assert 0 <= float(box.get("x")) + float(box.get("width")) <= 760
+        assert 0 <= float(box.get("x")[:-1]) + float(box.get("width")[:-1]) <= 100.2
         assert 0 <= float(box.get("y")) <= 200

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import date, timedelta
 from itertools import accumulate, pairwise
-from typing import NamedTuple
 
 from seeds_mining.crawl.settings import CRAWL
 from seeds_mining.crawl.stats import NAME_OF_A_FIND, CrawlStats
@@ -17,16 +16,11 @@ from storage.queue.state import StoredState
 from storage.read.figures import posts_per_day, thread_sizes
 from storage.write.sources import stored_settings
 from threadslice.cli.terminal import counted
+from threadslice.web.charts import Chart, Figure, Timeline, columns
 from threadslice.web.rendering import share, shortened
-from threadslice.web.report.charts import Chart, Timeline, columns
 
 _MOST_PANELS = 8
 _SIZE_CLASSES = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000, 10_000)
-
-
-class Figure(NamedTuple):
-    charts: list[Chart]
-    caption: str
 
 
 def activity_figure(database: Database, window: Window | None) -> Figure | None:
@@ -36,7 +30,7 @@ def activity_figure(database: Database, window: Window | None) -> Figure | None:
     days = sum(map(Counter, by_source.values()), Counter[date]())
     first, last = _shown_days(days, window)
     timeline, panels = Timeline(first, last, window), _panels(by_source)
-    height, scale = (210, "") if len(panels) == 1 else (118, ", each on its own scale")
+    height, scale = (194, "") if len(panels) == 1 else (102, ", each on its own scale")
     caption = f"Posts per day (UTC) by source{scale}."
     if timeline.days_per_bar > 1:
         caption += f" A bar is the mean of {timeline.days_per_bar} days."
@@ -117,7 +111,7 @@ def _harvest_rate(curve: list[tuple[int, int]]) -> Chart:
     rates = [(requests, 100 * finds / requests) for requests, finds in curve if requests]
     last = curve[-1][0]
     title = "Harvest rate so far, in percent, by requests made"
-    chart = Chart(title, 0, last, max(rate for _, rate in rates), 190)
+    chart = Chart(title, 0, last, max(rate for _, rate in rates), 174)
     chart.add_grid()
     chart.add_line(rates, "rate")
     chart.add_axis([(at, f"{at:,}") for at in sorted({last * part // 5 for part in range(5)})])

@@ -1,17 +1,22 @@
-"""Lays out charts as bars, lines and labels. The `svg` macro of the templates draws them."""
+"""Lays out charts as bars, lines and labels. The `svg` macro of the templates draws them.
+
+An x is a percentage of the plot's width, and a y is in pixels. So a chart stretches to the width
+of its page, and its labels keep their size on a phone.
+"""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
-from itertools import count
+from itertools import count, pairwise
 from math import ceil
 from typing import NamedTuple
 
 from slicecore.window import Window
 
-_RIGHT_MARGIN, _TOP_MARGIN, _BOTTOM_MARGIN = 16, 26, 22
-_THINNEST_BAR = 0.8
-_MOST_BARS, _MOST_TICKS = 750, 10
+_TOP_MARGIN, _BOTTOM_MARGIN = 10, 22
+_THINNEST_BAR, _LOWEST_BAR = 0.12, 0.8
+_MOST_BARS, _MOST_TICKS = 750, 8
+_LETTERS_ACROSS_A_PHONE = 38
 _MONTHS_PER_TICK = (1, 2, 3, 6, 12, 24, 60, 120, 600, 12_000)
 Ticks = Sequence[tuple[float, str]]
 
@@ -25,16 +30,21 @@ class Bar(NamedTuple):
     tooltip: str
 
 
-class Polyline(NamedTuple):
-    points: str
+class Line(NamedTuple):
+    x1: float
+    y1: float
+    x2: float
+    y2: float
     style: str
 
 
 class Label(NamedTuple):
+    """The style `scale` stands left of the plot, and `minor` is hidden on a narrow screen."""
+
     x: float
     y: float
     text: str
-    anchor: str = "middle"
+    style: str = ""
 
 
 class Chart:
@@ -43,12 +53,9 @@ class Chart:
     Marks are drawn in the order in which they are added.
     """
 
-    width = 760
-    margin = 52
-
     def __init__(self, title: str, left: float, right: float, highest: float, height: int) -> None:
         self.title, self.height = title, height
-        self.marks: list[Bar | Polyline | Label] = []
+        self.marks: list[Bar | Line | Label] = []
         self._left, self._right = left, right
         most_steps = 3 if height < 150 else 5
         round_steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
@@ -57,39 +64,53 @@ class Chart:
 
     def x(self, value: float) -> float:
         within = min(max(value, self._left), self._right) - self._left
-        plot_width = self.width - self.margin - _RIGHT_MARGIN
-        return self.margin + plot_width * within / (self._right - self._left)
+        return 100 * within / (self._right - self._left)
 
     def y(self, value: float) -> float:
         return _TOP_MARGIN + (self.height - _TOP_MARGIN - _BOTTOM_MARGIN) * (1 - value / self.top)
 
     def add_bar(self, start: float, end: float, value: float, style: str, tooltip: str) -> None:
         width = max(self.x(end) - self.x(start), _THINNEST_BAR)
-        height = max(self.y(0) - self.y(value), _THINNEST_BAR)
+        height = max(self.y(0) - self.y(value), _LOWEST_BAR)
         self.marks.append(Bar(self.x(start), self.y(0) - height, width, height, style, tooltip))
 
     def add_line(self, points: Sequence[tuple[float, float]], style: str) -> None:
-        path = " ".join(f"{self.x(at):.1f},{self.y(value):.1f}" for at, value in points)
-        self.marks.append(Polyline(path, style))
+        placed = [(self.x(at), self.y(value)) for at, value in points]
+        self.marks += [Line(*start, *end, style) for start, end in pairwise(placed)]
 
-    def add_grid(self) -> None:
+    def add_grid(self, unit: str = "") -> None:
         for value in range(0, self.top + 1, self._step):
             self.add_line([(self._left, value), (self._right, value)], "grid")
-            self.marks.append(Label(self.margin - 7, self.y(value) + 4, f"{value:,}", "end"))
+            self.marks.append(Label(0, self.y(value) + 4, f"{value:,}{unit}", "scale"))
 
     def add_axis(self, ticks: Ticks) -> None:
         self.add_line([(self._left, 0), (self._right, 0)], "axis")
-        self.marks += [Label(self.x(at), self.height - 5, text) for at, text in ticks]
+        self.add_labels([Label(self.x(at), self.height - 5, text) for at, text in ticks])
+
+    def add_labels(self, labels: Sequence[Label]) -> None:
+        """Add evenly spaced labels. Those that would collide on a phone become `minor`."""
+        spacing = min((right.x - left.x for left, right in pairwise(labels)), default=100)
+        longest = max((len(label.text) for label in labels), default=1)
+        every = ceil(100 * (longest + 1) / _LETTERS_ACROSS_A_PHONE / spacing)
+        for number, label in enumerate(labels):
+            self.marks.append(label._replace(style="minor") if number % every else label)
+
+
+class Figure(NamedTuple):
+    charts: list[Chart]
+    caption: str
 
 
 def columns(title: str, values: Mapping[str, int]) -> Chart:
     """Return a chart with a column for each name, and its value above it."""
-    chart = Chart(title, 0, len(values), 1.1 * max(values.values()), 190)
+    chart = Chart(title, 0, len(values), 1.1 * max(values.values()), 174)
     chart.add_grid()
+    above = []
     for at, (name, value) in enumerate(values.items()):
         if value:
             chart.add_bar(at + 0.16, at + 0.84, value, "bar", f"{name}: {value:,}")
-        chart.marks.append(Label(chart.x(at + 0.5), chart.y(value) - 5, f"{value:,}"))
+        above.append(Label(chart.x(at + 0.5), chart.y(value) - 5, f"{value:,}"))
+    chart.add_labels(above)
     chart.add_axis([(at + 0.5, name) for at, name in enumerate(values)])
     return chart
 
@@ -130,7 +151,7 @@ class Timeline:
         return totals
 
     def _day_ticks(self) -> Ticks:
-        days = map(date.fromordinal, self._days[:: ceil(len(self._days) / 8)])
+        days = map(date.fromordinal, self._days[:: ceil(len(self._days) / 7)])
         return [(day.toordinal() + 0.42, f"{day.day} {day:%b %Y}") for day in days]
 
     def _month_ticks(self) -> Ticks:
