@@ -37,6 +37,8 @@ __all__ = [
     "TaskArgs",
     "Thread",
     "ThreadsliceError",
+    "Trend",
+    "TrendPoint",
     "Unavailable",
     "UsageError",
     "Window",
@@ -58,6 +60,7 @@ __all__ = [
     "seeds",
     "status",
     "submit",
+    "trend",
     "worker",
 ]
 
@@ -95,6 +98,7 @@ if TYPE_CHECKING:
         open_snapshot,
     )
     from threadslice.api.status import Status, status
+    from threadslice.api.trend import Trend, TrendPoint, trend
     from threadslice.exports import Exported, export
     from threadslice.fleet import submit, worker
     from threadslice.web.browse import browse

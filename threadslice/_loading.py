@@ -12,6 +12,7 @@ NAMES_BY_MODULE = {
     "threadslice.api.status": ["status", "Status"],
     "threadslice.api.inspect": ["inspect"],
     "threadslice.exports": ["export", "Exported"],
+    "threadslice.api.trend": ["trend", "Trend", "TrendPoint"],
     "threadslice.api.init": ["init"],
     "threadslice.api.plan": ["plan"],
     "threadslice.api.link": ["link"],

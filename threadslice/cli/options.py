@@ -79,3 +79,23 @@ def reading_options(command: F) -> F:
     for option in reversed(_READING_OPTIONS):
         command = option(command)
     return command
+
+
+_FILTER_OPTIONS = [
+    click.option("--source", metavar="NAME", multiple=True, help="Only this source."),
+    click.option(
+        "--forum", metavar="NAME|ID", multiple=True, help="Only this forum and those in it."
+    ),
+    click.option("--author", metavar="NAME|ID", multiple=True, help="Only this person's posts."),
+    click.option("--from", "start", metavar="DATE", help="Only posts from this day on, in UTC."),
+    click.option(
+        "--to", "end", metavar="DATE", help="Only posts up to this day or month, included."
+    ),
+]
+
+
+def filter_options(command: F) -> F:
+    """The flags that narrow a snapshot to some of its posts."""
+    for option in reversed(_FILTER_OPTIONS):
+        command = option(command)
+    return command
