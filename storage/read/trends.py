@@ -42,7 +42,9 @@ def tally_by_period(
         forum_id = sa.select(_thread.forum_id).where(*of_post).correlate(posts)
         keys.append(forum_id.scalar_subquery().label("of_forum"))
     people = sa.literal(0) if authors is None else sa.func.count(authors.distinct())
-    query = sa.select(sa.func.count(), people, *keys).where(_post.created_at.is_not(None), condition)
+    query = sa.select(sa.func.count(), people, *keys).where(
+        _post.created_at.is_not(None), condition
+    )
     rows = database.rows(query.group_by(*(sa.text(key.name) for key in keys)))
     return {
         Cell(date.fromisoformat(str(day)), *group): Tally(count, distinct)

@@ -8,7 +8,6 @@ from slicecore.errors import UsageError
 from slicecore.typed_dates import When
 from storage.database import Database
 from storage.read.query import Names, checked_query
-from threadslice.exports.rows import write_table
 from threadslice.output.files import checked_path, new_file, plain_errors
 from threadslice.trends.figure import as_png, as_svg, trend_figure
 from threadslice.trends.series import Trend, TrendPoint, count_trend
@@ -61,7 +60,7 @@ def trend(
 
 def _write(result: Trend, ending: str, as_share: bool, file: IO[bytes]) -> None:
     if ending == ".csv":
-        write_table(file, result.columns, (row.values() for row in result.rows()))
+        result.write_csv(file)
         return
     figure = trend_figure(result, as_share)
     file.write(as_png(figure) if ending == ".png" else as_svg(figure).encode())

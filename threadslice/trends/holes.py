@@ -1,4 +1,4 @@
-"""Works out which dates a snapshot's gaps touch. A gap is stored with an address, not with dates."""
+"""Works out which dates the gaps touch. A gap is stored with an address, not with dates."""
 
 import re
 from collections import Counter
@@ -12,10 +12,11 @@ import sqlalchemy as sa
 from slicecore.records import Reason
 from slicecore.window import BEGINNING, END, Window
 from storage.database import Database
-from storage.read.summary import incomplete_sources
+from storage.read.summary import source_statuses
 from storage.schema import all_posts, all_threads, gaps
-from threadslice.web.pages.missing import thread_of_gap
 
+_IN_TASK_KEY = re.compile(r"\b(?:thread|topic|discussion|story|missing)[: ]([^: ]+)")
+_IN_API_ADDRESS = re.compile(r"/(?:comments/|questions/|items?/|item\?id=)(\w+)")
 _TIME = r"(\d{4}-\d\d-\d\dT[\d:]{8}Z)"
 # As `Coverage.silences` words them. A gap lists only the first five.
 _SILENCE = re.compile(rf"(before|after|between|from) {_TIME}(?: (?:and|to) {_TIME})?")
@@ -45,7 +46,26 @@ def find_holes(database: Database) -> Iterator[Hole]:
             yield Hole(gap.source)
     for (source, thread_id), count in in_threads.items():
         yield from _in_thread(database, source, thread_id, count)
-    yield from map(Hole, incomplete_sources(database))
+    for status in source_statuses(database, most_gaps=0):
+        # `status` adds a gap of its own for a failed check, where no other gap explains it.
+        if status.state == "unfinished" or status.gap_list:
+            yield Hole(status.name)
+
+
+def thread_of_gap(task_key: str, url: str = "") -> str | None:
+    """Return the id of the thread that a gap's task or address names."""
+    if found := _IN_TASK_KEY.search(task_key) or _IN_API_ADDRESS.search(url):
+        return found[1]
+    if "://" not in url:
+        return None
+    from indexwalk.page import Kind
+    from indexwalk.urls.engines import known_thread_id
+    from indexwalk.urls.places import guess_place
+
+    if known := known_thread_id(url):
+        return known
+    place = guess_place(url)
+    return place[1] if place and place[0] == Kind.THREAD else None
 
 
 def _silences(source: str, detail: str) -> Iterator[Hole]:
@@ -62,7 +82,7 @@ def _silences(source: str, detail: str) -> Iterator[Hole]:
 
 
 def _in_thread(database: Database, source: str, thread_id: str, gap_count: int) -> Iterator[Hole]:
-    """Date a missing page by the posts around it. Any other gap may lie anywhere after the start."""
+    """Date a missing page by the posts around it. Another gap may lie anywhere after the start."""
     described = sa.select(_thread.started_at, _thread.forum_id)
     rows = database.rows(described.where(_thread.source == source, _thread.id == thread_id))
     started_at, forum_id = rows[0] if rows else (None, None)

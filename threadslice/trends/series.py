@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
@@ -17,6 +17,7 @@ from storage.schema import forums, posts, threads
 from storage.write.selection import stored_selection
 from storage.write.sources import with_posts
 from threadslice.exports.frames import data_frame
+from threadslice.exports.rows import write_table
 from threadslice.trends.holes import Hole, find_holes
 from threadslice.trends.periods import Period, checked_unit, periods_of
 
@@ -75,6 +76,9 @@ class Trend:
         """Return the points as `--json` prints them."""
         columns = self.columns
         return [{name: getattr(point, name) for name in columns} for point in self.points]
+
+    def write_csv(self, file: IO[bytes]) -> None:
+        write_table(file, self.columns, (row.values() for row in self.rows()))
 
     def dataframe(self) -> "DataFrame":
         """Return `rows` as a pandas DataFrame."""
@@ -135,7 +139,9 @@ def _span(database: Database, query: PostQuery, window: Window) -> Window:
         return Window(start, end)
     moment = posts.c.created_at
     among = replace(query, match=()).condition(database)
-    [(first, last)] = database.rows(sa.select(sa.func.min(moment), sa.func.max(moment)).where(among))
+    [(first, last)] = database.rows(
+        sa.select(sa.func.min(moment), sa.func.max(moment)).where(among)
+    )
     if first is None:
         return Window(BEGINNING, BEGINNING)
     midnight = {"hour": 0, "minute": 0, "second": 0}
