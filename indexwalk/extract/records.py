@@ -38,7 +38,7 @@ def _wrapped(parts: list[Element]) -> Element:
 
 def unnest(posts: list[Element]) -> None:
     """Move each post out of any other, as replies in a tree and unclosed tags put them."""
-    known = set(posts)
+    known = {post for post in posts if post.getparent() is not None}  # A root has no siblings.
     for post in reversed(posts):
         around = [above for above in post.iterancestors() if above in known]
         if not around:
