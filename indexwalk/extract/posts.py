@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from hashlib import sha256
+from itertools import takewhile
 from typing import Any
 
 from indexwalk.dates.stamp import Stamp
@@ -14,6 +15,7 @@ from slicecore.body import body_of
 from slicecore.markup import Element, remove, words_of
 from slicecore.urls import absolute, without_session
 
+_ENDS_PARAGRAPH = ("blockquote", "pre", "ul", "ol", "div", "table", "hr", "p")
 _COUNTS = ("post_count", "likes", "reputation")
 
 
@@ -52,6 +54,8 @@ def _read_every_post(
         if not bodies:
             page.unread += bool(created)
             continue
+        if bodies[0].tag == "p" and bodies[0] is not element:
+            _rejoin_paragraph(bodies[0])
         post = _post(profile, document, element, number or "", bodies[0])
         post.created = created
         if number and profile.post_ids == "thread":
@@ -64,6 +68,18 @@ def _read_every_post(
             post.id = made if alike[made] == 1 else f"{made}-{alike[made]}"
         posts.setdefault(post.id, post)
     return list(posts.values())
+
+
+def _rejoin_paragraph(body: Element) -> None:
+    """Take back the text that follows a `<p>`, which the parser ends at a quotation or a list."""
+    siblings = list(takewhile(_is_written, body.itersiblings()))
+    if siblings and siblings[0].tag in _ENDS_PARAGRAPH and not (body.tail or "").strip():
+        body.extend(siblings)
+
+
+def _is_written(element: Element) -> bool:
+    names = element.get("class") or element.get("id")
+    return not names or element.tag != "div" or bool(re.search("quote|code", names, re.IGNORECASE))
 
 
 def _digest(post: PagePost) -> str:
