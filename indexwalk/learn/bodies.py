@@ -13,7 +13,7 @@ from indexwalk.learn.ranking import BodyRater
 from indexwalk.learn.records import Column, column_of, records_around
 from indexwalk.learn.sample import Sample, SamplePage
 from indexwalk.urls.shapes import family_of
-from slicecore.markup import Element
+from slicecore.markup import Element, words_of
 
 _MOST_PLACES = 8
 _MOST_PATHS = 3
@@ -23,6 +23,7 @@ _LONG_POST = 1000
 _DATE_REACH = 60
 _HEAD_TEXTS = 5
 _LIKELY = 0.2
+_LONGEST_BYLINE = 150
 _LONG_TITLE = 15
 _INLINE = frozenset("a b i u em strong br img li ul ol pre code blockquote h1 h2 h3 h4".split())
 
@@ -74,10 +75,18 @@ def _further_kind(sample: Sample, rater: BodyRater, kinds: list[PostKind]) -> Po
         is_opening = len(alone) == len(column) >= len(pages) / 2 and all(
             page.span(column[page][0]) < page.span(taken[page][0]) for page in alone if taken[page]
         )
+        if all(_is_byline(page, nodes[0]) for page, nodes in column.items()):
+            continue
         kind = PostKind(path, *records_around(path, column, taken), column, score)
         if is_opening or (_are_replies(kind, sample) and rater.likelihood(column) > _LIKELY):
             return kind
     return None
+
+
+def _is_byline(page: SamplePage, element: Element) -> bool:
+    """A line such as "Started by Ann, 3 May 2012" differs on every page, but it is no post."""
+    is_dated = _any_between(page.date_marks, *page.span(element))
+    return is_dated and len(words_of(element)) < _LONGEST_BYLINE
 
 
 def _are_replies(kind: PostKind, sample: Sample) -> bool:
