@@ -46,6 +46,7 @@ __all__ = [
     "body_of_html",
     "browse",
     "crawl",
+    "dataframe",
     "export",
     "forget",
     "harvest",
@@ -82,6 +83,7 @@ if TYPE_CHECKING:
     from slicecore.window import Select, Selection, Window
     from threadslice import seeds
     from threadslice.api.crawl import Crawled, crawl
+    from threadslice.api.dataframe import dataframe
     from threadslice.api.forget import forget
     from threadslice.api.harvest import harvest
     from threadslice.api.init import init

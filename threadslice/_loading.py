@@ -13,6 +13,7 @@ NAMES_BY_MODULE = {
     "threadslice.api.inspect": ["inspect"],
     "threadslice.exports": ["export", "Exported"],
     "threadslice.api.trend": ["trend", "Trend", "TrendPoint"],
+    "threadslice.api.dataframe": ["dataframe"],
     "threadslice.api.init": ["init"],
     "threadslice.api.plan": ["plan"],
     "threadslice.api.link": ["link"],

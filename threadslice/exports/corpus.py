@@ -12,8 +12,9 @@ from storage.read.stored import StoredPost, StoredThread
 from storage.read.summary import SourceStatus, source_statuses
 from storage.write.selection import stored_selection
 from storage.write.sources import with_posts
-from threadslice.exports.filters import Filters
+from threadslice.exports.filters import Excerpt, Filters
 from threadslice.exports.pseudonyms import Pseudonymiser
+from threadslice.exports.replies import Edge, reply_edges
 
 
 class Corpus:
@@ -32,12 +33,25 @@ class Corpus:
         self.notes = [_shortfall(each) for each in self._sources if each.state != "complete"]
 
     def threads(self) -> Iterator[StoredThread]:
-        for thread in self.filters.threads(self.database):
-            self.thread_counts[thread.source] += 1
-            self.post_counts[thread.source] += len(thread.posts)
-            yield self.pseudonymiser.thread(thread) if self.pseudonymiser else thread
+        return (self._shown(excerpt.chosen) for excerpt in self._excerpts())
+
+    def conversations(self) -> Iterator[tuple[StoredThread, list[Edge]]]:
+        """Yield each thread with its reply edges, which are found before names are masked."""
+        for excerpt in self._excerpts():
+            chosen = self._shown(excerpt.chosen)
+            whole = chosen if excerpt.whole is excerpt.chosen else self._shown(excerpt.whole)
+            yield chosen, reply_edges(excerpt, whole)
+
+    def _shown(self, thread: StoredThread) -> StoredThread:
+        return self.pseudonymiser.thread(thread) if self.pseudonymiser else thread
+
+    def _excerpts(self) -> Iterator[Excerpt]:
+        for excerpt in self.filters.excerpts(self.database):
+            self.thread_counts[excerpt.chosen.source] += 1
+            self.post_counts[excerpt.chosen.source] += len(excerpt.chosen.posts)
+            yield excerpt
         if not self.post_counts:
-            is_filtered = self.filters.to_dict().keys() - {"keep_deleted"}
+            is_filtered = self.filters.to_dict().keys() - {"keep_deleted", "unit"}
             cause = "the filters leave none" if is_filtered else "the snapshot has none"
             self.notes.append(f"No post was exported: {cause}.")
 
@@ -52,6 +66,7 @@ class Corpus:
             "format": self.format,
             **self._selection(),
             "filters": self.filters.to_dict(),
+            **({"strata": self.filters.draw.strata()} if self.filters.draw else {}),
             "pseudonymised": self.pseudonymiser is not None,
             "key_fingerprint": self.pseudonymiser and self.pseudonymiser.fingerprint,
             "counts": {"threads": self.thread_counts.total(), "posts": self.post_counts.total()},

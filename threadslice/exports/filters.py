@@ -1,21 +1,26 @@
-"""Chooses a part of the slice: by source, forum, date and words, or as a random sample."""
+"""Chooses a part of the slice: by source, forum, author, date and words, or as a random sample."""
 
-import heapq
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from hashlib import blake2b
-from typing import Any, TypedDict, Unpack
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, NamedTuple, TypedDict, Unpack
+
+import sqlalchemy as sa
 
 from slicecore.errors import UsageError
 from slicecore.typed_dates import When
-from slicecore.window import BEGINNING, END, Selection, Window, iso
+from slicecore.window import BEGINNING, END, Window, iso
+from storage import schema
 from storage.database import Database
 from storage.read.query import Names, PostQuery, checked_query, listed
-from storage.read.stored import StoredThread
+from storage.read.stored import LazyPosts, StoredThread
 from storage.read.threads import Scope, read_threads
+from threadslice.exports.sampling import Draw, Sample, Unit, checked_sample
 
-_RANKS = 2**64
+POST, THREAD = "post", "thread"
+_post, _thread = schema.posts.c, schema.threads.c
+# A source and a thread's id, with the ids of the posts that are taken. None stands for all.
+_Choice = tuple[tuple[str, str], set[str] | None]
 
 
 class Wanted(TypedDict, total=False):
@@ -23,74 +28,151 @@ class Wanted(TypedDict, total=False):
 
     source: Names
     forum: Names
+    author: Names
     start: When | None
     end: When | None
     match: Names
+    unit: str | None
     drop_deleted: bool
     keep_deleted: bool
     sample: int | str | None
     seed: int
+    stratify: Names
+    evenly: bool
 
 
-@dataclass(frozen=True)
+class Excerpt(NamedTuple):
+    """A thread with the posts that were chosen, and with all those that they may answer."""
+
+    chosen: StoredThread
+    whole: StoredThread
+
+
+@dataclass
 class Filters:
-    """`sample` is a number of threads if it is an int, and a share of them if a float."""
+    """`unit` says whether the query and the sample take posts or whole threads.
 
-    scope: Scope
-    forums: tuple[str, ...]
+    Without a unit, dates and authors take posts, while searches and the sample take threads.
+    `forums` are the names as they were typed. `draw` is the sample of the latest reading.
+    """
+
     query: PostQuery
-    sample: int | float | None
-    seed: int
+    unit: str | None = None
+    drop_deleted: bool = False
+    sample: Sample | None = None
+    forums: tuple[str, ...] = ()
+    draw: Draw | None = None
+
+    @property
+    def scope(self) -> Scope:
+        query = self.query
+        dates = None if self.unit == THREAD else query.dates
+        return Scope(query.sources, query.forums, dates, self.drop_deleted, not query.keep_deleted)
 
     @property
     def takes_whole_sources(self) -> bool:
-        return not set(self.to_dict()) - {"source", "keep_deleted"}
+        return not set(self.to_dict()) - {"source", "keep_deleted", "unit"}
 
     def threads(self, database: Database) -> Iterator[StoredThread]:
-        if self.sample is None:
-            return filter(self._matches, read_threads(database, self.scope))
-        limit = self._highest_rank(database, self.sample)
-        drawn = read_threads(database, self.scope, lambda *key: self._rank(*key) <= limit)
-        return filter(self._matches, drawn)
+        return (excerpt.chosen for excerpt in self.excerpts(database))
+
+    def excerpts(self, database: Database) -> Iterator[Excerpt]:
+        query = self.query
+        needs_dates = query.dates and self.unit == THREAD
+        if not (query.match or self._authors or self.sample or needs_dates):
+            return (Excerpt(thread, thread) for thread in read_threads(database, self.scope))
+        return _read_choices(database, self.scope, self._choices(database))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the filters that were given. `to` is exclusive."""
-        dates = self.scope.dates or Window()
+        dates = self.query.dates or Window()
         given = {
-            "source": list(self.scope.sources),
-            "forum": list(self.forums),
+            "source": list(self.query.sources),
+            "forum": list(self.forums or sorted({key for _, key in self.query.forums})),
+            "author": self._authors,
             "from": dates.start != BEGINNING and iso(dates.start),
             "to": dates.end != END and iso(dates.end),
             "match": list(self.query.match),
-            "drop_deleted": self.scope.drop_deleted,
-            "keep_deleted": not self.scope.withhold_deleted,
-            "sample": self.sample,
+            "unit": self.unit,
+            "drop_deleted": self.drop_deleted,
+            "keep_deleted": self.query.keep_deleted,
         }
-        seed = {"seed": self.seed} if self.sample else {}
-        return {key: value for key, value in given.items() if value} | seed
+        sample = self.sample.to_dict() if self.sample else {}
+        return {key: value for key, value in given.items() if value} | sample
 
-    def _matches(self, thread: StoredThread) -> bool:
-        matches = Selection(match=self.query.match).matches
-        return any(matches(p.own_text, thread.title if p.opening else None) for p in thread.posts)
+    @property
+    def _authors(self) -> list[str]:
+        return [*self.query.authors, *self.query.author_ids]
 
-    def _rank(self, source: str, thread_id: str) -> int:
-        """Hash a thread to its place in the draw, so that a larger sample holds a smaller one."""
-        digest = blake2b(f"{self.seed}\0{source}\0{thread_id}".encode(), digest_size=8).digest()
-        return int.from_bytes(digest)
+    def _choices(self, database: Database) -> Iterator[_Choice]:
+        """Yield what the query finds and the sample takes, in order of source and thread."""
+        found = self._found(database)
+        if self.sample:
+            self.draw = Draw(
+                self.sample,
+                lambda: (Unit(*row[:4]) for row in database.stream(found)),
+                is_exact=self.unit == POST or bool(self.sample.stratify),
+            )
+        rows = database.stream(found.order_by(_thread.source, _thread.id))
+        taken = (row for row in rows if not self.draw or self.draw.takes(Unit(*row[:4])))
+        for key, of_thread in groupby(taken, lambda row: (row.source, row.thread_id)):
+            if self.unit == POST:
+                yield key, {row.id for row in of_thread}
+            elif self.unit is None and self._authors:
+                yield key, self._posts_of_authors(database, *key)
+            else:
+                yield key, None
 
-    def _highest_rank(self, database: Database, sample: int | float) -> int:
-        """Return the rank of the last thread that belongs to the sample."""
-        if isinstance(sample, float):
-            return int(sample * _RANKS)
-        lowest: list[int] = []  # Negated, so that the heap's top is the highest rank kept.
+    def _found(self, database: Database) -> sa.Select[Any]:
+        """Return SQL for the posts or threads found: the fields of `Unit`, and `thread_id`."""
+        condition = self.query.condition(database)
+        if self.drop_deleted:
+            condition &= ~_post.deleted
+        thread_key, thread_id = (_thread.source, _thread.id), _thread.id.label("thread_id")
+        if self.unit == POST:
+            found = sa.select(_post.source, _post.id, _thread.forum_id, _post.created_at, thread_id)
+            return found.where(
+                condition, _post.source == _thread.source, _post.thread_id == _thread.id
+            )
+        with_such_posts = sa.select(_post.source, _post.thread_id).where(condition)
+        found = sa.select(*thread_key, _thread.forum_id, _thread.started_at, thread_id)
+        return found.where(sa.tuple_(*thread_key).in_(with_such_posts))
 
-        def may_be_sampled(source: str, thread_id: str) -> bool:
-            return len(lowest) < sample or self._rank(source, thread_id) < -lowest[0]
+    def _posts_of_authors(self, database: Database, source: str, thread_id: str) -> set[str]:
+        by_authors = replace(self.query, sources=(source,), forums=frozenset(), match=())
+        ids = sa.select(_post.id).where(
+            by_authors.condition(database), _post.thread_id == thread_id
+        )
+        return {row.id for row in database.rows(ids)}
 
-        for thread in filter(self._matches, read_threads(database, self.scope, may_be_sampled)):
-            add = heapq.heappush if len(lowest) < sample else heapq.heappushpop
-            add(lowest, -self._rank(thread.source, thread.id))
-        return -lowest[0] if lowest else -1
+
+def _read_choices(
+    database: Database, scope: Scope, choices: Iterator[_Choice]
+) -> Iterator[Excerpt]:
+    """Read the chosen threads. Both come in one order, so only a few choices are held at a time."""
+    post_ids: dict[tuple[str, str], set[str] | None] = {}
+    choice = next(choices, None)
+
+    def is_wanted(source: str, thread_id: str) -> bool:
+        nonlocal choice
+        while choice and choice[0] < (source, thread_id):
+            choice = next(choices, None)
+        if not choice or choice[0] != (source, thread_id):
+            return False
+        post_ids[source, thread_id], choice = choice[1], next(choices, None)
+        return True
+
+    for thread in read_threads(database, scope, is_wanted):
+        ids = post_ids.pop((thread.source, thread.id))
+        yield Excerpt(thread if ids is None else _with_only(thread, ids), thread)
+
+
+def _with_only(thread: StoredThread, ids: set[str]) -> StoredThread:
+    posts = thread.posts
+    if isinstance(posts, LazyPosts):
+        places = [place for place in posts.places if place.id in ids]
+        return replace(thread, posts=LazyPosts(places, posts.load))
+    return replace(thread, posts=[post for post in posts if post.id in ids])
 
 
 def checked_filters(database: Database, **wanted: Unpack[Wanted]) -> Filters:
@@ -100,26 +182,24 @@ def checked_filters(database: Database, **wanted: Unpack[Wanted]) -> Filters:
     drop, keep = wanted.get("drop_deleted", False), wanted.get("keep_deleted", False)
     if drop and keep:
         raise UsageError("--drop-deleted and --keep-deleted contradict each other: give one")
+    unit = (wanted.get("unit") or "").strip().lower().removesuffix("s") or None
+    if unit not in (None, POST, THREAD):
+        raise UsageError(f"--unit: {wanted['unit']!r} is no unit: use post or thread")
     forums = listed(wanted.get("forum", ()))
     query = checked_query(
         database,
         source=wanted.get("source", ()),
         forum=forums,
+        author=wanted.get("author", ()),
         start=wanted.get("start"),
         end=wanted.get("end"),
         match=wanted.get("match", ()),
         keep_deleted=keep,
     )
-    scope = Scope(query.sources, query.forums, query.dates, drop, withhold_deleted=not keep)
-    return Filters(scope, forums, query, _sample(wanted.get("sample")), wanted.get("seed", 0))
-
-
-def _sample(sample: int | str | None) -> int | float | None:
-    if sample is None:
-        return None
-    text = str(sample).replace(" ", "")
-    if re.fullmatch(r"[1-9]\d{0,17}|[1-9]\d{0,2}(,\d{3})+", text):
-        return int(text.replace(",", ""))
-    if re.fullmatch(r"\d*\.?\d+%", text) and 0 < float(text[:-1]) <= 100:
-        return float(text[:-1]) / 100
-    raise UsageError(f"--sample: {sample!r} is no sample: give a number of threads, or say 10%")
+    sample = checked_sample(
+        wanted.get("sample"),
+        wanted.get("seed", 0),
+        listed(wanted.get("stratify", ())),
+        wanted.get("evenly", False),
+    )
+    return Filters(query, unit, drop, sample, forums)

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from html import escape
 from types import SimpleNamespace
 from typing import IO, Any
 from urllib.parse import quote
@@ -15,6 +16,8 @@ from storage.read.stored import StoredPost, StoredThread
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _BREAKS = re.compile(r"[ \t-\r\x1c-\x1e\x85\u2028\u2029]+")
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_CONTROL = re.compile(r"[\r\x7f-\x9f]")
 _PLAIN_ID = re.compile(r"[\w.~-]*", re.ASCII)
 
 
@@ -72,6 +75,12 @@ def author_node(post: StoredPost) -> str | None:
 
 def one_line(text: str | None) -> str:
     return _BREAKS.sub(" ", text or "").strip(" ")
+
+
+def xml_text(text: str) -> str:
+    """Escape text for XML. Characters that XML forbids are spelled out, as in `\\u001b`."""
+    spelled = _NOT_XML.sub(lambda found: f"\\u{ord(found[0]):04x}", escape(text, False))
+    return _CONTROL.sub(lambda found: f"&#{ord(found[0])};", spelled)
 
 
 def write_table(file: IO[bytes], header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:

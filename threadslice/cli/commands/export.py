@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 import threadslice
-from threadslice.cli.options import db_option
+from threadslice.cli.options import db_option, filter_options
 from threadslice.cli.terminal import say
 
 
@@ -16,17 +16,27 @@ from threadslice.cli.terminal import say
     metavar="PATH|-",
     help="A file, or a folder/ to get a manifest too. Default: standard output.",
 )
-@click.option("--source", metavar="NAME", multiple=True, help="Only this source.")
-@click.option("--forum", metavar="NAME|ID", multiple=True, help="Only this forum and those in it.")
-@click.option("--from", "start", metavar="DATE", help="Only posts from this day on, in UTC.")
-@click.option("--to", "end", metavar="DATE", help="Only posts up to this day or month, included.")
+@filter_options
 @click.option(
     "--match",
-    metavar="PHRASE",
+    metavar="SEARCH",
     multiple=True,
-    help="Only threads in which a post has this word or phrase, such as 'vaccin*'.",
+    help="Only threads in which a post has these words, such as 'vaccin* NOT flu'.",
 )
-@click.option("--sample", metavar="N|P%", help="A random sample of threads, such as 500 or 10%.")
+@click.option(
+    "--unit",
+    metavar="post|thread",
+    help="Whether filters and samples take single posts or whole threads. By default, --match "
+    "and --sample take threads, and dates and --author take posts.",
+)
+@click.option("--sample", metavar="N|P%", help="A random sample, such as 500 or 10%.")
+@click.option(
+    "--stratify",
+    metavar="source|forum|month",
+    multiple=True,
+    help="Draw from each of these in proportion to its size.",
+)
+@click.option("--evenly", is_flag=True, help="With --stratify: draw as many from each.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Decides the sample.")
 @click.option("--drop-deleted", is_flag=True, help="Leave out even the rows of deleted posts.")
 @click.option(
@@ -55,12 +65,14 @@ def command(db: str, out: str, **choices: Any) -> None:
       wacz                 the captured pages, for replay
       urls                 page and media addresses, for a preservation crawler
       reply-edges          who replied to whom
+      graphml              the same as a weighted network, for Gephi and NetworkX
       link-edges           links into archives
 
     \b
     Example:
       threadslice export --format jsonl --out posts.jsonl
       threadslice export --format csv --match 'vaccin*' --pseudonymise --out share/
+      threadslice export --unit post --sample 500 --stratify month --out sample.csv
     """
     exported = threadslice.export(db, out=out, **choices)
     if out != "-":

@@ -35,11 +35,12 @@ FORMATS = {
         ExportFormat("wacz", "captures.wacz", is_binary=True),
         ExportFormat("urls", "urls.txt"),
         ExportFormat("reply-edges", "reply-edges.csv"),
+        ExportFormat("graphml", "replies.graphml"),
         ExportFormat("link-edges", "link-edges.csv"),
     )
 }
 _OTHER_NAMES = {"txt": "text", "ndjson": "jsonl", "trectext": "trec"}
-_BY_ENDING = ("csv", "parquet", "mbox", "trec", "wacz")
+_BY_ENDING = ("csv", "parquet", "mbox", "trec", "wacz", "graphml")
 
 
 def format_named(name: str | None, out: str | Path) -> ExportFormat:

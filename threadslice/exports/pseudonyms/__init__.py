@@ -64,13 +64,21 @@ class Pseudonymiser:
         for key, mask in (("source", self.source), ("forum", self._term), ("match", self._term)):
             if key in filters:
                 filters[key] = list(map(mask, filters[key]))
+        if "author" in filters:
+            filters["author"] = list(map(self._hashes.name, filters["author"]))
         masked = described | {
             "match": list(map(self._term, described["match"])),
             "filters": filters,
             "sources": list(map(self._described_source, described["sources"])),
         }
+        if "strata" in described:
+            masked["strata"] = list(map(self._stratum, described["strata"]))
         self.check.search_manifest(masked)
         return masked
+
+    def _stratum(self, stratum: dict[str, Any]) -> dict[str, Any]:
+        masks = {"source": self.source, "forum_id": self._masker.forum}
+        return stratum | {key: mask(stratum[key]) for key, mask in masks.items() if key in stratum}
 
     def _described_source(self, source: dict[str, Any]) -> dict[str, Any]:
         return source | {
