@@ -61,13 +61,17 @@ class Filters:
     drop_deleted: bool = False
     sample: Sample | None = None
     forums: tuple[str, ...] = ()
+    thread_ids: tuple[str, ...] = ()
     draw: Draw | None = None
 
     @property
     def scope(self) -> Scope:
         query = self.query
         dates = None if self.unit == THREAD else query.dates
-        return Scope(query.sources, query.forums, dates, self.drop_deleted, not query.keep_deleted)
+        withhold = not query.keep_deleted
+        return Scope(
+            query.sources, query.forums, dates, self.drop_deleted, withhold, self.thread_ids
+        )
 
     @property
     def takes_whole_sources(self) -> bool:
@@ -89,6 +93,7 @@ class Filters:
         given = {
             "source": list(self.query.sources),
             "forum": list(self.forums or sorted({key for _, key in self.query.forums})),
+            "thread": list(self.thread_ids),
             "author": self._authors,
             "from": dates.start != BEGINNING and iso(dates.start),
             "to": dates.end != END and iso(dates.end),
