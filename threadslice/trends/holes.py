@@ -46,7 +46,7 @@ def find_holes(database: Database) -> Iterator[Hole]:
             yield Hole(gap.source)
     for (source, thread_id), count in in_threads.items():
         yield from _in_thread(database, source, thread_id, count)
-    for status in source_statuses(database, most_gaps=0):
+    for status in source_statuses(database, most_gaps=0, counts_posts=False):
         # `status` adds a gap of its own for a failed check, where no other gap explains it.
         if status.state == "unfinished" or status.gap_list:
             yield Hole(status.name)
