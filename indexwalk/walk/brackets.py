@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-_MARGIN = 2
+_MARGIN = 1
 _FEW = 3
+_LOWEST_CHECKED = 2
 _SAFETY = 3  # The worst inversion seen is only a lower bound of the worst there is.
 
 
@@ -96,7 +97,7 @@ def _lowest_candidates(
     """Return a few of the lowest ids, to check that they are revived threads and not new ones."""
     lowest: list[ThreadDates] = []
     for seen in thread_dates:
-        if seen.id > before or len(lowest) == _FEW:
+        if seen.id > before or len(lowest) == _LOWEST_CHECKED:
             break
         if seen.candidate and (not lowest or seen.latest < end):
             lowest.append(seen)

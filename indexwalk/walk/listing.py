@@ -16,6 +16,8 @@ from indexwalk.walk.seek import PageTimes, Seek
 _STORED_AS_WITNESSES = Field(validation_alias=AliasChoices("probes", "witnesses"))
 _ROWS_TO_TRUST_RECENT_FIRST = 8
 _ROWS_TO_TRUST_START_ORDER = 60
+_MOST_UNCHECKED_SHARE = 1 / 4
+_MOST_UNCHECKED_PAGES = 12
 _PAGES_OF_STICKIES = 2
 _MOST_REPEATS = 10  # A page can repeat because threads arrive as fast as we read.
 
@@ -252,9 +254,12 @@ class ListingWalk:
         if self.evidence.shows_starts:
             return None
         # An order by id is one by start only until another board is merged in, mostly at the end.
-        # The pages that stay unread are covered by the gap `start not checked`.
         last = self.seek.last_page
-        return last if self.seek.unread_from(last) == last else None
+        if self.seek.unread_from(last) == last:
+            return last
+        unread = self.seek.widest_unread()
+        most = max(last * _MOST_UNCHECKED_SHARE, _MOST_UNCHECKED_PAGES)
+        return unread[len(unread) // 2] if len(unread) > most else None
 
     def _record_order(self, number: int, page: Page, dated: list[DatedRow]) -> None:
         """Count how the page's rows are ordered, among themselves and after the page before."""

@@ -1,6 +1,7 @@
 """Find the pages that hold a window, in a sequence of pages that is ordered by time."""
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 _KEPT_MARKS = 64
@@ -55,6 +56,11 @@ class Seek:
     def first_unread(self) -> int | None:
         page = self.unread_from(1)
         return page if page <= self.last_page else None
+
+    def widest_unread(self) -> range:
+        edges = [[0, 0], *self.ranges, [self.last_page + 1] * 2]
+        runs = (range(a[1] + 1, min(b[0], self.last_page + 1)) for a, b in pairwise(edges))
+        return max(runs, key=len)
 
     def is_ordered(self, tolerance: float) -> bool:
         """Return whether no page holds an item that is provably later than a following page."""
