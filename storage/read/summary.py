@@ -1,6 +1,7 @@
 """How each source stands: its counts, gaps, checks and assumptions."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -27,6 +28,7 @@ class SourceStatus:
 
     `checks` has `name`, `passed`, `expected` and `found`. `unchecked` says what had no check.
     For a source submitted to a fleet, `worker` is the last to commit for it, at `last_seen_at`.
+    A board has its `engine` once a page was read, and `is_gone` if only the archive was left.
     """
 
     name: str
@@ -50,6 +52,8 @@ class SourceStatus:
     requests_per_minute: float | None = None
     checks: list[dict[str, Any]] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    engine: str | None = None
+    is_gone: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -101,7 +105,25 @@ def source_statuses(
         if source.name in harvested:
             _add_checks(database, source, by_name[source.name])
     _add_activity(database, by_name)
+    _add_engines(database, by_name)
     return statuses
+
+
+def _add_engines(database: Database, statuses: dict[str, SourceStatus]) -> None:
+    """Add what the forum adapter has stored of each board: its engine, and whether it is gone."""
+
+    def stored(table: sa.Table, key: str) -> Iterator[tuple[SourceStatus, Any]]:
+        boards = sa.select(schema.sources.c.name).filter_by(type="forum")
+        query = sa.select(table).where(table.c.source.in_(boards), table.c.key == key)
+        rows = database.stream(query)
+        return ((statuses[row.source], row.value) for row in rows if row.source in statuses)
+
+    for status, reader in stored(schema.knowledge, "reader"):
+        status.engine = reader.get("engine_name")
+    for status, site in stored(schema.state, "recognised site"):
+        status.engine = site["type"]
+    for status, is_gone in stored(schema.state, "gone"):
+        status.is_gone = bool(is_gone)
 
 
 def _add_checks(database: Database, source: Any, status: SourceStatus) -> None:

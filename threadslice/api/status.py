@@ -9,6 +9,7 @@ from slicecore.window import Selection, iso
 from storage.database import Database
 from storage.queue.fleet import WorkerStatus, worker_statuses
 from storage.read.summary import SourceStatus, source_statuses
+from storage.read.yields import Yield, outcome, yield_table
 from storage.write.selection import stored_selection
 
 
@@ -24,6 +25,22 @@ class Status:
         """Whether every source was read to its end, with no gap and no failed check."""
         return all(source.state == "complete" for source in self.sources)
 
+    @property
+    def yields(self) -> list[Yield]:
+        """The table of yield: a row for each kind of source and engine, and one for all."""
+        return yield_table(self.sources)
+
+    @property
+    def needing_attention(self) -> list[SourceStatus]:
+        """The sources that are not complete, apart from those that workers are still reading."""
+        is_attended = any(worker.state != "silent" for worker in self.workers)
+
+        def is_under_way(source: SourceStatus) -> bool:
+            is_in_trouble = source.error or source.gaps
+            return bool(is_attended and source.submitted and not is_in_trouble)
+
+        return [s for s in self.sources if s.state != "complete" and not is_under_way(s)]
+
     def to_dict(self) -> dict[str, Any]:
         chosen = self.selection
         return {
@@ -31,7 +48,8 @@ class Status:
             "select": chosen and chosen.mode.value,
             "replies_until": chosen and chosen.replies_until and iso(chosen.replies_until),
             "match": list(chosen.match) if chosen else [],
-            "sources": [source.to_dict() for source in self.sources],
+            "sources": [each.to_dict() | {"outcome": outcome(each)} for each in self.sources],
+            "yield": [row._asdict() for row in self.yields],
             "workers": [asdict(worker) for worker in self.workers],
         }
 

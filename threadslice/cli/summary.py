@@ -10,12 +10,20 @@ if TYPE_CHECKING:
     from storage.read.summary import SourceStatus
     from threadslice.api.status import Status
 
+_MOST_SOURCES_LISTED = 20
 
-def summary(status: "Status", gaps_per_reason: int | None) -> Iterator[str]:
+
+def summary(
+    status: "Status", gaps_per_reason: int | None, lists_all: bool = False, with_yield: bool = False
+) -> Iterator[str]:
+    """Describe each source. Many sources are only added up, unless `lists_all` is given."""
     from storage.write.selection import describe
 
     yield status.db + (f": {describe(status.selection)}" if status.selection else "")
     yield ""
+    if len(status.sources) > _MOST_SOURCES_LISTED and not lists_all:
+        yield from _overview(status)
+        return
     yield table(
         ["source", "state", "threads", "posts", "requests", "gaps", "replies reach"],
         [
@@ -23,7 +31,12 @@ def summary(status: "Status", gaps_per_reason: int | None) -> Iterator[str]:
             for s in status.sources
         ],
     )
-    yield from _fleet(status)
+    if with_yield and status.yields:
+        yield "\n" + _yield_table(status)
+    if submitted := [source for source in status.sources if source.submitted]:
+        header = ["source", "tasks done", "left", "requests/min", "worker", "last sign of life"]
+        yield "\n" + table(header, [_activity(source) for source in submitted])
+    yield from _workers(status)
     for source in status.sources:
         if details := list(_details(source, gaps_per_reason)):
             yield f"\n{source.name}"
@@ -36,17 +49,51 @@ def exit_status(status: "Status") -> int:
     return 0 if status.complete else GAPS
 
 
-def _fleet(status: "Status") -> Iterator[str]:
-    if submitted := [source for source in status.sources if source.submitted]:
-        header = ["source", "tasks done", "left", "requests/min", "worker", "last sign of life"]
-        yield "\n" + table(header, [_activity(source) for source in submitted])
+def attention_list(sources: list["SourceStatus"]) -> Iterator[str]:
+    """Give a line to each of these sources, with what is wrong with it."""
+    from storage.read.yields import outcome
+
+    if not sources:
+        yield "No source needs attention."
+        return
+    rows: list[list[object]] = [
+        [s.name, outcome(s), s.engine, s.posts, _trouble(s)] for s in sorted(sources, key=outcome)
+    ]
+    yield table(["source", "outcome", "engine", "posts", "why"], rows)
+    yield "\nFor the details of one: threadslice status --source NAME"
+
+
+def _trouble(source: "SourceStatus") -> str:
+    causes = [f"{reason} ({count:,})" for reason, count in source.gaps_by_reason.items()]
+    if source.tasks_left:
+        causes.insert(0, f"{counted(source.tasks_left, 'task')} left")
+    return source.error or ", ".join(causes) or "not begun"
+
+
+def _overview(status: "Status") -> Iterator[str]:
+    yield _yield_table(status)
+    yield from _workers(status)
+    if tasks_left := sum(source.tasks_left for source in status.sources):
+        yield f"\n{counted(tasks_left, 'task')} left."
+    if needy := status.needing_attention:
+        share = f"{len(needy):,} of {len(status.sources):,}"
+        yield f"\nSources that need attention: {share}. List them: threadslice status --attention"
+
+
+def _yield_table(status: "Status") -> str:
+    from storage.read.yields import YIELD_HEADER
+
+    return table(YIELD_HEADER, [list(row) for row in status.yields])
+
+
+def _workers(status: "Status") -> Iterator[str]:
     if status.workers:
         yield "\n" + table(
             ["worker", "state", "last heartbeat", "hosts"],
             [[w.name, w.state, w.last_seen_at, _first_hosts(w.hosts)] for w in status.workers],
         )
     is_attended = any(worker.state != "silent" for worker in status.workers)
-    if not is_attended and any(source.tasks_left for source in submitted):
+    if not is_attended and any(s.submitted and s.tasks_left for s in status.sources):
         yield "\nNo worker is running: start one with `threadslice worker`."
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import click
 
 import threadslice
@@ -7,20 +9,35 @@ from threadslice.cli.terminal import show, show_json
 
 @click.command("status")
 @db_option
+@click.option("--attention", is_flag=True, help="List only the sources that need attention.")
+@click.option("--source", metavar="NAME", multiple=True, help="Only this source, in full.")
 @click.option("--all-gaps", is_flag=True, help="List every gap, not the first of each reason.")
 @json_option
-def command(db: str, all_gaps: bool, as_json: bool) -> None:
+def command(
+    db: str, attention: bool, source: tuple[str, ...], all_gaps: bool, as_json: bool
+) -> None:
     """Show a snapshot's sources, gaps and assumptions, and its workers.
+
+    With more than 20 sources it shows only the table of yield, by kind of source and by engine.
 
     \b
     Example:
       threadslice status --db snapshot.db
+      threadslice status --attention
     """
-    from threadslice.cli.summary import summary
+    from threadslice.cli.summary import attention_list, summary
 
-    status = threadslice.status(db, most_gaps=None if all_gaps or as_json else 20)
+    status = threadslice.status(db, source=source, most_gaps=None if all_gaps or as_json else 20)
+    if unknown := set(source).difference(each.name for each in status.sources):
+        raise threadslice.UsageError(f"--source: there is no {min(unknown)!r} in {status.db}.")
+    if attention:
+        status = replace(status, sources=status.needing_attention)
     if as_json:
         show_json(status.to_dict())
         return
-    for line in summary(status, gaps_per_reason=None):
+    if attention and not all_gaps:
+        lines = attention_list(status.sources)
+    else:
+        lines = summary(status, None, lists_all=all_gaps or bool(source), with_yield=True)
+    for line in lines:
         show(line)
