@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from slicecore.urls import site_of
 from storage.database import Database
 from storage.read.taken_down import opening_is_deleted
+from storage.read.trends import author_key, tally_by_period
 from storage.schema import archive_links, forums, links, posts, threads
 from storage.scratch import SortedFile
 
@@ -48,12 +49,9 @@ class LinkCounts:
 
 
 def posts_per_day(database: Database) -> dict[str, dict[date, int]]:
-    moment = _post.created_at
-    day = sa.func.date(moment if database.path else sa.func.timezone("UTC", moment)).label("day")
-    query = sa.select(_post.source, day, _count).where(moment.is_not(None))
     days: dict[str, dict[date, int]] = defaultdict(dict)
-    for source, when, count in database.rows(query.group_by(_post.source, sa.text("day"))):
-        days[source][date.fromisoformat(str(when))] = count
+    for cell, tally in tally_by_period(database, sa.true(), "day", "source").items():
+        days[str(cell.source)][cell.day] = tally.posts
     return dict(days)
 
 
@@ -71,10 +69,7 @@ def post_counts(database: Database, keep_deleted: bool) -> PostCounts:
     query = sa.select(_post.date_precision, _count, *(_count.filter(part) for part in parts))
     rows = database.rows(query.group_by(_post.date_precision))
     outside, without_date, deleted = (sum(row[at] for row in rows) for at in (2, 3, 4))
-    who = sa.func.coalesce(_post.author_id, _post.author)
-    named = sa.select(_post.source, who).where(who.is_not(None))
-    people = (named if keep_deleted else named.where(~_post.deleted)).distinct().subquery()
-    authors = database.rows(sa.select(_count).select_from(people))[0][0]
+    [(authors,)] = database.rows(sa.select(sa.func.count(author_key(keep_deleted).distinct())))
     precisions = dict(sorted((row[0], row[1]) for row in rows if row[0]))
     return PostCounts(outside, without_date, deleted, authors, precisions)
 
