@@ -6,14 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from slicecore.body import Attachment, Body, body_of_html, urls_in
-from slicecore.body.quotes import QuoteSpan
+from slicecore.body.quotes import greentext_spans
 from slicecore.records import Post, Thread
 from slicecore.window import from_epoch
 
 _QUOTE_LINK = re.compile(r"&gt;&gt;(\d+)")
 _QUOTE_ANCHOR = re.compile(r'<a [^>]*class="quotelink"[^>]*>')
-_REFERENCE_LINE = re.compile(r">>(\d+)(?: \(OP\))?")
-_GREENTEXT = re.compile(r">(?!>\d|>>/)")
 _NOT_META = ("no", "resto", "time", "now", "name", "com")
 _TITLE_LENGTH = 80
 
@@ -64,25 +62,10 @@ def _body(board: str, fields: dict[str, Any]) -> Body:
     body = body_of_html(_QUOTE_ANCHOR.sub("<a>", comment))
     body.html = comment
     body.links = list(dict.fromkeys([*body.links, *urls_in(body.text)]))
-    body.find_quotes = _greentext
+    body.find_quotes = greentext_spans
     if "tim" in fields:
         extension = fields.get("ext", "")
         url = f"https://i.4cdn.org/{board}/{fields['tim']}{extension}"
         name = html.unescape(f"{fields.get('filename', fields['tim'])}{extension}")
         body.attachments.append(Attachment(url, name))
     return body
-
-
-def _greentext(lines: list[str]) -> list[QuoteSpan]:
-    """Return the runs of quoted lines. A line such as `>>123` starts one, and names its post."""
-    spans: list[QuoteSpan] = []
-    for number, line in enumerate(lines):
-        if reference := _REFERENCE_LINE.fullmatch(line):
-            spans.append(QuoteSpan(number, number + 1, post_id=reference[1], has_heading=True))
-        elif not _GREENTEXT.match(line):
-            continue
-        elif spans and spans[-1].end == number:
-            spans[-1].end += 1
-        else:
-            spans.append(QuoteSpan(number, number + 1))
-    return spans

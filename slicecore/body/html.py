@@ -6,8 +6,8 @@ from typing import Any
 
 from lxml import etree
 
+from slicecore.body.html_quotes import QuoteTracker
 from slicecore.body.model import Attachment, Body
-from slicecore.body.quotes import QuoteSpan
 from slicecore.limits import MOST_LINES, MOST_POST_BYTES, MOST_TEXT, check
 from slicecore.markup import Element, parse_html
 from slicecore.urls import absolute, without_session
@@ -24,10 +24,6 @@ _MASKED_MAIL = "/cdn-cgi/l/email-protection"
 _SMILEY = re.compile(r"smil|emoji|emot|inlineimg", re.IGNORECASE)
 _SPACES = re.compile(r"[ \t\r\n\f\xa0]+")
 _MOST_QUOTE_MARKS = 32  # Deeper quotes share a depth, so that text grows no faster than its HTML.
-# The attributes in which engines name the author and the post that a quotation comes from.
-_QUOTED_AUTHOR = ("data-quote", "data-author", "data-username", "data-ipsquote-username")
-_QUOTED_POST = ("data-source", "data-ipsquote-contentcommentid")
-_LINK_TO_POST = re.compile(r"#(?:p|post|msg|entry|pid)[-_]?\d+$")
 
 
 def body_of_html(html: str, base_url: str = "") -> Body:
@@ -55,12 +51,11 @@ class _BodyBuilder:
     def __init__(self, base_url: str, quotes: Collection[Element]) -> None:
         self._base_url = base_url
         self._quotes = quotes
-        self._links: dict[str, None] = {}
+        self._links: list[tuple[int, str]] = []  # Each with the number of its line.
         self._images: list[Attachment] = []
-        self._spans: list[QuoteSpan] = []
         self._lines: list[str] = []
         self._line: list[str] = []
-        self._open_quotes: list[Element] = []
+        self._tracker = QuoteTracker(self._lines, base_url)
         self._preformatted = 0
         self._size = 0
         self._line_count = 0
@@ -80,8 +75,9 @@ class _BodyBuilder:
                 self._write(element.text)
         self._end_line()
         text = "\n".join(self._lines).rstrip("\n")
-        spans = self._spans
-        return Body(text, None, list(self._links), self._images, find_quotes=lambda _: spans)
+        spans = self._tracker.spans
+        links = list(dict.fromkeys(self._tracker.sort_links(self._links)))
+        return Body(text, None, links, self._images, find_quotes=lambda _: spans)
 
     def _enter(self, element: Element) -> None:
         tag = element.tag
@@ -99,36 +95,22 @@ class _BodyBuilder:
             self._end_line()
             self._preformatted += tag == "pre"
         if tag == "blockquote" or element in self._quotes:
-            self._open_quote(element)
+            self._end_line()
+            self._tracker.open_quote(element)
+        elif tag in _BLOCKS:
+            self._tracker.enter_block(element)
 
     def _leave(self, element: Element) -> None:
-        closes_quote = bool(self._open_quotes) and self._open_quotes[-1] is element
+        open_quotes = self._tracker.open
+        closes_quote = bool(open_quotes) and open_quotes[-1] is element
         if closes_quote or element.tag in _BLOCKS:
             self._end_line()
             self._preformatted -= element.tag == "pre"
+            self._tracker.leave_block(element)
         if closes_quote:
-            self._close_quote()
-        elif element.tag == "p" and not self._open_quotes:
+            self._tracker.close_quote()
+        elif element.tag == "p" and not open_quotes:
             self._add_line("")
-
-    def _open_quote(self, element: Element) -> None:
-        self._end_line()
-        if not self._open_quotes:
-            start = len(self._lines)
-            author = _quote_attribute(element, _QUOTED_AUTHOR)
-            post_id = _quote_attribute(element, _QUOTED_POST).removeprefix("post: ")
-            url = absolute(self._base_url, element.get("cite"))
-            self._spans.append(QuoteSpan(start, start, author or None, post_id or None, url))
-        self._open_quotes.append(element)
-
-    def _close_quote(self) -> None:
-        self._open_quotes.pop()
-        if self._open_quotes:
-            return
-        span = self._spans[-1]
-        span.end = len(self._lines)
-        if span.end == span.start:
-            self._spans.pop()
 
     def _add_link(self, anchor: Element) -> None:
         href = anchor.get("href") or "#"
@@ -137,11 +119,7 @@ class _BodyBuilder:
         if not url:
             return
         self._count(url)
-        url = without_session(url)
-        self._links[url] = None
-        in_quote_heading = len(self._open_quotes) == 1 and self._spans[-1].start == len(self._lines)
-        if in_quote_heading and _LINK_TO_POST.search(url):
-            self._spans[-1].url = url
+        self._links.append((len(self._lines), without_session(url)))
 
     def _add_player(self, player: Element) -> None:
         """List what an embedded player shows among the links. It may be all that a post holds."""
@@ -149,7 +127,7 @@ class _BodyBuilder:
         sources = [lazy and lazy[1].replace("\\/", "/"), *map(player.get, ("data-src", "src"))]
         if url := absolute(self._base_url, next(filter(None, sources), None)):
             self._count(url)
-            self._links[without_session(url)] = None
+            self._links.append((len(self._lines), without_session(url)))
 
     def _add_image(self, image: Element) -> None:
         """Write a smiley as its code, and list any other image."""
@@ -179,8 +157,10 @@ class _BodyBuilder:
         self._line.clear()
         line = line.rstrip() if self._preformatted else _SPACES.sub(" ", line).strip()
         if line or even_if_empty:
-            marks = "> " * min(len(self._open_quotes), _MOST_QUOTE_MARKS)
+            marks = "> " * min(len(self._tracker.open), _MOST_QUOTE_MARKS)
             self._add_line((marks + line).rstrip())
+            if line.startswith(">") and not self._preformatted:
+                self._tracker.note_typed_quote()
 
     def _add_line(self, line: str) -> None:
         """Add a line, unless it is a blank one at the start or after another."""
@@ -200,12 +180,3 @@ def _is_hover_caption(element: Element) -> bool:
     if element.get("class") != "meta":
         return False
     return any("lightbox" in parent.get("class", "") for parent in element.iterancestors())
-
-
-def _quote_attribute(quote: Element, names: tuple[str, ...]) -> str:
-    """Return the first of these attributes on a quotation, or on the element that wraps it."""
-    parent = quote.getparent()
-    is_wrapped = parent is not None and "quote" in (parent.get("class") or "").lower()
-    attributes = dict(parent.items()) if parent is not None and is_wrapped else {}
-    attributes.update(quote.items())
-    return next((str(attributes[name]) for name in names if attributes.get(name)), "")

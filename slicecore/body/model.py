@@ -48,5 +48,4 @@ class Body:
     @cached_property
     def own_text(self) -> str:
         """The text without its quotations and their attribution lines."""
-        lines = self.text.split("\n")
-        return own_text(lines, self.find_quotes(lines))
+        return own_text(self.text.split("\n"), self.quotes) if self.quotes else self.text

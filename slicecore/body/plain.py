@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from slicecore.body.model import Body
+from slicecore.body.quotes import mail_spans
 
 _SIGNATURE_RULE = re.compile(r"^-- ?$", re.MULTILINE)
 _LONGEST_SIGNATURE, _LONGEST_DOUBTFUL = 20, 8  # Lines.
@@ -22,7 +23,8 @@ def body_of_mail(text: str, signer: str = "") -> Body:
     text, signature = _split_signature(text, signer)
     text = _QUOTE_MARKS.sub(lambda marks: "> " * marks[0].count(">"), text)
     text = text.strip("\n").rstrip()
-    return Body(text, links=list(dict.fromkeys(urls_in(text))), signature=signature)
+    links = list(dict.fromkeys(urls_in(text)))
+    return Body(text, links=links, signature=signature, find_quotes=mail_spans)
 
 
 def _split_signature(text: str, signer: str) -> tuple[str, str]:

@@ -16,6 +16,7 @@ from storage.warc import files as warc_files
 from storage.warc.copy import NewWarc
 from storage.write.reply_tree import arrange_threads, disarrange_shared_places
 from storage.write.selection import describe, store_selection, stored_selection
+from storage.write.word_index import index_threads, mark_changed
 
 
 def common_selection(databases: Sequence[Database]) -> Selection | None:
@@ -56,9 +57,11 @@ def merge_into(
         if selection:
             store_selection(connection, selection)
         disarrange_shared_places(connection)
+        mark_changed(connection)
         for found in progress:
             merge_progress(target, connection, found)
         report_missing_captures(target, connection)
         new_warc.finish(connection)
     for found in progress:
         arrange_threads(target, found[0].row.name)
+    index_threads(target)

@@ -31,9 +31,12 @@ def upgrade(connection: sa.Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
+    from storage.write.word_index import index_all
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_FOLDER).replace("%", "%%"))
     command.upgrade(config, "head")
+    index_all(connection)
 
 
 def _holds_other_data(connection: sa.Connection) -> bool:

@@ -1,10 +1,24 @@
 """The part of migration 0006 that separates quotations from own words, and adds the index."""
 
+from contextlib import suppress
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
+from slicecore.body import Body, body_of_html, body_of_markdown
+from slicecore.body.quotes import greentext_spans, mail_spans
+from slicecore.errors import TooLarge
 from storage.columns import Json, Key, Serial
+from storage.quotations import stored_quotes
 
+_BATCH = 100
+_PLAIN_RULES = {
+    "4chan": greentext_spans,
+    "usenet": mail_spans,
+    "mail": mail_spans,
+    "yahoogroups": mail_spans,
+}
 _FULL_TEXT_INDEX = {
     "sqlite": ["CREATE VIRTUAL TABLE post_words USING fts5(words, content='', tokenize=ascii)"],
     # A tsvector holds 1 MB, in words of 2 kB. A longer text is a candidate for every search.
@@ -37,3 +51,37 @@ def upgrade(connection: sa.Connection) -> None:
     op.create_index("indexed_by_thread", "indexed_posts", ["source", "thread_id"])
     for statement in _FULL_TEXT_INDEX[connection.dialect.name]:
         connection.exec_driver_sql(statement)
+    sources = sa.table("sources", sa.column("name"), sa.column("type"))
+    for name, source_type in connection.execute(sa.select(sources)).all():
+        _separate_quotations(connection, name, source_type)
+
+
+def _separate_quotations(connection: sa.Connection, source: str, source_type: str) -> None:
+    names = ("source", "id", "url", "text", "html", "own_text")
+    posts = sa.table("all_posts", *map(sa.column, names), sa.column("quotes", Json))
+    post = posts.c
+    may_quote = post.text.contains(">") | post.text.contains("\n%: %")
+    query = sa.select(posts).where(post.source == source, may_quote).order_by(post.id).limit(_BATCH)
+    update = posts.update().where(post.source == source, post.id == sa.bindparam("of_post"))
+    after = ""
+    while rows := connection.execute(query.where(post.id > after)).all():
+        changes = [
+            {"of_post": row.id, "own_text": body.own_text, "quotes": stored_quotes(body, row.url)}
+            for row in rows
+            if (body := _body(source_type, row)).quotes
+        ]
+        if changes:
+            connection.execute(update, changes)
+        after = rows[-1].id
+
+
+def _body(source_type: str, post: Any) -> Body:
+    """Read a stored post again. Its HTML tells more than its text, if the two agree."""
+    if source_type in _PLAIN_RULES:
+        return Body(post.text, find_quotes=_PLAIN_RULES[source_type])
+    if source_type == "reddit":
+        return Body(post.text, find_quotes=body_of_markdown("").find_quotes)
+    with suppress(TooLarge):
+        if post.html and (body := body_of_html(post.html, post.url or "")).text == post.text:
+            return body
+    return Body(post.text)

@@ -21,7 +21,7 @@ def matching_posts(database: Database, search: Search) -> sa.ColumnElement[bool]
         return key.in_(_rows_of(database, _read_matches(database, search, sa.true())))
     from_index = sa.select(_indexed.source, _indexed.id).where(_in_index(database, search))
     is_waiting = _thread.is_indexed.is_(None)
-    waiting = sa.select(_thread.source, _thread.id).where(is_waiting)
+    waiting = sa.select(_thread.source, _thread.id).where(is_waiting, _thread.selected)
     # A harvest may be running, so the same moment must decide which threads are read here.
     threads = [(row.source, row.id) for row in database.stream(waiting)]
     if not threads:

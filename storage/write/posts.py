@@ -6,13 +6,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from slicecore.body import Body
 from slicecore.records import Post
 from slicecore.window import Selection, iso
 from storage.columns import storable, to_json
 from storage.database import Database
-from storage.schema import all_posts, links
+from storage.quotations import body_of_post, stored_quotes
+from storage.schema import all_posts, all_threads, links
 from storage.statements import BulkStatement, chunks, upsert
+from storage.write.word_index import mark_changed
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _post, _link = all_posts.c, links.c
@@ -72,6 +73,9 @@ class PostWriter:
                     )
                 if not _is_better(post, old, is_misdated):
                     continue
+                if old.thread_id != row[2]:
+                    left = all_threads.c.source == source, all_threads.c.id == old.thread_id
+                    mark_changed(connection, *left)
                 replaced.append(
                     {"of_source": source, "of_thread": old.thread_id, "of_post": old.id}
                 )
@@ -84,10 +88,28 @@ class PostWriter:
         self._links.run(connection, new_links)
         self._posts.run(connection, rows)
 
+    def match_openings(self, connection: sa.Connection, source: str, thread_ids: set[str]) -> None:
+        """Apply `--match` to opening posts with their titles, which may be stored before or after."""
+        if not self._selection.match:
+            return
+        thread = all_threads.c
+        own_text = sa.func.coalesce(_post.own_text, _post.text)
+        openings = sa.select(_post.id, _post.matches, own_text, thread.title).where(
+            _post.source == source,
+            _post.opening,
+            thread.source == source,
+            thread.id == _post.thread_id,
+        )
+        for ids in chunks(thread_ids):
+            rows = connection.execute(openings.where(_post.thread_id.in_(ids))).all()
+            flipped = [key for key, old, *said in rows if self._selection.matches(*said) != old]
+            update = all_posts.update().where(_post.source == source, _post.id.in_(flipped))
+            connection.execute(update.values(matches=~_post.matches))
+
     def _row(self, source: str, post: Post) -> tuple[Any, ...]:
         created = post.created_at and iso(post.created_at)
         captured = post.captured_at and iso(post.captured_at)
-        body = post.body or Body(post.text)
+        body = body_of_post(post)
         row = (
             source,
             post.id,
@@ -113,7 +135,7 @@ class PostWriter:
             to_json(post.meta) if post.meta else None,
             post.zone_error_hours,
             body.own_text if body.quotes else None,
-            to_json(body.quotes) if body.quotes else None,
+            to_json(stored_quotes(body, post.url)) if body.quotes else None,
         )
         # One look at all its text is much cheaper than cleaning each field.
         text = (

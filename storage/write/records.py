@@ -34,9 +34,13 @@ class RecordWriter:
         self._upserts = {table: filling_upsert(database, table) for table in _PLAIN_TABLES}
         self._upserts[schema.checks] = replacing_upsert(database, schema.checks)
         thread = schema.all_threads.c
-        self._judge = judge_threads(selection).where(
-            thread.source == sa.bindparam("of_source"),
-            thread.id == sa.bindparam("of_thread"),
+        self._judge = (
+            judge_threads(selection)
+            .values(is_indexed=None)
+            .where(
+                thread.source == sa.bindparam("of_source"),
+                thread.id == sa.bindparam("of_thread"),
+            )
         )
 
     def write(
@@ -61,6 +65,7 @@ class RecordWriter:
         self._posts.write(connection, source, posts)
         mark_gone(connection, source, [storable(each.id) for each in threads if each.is_gone])
         touched = {post.thread_id for post in posts} | {thread.id for thread in threads}
+        self._posts.match_openings(connection, source, set(map(storable, touched)))
         if judged := [{"of_source": source, "of_thread": storable(key)} for key in touched]:
             connection.execute(self._judge, judged)
 

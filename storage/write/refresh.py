@@ -141,7 +141,9 @@ def keep_first_openings(database: Database, source: str) -> None:
             connection.execute(demote.values(opening=False, position=None))
             this = (thread.source == source, thread.id == thread_id)
             connection.execute(
-                schema.all_threads.update().where(*this).values(started_at=started_at)
+                schema.all_threads.update()
+                .where(*this)
+                .values(started_at=started_at, is_indexed=None)
             )
             connection.execute(judge_threads(selection).where(*this))
 

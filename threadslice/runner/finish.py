@@ -19,13 +19,14 @@ from storage.write.reply_tree import arrange_threads
 from storage.write.sources import set_columns
 from storage.write.topic import mark_topic
 from storage.write.update import drop_repeated_gaps
+from storage.write.word_index import index_threads
 
 log = logging.getLogger("threadslice")
 RelevanceTest = Callable[[str], bool]
 
 
 def finish_sources(database: Database, topics: Mapping[str, RelevanceTest | None]) -> None:
-    """Arrange each source's replies and apply its topic. Doing so twice is safe.
+    """Arrange each source's replies, apply its topic and index it. Doing so twice is safe.
 
     If a source has no task left, its refresh ends too, its checks are added up, and its tasks and
     state lose whatever was forgotten.
@@ -35,6 +36,7 @@ def finish_sources(database: Database, topics: Mapping[str, RelevanceTest | None
         keep_first_openings(database, source)
         arrange_threads(database, source)
         mark_topic(database, source, is_relevant)
+        index_threads(database, source)
         # This is asked first, or a refresh that began just now would be taken for finished.
         was_refreshing = is_refreshing(database, source)
         if not is_finished(database, source):
