@@ -1,15 +1,12 @@
-"""A post's quotations as they are stored: finding the post that each quotes, and removing some."""
+"""A post's quotations as they are stored, and the search for the post that each one quotes."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple, TypedDict
 
-from slicecore.body import Body, Quote, urls_in
+from slicecore.body import Body, Quote
 from slicecore.body.html_quotes import linked_post_id
-from slicecore.body.quotes import marked_spans, read_quote
 from slicecore.records import Post
 from slicecore.search import searched_words
 from slicecore.urls import site_of
@@ -19,7 +16,6 @@ _SIGNATURE_OR_FOOTER = re.compile(r"^(?:-- ?|_{10,})$", re.MULTILINE)
 _MOST_FRAGMENTS = 20
 _FEWEST_WORDS = 3  # A shorter passage needs its author's name, or to be of the post's parent.
 _LEAST_SHARE = 0.5
-_DEEPEST_NESTING = 100
 
 
 class StoredQuote(TypedDict):
@@ -40,10 +36,10 @@ def body_of_post(post: Post) -> Body:
 
 
 def stored_quotes(body: Body, post_url: str | None) -> list[StoredQuote]:
-    return [_stored(quote, post_url) for quote in body.quotes]
+    return [stored_quote(quote, post_url) for quote in body.quotes]
 
 
-def _stored(quote: Quote, post_url: str | None = None) -> StoredQuote:
+def stored_quote(quote: Quote, post_url: str | None = None) -> StoredQuote:
     post_id = quote.post_id
     with suppress(ValueError):
         if not post_id and quote.url and post_url and site_of(quote.url) == site_of(post_url):
@@ -69,7 +65,7 @@ class Original(NamedTuple):
     words: str
 
 
-class _Passage:
+class Passage:
     """The words of a quotation, in the fragments that line breaks and omissions leave."""
 
     def __init__(self, quote: StoredQuote) -> None:
@@ -104,7 +100,7 @@ def resolved(quote: StoredQuote, post: Any, originals: dict[str, Original]) -> S
 
 
 def _source_of(quote: StoredQuote, post: Any, originals: dict[str, Original]) -> Original | None:
-    passage = _Passage(quote)
+    passage = Passage(quote)
     parent = originals.get(post.parent_id)
     if parent and passage.share_in(parent):
         return parent
@@ -127,101 +123,3 @@ def original_of(post: Any, title: str | None = None) -> Original:
     """Return a row of `all_posts` as something to quote. Give the title with an opening post."""
     own_text = post.text if post.own_text is None else post.own_text
     return Original(post.id, post.author, post.created_at, searched_words(own_text, title))
-
-
-def may_quote(quote: StoredQuote, originals: dict[str, Original]) -> bool:
-    """Return whether a quotation may be of one of these posts. A doubt counts as yes."""
-    if quote["post_id"]:
-        return quote["post_id"] in originals
-    passage = _Passage(quote)
-    return any(
-        passage.share_in(each) and (passage.is_telling or passage.is_credited_to(each))
-        for each in originals.values()
-    )
-
-
-@dataclass
-class Redaction:
-    """What is left of a post's `text` and `quotes` without the `removed` quotations."""
-
-    text: str
-    quotes: list[StoredQuote]
-    removed: list[StoredQuote]
-
-    def keeps_link(self, url: str) -> bool:
-        is_quoted = any(url in each["links"] or url in each["text"] for each in self.removed)
-        return not is_quoted or url in urls_in(self.text)
-
-    def cleaned_meta(self, meta: dict[str, Any]) -> dict[str, Any]:
-        """Return `meta` without the fields that repeat a removed quotation, such as raw markup."""
-        passages = list(map(_Passage, self.removed))
-        return {
-            key: value
-            for key, value in meta.items()
-            if not any(
-                each.is_telling and each.share_in(Original("", None, None, searched_words(text)))
-                for text in ([value] if isinstance(value, str) else [])
-                for each in passages
-            )
-        }
-
-
-def redact(
-    text: str, quotes: list[StoredQuote], is_unwanted: Callable[[StoredQuote], bool]
-) -> Redaction | None:
-    """Remove the unwanted quotations, at any depth, with their attribution. None if it has none."""
-    lines = text.split("\n")
-    removed = [each for quote in quotes for each in _unwanted_in(lines, quote, is_unwanted)]
-    if not removed:
-        return None
-    gone = {number for each in removed for number in range(each["start"], each["end"])}
-    gone.update(_blank_lines_after(lines, removed))
-    kept_before = [0]
-    for number in range(len(lines)):
-        kept_before.append(kept_before[-1] + (number not in gone))
-    kept = []
-    for quote in quotes:
-        first, end = _first_line_of_words(lines, quote), quote["end"]
-        words = enumerate(quote["text"].split("\n"), first)
-        if kept_before[quote["start"]] < kept_before[end]:
-            left = "\n".join(line for number, line in words if number not in gone).strip("\n")
-            place = {"start": kept_before[quote["start"]], "end": kept_before[end]}
-            kept.append(StoredQuote(**{**quote, **place, "text": left}))  # type: ignore[typeddict-item]
-    left = "\n".join(line for number, line in enumerate(lines) if number not in gone)
-    return Redaction(left, kept, removed)
-
-
-def _unwanted_in(
-    lines: list[str], outermost: StoredQuote, is_unwanted: Callable[[StoredQuote], bool]
-) -> Iterator[StoredQuote]:
-    """Yield a quotation if it is unwanted, or else those nested in it that are."""
-    stack = [(outermost, 0)]
-    while stack:
-        quote, depth = stack.pop()
-        if is_unwanted(quote):
-            yield {**quote, "links": outermost["links"]}
-        elif depth < _DEEPEST_NESTING:
-            inner, first = quote["text"].split("\n"), _first_line_of_words(lines, quote)
-            for span in marked_spans(inner):
-                nested = read_quote(inner, span)
-                moved = replace(nested, start=first + span.start, end=first + span.end)
-                stack.append((_stored(moved), depth + 1))
-
-
-def _first_line_of_words(lines: list[str], quote: StoredQuote) -> int:
-    """Return the number of the line where a quotation's `text` begins, by counting from its end."""
-    inner = quote["text"].split("\n")
-    blank_in_text = len(inner) - len(_without_blank_end(inner))
-    filled = len(_without_blank_end(lines[quote["start"] : quote["end"]]))
-    return quote["start"] + filled + blank_in_text - len(inner)
-
-
-def _without_blank_end(lines: list[str]) -> list[str]:
-    end = len(lines)
-    while end and not lines[end - 1].strip("> "):
-        end -= 1
-    return lines[:end]
-
-
-def _blank_lines_after(lines: list[str], removed: Iterable[StoredQuote]) -> Iterator[int]:
-    return (each["end"] for each in removed if lines[each["end"] : each["end"] + 1] == [""])

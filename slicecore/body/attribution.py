@@ -28,7 +28,8 @@ _PATTERNS = [
         rf"\d{{4}}[-/]\d.*\d (?P<author>\D.*{_ADDRESS}):?",
         rf"{_NAME} {_WROTE}(?: on .*\d.*)?{_END}",
         r"(?:Quote:? ?)?Originally Posted by:? (?P<author>.+)",
-        r"(?:Quote from|Zitat von|Citation de|Cita de):? (?P<author>.+?)(?: (?:on|am|le|en) .*\d.*)?",
+        r"(?:Quote from|Zitat von|Citation de|Cita de):? (?P<author>.+?)"
+        r"(?: (?:on|am|le|en) .*\d.*)?",
         r"Quote ?\((?P<author>.+?)(?: @ .*)?\)",
         r"From: (?P<author>.+?)(?: ?\[mailto:.*)?",
     )

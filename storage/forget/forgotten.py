@@ -2,16 +2,28 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
 
+from slicecore.body import Body
 from slicecore.http.messages import Response
 from slicecore.records import Author, Post, Record, Thread
 from storage.database import Database
 from storage.forget.content import ShownContent
-from storage.forget.marks import Mark, mark, name_marks, own_lines, phrase_marks
+from storage.forget.marks import (
+    PASSAGE_WORDS,
+    Mark,
+    mark,
+    name_marks,
+    own_lines,
+    phrase_marks,
+    quote_mark,
+)
+from storage.quotations import StoredQuote, body_of_post, stored_quotes
+from storage.redaction import Redaction, redact
 from storage.schema import forgotten, purges
 from storage.statements import chunks
 
@@ -119,6 +131,22 @@ class Forgotten:
         """Return the forgotten phrases among the text's own words, quotations aside."""
         return self.among(phrase_marks(own_lines(text), self.phrase_sizes))
 
+    def redact(self, post: Any, quotes: list[StoredQuote]) -> Redaction | None:
+        """Return a post without its quotations of what was forgotten, or None if it has none."""
+        return redact(post.text, quotes, partial(self._is_quoted, post.id))
+
+    def _is_quoted(self, quoting_id: str, quote: StoredQuote) -> bool:
+        """Return whether a quotation is of a forgotten post, or has its author's name or words."""
+        author, post_id = quote["cited_author"], quote["post_id"]
+        names = [mark("author", author), mark("alias", author)] if author else []
+        if self.among([quote_mark(quoting_id, quote["text"]), *names]):
+            return True
+        if post_id:
+            return self.has("post", post_id)
+        lines = own_lines(Body(quote["text"]).own_text)
+        sizes = [size for size in self.phrase_sizes if size >= PASSAGE_WORDS]
+        return bool(self.among(phrase_marks(lines, sizes)))
+
     def screen(
         self, records: list[Record], responses: list[Response]
     ) -> tuple[list[Record], list[Response]]:
@@ -130,6 +158,7 @@ class Forgotten:
         kept = [record for record in records if not self._is_forgotten(record, removed_ids)]
         kept_posts = _posts_among(kept)
         unsafe_captures = {post.capture_id for post in removed}
+        unsafe_captures |= {post.capture_id for post in kept_posts if self._unquote(post)}
         unsafe_captures |= self._ids_showing_forgotten(responses, kept_posts)
         for post in kept_posts:
             if post.capture_id in unsafe_captures:
@@ -137,6 +166,16 @@ class Forgotten:
         for record in kept:
             self._clean(record)
         return kept, [response for response in responses if response.id not in unsafe_captures]
+
+    def _unquote(self, post: Post) -> bool:
+        """Take what was forgotten out of a post's quotations, and return whether it had any."""
+        redaction = self.redact(post, stored_quotes(body_of_post(post), post.url))
+        if redaction is None:
+            return False
+        post.text, post.html, post.body = redaction.text, None, redaction.body()
+        post.links = list(filter(redaction.keeps_link, post.links))
+        post.meta = redaction.cleaned_meta(post.meta)
+        return True
 
     def _ids_showing_forgotten(self, responses: list[Response], kept: list[Post]) -> set[str]:
         """Return the ids of the responses that show a mark, other than a kept post's own words."""

@@ -30,6 +30,11 @@ def link_mark(label: str, target_id: str) -> Mark:
     return mark("link", f"{' '.join(label.casefold().split())}\n{target_id}")
 
 
+def quote_mark(post_id: str, quoted: str) -> Mark:
+    """Return the mark of a quotation that was taken out of this post."""
+    return mark("quote", f"{post_id}\n{' '.join(_words(quoted))}")
+
+
 def name_marks(name: str) -> list[Mark]:
     """Return the marks that would stand for the person who goes by this name."""
     marks = [mark("author", name), mark("alias", name)]

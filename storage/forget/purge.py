@@ -23,15 +23,18 @@ from storage.forget.marks import (
     mark,
     name_marks,
     phrase_marks,
+    quote_mark,
     text_marks,
 )
 from storage.forget.rewrite import WarcRewriter
 from storage.queue.fleet import end_frozen_transactions, has_fleet
+from storage.redaction import ErasedPosts, Redaction
 from storage.schema import archive_links
 from storage.scratch import SortedFile
-from storage.statements import delete_rows, pages_of, rows_of
+from storage.statements import chunks, delete_rows, pages_of, rows_of
 from storage.warc import files as warc_files
 from storage.write.selection import judge_threads, stored_selection
+from storage.write.word_index import clear_index, index_threads
 
 _MOST_LISTED = 20
 _MOST_WORDS_OF_A_NAME = 3
@@ -73,8 +76,10 @@ def purge(database: Database, new_marks: Mapping[str, Iterable[Mark]] | None = N
         rewriter.mark_files(connection)
         if selection := stored_selection(database):
             connection.execute(judge_threads(selection))
+        clear_index(connection)
     overwrite_freed_space(database)
     rewriter.rewrite_marked_files()
+    index_threads(database)
     removal.out_of_reach += rewriter.notices()
     removal.finished &= not rewriter.unreached
     return removal
@@ -112,6 +117,7 @@ class _SourcePurge:
                 self._database, self._connection, self._forgotten, origins, urls
             )
             self._delete_posts(lost_opening, captures)
+            self._unquote_elsewhere(captures)
             self._delete_threads(lost_opening, captures)
             for authors in self._pages(schema.authors):
                 gone = list(filter(self._forgotten.has_author, authors))
@@ -145,6 +151,44 @@ class _SourcePurge:
             self._delete_links([(post.thread_id, post.id) for post in posts])
             delete_rows(self._connection, schema.all_posts, posts)
             self._removal.posts += len(posts)
+            erased = ErasedPosts(posts)
+            for post in self._quoting_posts({post.thread_id for post in posts}):
+                self._unquote(post, erased.redact(post, post.quotes), captures)
+
+    def _quoting_posts(self, thread_ids: set[str]) -> Iterator[Any]:
+        quoting = sa.select(_post.id).where(
+            _post.source == self._source, _post.thread_id.in_(thread_ids), _post.quotes.is_not(None)
+        )
+        for ids in chunks(self._connection.scalars(quoting).all()):
+            these = (_post.source == self._source) & _post.id.in_(ids)
+            yield from rows_of(self._connection, _post.id, these)
+
+    def _unquote_elsewhere(self, captures: CapturePurge) -> None:
+        """Remove the quotations that only the marks reveal, such as those in other threads."""
+        quoting = (_post.source == self._source) & _post.quotes.is_not(None)
+        for post in rows_of(self._connection, _post.id, quoting):
+            self._unquote(post, self._forgotten.redact(post, post.quotes), captures)
+
+    def _unquote(self, post: Any, redaction: Redaction | None, captures: CapturePurge) -> None:
+        """Store what is left of a post, and mark the quotations so no harvest restores them."""
+        if redaction is None:
+            return
+        for quote in redaction.removed:
+            self._forgotten.add([quote_mark(post.id, quote["text"]), *text_marks(quote["text"])])
+        captures.add_origin(post.capture_id)
+        self._update(
+            schema.all_posts,
+            post,
+            text=redaction.text,
+            html=None,
+            quotes=redaction.quotes or None,
+            meta=redaction.cleaned_meta(post.meta or {}) or None,
+        )
+        for table in (schema.links, archive_links):
+            own = table.select().filter_by(source=self._source, thread_id=post.thread_id)
+            links = self._connection.execute(own.filter_by(post_id=post.id))
+            quoted = [link for link in links if not redaction.keeps_link(link.url)]
+            delete_rows(self._connection, table, quoted)
 
     def _delete_threads(self, lost_opening: SortedFile, captures: CapturePurge) -> None:
         """Delete forgotten threads, and blank those that lost their opening and all posts."""

@@ -8,17 +8,12 @@ from alembic import op
 
 from slicecore.body import Body, body_of_html, body_of_markdown
 from slicecore.body.quotes import greentext_spans, mail_spans
-from slicecore.errors import TooLarge
+from slicecore.limits import TooLarge
 from storage.columns import Json, Key, Serial
 from storage.quotations import stored_quotes
 
 _BATCH = 100
-_PLAIN_RULES = {
-    "4chan": greentext_spans,
-    "usenet": mail_spans,
-    "mail": mail_spans,
-    "yahoogroups": mail_spans,
-}
+_MAIL_TYPES = ("usenet", "yahoogroups", "pipermail", "hyperkitty", "public-inbox", "ponymail")
 _FULL_TEXT_INDEX = {
     "sqlite": ["CREATE VIRTUAL TABLE post_words USING fts5(words, content='', tokenize=ascii)"],
     # A tsvector holds 1 MB, in words of 2 kB. A longer text is a candidate for every search.
@@ -77,8 +72,10 @@ def _separate_quotations(connection: sa.Connection, source: str, source_type: st
 
 def _body(source_type: str, post: Any) -> Body:
     """Read a stored post again. Its HTML tells more than its text, if the two agree."""
-    if source_type in _PLAIN_RULES:
-        return Body(post.text, find_quotes=_PLAIN_RULES[source_type])
+    if source_type in _MAIL_TYPES:
+        return Body(post.text, find_quotes=mail_spans)
+    if source_type == "4chan":
+        return Body(post.text, find_quotes=greentext_spans)
     if source_type == "reddit":
         return Body(post.text, find_quotes=body_of_markdown("").find_quotes)
     with suppress(TooLarge):

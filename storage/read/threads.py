@@ -15,12 +15,11 @@ from storage.read.stored import (
     Archived,
     LazyPosts,
     Link,
-    Quotation,
     StoredPost,
     StoredThread,
     TreePosition,
 )
-from storage.read.taken_down import opening_is_deleted, withheld
+from storage.read.taken_down import opening_is_deleted, quotations, withheld, withhold_quotations
 from storage.schema import all_posts, archive_links, forums, links, posts, threads
 from storage.statements import CHARACTERS_AT_ONCE, post_length
 from storage.write.reply_tree import in_tree_order
@@ -119,7 +118,7 @@ def _short_threads(database: Database, page: list[Any], scope: Scope) -> Iterato
     source, ids = page[0].source, [row.id for row in page]
     linked = _Links(database, source, ids)
     by_thread = defaultdict(list)
-    for post in _posts(database, source, _post.thread_id.in_(ids), linked):
+    for post in _posts(database, source, _post.thread_id.in_(ids), linked, scope):
         by_thread[post.thread_id].append(post)
     for row in page:
         placed = _placed(by_thread.pop(row.id, []), scope)
@@ -132,28 +131,36 @@ def _long_thread(database: Database, page: list[Any], scope: Scope) -> Iterator[
     query = query.where(_post.source == row.source, _post.thread_id == row.id)
     placed = _placed(database.rows(query), scope)
     places = [TreePosition(post.id, at, depth, post.length) for post, at, depth in placed]
-    lazy = LazyPosts(places, partial(_load, database, row.source, row.id))
+    lazy = LazyPosts(places, partial(_load, database, scope, row.source, row.id))
     yield _thread(row, _Links(database, row.source, [row.id], [""]), lazy)
 
 
 def _load(
-    database: Database, source: str, thread_id: str, places: list[TreePosition]
+    database: Database, scope: Scope, source: str, thread_id: str, places: list[TreePosition]
 ) -> list[StoredPost]:
     ids = [place.id for place in places]
     linked = _Links(database, source, [thread_id], ids)
-    found = {post.id: post for post in _posts(database, source, _post.id.in_(ids), linked)}
+    found = {post.id: post for post in _posts(database, source, _post.id.in_(ids), linked, scope)}
     return [_at(found[key], at, depth) for key, at, depth, _ in places if key in found]
 
 
-def _posts(database: Database, source: str, which: Any, linked: "_Links") -> Iterator[StoredPost]:
+def _posts(
+    database: Database, source: str, which: Any, linked: "_Links", scope: Scope
+) -> list[StoredPost]:
+    found, quoting = [], []
     for row in database.rows(sa.select(*_POST_COLUMNS).where(_post.source == source, which)):
         *leading, zone_error_hours, own_text, quotes = row
-        quotations = [Quotation(q["post_id"], q["author"], q["text"]) for q in quotes or ()]
-        values: tuple[Any, ...] = (*leading, [], zone_error_hours, own_text, quotations)
+        values: tuple[Any, ...] = (*leading, [], zone_error_hours, own_text, [])
         post = StoredPost(*values)
         post.meta = post.meta or {}
         post.links = linked.of(post.thread_id, post.id)
-        yield post
+        found.append(post)
+        if quotes:
+            post.quotes = quotations(quotes)
+            quoting.append((post, quotes))
+    if scope.withhold_deleted:
+        withhold_quotations(database, source, quoting)
+    return found
 
 
 def _placed(thread_posts: list[Any], scope: Scope) -> Iterator[tuple[Any, int, int]]:

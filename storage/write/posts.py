@@ -89,7 +89,7 @@ class PostWriter:
         self._posts.run(connection, rows)
 
     def match_openings(self, connection: sa.Connection, source: str, thread_ids: set[str]) -> None:
-        """Apply `--match` to opening posts with their titles, which may be stored before or after."""
+        """Apply `--match` to opening posts with their titles, which may be stored separately."""
         if not self._selection.match:
             return
         thread = all_threads.c
