@@ -146,7 +146,7 @@ def test_attribution_is_neither_words_nor_links(html):
     [
         "mine\n\nOn Mon, May 7, 2012 at 9:30 AM, Ann <\nann@x.example> wrote:\n\n> theirs",
         "Am 07.05.2012 09:30, schrieb Ann:\n> theirs\n\nmine",
-        "mine\n\n-----Original Message-----\nFrom: Ann [mailto:a@x.example]\nSent: Monday\n\ntheirs",
+        "mine\n\n-----Original Message-----\nFrom: Ann [mailto:a@x.example]\nSent: Mon\n\ntheirs",
     ],
 )
 def test_mailers_ways_of_quoting(text):
