@@ -105,6 +105,9 @@ class NetworkSettings(Settings):
     timeout: float = Field(default=60.0, gt=0, le=86400)
     retries: int = Field(default=5, ge=0)
     max_reply_mb: float = Field(default=20.0, gt=0, allow_inf_nan=False)
+    media: Choice[Literal["none", "attachments", "images"]] = "none"
+    max_file_mb: float = Field(default=250.0, ge=0.001, allow_inf_nan=False)
+    max_media_gb: float = Field(default=10.0, gt=0, allow_inf_nan=False)
     proxy: SecretStr | None = None
     allow_private: Ranges = []
     endpoints: dict[str, WebAddress] = {}

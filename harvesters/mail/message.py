@@ -9,10 +9,10 @@ from functools import cached_property
 
 from harvesters.mail.additions import body_of_list_mail
 from harvesters.mail.dates import HeaderDate, date_of
-from harvesters.mail.mime import LONGEST_HEAD, LONGEST_HEADER, content_of, decoded
+from harvesters.mail.mime import LONGEST_HEAD, LONGEST_HEADER, attached_bytes, content_of, decoded
 from harvesters.mail.senders import Sender, sender_of
 from slicecore import memory
-from slicecore.body import Body, urls_in
+from slicecore.body import Attachment, Body, urls_in
 from slicecore.http.messages import Response
 from slicecore.records import Meta, Post
 
@@ -136,10 +136,19 @@ class Message:
     @cached_property
     def _content(self) -> Body:
         memory.reserve(len(self._body))
+        return content_of(self._content_head(), self._body, self._encoding)
+
+    def _content_head(self) -> str:
         names = self.fields.keys() & {"content-type", "content-transfer-encoding"}
         head = "".join(f"{name}: {self.fields[name][:LONGEST_HEADER]}\n" for name in names)
-        head = head.encode("ascii", "replace").decode().replace("\r", " ")
-        return content_of(head, self._body, self._encoding)
+        return head.encode("ascii", "replace").decode().replace("\r", " ")
+
+    def attached_files(self) -> list[tuple[Attachment, bytes]]:
+        """Return what `meta` lists, with its content if the message has it. Raises Unreadable."""
+        kept_apart = body_of_list_mail(self._content.text, self.sender.name or "").attachments
+        parts = (each for each in self._content.attachments if not each.is_inline)
+        contents = attached_bytes(self._content_head(), self._body)
+        return [*((each, b"") for each in kept_apart), *zip(parts, contents, strict=True)]
 
     def post(self, post_id: str, thread_id: str) -> Post:
         """Return the message as a post. Raises Unreadable."""

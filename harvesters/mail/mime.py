@@ -17,6 +17,7 @@ from slicecore.records import Reason
 LONGEST_HEADER = 2000
 LONGEST_HEAD = 256 << 10
 _MOST_PARTS = 1000
+_TEXTS = ("text/plain", "text/html", "text/enriched")
 _ENRICHED = ("text/enriched", "text/richtext")
 _ENRICHED_MARKUP = re.compile(r"<(<)|<param>[^<]*</param>|</?[a-z0-9-]{1,60}>", re.IGNORECASE)
 
@@ -78,6 +79,23 @@ def content_of(head: str, body: bytes, encoding: str) -> Body:
         raise Unreadable(f"its body cannot be read: {error}") from None
 
 
+def attached_bytes(head: str, body: bytes) -> list[bytes]:
+    """Return the content of each part that `content_of` lists as an attachment."""
+    parts = (part for part in _parts(head, body) if _is_attachment(part))
+    return [cast(bytes, part.get_payload(decode=True)) or b"" for part in parts]
+
+
+def _media_type(part: Part) -> str:
+    media_type = part.get_content_type()
+    if media_type.startswith("multipart/"):  # It lacks its boundary, so it was not split.
+        return "text/plain"
+    return "text/enriched" if media_type in _ENRICHED else media_type
+
+
+def _is_attachment(part: Part) -> bool:
+    return _media_type(part) not in _TEXTS or part.get_content_disposition() == "attachment"
+
+
 def _parts(head: str, body: bytes) -> Iterator[Part]:
     if "multipart" not in head.lower():
         whole = email.message_from_string(head)
@@ -94,16 +112,12 @@ def _parts(head: str, body: bytes) -> Iterator[Part]:
 
 
 def _content(parts: Iterator[Part], encoding: str) -> Body:
-    texts: dict[str, list[str]] = {"text/plain": [], "text/html": [], "text/enriched": []}
+    texts: dict[str, list[str]] = {media_type: [] for media_type in _TEXTS}
     attachments = []
     size = 0
     for part in parts:
-        media_type = part.get_content_type()
-        if media_type.startswith("multipart/"):  # It lacks its boundary, so it was not split.
-            media_type = "text/plain"
-        if media_type in _ENRICHED:
-            media_type = "text/enriched"
-        if media_type not in texts or part.get_content_disposition() == "attachment":
+        media_type = _media_type(part)
+        if _is_attachment(part):
             attachments.append(Attachment(name=part.get_filename(), media_type=media_type))
             continue
         payload = cast(bytes, part.get_payload(decode=True))

@@ -44,6 +44,7 @@ post_meta:
   post_count: '.extraUserInfo a[href*="search/member"]'
   rank: .userTitle
   liked_by: .LikeText
+  attachments: '.attachedFiles .filename a'
 members:
   list_url: ['a[href*="members/list"] @href', 'a[href$="members/"] @href']
   row: 'li.memberListItem'

@@ -70,7 +70,7 @@ def saved_page(path: Path, folder: Path, board_url: str) -> SavedPage | None:
         return None
     if stated := stated_origin(head, urlsplit(board_url).scheme):
         return stated
-    named, canonical = _address_by_name(path, folder, board_url), canonical_address(head)
+    named, canonical = address_by_name(path, folder, board_url), canonical_address(head)
     if canonical and site_of(canonical) == site_of(board_url) and _is_renamed(named, canonical):
         return SavedPage(canonical)
     return SavedPage(named)
@@ -116,7 +116,7 @@ def with_original_links(
     def restored(link: re.Match[bytes]) -> bytes:
         url = urls.get(link[2])
         if url is None and _SCRIPT_AS_FILE.match(link[2]):  # The file was not saved, or is lost.
-            url = _as_address(html.unescape(link[2].decode(errors="replace")))
+            url = as_address(html.unescape(link[2].decode(errors="replace")))
         return link[1] + html.escape(url).encode() if url else link[0]
 
     return _HREF.sub(restored, body)
@@ -151,7 +151,7 @@ def _is_renamed(named: str, canonical: str) -> bool:
     return not unquote(own.path).startswith(folder) or (not folder and script not in named)
 
 
-def _address_by_name(path: Path, folder: Path, board_url: str) -> str:
+def address_by_name(path: Path, folder: Path, board_url: str) -> str:
     """Undo wget's layout: host/path?query, with `+` for the `:` of a port on Windows."""
     board, parts = urlsplit(board_url), path.parts
     site = site_of(board_url)
@@ -160,10 +160,10 @@ def _address_by_name(path: Path, folder: Path, board_url: str) -> str:
     board_folder = board.path[1 : board.path.rfind("/") + 1]
     if not hosts and not below.startswith(board_folder.partition("/")[0]):
         below = board_folder + below
-    return f"{board.scheme}://{board.netloc}/{_as_address(below)}"
+    return f"{board.scheme}://{board.netloc}/{as_address(below)}"
 
 
-def _as_address(file_name: str) -> str:
+def as_address(file_name: str) -> str:
     """Undo what tools do to an address to make it a file's name."""
     file_name = file_name.removesuffix(".gz").partition("#")[0]
     name, _, query = _QUESTION_MARK.sub(r"\1?", file_name, count=1).partition("?")

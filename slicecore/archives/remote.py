@@ -65,9 +65,9 @@ class _Service:
         self.base = http.settings.endpoints.get(name, default).rstrip("/") + "/"
         self.host = host_of(self.base)
 
-    def _ask(self, url: str, seconds_between: float) -> Response:
+    def _ask(self, url: str, seconds_between: float, file_bytes: int | None = None) -> Response:
         """Send a request whose response is not captured. Raise if the service itself fails."""
-        response = self._http.send(Request(url), raw=True)
+        response = self._http.send(Request(url, file_bytes=file_bytes), raw=True)
         self._http.replies[:] = [kept for kept in self._http.replies if kept is not response]
         self._http.throttle_of(url).hold(seconds_between)
         if not response.header("Memento-Datetime") and response.is_transient:
@@ -129,11 +129,11 @@ class Wayback(_Service):
                 return list(found.values())
             params["from"] = to_stamp(max(found))
 
-    def replay(self, url: str, time: datetime) -> Response:
+    def replay(self, url: str, time: datetime, file_bytes: int | None = None) -> Response:
         """Get the capture nearest to `time`, as it was sent. `captured_at` is its real time."""
         address = f"{self.base}web/{to_stamp(time)}id_/{url}"
         for _ in range(_MOST_HOPS):
-            response = self._ask(address, REPLAY_SECONDS)
+            response = self._ask(address, REPLAY_SECONDS, file_bytes)
             if captured_at := response.header_time("Memento-Datetime"):
                 return _as_captured(response, _original(address) or url, captured_at)
             _refuse_if_excluded(response, url)
@@ -235,7 +235,8 @@ def _as_captured(response: Response, url: str, captured_at: datetime) -> Respons
     headers = [(name, value) for name, value in response.headers if name.lower() in own]
     if target := response.location:
         headers.append(("Location", _original(target) or target))
-    if date := response.header(_ORIGINAL + "date"):
-        headers.append(("Date", date))
+    for name in ("Date", "Content-Disposition"):
+        if value := response.header(_ORIGINAL + name):
+            headers.append((name, value))
     response_id = str(uuid5(NAMESPACE_URL, f"{url} {captured_at}"))
     return replace(response, url=url, headers=headers, captured_at=captured_at, id=response_id)

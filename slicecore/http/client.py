@@ -202,7 +202,7 @@ class Client:
     def _earlier_capture(self, request: Request) -> Response | None:
         if kept := self.session.kept.take(self.settings.name, request):
             return kept
-        if not (self._scheduling and self.session.recall):
+        if request.file_bytes or not (self._scheduling and self.session.recall):
             return None
         return self.session.recall(self.settings.name, request, self._scheduling.unchanged_since)
 
@@ -216,8 +216,8 @@ class Client:
                 raise
             self._log(request, download.head.status, began)
             self.throttle_of(request.url).observe(download.head.status, time.monotonic() - began)
-        response = download.load()
-        self.bytes += len(response.body)
+        response = download.load(is_file=bool(request.file_bytes))
+        self.bytes += response.size
         return response
 
     def _log(self, request: Request, outcome: object, began: float) -> None:
@@ -285,7 +285,8 @@ def _redirected(request: Request, target: str) -> Request:
     """Return the request that follows a redirect. Headers may hold keys, so they stay on a host."""
     is_same_host = host_of(target) == host_of(request.url)
     url = without_session(target).partition("#")[0]
-    return Request(url, headers=request.headers if is_same_host else {})
+    headers = request.headers if is_same_host else {}
+    return Request(url, headers=headers, file_bytes=request.file_bytes)
 
 
 def _is_worth_waiting_for(error: BaseException) -> bool:

@@ -22,7 +22,7 @@ from slicecore.errors import Missed, Unavailable
 from slicecore.http.connections import Connections, Deadline, guarded_by
 from slicecore.http.cookies import read_cookies
 from slicecore.http.guard import Guard, PrivateAddress
-from slicecore.http.messages import Request, Response
+from slicecore.http.messages import BODY_IN_MEMORY, Request, Response
 from slicecore.http.redaction import Redactor
 from slicecore.http.robots import AGENT
 from slicecore.records import Reason
@@ -32,7 +32,6 @@ from slicecore.urls import host_of
 # The body is stored unpacked, so the headers that describe its packing would be false.
 _NOT_KEPT = {"set-cookie", "set-cookie2", "content-encoding", "transfer-encoding", "content-length"}
 _KEPT_JARS = 512
-_BODY_IN_MEMORY = 256 << 10
 _RESOLVING_PROXIES = ("socks5h:", "socks4a:")  # Chosen so that no name is looked up here.
 PRIVATE = "private address"
 BAD_CERTIFICATE = "untrusted certificate"
@@ -56,12 +55,14 @@ class Download:
     body: IO[bytes]
     redactor: Redactor
 
-    def load(self) -> Response:
+    def load(self, is_file: bool = False) -> Response:
+        headers = [(name, self.redactor.header(value)) for name, value in self.head.headers]
+        if is_file and self.body.tell() > BODY_IN_MEMORY:
+            return replace(self.head, headers=headers).with_file(self.body)
         with self.body:
             memory.reserve(self.body.tell())
             self.body.seek(0)
             body = self.redactor.body(self.body.read())
-        headers = [(name, self.redactor.header(value)) for name, value in self.head.headers]
         return replace(self.head, headers=headers, body=body)
 
 
@@ -82,14 +83,17 @@ class Transport:
     def send(self, request: Request) -> Download:
         """Send one request, without following redirects."""
         with ExitStack() as on_failure:
-            body = on_failure.enter_context(SpooledTemporaryFile(_BODY_IN_MEMORY))
+            body = on_failure.enter_context(SpooledTemporaryFile(BODY_IN_MEMORY))
             download = self._in_time(request, body)
             on_failure.pop_all()
         return download
 
     def _in_time(self, request: Request, body: IO[bytes]) -> Download:
-        late = f"no whole reply within {self._settings.timeout:g} s"
-        with Deadline(self._settings.timeout) as deadline:
+        # A file that may be larger than any page gets more time in proportion.
+        pages = (request.file_bytes or 0) / (self._settings.max_reply_mb * 2**20)
+        seconds = self._settings.timeout * max(pages, 1)
+        late = f"no whole reply within {seconds:g} s"
+        with Deadline(seconds) as deadline:
             try:
                 download = self._exchange(request, body)
             except PrivateAddress as refused:
@@ -113,7 +117,7 @@ class Transport:
             options = options | {"proxies": {"all": self._settings.proxy.get_secret_value()}}
         with self._open(prepared, options) as response:
             extract_cookies_to_jar(cookies, prepared, response.raw)  # type: ignore[no-untyped-call]
-            self._read(response, request.url, body)
+            self._read(response, request, body)
         headers = [
             pair for pair in response.raw.headers.items() if pair[0].lower() not in _NOT_KEPT
         ]
@@ -148,15 +152,20 @@ class Transport:
             prepared.headers["Cookie"] = f"{saved}; {own}" if saved else own
         return prepared
 
-    def _read(self, response: requests.Response, url: str, body: IO[bytes]) -> None:
+    def _read(self, response: requests.Response, request: Request, body: IO[bytes]) -> None:
+        most_bytes = self._settings.max_reply_mb * 2**20
+        limit = f"the reply passes max_reply_mb, {self._settings.max_reply_mb:g}"
+        if request.file_bytes and response.status_code == 200:
+            most_bytes, limit = request.file_bytes, "the file is too large"
+            if (response.raw.length_remaining or 0) > most_bytes:
+                raise Missed(Reason.TOO_LARGE, request.url, limit)
         # The Wayback Machine repeats this header, once with the site's value and once with its own.
         codings = re.findall(r"[\w-]+", response.raw.headers.get("Content-Encoding", "").lower())
         response.raw.headers["Content-Encoding"] = ",".join(dict.fromkeys(codings))
         for chunk in response.raw.stream(1 << 16, decode_content=True):
             body.write(chunk)
-            if body.tell() > self._settings.max_reply_mb * 2**20:
-                limit = f"the reply passes max_reply_mb, {self._settings.max_reply_mb:g}"
-                raise Missed(Reason.TOO_LARGE, url, limit)
+            if body.tell() > most_bytes:
+                raise Missed(Reason.TOO_LARGE, request.url, limit)
 
     def _new_jar(self, family: str) -> RequestsCookieJar:
         jar = RequestsCookieJar()

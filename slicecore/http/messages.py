@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
+from os import SEEK_END
 from string import punctuation
-from typing import Any
+from typing import IO, Any
 from urllib.parse import quote
 from uuid import uuid4
 
@@ -16,23 +17,31 @@ from slicecore import limits, memory
 from slicecore.errors import Missed, Unavailable
 from slicecore.records import Reason
 
+BODY_IN_MEMORY = 256 << 10
 _REASONS = {401: Reason.LOGIN, 404: Reason.NOT_FOUND, 410: Reason.NOT_FOUND}
 
 
 @dataclass(slots=True)
 class Request:
-    """`secret_params` and `headers` go on the wire only: never into a capture or a message."""
+    """`secret_params` and `headers` go on the wire only: never into a capture or a message.
+
+    `file_bytes` asks for a file of at most this size, which stays on disk if it is large.
+    """
 
     url: str
     method: str = "GET"
     headers: Mapping[str, str] = field(default_factory=dict)
     secret_params: Mapping[str, str] = field(default_factory=dict)
     data: Any = None
+    file_bytes: int | None = None
 
 
 @dataclass(slots=True)
 class Response:
-    """A response with its body unpacked. `saved_in` is the user's file and offset, if any."""
+    """A response with its body unpacked. `saved_in` is the user's file and offset, if any.
+
+    A large file's content is in the temporary `file`, and `body` holds only its start.
+    """
 
     url: str
     status: int
@@ -41,6 +50,24 @@ class Response:
     captured_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     id: str = field(default_factory=lambda: str(uuid4()))
     saved_in: tuple[str, int] | None = None
+    file: IO[bytes] | None = None
+
+    @property
+    def size(self) -> int:
+        return self.file.seek(0, SEEK_END) if self.file else len(self.body)
+
+    def close(self) -> None:
+        if self.file:
+            self.file.close()
+
+    def with_file(self, file: IO[bytes]) -> "Response":
+        """Return the response with a temporary file's content. A small one is closed."""
+        is_large = file.seek(0, SEEK_END) > BODY_IN_MEMORY
+        file.seek(0)
+        response = replace(self, body=file.read(BODY_IN_MEMORY), file=file if is_large else None)
+        if not is_large:
+            file.close()
+        return response
 
     @property
     def is_transient(self) -> bool:

@@ -7,11 +7,12 @@ import sqlalchemy as sa
 from slicecore.urls import url_key
 from storage import schema
 from storage.database import Database
+from storage.forget.files import add_file_captures, delete_orphaned_files
 from storage.forget.forgotten import Forgotten
 from storage.forget.marks import Mark
 from storage.forget.rewrite import ABSENT, DAMAGED, WarcRewriter
 from storage.scratch import SortedFile
-from storage.statements import delete_rows, pages_of, rows_of
+from storage.statements import chunks, delete_rows, pages_of, rows_of
 from storage.warc.copy import DamagedWarc, record_bytes, response_in
 
 _capture = schema.captures.c
@@ -51,13 +52,33 @@ class CapturePurge:
             # Where a page gives no post ids, nothing shows which of its captures lack the post.
             if self._is_origin(row) and not self._shows_post_id(row, rewriter):
                 self.add_url(row.url)
-        removed = sum(
-            self._delete_from(page, rewriter)
-            for page in pages_of(self._connection, _capture.id, of_source)
-        )
-        self._unlink_posts()
+        with SortedFile() as of_files:
+            add_file_captures(self._connection, self._forgotten.source, of_files)
+            removed = sum(
+                self._delete_from([row for row in page if row.id not in of_files], rewriter)
+                for page in pages_of(self._connection, _capture.id, of_source)
+            )
+            self._unlink_posts()
+            removed += self._delete_files(of_files, rewriter)
         settings = sa.select(schema.sources.c.settings).filter_by(name=self._forgotten.source)
         rewriter.inputs.update((self._connection.scalar(settings) or {}).get("files", []))
+        return removed
+
+    def _delete_files(self, of_files: SortedFile, rewriter: WarcRewriter) -> int:
+        """Delete the content that no post or page has any more. Others may share a file."""
+        connection, source = self._connection, self._forgotten.source
+        delete_orphaned_files(self._database, connection, source)
+        removed = 0
+        with SortedFile() as kept:
+            add_file_captures(connection, source, kept)
+            for ids in chunks(key for key, _ in of_files if key not in kept):
+                query = sa.select(schema.captures).where(
+                    _capture.source == source, _capture.id.in_(ids)
+                )
+                rows = connection.execute(query).all()
+                delete_rows(connection, schema.captures, rows)
+                rewriter.stale.update(row.file for row in rows if row.length)
+                removed += len(rows)
         return removed
 
     def _delete_from(self, rows: list[Any], rewriter: WarcRewriter) -> int:

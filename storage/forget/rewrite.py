@@ -10,7 +10,7 @@ from storage import schema
 from storage.database import Database
 from storage.forget.forgotten import Forgotten
 from storage.forget.marks import mark
-from storage.warc.copy import DamagedWarc, NewWarc, record_bytes
+from storage.warc.copy import DamagedWarc, NewWarc, record_chunks
 from storage.warc.files import default_folder, locate, owns, recover, unrecorded_files
 
 _capture, _file = schema.captures.c, schema.warc_files.c
@@ -107,7 +107,7 @@ class WarcRewriter:
         ):
             place = None
             for row in database.stream(kept.order_by(_capture.file_offset)):
-                packed = record_bytes(database, row._mapping)
+                packed = record_chunks(database, row._mapping)
                 if packed is None:
                     raise FileNotFoundError(file)
                 place = new_warc.append(packed)

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from storage.merge.progress import MISSING_CAPTURES
 from storage.merge.rows import Row, RowCopier, key_of
 from storage.schema import captures, gaps
 from storage.statements import chunks
-from storage.warc.copy import DamagedWarc, NewWarc, record_bytes
+from storage.warc.copy import DamagedWarc, NewWarc, record_chunks
 from storage.warc.files import locate
 from storage.warc.reader import find_input
 
@@ -84,10 +85,10 @@ def _may_improve_on(row: Row, old: Row) -> bool:
     return bool(row["file"] and old["file"]) and not path_from(old["file"]).exists()
 
 
-def _read_record(database: Database, row: Row, problems: dict[Path, str]) -> bytes | None:
+def _read_record(database: Database, row: Row, problems: dict[Path, str]) -> Iterator[bytes] | None:
     """Return a capture's record, or note in `problems` why its file cannot be read."""
     try:
-        packed = record_bytes(database, row)
+        packed = record_chunks(database, row)
     except DamagedWarc as damage:
         problems.setdefault(damage.path, str(damage))
         return None

@@ -53,6 +53,12 @@ def files_of(database: Database, source: str, thread_id: str) -> dict[str, list[
     return dict(by_post)
 
 
+def stored_bytes(database: Database) -> int:
+    """Return the size of all stored files. One that has many addresses counts once."""
+    distinct = sa.select(_file.source, _file.digest, _file.size).distinct().subquery()
+    return int(database.rows(sa.select(sa.func.sum(distinct.c.size)))[0][0] or 0)
+
+
 def file_chunks(database: Database, digest: str) -> Iterator[bytes]:
     """Yield a stored file's bytes. Raises `UnreadableFile`, at the latest at their end."""
     is_its = (captures.c.source == _file.source) & (captures.c.id == _file.capture_id)

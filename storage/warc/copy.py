@@ -1,7 +1,7 @@
 """Copies records from a snapshot's WARC files to a new one, for `merge` and `forget`."""
 
-import gzip
 import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
@@ -16,6 +16,8 @@ from slicecore.http.messages import Response
 from storage.database import STORAGE_FAULTS, Database
 from storage.schema import warc_files
 from storage.warc.files import OpenWarc, committed_length, locate
+
+_CHUNK = 1 << 15  # It unpacks to 33 MB at most.
 
 
 class DamagedWarc(ThreadsliceError):
@@ -32,17 +34,37 @@ def record_bytes(database: Database, capture: Any) -> bytes | None:
 
     Raise `DamagedWarc` unless the member is whole.
     """
-    path = locate(database, capture["file"])
+    chunks = record_chunks(database, capture)
+    return None if chunks is None else b"".join(chunks)
+
+
+def record_chunks(database: Database, capture: Any) -> Iterator[bytes] | None:
+    """Like `record_bytes`, for a record of any size. It is checked before any of it is given."""
+    path, offset = locate(database, capture["file"]), capture["file_offset"]
     try:
-        with path.open("rb") as file:
-            file.seek(capture["file_offset"])
-            packed = file.read(capture["length"])
+        if not _is_whole(_stretch(path, offset, capture["length"])):
+            raise DamagedWarc(path, offset)
     except FileNotFoundError:
         return None
-    with suppress(gzip.BadGzipFile, EOFError, zlib.error):
-        if len(packed) == capture["length"] and gzip.decompress(packed).startswith(b"WARC/"):
-            return packed
-    raise DamagedWarc(path, capture["file_offset"])
+    return _stretch(path, offset, capture["length"])
+
+
+def _stretch(path: Path, offset: int, length: int) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        file.seek(offset)
+        while length and (chunk := file.read(min(length, _CHUNK))):
+            length -= len(chunk)
+            yield chunk
+
+
+def _is_whole(member: Iterable[bytes]) -> bool:
+    unpacker, start = zlib.decompressobj(wbits=31), b""
+    try:
+        for chunk in member:
+            start = (start + unpacker.decompress(chunk)[:5])[:5]
+    except zlib.error:
+        return False
+    return unpacker.eof and start == b"WARC/"
 
 
 def response_in(packed: bytes, capture: Any) -> Response:
@@ -89,11 +111,13 @@ class NewWarc:
             with suppress(OSError):  # It is not empty.
                 self._folder.rmdir()
 
-    def append(self, packed: bytes) -> dict[str, Any]:
+    def append(self, member: Iterable[bytes]) -> dict[str, Any]:
         """Add a record, and return its place as columns of `captures`."""
         offset = self._warc.file.tell()
-        self._warc.write(packed)
-        return {"file": self._warc.name, "file_offset": offset, "length": len(packed)}
+        for chunk in member:
+            self._warc.write(chunk)
+        length = self._warc.file.tell() - offset
+        return {"file": self._warc.name, "file_offset": offset, "length": length}
 
     def finish(self, connection: sa.Connection) -> None:
         self._warc.commit(connection)

@@ -1,7 +1,7 @@
 """Reads captures back, from the snapshot's own WARC files and from the user's."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -52,10 +52,18 @@ def capture_records(
 
 def captured_response(database: Database, row: Any) -> Response | None:
     """Return the response of a row of `captures`, or None if it cannot be read."""
-    with closing(OpenFiles()) as files, suppress(DamagedWarc, Missed, *READ_ERRORS):
-        if record := _record_of(database, files, row):
-            return response_in(record, row._mapping)
-    return None
+    return next(iter([*stored_responses(database, [row])]), None)
+
+
+def stored_responses(database: Database, rows: Iterable[Any]) -> Iterator[Response]:
+    """Yield the responses of those rows of `captures` that can be read."""
+    with closing(OpenFiles()) as files:
+        for row in rows:
+            record = None
+            with suppress(DamagedWarc, Missed, *READ_ERRORS):
+                record = _record_of(database, files, row)
+            if record:
+                yield response_in(record, row._mapping)
 
 
 def _record_of(database: Database, files: OpenFiles, row: Any) -> bytes | None:

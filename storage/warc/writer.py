@@ -1,13 +1,16 @@
 """Writes a harvest's responses to WARC files. Each file's committed length is in the database."""
 
+import os
 import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from gzip import GzipFile
 from http.client import responses as status_phrases
 from io import BytesIO
 from pathlib import Path
-from typing import Any, NamedTuple
+from tempfile import TemporaryFile
+from typing import IO, Any, NamedTuple
 
 import sqlalchemy as sa
 from warcio.statusandheaders import StatusAndHeaders
@@ -26,27 +29,46 @@ from storage.write.records import filling_upsert
 
 FILE_BYTES = 1 << 30
 _GZIP_LEVEL = 4  # warcio's own 9 takes several times as long, for a few percent.
+_FILE_GZIP_LEVEL = 1  # Most large files are compressed already.
+_CHUNK = 1 << 20
 
 
 class PackedResponse(NamedTuple):
     """A response and its WARC record. `member` is None if it goes into no file."""
 
     response: Response
-    member: bytes | None
+    member: IO[bytes] | None
 
 
 def packed(response: Response) -> bytes:
     """Return a response as one WARC record in one gzip member."""
     out = BytesIO()
+    _write_record(response, out)
+    return zlib.compress(out.getvalue(), _GZIP_LEVEL, wbits=31)
+
+
+def _member_of(response: Response) -> IO[bytes]:
+    """Return what `packed` does, in a temporary file if the response's content is in one."""
+    if response.file is None:
+        return BytesIO(packed(response))
+    member = TemporaryFile()  # noqa: SIM115 - `CaptureWriter.appending` closes it.
+    with GzipFile("", "wb", _FILE_GZIP_LEVEL, member, mtime=0) as out:
+        _write_record(response, out)
+    return member
+
+
+def _write_record(response: Response, out: Any) -> None:
     writer = WARCWriter(out, gzip=False)
-    headers = [*response.headers, ("Content-Length", str(len(response.body)))]
+    size, payload = response.size, response.file or BytesIO(response.body)
+    payload.seek(0)
+    headers = [*response.headers, ("Content-Length", str(size))]
     status = f"{response.status} {status_phrases.get(response.status, 'Unknown')}"
     is_http = response.url.startswith("http")
     record = writer.create_warc_record(
         re.sub(r"\s", "%20", response.url),
         "response" if is_http else "resource",
-        payload=BytesIO(response.body),
-        length=len(response.body),
+        payload=payload,
+        length=size,
         warc_content_type="" if is_http else response.header("Content-Type"),
         http_headers=StatusAndHeaders(status, headers, protocol="HTTP/1.1") if is_http else None,
         warc_headers_dict={
@@ -55,7 +77,6 @@ def packed(response: Response) -> bytes:
         },
     )
     writer.write_record(record)
-    return zlib.compress(out.getvalue(), _GZIP_LEVEL, wbits=31)
 
 
 class CaptureWriter:
@@ -87,7 +108,7 @@ class CaptureWriter:
         result = []
         for response in responses:
             needs_record = self._folder and not response.saved_in
-            result.append(PackedResponse(response, packed(response) if needs_record else None))
+            result.append(PackedResponse(response, _member_of(response) if needs_record else None))
         return result
 
     @contextmanager
@@ -109,6 +130,9 @@ class CaptureWriter:
                 yield
             except OSError as error:
                 raise StorageFault(self._folder, error) from error
+            finally:
+                for member in filter(None, (capture.member for capture in new)):
+                    member.close()
             self._unconfirmed_ids.clear()
 
     def write(self, connection: sa.Connection, source: str, new: list[PackedResponse]) -> None:
@@ -150,7 +174,7 @@ class CaptureWriter:
         self._warc.file.seek(length)
         self._unconfirmed_ids.clear()
 
-    def _append(self, response: Response, member: bytes | None) -> dict[str, Any]:
+    def _append(self, response: Response, member: IO[bytes] | None) -> dict[str, Any]:
         file, offset = response.saved_in or (None, None)
         file = file and path_text(file)
         if self._warc and member:
@@ -158,7 +182,9 @@ class CaptureWriter:
             if not self._warc.file.tell():
                 self._warc.write(_warcinfo(self._warc.name))
             file, offset = self._warc.name, self._warc.file.tell()
-            self._warc.write(member)
+            member.seek(0)
+            while chunk := member.read(_CHUNK):
+                self._warc.write(chunk)
         return {
             "id": response.id,
             "url": response.url,
@@ -166,7 +192,7 @@ class CaptureWriter:
             "captured_at": response.captured_at,
             "file": file,
             "file_offset": offset,
-            "length": member and len(member),
+            "length": member and member.seek(0, os.SEEK_END),
         }
 
     def _end_file(self) -> None:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from slicecore.adapter import LOCAL, Adapter, Task
 from slicecore.http.messages import Response
+from slicecore.media.records import FileRecord, FoundFile, first_media_tasks
 from slicecore.records import Note, Reason, Record, Seed
 from slicecore.window import Selection
 from storage import schema
@@ -18,6 +19,7 @@ from storage.queue.state import CachedState, OptimisticState, StoredState
 from storage.queue.tasks import QueuedTask, TaskWriter
 from storage.warc.writer import CaptureWriter
 from storage.write import sources
+from storage.write.files import reset_media_tasks, write_files
 from storage.write.records import RecordWriter
 from storage.write.seeds import write_seeds
 from storage.write.selection import store_selection, stored_selection, widens
@@ -33,6 +35,7 @@ class Batch:
     """What one task did since its last commit. `task_changes` are new values for its row."""
 
     records: list[Record] = field(default_factory=list)
+    files: list[FileRecord] = field(default_factory=list)
     tasks: list[Task] = field(default_factory=list)
     state_changes: dict[StoredState, dict[str, Any]] = field(default_factory=dict)
     responses: list[Response] = field(default_factory=list)
@@ -122,7 +125,8 @@ class UnitOfWork:
         writer = self._captures_of(source)
         writer.follow_purge(purge)
         captures = writer.pack(batch.responses)
-        with writer.appending(captures), self.database.transaction() as connection:
+        contents = writer.pack([f.response for f in batch.files if isinstance(f, FoundFile)])
+        with writer.appending(captures + contents), self.database.transaction() as connection:
             # A SQLite snapshot is locked for the whole of a harvest.
             if not self.database.path and (latest := connection.scalar(last_purge)) != purge:
                 raise _Purged(latest)
@@ -133,6 +137,9 @@ class UnitOfWork:
             with_work = {task.host for task in batch.tasks}
             if "state" in batch.task_changes:
                 with_work |= self._tasks.advance(connection, source)
+            if batch.files:
+                wanted = write_files(self.database, connection, source, batch.files)
+                captures += [each for each in contents if each.response.id in wanted]
             writer.write(connection, source, captures)
             return with_work
 
@@ -164,6 +171,9 @@ class UnitOfWork:
             note = Note("robots", f"robots.txt was ignored: {settings.robots_reason}")
             self._records.write(connection, settings.name, "", [note])
         connection.execute(_clear_pauses, {"of_source": settings.name})
+        reset_media_tasks(connection, settings.name, is_wanted=settings.media != "none")
+        if settings.media != "none":
+            self._tasks.add(connection, settings.name, first_media_tasks())
         self._tasks.take_up_again(connection, settings.name)
         self._tasks.add(connection, settings.name, map(run.stored, adapter.first_tasks()))
         self._tasks.advance(connection, settings.name)

@@ -42,6 +42,9 @@ def harvest(
     via: str | None = None,
     url: str | None = None,
     thorough: bool | None = None,
+    media: str | None = None,
+    max_file_mb: float | None = None,
+    max_media_gb: float | None = None,
     refresh: bool = False,
     update: bool = False,
     on_progress: OnProgress | None = None,
@@ -75,6 +78,9 @@ def harvest(
         via=via,
         url=url,
         thorough=thorough,
+        media=media,
+        max_file_mb=max_file_mb,
+        max_media_gb=max_media_gb,
     )
     session = Session()
     adapters = adapters_of(job, session)

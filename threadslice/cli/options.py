@@ -52,6 +52,14 @@ _JOB_OPTIONS = [
     click.option("--timezone", metavar="ZONE", help="The zone of a board's displayed dates."),
     click.option("--engine", metavar="NAME", help="A board's software, if it is not recognised."),
     click.option("--via", metavar="ROUTE", help="live (default), wayback, or auto for either."),
+    click.option(
+        "--media",
+        metavar="LEVEL",
+        help="none (default). attachments: the posts' attached files. images: also the pictures "
+        "in posts, on any host, and what pages need to replay.",
+    ),
+    click.option("--max-file-mb", type=float, metavar="N", help="Per file. Default: 250."),
+    click.option("--max-media-gb", type=float, metavar="N", help="For all files. Default: 10."),
 ]
 
 

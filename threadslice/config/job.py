@@ -69,6 +69,9 @@ class JobFlags(TypedDict, total=False):
     via: str | None
     url: str | None
     thorough: bool | None
+    media: str | None
+    max_file_mb: float | None
+    max_media_gb: float | None
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,8 @@ def load_job(
             entry["select_is_default"] = True
     db = top.db if is_url(top.db) or "db" in flags else str(checker.folder / top.db)
     sources = list(map(checker.source, entries.values()))
+    if not top.warc and any(source.media != "none" for source in sources):
+        raise checker.error("media", "files are kept in the WARC files, so leave out --no-warc")
     return Job(selection, sources, entries, db, top.warc, top.warc_dir)
 
 

@@ -3,16 +3,17 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from slicecore import memory
-from slicecore.adapter import Adapter, Checkpoint, Context, Task
+from slicecore.adapter import Adapter, Checkpoint, Context, Output, Task
 from slicecore.errors import Later, Missed, SourceError, Unavailable, UsageError
 from slicecore.http.client import Client, Scheduling, Session
 from slicecore.http.live import Transport
 from slicecore.limits import TooLarge
+from slicecore.media.records import MEDIA_KINDS, FileRecord, FoundFile
 from slicecore.records import Gap, Post, Reason, Record
 from slicecore.state import State
 from slicecore.window import from_epoch, iso
@@ -22,6 +23,9 @@ from storage.queue.runs import Run
 from storage.queue.state import WriteConflict
 from storage.queue.tasks import QueuedTask, TaskState
 from storage.write.unit_of_work import Batch, UnitOfWork
+
+if TYPE_CHECKING:
+    from threadslice.media.step import MediaStep
 
 log = logging.getLogger("threadslice")
 _WAIT_WORTH_TELLING = 20
@@ -37,6 +41,7 @@ class Source:
     adapter: Adapter[Any]
     transport: Transport
     lock: threading.Lock = field(default_factory=threading.Lock)
+    media: "MediaStep | None" = None
 
 
 class Attempt:
@@ -105,15 +110,26 @@ class Attempt:
     def _run_adapter(self) -> None:
         state, knowledge = self._states.values()
         context = Context(self._http, state, self._queued.checkpoint, knowledge, self._run.since)
-        for output in self._source.adapter.run(self._run.as_yielded(self._queued.task), context):
+        for output in self._outputs(self._run.as_yielded(self._queued.task), context):
             if isinstance(output, Checkpoint):
                 self._commit(checkpoint=output.value, failures=0)
                 memory.release()
                 self._on_checkpoint(self._queued, output)
             elif isinstance(output, Task):
                 self._batch.tasks.append(self._run.stored(output))
-            else:
+            elif isinstance(output, Record):
                 self._add(output)
+            else:
+                self._batch.files.append(output)
+
+    def _outputs(self, task: Task, context: Context) -> Iterator[Output | FileRecord]:
+        source = self._source
+        if task.kind not in MEDIA_KINDS:
+            return source.adapter.run(task, context)
+        from threadslice.media.step import MediaStep  # A run without media need not load it.
+
+        source.media = source.media or MediaStep(self._settings, self._unit_of_work.database)
+        return source.media.run(task, context)
 
     def _add(self, record: Record) -> None:
         if isinstance(record, Post):
@@ -193,6 +209,9 @@ class Attempt:
         self.hosts_with_work |= self._unit_of_work.commit(self._queued, batch)
 
         self.requests += http.requests
+        for each in batch.files:
+            if isinstance(each, FoundFile):
+                each.response.close()
         self._batch = Batch()
         http.replies, http.requests, http.bytes = [], 0, 0
         for store, state in self._states.items():

@@ -44,7 +44,7 @@ def file_tasks(given: list[Path]) -> Iterator[Task]:
             yield IndexFile(path_text(path), fingerprint(path)).task()
             continue
         inside = _files_in(path)
-        archives = list(filter(_is_archive, inside))
+        archives = list(filter(is_archive, inside))
         yield from file_tasks(archives)
         if pages := len(inside) - len(archives):
             yield IndexFile(path_text(path), f"{path_text(path)}:{pages}").task()
@@ -68,7 +68,7 @@ def _index_files(board: SavedBoard, path: Path, checkpoint: object) -> Iterator[
         raise Missed(Reason.BAD_INPUT, str(path), detail, retry=False)
     done = checkpoint if isinstance(checkpoint, int) else 0
     if path.is_dir():
-        pages = [file for file in _files_in(path) if not _is_archive(file)]
+        pages = [file for file in _files_in(path) if not is_archive(file)]
         yield from saved.index_pages(pages, path, done)
     elif files.format_of(path) in files.HOLD_PAGES:
         yield from saved.index_archive(path, checkpoint)
@@ -256,10 +256,10 @@ def _files_in(folder: Path) -> list[Path]:
     return list(walk([folder]))
 
 
-def _is_archive(path: Path) -> bool:
+def is_archive(path: Path) -> bool:
     return "?" not in path.name and bool(_ARCHIVE_ENDINGS & {s.lower() for s in path.suffixes[-2:]})
 
 
 def _archives_among(given: list[Path]) -> list[Path]:
-    named = (path for path in walk(given) if path in given or _is_archive(path))
+    named = (path for path in walk(given) if path in given or is_archive(path))
     return [path for path in named if files.format_of(path) in files.HOLD_PAGES]

@@ -1,0 +1,1 @@
+"""Attachments, images, and what pages need to replay."""

@@ -1,0 +1,208 @@
+import gzip
+import random
+import shutil
+import sqlite3
+import subprocess
+import tracemalloc
+from contextlib import closing
+from datetime import UTC, datetime
+from email.message import EmailMessage
+
+import pytest
+
+import threadslice
+from storage.database import Database
+from storage.read.files import file_chunks
+from tests.support import write_config
+from tests.support.media_board import MediaBoard, file, png
+from tests.support.server import Answer, serve
+from tests.support.wayback import Shot, SimArchive
+
+pytestmark = pytest.mark.slow
+THREAD = "viewtopic.php?f=2&t=1"
+PLAN = b"%PDF-1.4 the plan of the plot"
+
+
+def attached(number, name="plan.pdf"):
+    return f'<a href="./download/file.php?id={number}">{name}</a>'
+
+
+def harvest(server, db, media="attachments", **flags):
+    url = server.url + THREAD
+    return threadslice.harvest(url, db=db, delay=0, all_dates=True, media=media, **flags)
+
+
+def rows(db, query):
+    with closing(sqlite3.connect(db)) as connection:
+        return connection.execute(query).fetchall()
+
+
+def held(db):
+    """Return each post's files: the content, or why it is missing."""
+    query = "SELECT post_id, digest, missing FROM files WHERE post_id != '' ORDER BY 1, position"
+    with Database(db) as database:
+        return [
+            (post, missing or b"".join(file_chunks(database, digest)))
+            for post, digest, missing in rows(db, query)
+        ]
+
+
+def warc_bytes(db):
+    return b"".join(
+        gzip.decompress(each.read_bytes()) for each in db.parent.glob(f"{db.stem}.warcs/*.gz")
+    )
+
+
+@pytest.fixture
+def board():
+    bodies = [attached(1), attached(2) + '<img src="/pictures/bed.png">', attached(3, "own.txt")]
+    files = {
+        "/download/file.php?id=1": file(PLAN, name="../plot plan.pdf"),
+        "/download/file.php?id=2": file(PLAN),
+        "/download/file.php?id=3": file(b"only the third has this", "text/plain"),
+        "/pictures/bed.png": file(png(1)),
+    }
+    with serve(MediaBoard(bodies, files)) as server:
+        yield server
+
+
+def test_attachments_are_added_to_a_finished_snapshot_and_stored_once(board, db):
+    harvest(board, db, media=None)
+    assert held(db) == []
+    board.asked.clear()
+    assert harvest(board, db).complete
+    assert held(db) == [("1", PLAN), ("2", PLAN), ("3", b"only the third has this")]
+    assert warc_bytes(db).count(PLAN) == 1
+    assert rows(db, "SELECT name, media_type, size FROM files WHERE post_id = '1'") == [
+        ("../plot plan.pdf", "application/pdf", len(PLAN))
+    ]
+    assert len([asked for asked in board.asked if asked.path != "/robots.txt"]) == 3
+    board.asked.clear()
+    harvest(board, db)
+    assert board.asked == []
+
+
+def test_what_is_not_the_file_is_missing_with_a_reason_and_no_gap(db):
+    files = {
+        "/robots.txt": "User-agent: *\nDisallow: /download/file.php?id=1",
+        "/download/file.php?id=2": '<html><form><input type="password"></form></html>',
+        "/download/file.php?id=4": file(b"x" * 3000),
+        "/download/file.php?id=5": Answer("", 503),
+        "/a.png": Answer("", 302, {"Location": "/removed.png"}),
+        "/removed.png": file(png(0)),
+    }
+    bodies = [*map(attached, range(1, 6)), '<img src="/a.png">']
+    with serve(MediaBoard(bodies, files)) as server:
+        assert harvest(server, db, "images", max_file_mb=0.002).complete
+        assert [reason for _, reason in held(db)] == [
+            "robots ban",
+            "login wall",
+            "not found",
+            "over a limit",
+            "unavailable",
+            "removed picture",
+        ]
+        files["/download/file.php?id=5"] = file(PLAN)
+        harvest(server, db, max_file_mb=0.002)
+    assert held(db)[4] == ("5", PLAN)
+    assert b"password" not in warc_bytes(db)
+
+
+def test_the_guard_keeps_a_posts_picture_from_a_private_host(db):
+    with serve(lambda _: file(png(1))) as other:
+        address = other.url.replace("127.0.0.1", "localhost")
+        with serve(MediaBoard([f'<img src="{address}a.png">'])) as server:
+            harvest(server, db, "images")
+    assert held(db) == [("1", "private address")]
+    assert other.asked == []
+
+
+def test_the_budget_holds_and_can_be_raised(board, db):
+    harvest(board, db, max_media_gb=(len(PLAN) + 1) / 2**30)
+    assert held(db)[2] == ("3", "over the budget")
+    harvest(board, db)
+    assert held(db)[2] == ("3", b"only the third has this")
+
+
+def test_a_large_file_stays_out_of_memory(db, tmp_path):
+    block = random.Random(1).randbytes(1 << 20)
+    files = {"/download/file.php?id=1": lambda: file(iter([block] * 24))}
+    with serve(MediaBoard([attached(1), "more"], files)) as server:
+        harvest(server, db, media=None)
+        tracemalloc.start()
+        harvest(server, db)
+        threadslice.forget(db, post="2")
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 16 << 20
+    assert held(db) == [("1", block * 24)]
+
+
+def test_forget_removes_a_posts_files_and_spares_shared_ones(board, db):
+    board.respond.files["/download/file.php?avatar=3.png"] = file(png(33))
+    harvest(board, db, "images")
+    assert png(33) in warc_bytes(db)
+    threadslice.forget(db, post=["1", "3"])
+    harvest(board, db, "images")
+    assert held(db) == [("2", PLAN), ("2", png(1))]
+    assert b"only the third" not in warc_bytes(db)
+    assert png(33) not in warc_bytes(db)
+    assert b"file.php?id=3" not in db.read_bytes()
+
+
+def test_one_picture_under_many_names_is_a_placeholder_and_the_archive_is_asked(db, tmp_path):
+    with serve(lambda asked: file(png(9))) as host:
+        urls = [f"{host.url}{name}.png" for name in "abcde"]
+        board = MediaBoard([f'<img src="{url}">' for url in urls] + ['<img src="/gone.gif">'])
+        with serve(board) as server:
+            shots = [
+                Shot(url, datetime(year, 1, 1, tzinfo=UTC), f"GIF89a of {year}")
+                for url in (urls[0], server.url + "gone.gif")
+                for year in (2009, 2012, 2020)
+            ]
+            with serve(SimArchive(shots)) as archive:
+                source = {"name": "b", "url": server.url + THREAD, "via": "auto"}
+                endpoints = {"wayback": archive.url}
+                config = write_config(tmp_path, source, media="images", endpoints=endpoints)
+                threadslice.harvest(config=config, db=db, all_dates=True)
+    from_then = b"GIF89a of 2012"
+    assert [content for _, content in held(db)] == [from_then, *["removed picture"] * 4, from_then]
+
+
+@pytest.mark.skipif(not shutil.which("wget"), reason="wget is absent")
+@pytest.mark.parametrize(
+    ("given", "names"), [("mirror", "unix"), ("mirror", "windows"), ("saved.warc.gz", "unix")]
+)
+def test_files_are_taken_from_what_wget_saved(board, db, tmp_path, given, names):
+    options = f"-q -r -p -k -E -P mirror --no-proxy --warc-file=saved --restrict-file-names={names}"
+    subprocess.run(["wget", *options.split(), board.url + THREAD], cwd=tmp_path, check=False)
+    board.asked.clear()
+    saved = str(tmp_path / given)
+    threadslice.harvest(saved, url=board.url + THREAD, db=db, all_dates=True, media="images")
+    assert [content for _, content in held(db)] == [PLAN, PLAN, png(1), b"only the third has this"]
+    assert board.asked == []
+
+
+def test_mail_attachments_are_added_from_the_mailbox(db, tmp_path):
+    message = EmailMessage()
+    for name, value in {
+        "From": "Ann <ann@example.org>",
+        "Subject": "Plan",
+        "Date": "Thu, 1 Mar 2012 10:00:00 +0000",
+        "Message-ID": "<1@example.org>",
+    }.items():
+        message[name] = value
+    message.set_content("Here it is.")
+    message.add_attachment(PLAN, "application", "pdf", filename="plan.pdf")
+    message.add_attachment(png(2), "image", "png", filename="bed.png")
+    mbox = tmp_path / "plots.mbox"
+    mbox.write_bytes(b"From ann Thu Mar  1 10:00:00 2012\n" + message.as_bytes())
+    threadslice.harvest(str(mbox), db=db, all_dates=True)
+    threadslice.harvest(str(mbox), db=db, all_dates=True, media="attachments")
+    assert [content for _, content in held(db)] == [PLAN, png(2)]
+    assert rows(db, "SELECT name FROM files ORDER BY position") == [("plan.pdf",), ("bed.png",)]
+
+
+def test_media_needs_the_warc_files(board, db):
+    with pytest.raises(threadslice.UsageError, match="--no-warc"):
+        harvest(board, db, warc=False)

@@ -1,0 +1,1 @@
+"""`harvest --media`: one step that gets the files of any source's stored posts."""
