@@ -20,6 +20,7 @@ class Verdict:
     agreed: int = 0
     faults: list[str] = field(default_factory=list)
     tried: int = 1
+    pages: int = 0
 
     @property
     def passed(self) -> bool:
@@ -28,7 +29,9 @@ class Verdict:
     @property
     def is_usable(self) -> bool:
         """Whether the profile is worth a harvest, if need be one that cannot be complete."""
-        has_several = self.threads >= _FEWEST_THREADS or self.posts > self.threads
+        has_several = self.threads >= _FEWEST_THREADS or (
+            self.posts > self.threads > self.pages / _FEWEST_THREADS**2
+        )
         return self.agreed > 0 or (has_several and self.whole_posts > self.posts / 2)
 
     @property

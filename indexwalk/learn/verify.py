@@ -40,7 +40,7 @@ def verify(profile: Profile, read: dict[SamplePage, Page]) -> Verdict:
     threads = {page: content for page, content in read.items() if content.kind == Kind.THREAD}
     posts = [post for content in threads.values() for post in content.posts]
     rows = [row for content in read.values() for row in content.rows if not row.moved]
-    verdict = Verdict(len(threads), len(posts), rows=len(rows))
+    verdict = Verdict(len(threads), len(posts), rows=len(rows), pages=len(read))
     verdict.whole_posts = sum(bool(post.author and post.created) for post in posts)
     by_key = {key: row for row in rows for key in (row.id, url_key(row.url))}
     for page, content in threads.items():
@@ -64,6 +64,7 @@ def verify(profile: Profile, read: dict[SamplePage, Page]) -> Verdict:
         "the pages of threads are misnumbered": (
             sum(map(_is_misnumbered, threads.values())) > len(threads) / 3
         ),
+        "too few pages have whole posts": bool(posts) and not verdict.is_usable,
         "ids are not unique": len(texts) < _NEARLY_ALL * sum(map(len, texts.values())),
         f"only {verdict.agreed} of {verdict.compared} agree with their listings": (
             verdict.agreed < _MOST_AGREE * verdict.compared
