@@ -53,7 +53,7 @@ class SampledPost:
     def around_body(self) -> Iterator[Element]:
         """Yield the elements outside the text, and those at its head, where a byline can be."""
         inside = set(self.body.iterdescendants())
-        inside -= {each for kid in self.body[:3] for each in islice(kid.iter(), 10)}
+        inside -= {each for kid in islice(self.body, 3) for each in islice(kid.iter(), 10)}
         return islice((e for e in self.element.iter() if e not in inside), _MOST_ELEMENTS)
 
     def value(self, source: str) -> str | None:

@@ -68,7 +68,7 @@ def _size_of_records(step: str, column: Column, others: Column) -> int:
             return 0
         total, distinct = total + len(nodes), distinct + len(records)
         nested += sum(not records.isdisjoint(each.iterancestors()) for each in records)
-        size += sum(int(record.xpath("count(.//*)")) for record in records)  # type: ignore[arg-type]
+        size += sum(1 for record in records for _ in record.iterdescendants())
     if nested > total / 4 and "(" not in step:  # A few are nested by tags that were left open.
         return 0
     return size if distinct >= _NEARLY_ALL * total else 0
