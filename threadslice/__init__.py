@@ -15,6 +15,7 @@ __all__ = [
     "Checkpoint",
     "Context",
     "Crawled",
+    "Difference",
     "Estimate",
     "Exported",
     "Forum",
@@ -41,6 +42,7 @@ __all__ = [
     "TrendPoint",
     "Unavailable",
     "UsageError",
+    "Verified",
     "Window",
     "__version__",
     "body_of_html",
@@ -57,11 +59,13 @@ __all__ = [
     "merge",
     "open_snapshot",
     "plan",
+    "release",
     "report",
     "seeds",
     "status",
     "submit",
     "trend",
+    "verify",
     "worker",
 ]
 
@@ -103,6 +107,9 @@ if TYPE_CHECKING:
     from threadslice.api.trend import Trend, TrendPoint, trend
     from threadslice.exports import Exported, export
     from threadslice.fleet import submit, worker
+    from threadslice.releases import release
+    from threadslice.releases.comparing import Difference
+    from threadslice.releases.verifying import Verified, verify
     from threadslice.web.browse import browse
     from threadslice.web.report import report
 else:

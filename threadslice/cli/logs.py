@@ -32,7 +32,7 @@ def start_logging(verbose: bool) -> None:
 
 
 @contextmanager
-def progress_display() -> Iterator[Callable[["Progress"], None]]:
+def progress_display() -> Iterator[Callable[["Progress | str"], None]]:
     """One line that updates on a terminal, and a log line now and then elsewhere."""
     if not sys.stderr.isatty():
         yield _ProgressLog()
@@ -48,13 +48,15 @@ class _ProgressLog:
     def __init__(self) -> None:
         self._next_line = time.monotonic() + 2
 
-    def __call__(self, progress: "Progress") -> None:
+    def __call__(self, progress: "Progress | str") -> None:
         if time.monotonic() >= self._next_line:
             self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
             log.info(_words(progress))
 
 
-def _words(progress: "Progress") -> str:
+def _words(progress: "Progress | str") -> str:
+    if isinstance(progress, str):
+        return progress
     counts = {"thread": progress.threads, "post": progress.posts, "request": progress.requests}
     words = ", ".join(counted(count, noun) for noun, count in counts.items())
     if progress.file:

@@ -29,8 +29,8 @@ class Corpus:
         self.post_counts: Counter[str] = Counter()
         wanted = set(filters.scope.sources or with_posts(database))
         statuses = source_statuses(database, most_gaps=0)
-        self._sources = [each for each in statuses if each.name in wanted]
-        self.notes = [_shortfall(each) for each in self._sources if each.state != "complete"]
+        self.sources = [each for each in statuses if each.name in wanted]
+        self.notes = [_shortfall(each) for each in self.sources if each.state != "complete"]
 
     def threads(self) -> Iterator[StoredThread]:
         return (self._shown(excerpt.chosen) for excerpt in self._excerpts())
@@ -70,7 +70,7 @@ class Corpus:
             "pseudonymised": self.pseudonymiser is not None,
             "key_fingerprint": self.pseudonymiser and self.pseudonymiser.fingerprint,
             "counts": {"threads": self.thread_counts.total(), "posts": self.post_counts.total()},
-            "sources": [self._source(each, terms[each.name]) for each in self._sources],
+            "sources": [self._source(each, terms[each.name]) for each in self.sources],
         }
         return self.pseudonymiser.description(described) if self.pseudonymiser else described
 

@@ -15,7 +15,7 @@ from threadslice.output.files import new_file
 NAME = "manifest.json"
 _OURS = b'{\n  "software": "threadslice '
 _ENTRY = b'    {"path":'
-_LEFT_BY_FILE_MANAGERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
+LEFT_BY_FILE_MANAGERS = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 def write(corpus: Corpus, entries: Iterable[dict[str, Any]], file: IO[bytes]) -> None:
@@ -83,4 +83,4 @@ def _unchanged(folder: Path) -> Iterator[bool]:
 
 
 def _user_files(folder: Path) -> Iterator[str]:
-    return (name for name in files_under(folder) if Path(name).name not in _LEFT_BY_FILE_MANAGERS)
+    return (name for name in files_under(folder) if Path(name).name not in LEFT_BY_FILE_MANAGERS)

@@ -62,8 +62,8 @@ def new_file(path: Path | None, private: bool = False) -> Iterator[IO[bytes]]:
     else:
         refuse_key(path)
         with _draft(path) as draft:
-            with draft.open("wb") as file, _packed(file, path) as packed:
-                yield packed
+            with draft.open("wb") as file, packed(file, path) as content:
+                yield content
             _set_permissions(draft, path, private)
             draft.replace(path)
 
@@ -130,12 +130,13 @@ def _restrict_redirected_output() -> None:
 
 
 @contextmanager
-def _packed(file: IO[bytes], path: Path) -> Iterator[IO[bytes]]:
+def packed(file: IO[bytes], path: Path) -> Iterator[IO[bytes]]:
+    """Compress what is written if `path` ends in `.gz`. The same content gives the same bytes."""
     if path.suffix.lower() != ".gz":
         yield file
         return
-    with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
-        yield cast(IO[bytes], packed)
+    with gzip.GzipFile("", "wb", 6, file, mtime=0) as compressed:
+        yield cast(IO[bytes], compressed)
 
 
 def _inputs(database: Database) -> Iterator[Path]:

@@ -3,7 +3,8 @@ from typing import Any
 import click
 
 import threadslice
-from threadslice.cli.options import db_option, filter_options
+from threadslice.cli.export_options import export_options
+from threadslice.cli.options import db_option
 from threadslice.cli.terminal import say
 
 
@@ -16,42 +17,7 @@ from threadslice.cli.terminal import say
     metavar="PATH|-",
     help="A file, or a folder/ to get a manifest too. Default: standard output.",
 )
-@filter_options
-@click.option(
-    "--match",
-    metavar="SEARCH",
-    multiple=True,
-    help="Only threads in which a post has these words, such as 'vaccin* NOT flu'.",
-)
-@click.option(
-    "--unit",
-    metavar="post|thread",
-    help="Whether filters and samples take single posts or whole threads. By default, --match "
-    "and --sample take threads, and dates and --author take posts.",
-)
-@click.option("--sample", metavar="N|P%", help="A random sample, such as 500 or 10%.")
-@click.option(
-    "--stratify",
-    metavar="source|forum|month",
-    multiple=True,
-    help="Draw from each of these in proportion to its size.",
-)
-@click.option("--evenly", is_flag=True, help="With --stratify: draw as many from each.")
-@click.option("--seed", type=int, default=0, show_default=True, help="Decides the sample.")
-@click.option("--drop-deleted", is_flag=True, help="Leave out even the rows of deleted posts.")
-@click.option(
-    "--keep-deleted", is_flag=True, help="Include the words and authors of deleted posts."
-)
-@click.option(
-    "--pseudonymise",
-    is_flag=True,
-    help="Replace names and ids with keyed hashes, and drop what leads back to a post.",
-)
-@click.option(
-    "--key-file",
-    metavar="FILE",
-    help="The secret for pseudonyms, made if absent. Default: the snapshot's name and .key.",
-)
+@export_options
 def command(db: str, out: str, **choices: Any) -> None:
     """Write the slice, or a part of it, for other tools.
 
