@@ -8,6 +8,7 @@ import orjson
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from storage.read.yields import YIELD_HEADER, yield_table
 from threadslice.cli.terminal import printable
 from threadslice.exports.rows import one_line
 from threadslice.releases.layout import DESCRIPTION, TABLES, shard_folder
@@ -36,6 +37,8 @@ def write_documents(draft: Draft, credit: Credit) -> None:
         "release": described,
         "draft": draft,
         "config": config,
+        "yield_header": YIELD_HEADER,
+        "yields": yield_table(draft.sources),
         "variables": sorted(set(re.findall(r"\$\{(\w+)\}", str(config)))),
     }
     files = {name: _templates.get_template(name).render(facts) for name in _PAGES}

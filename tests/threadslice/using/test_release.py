@@ -93,6 +93,7 @@ def test_the_conventions_own_tools_accept_it(study, out, tmp_path, monkeypatch):
     doi = "https://doi.org/10.5281/zenodo.1"
     made = threadslice.release(study, out=out, title="Plots: #1", creator=creators, doi=doi)
     assert len(list(out.glob("data/posts/*"))) > 1
+    assert re.search(rf"^\| all .* {made.posts} \| 0 \|$", (out / "DATASHEET.md").read_text(), re.M)
     bagit.Bag(str(out)).validate()
     Citation((out / "CITATION.cff").read_text(encoding="utf-8")).validate()
     program = (
