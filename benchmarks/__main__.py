@@ -24,6 +24,7 @@ OTHERS = [
     "linking",
     "merging",
     "exports",
+    "releases",
     "seeds",
     "detector",
     "many_boards",
