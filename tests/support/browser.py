@@ -50,11 +50,27 @@ class Browser:
         self._call(f"/element/{self._element(selector)}/clear")
         self._call(f"/element/{self._element(selector)}/value", text=text)
 
+    @contextmanager
+    def window(self, width):
+        """Lay pages out for a screen of this width. Below 600 pixels it is a phone's."""
+        screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": width < 600}
+        self._call("/goog/cdp/execute", cmd="Emulation.setDeviceMetricsOverride", params=screen)
+        try:
+            yield
+        finally:
+            self._call("/goog/cdp/execute", cmd="Emulation.clearDeviceMetricsOverride", params={})
+
     def screenshot(self, height, width=900):
         clip = {"x": 0, "y": 0, "width": width, "height": height, "scale": 1}
         params = {"clip": clip, "captureBeyondViewport": True}
         shot = self._call("/goog/cdp/execute", cmd="Page.captureScreenshot", params=params)
         return base64.b64decode(shot["data"])
+
+    def pdf(self):
+        """Print the page on A4."""
+        a4 = {"paperWidth": 8.27, "paperHeight": 11.69, "printBackground": True}
+        printed = self._call("/goog/cdp/execute", cmd="Page.printToPDF", params=a4)
+        return base64.b64decode(printed["data"])
 
     def close(self):
         self._http.delete(self._url, timeout=60)

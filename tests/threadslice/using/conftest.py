@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.browser import running_browser
+from tests.support.reading import hard_to_show
 from tests.support.snapshots import mixed
 
 
@@ -14,3 +15,9 @@ def snapshot(tmp_path_factory):
 def browser():
     with running_browser() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def hard_snapshot(tmp_path_factory):
+    """Shared, so only to be read."""
+    return hard_to_show(tmp_path_factory.mktemp("hard") / "hard.db")

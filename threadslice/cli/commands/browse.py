@@ -18,8 +18,8 @@ from threadslice.cli.terminal import say, show
 def command(db: str, port: int | None, opens: bool, keep_deleted: bool) -> None:
     """Read and search a snapshot in your browser.
 
-    It serves a read-only copy with Datasette, to this machine only, and only at
-    the secret address that it prints.
+    Narrow by source, forum, author and dates, see a trend, and download what you
+    find. It answers this machine only, and only at the secret address that it prints.
 
     \b
     Example:
@@ -35,7 +35,7 @@ def command(db: str, port: int | None, opens: bool, keep_deleted: bool) -> None:
             page.write_text(f'<meta http-equiv="refresh" content="0; url={address}">', "ascii")
             click.launch(page.as_uri())
 
-    # The copy must be deleted after `kill` and when the terminal closes, too.
+    # Temporary files must be deleted after `kill` and when the terminal closes, too.
     for name in {"SIGTERM", "SIGHUP"}.intersection(dir(signal)):
         signal.signal(getattr(signal, name), signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as cleanup:

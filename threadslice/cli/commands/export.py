@@ -25,6 +25,7 @@ def command(db: str, out: str, **choices: Any) -> None:
     Formats:
       jsonl, csv, parquet  a row per post
       text                 a folder with a file per thread, for NVivo and its like
+      html                 a site to read and search, from a folder or any server
       mbox                 a message per post
       convokit             a folder that ConvoKit loads
       trec                 a document per post, for Anserini and its like

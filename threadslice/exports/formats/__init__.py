@@ -29,6 +29,7 @@ FORMATS = {
         ExportFormat("csv", "posts.csv"),
         ExportFormat("parquet", "posts.parquet", is_binary=True),
         ExportFormat("text", None),
+        ExportFormat("html", None),
         ExportFormat("mbox", "posts.mbox"),
         ExportFormat("convokit", None),
         ExportFormat("trec", "posts.trec"),

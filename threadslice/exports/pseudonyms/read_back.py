@@ -11,6 +11,7 @@ from pathlib import PurePath
 from typing import IO, Any
 
 import orjson
+from lxml import etree
 
 Fields = Iterator[tuple[str, str]]
 _KEY_OF_OURS = re.compile(r"[a-z][a-zA-Z_-]*|sha256")
@@ -34,6 +35,9 @@ def fields_of_file(name: str, file: IO[bytes]) -> Fields:
         ".mbox": _mailbox,
         ".trec": _trec,
         ".txt": _text,
+        ".html": _page,
+        ".js": _search_data,
+        ".css": lambda file: iter(()),
     }
     return readers[PurePath(name).suffix](file)
 
@@ -108,6 +112,23 @@ def _trec(file: IO[bytes]) -> Fields:
 def _text(file: IO[bytes]) -> Fields:
     for passage in _passages(file, b"-" * 72):
         yield "text", "\n".join(_TEXT_LABEL.sub("\0", x) for x in passage.decode().split("\n"))
+
+
+def _page(file: IO[bytes]) -> Fields:
+    """Read a page of the site. Its templates put harvested words in `bdi` or in a `body` class."""
+    root = etree.parse(file, etree.HTMLParser(encoding="utf-8", huge_tree=True)).getroot()
+    for element in root.iter("a", "bdi", "div", "p"):
+        if "//" in (address := element.get("href") or ""):
+            yield "url", address
+        if element.tag == "bdi" or element.get("class") == "body":
+            yield "text", " ".join(map(str, element.itertext()))
+    yield "page", "\0".join(map(str, root.itertext()))
+
+
+def _search_data(file: IO[bytes]) -> Fields:
+    for line in file:
+        if line.startswith(b"add({"):
+            yield from fields_of(orjson.loads(line.strip()[4:-1]))
 
 
 def _passages(file: IO[bytes], first_line: bytes) -> Iterator[bytes]:

@@ -1,23 +1,37 @@
-"""Finds out which thread a gap, or a task that was never run, belongs to."""
+"""Says what a snapshot leaves out: by its selection, by its gaps, or by tasks never run."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import timedelta
 
 import sqlalchemy as sa
 
-from indexwalk.page import Kind
-from indexwalk.urls.engines import known_thread_id
-from indexwalk.urls.places import guess_place
+from slicecore.window import Select, Window
 from storage.database import Database
 from storage.queue.tasks import TaskState
 from storage.schema import gaps, tasks
+from storage.write.selection import stored_selection
+from threadslice.trends.holes import thread_of_gap
 
-_IN_TASK_KEY = re.compile(r"\b(?:thread|topic|discussion|story|missing)[: ]([^: ]+)")
-_IN_API_ADDRESS = re.compile(r"/(?:comments/|questions/|items?/|item\?id=)(\w+)")
 _INTERRUPTED = "the harvest stopped before it had read all of this thread"
+_SELECTED = {
+    Select.STARTED: "the threads begun",
+    Select.ACTIVE: "the threads with a post",
+    Select.POSTS: "the posts written",
+}
 _MOST_REASONS = 5
 MOST_GAPS_LISTED = 200  # For each reason, on the page about what is missing.
+
+
+def selection_in_words(database: Database) -> str:
+    selection = stored_selection(database)
+    if selection is None:
+        return "Nothing has been harvested yet."
+    window = selection.window
+    last_day = (window.end - timedelta(seconds=1)).date()
+    dates = f"{_SELECTED[selection.mode]} from {window.start.date()} to {last_day}"
+    topic = " Only threads with certain words were kept." if selection.match else ""
+    return f"The harvest took {'all dates' if window == Window() else dates}.{topic}"
 
 
 def thread_gaps(database: Database, only: str = "") -> dict[tuple[str, str], list[str]]:
@@ -41,23 +55,4 @@ def _reasons(database: Database, only: str) -> Iterator[tuple[str, str | None, s
     is_left = task.state.in_([TaskState.PENDING.value, TaskState.WAITING.value])
     left = sa.select(task.source, task.key).where(is_left, task.key.contains(only, autoescape=True))
     for source, key in database.stream(left):
-        yield source, _named_in(key), _INTERRUPTED
-
-
-def thread_of_gap(task_key: str, url: str) -> str | None:
-    """Return the id of the thread that a gap is in, if its task or its address names one."""
-    return _named_in(task_key) or _thread_at(url)
-
-
-def _named_in(task_key: str) -> str | None:
-    found = _IN_TASK_KEY.search(task_key)
-    return found[1] if found else None
-
-
-def _thread_at(url: str) -> str | None:
-    if found := _IN_API_ADDRESS.search(url):
-        return found[1]
-    if known := known_thread_id(url):
-        return known
-    place = guess_place(url) if "://" in url else None
-    return place[1] if place and place[0] == Kind.THREAD else None
+        yield source, thread_of_gap(key), _INTERRUPTED
