@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from slicecore.errors import UsageError
 from slicecore.records import Reason
+from slicecore.settings import SourceSettings
 from storage import schema
 from storage.columns import to_json
 from storage.database import Database
@@ -50,7 +51,7 @@ class SourceProgress(NamedTuple):
 
 
 def survey(
-    databases: Sequence[Database], identity: Callable[[str], Sequence[str]]
+    databases: Sequence[Database], settings_class: Callable[[str], type[SourceSettings]]
 ) -> list[list[SourceProgress]]:
     """Return each source's progress in each snapshot that has it, the furthest first."""
     by_name = defaultdict(list)
@@ -59,7 +60,7 @@ def survey(
         for row in database.rows(sa.select(schema.sources)):
             by_name[row.name].append(SourceProgress(database, row, statuses[row.name]))
     for found in by_name.values():
-        _refuse_different_sites(found, identity(found[0].row.type))
+        _refuse_different_sites(found, settings_class(found[0].row.type).identity)
     return [sorted(found, key=lambda each: each.rank, reverse=True) for found in by_name.values()]
 
 
@@ -80,7 +81,7 @@ def merge_progress(
     """Give the target the furthest progress, and the gaps of the others that still hold."""
     best = found[0]
     if best.database is not target:
-        _take_over(connection, best)
+        take_over(connection, best)
     keep = target.insert(schema.gaps).on_conflict_do_nothing()
     seen = {best.settings_key}
     for other in found:
@@ -91,7 +92,7 @@ def merge_progress(
             connection.execute(keep, rows)
 
 
-def _take_over(connection: sa.Connection, best: SourceProgress) -> None:
+def take_over(connection: sa.Connection, best: SourceProgress) -> None:
     name = best.row.name
     connection.execute(schema.sources.delete().where(schema.sources.c.name == name))
     connection.execute(schema.sources.insert(), best.row._asdict())

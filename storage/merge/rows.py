@@ -158,15 +158,15 @@ class RowCopier:
             return
         link = schema.links.c
         keys = {(post["source"], post["id"]) for post in posts}
-        of_their_threads = self.read(
+        # A range of ids takes one look into the index for each thread, however long that is.
+        ids = sorted(post["id"] for post in posts)
+        nearby = self.read(
             schema.links,
             link.source.in_({post["source"] for post in posts}),
             link.thread_id.in_({post["thread_id"] for post in posts}),
+            link.post_id.between(ids[0], ids[-1]),
         )
-        self.write(
-            schema.links,
-            [row for row in of_their_threads if (row["source"], row["post_id"]) in keys],
-        )
+        self.write(schema.links, [row for row in nearby if (row["source"], row["post_id"]) in keys])
 
 
 def key_of(table: sa.Table, row: Row) -> tuple[Any, ...]:

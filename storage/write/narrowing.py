@@ -48,17 +48,17 @@ def _dropped_files(settings: SourceSettings, old: dict[str, Any]) -> str | None:
     if not settings.files and settings.site_replaces_files:
         return None
     paths = settings.paths()
-    names = {_bare_name(path) for path in {*settings.files, *paths, *(p.parent for p in paths)}}
+    names = {bare_name(path) for path in {*settings.files, *paths, *(p.parent for p in paths)}}
     before = old.get("files", [])
     for path in before:
-        if _bare_name(PurePath(path)) not in names:
+        if bare_name(PurePath(path)) not in names:
             return f"files no longer has {path}"
     if len(paths) < (count := old.get(FILE_COUNT, len(before))):
         return f"its files number {len(paths):,}, and were {count:,}"
     return None
 
 
-def _bare_name(path: PurePath) -> str:
+def bare_name(path: PurePath) -> str:
     return _PACKING.sub("", path.name)
 
 
@@ -72,24 +72,24 @@ def _dropped_threads(
     if not changed:
         return None
     earlier = settings.model_copy(update=before)
-    forums = _stored_forums(connection, settings.name)
+    forums = stored_forums(connection, settings.name)
     thread = schema.threads.c
     query = sa.select(thread.id, thread.forum_id, thread.meta).where(thread.source == settings.name)
     with connection.execute(query.execution_options(yield_per=1000)) as threads:
         for row in threads:
-            lineage, meta = list(_lineage(forums, row.forum_id)), row.meta or {}
-            if earlier.wants(lineage, meta) and not settings.wants(lineage, meta):
-                where = f" in {lineage[0].name or row.forum_id}" if lineage else ""
+            trail, meta = list(lineage(forums, row.forum_id)), row.meta or {}
+            if earlier.wants(trail, meta) and not settings.wants(trail, meta):
+                where = f" in {trail[0].name or row.forum_id}" if trail else ""
                 return f"{' and '.join(changed)} now leaves out the thread {row.id}{where}"
     return None
 
 
-def _stored_forums(connection: sa.Connection, source: str) -> dict[str, Forum]:
+def stored_forums(connection: sa.Connection, source: str) -> dict[str, Forum]:
     rows = connection.execute(schema.forums.select().filter_by(source=source))
-    return {row.id: Forum(row.id, row.name, parent_id=row.parent_id) for row in rows}
+    return {row.id: Forum(row.id, row.name, row.parent_id, meta=row.meta or {}) for row in rows}
 
 
-def _lineage(forums: dict[str, Forum], forum_id: str | None) -> Iterator[Forum]:
+def lineage(forums: dict[str, Forum], forum_id: str | None) -> Iterator[Forum]:
     """Yield a forum and then each forum above it."""
     seen = set()
     while forum_id is not None and forum_id not in seen:

@@ -58,13 +58,23 @@ def register(connection: sa.Connection, settings: SourceSettings) -> None:
         connection.execute(schema.sources.insert(), row)
         return
     _check_change(connection, settings, old)
-    set_columns(connection, settings.name, settings=kept, error=None, check_totals=None)
+    if _has_gaps_of_pieces(connection, settings.name):
+        start_over(connection, settings.name)
+    set_columns(
+        connection, settings.name, settings=kept, error=None, check_totals=None, pieces=None
+    )
     old.pop(FILE_COUNT, None)
     if old != new:
         start_over(connection, settings.name)
         # What was learnt under the old settings, such as a time zone, could overrule the new.
         knowledge = schema.knowledge
         connection.execute(knowledge.delete().where(knowledge.c.source == settings.name))
+
+
+def _has_gaps_of_pieces(connection: sa.Connection, source: str) -> bool:
+    """No task can retry the gaps of merged pieces, since each piece's walk was its own."""
+    has_gap = sa.exists().where(schema.gaps.c.source == source)
+    return bool(connection.scalar(sa.select(_source.pieces).where(_source.name == source, has_gap)))
 
 
 def _check_change(connection: sa.Connection, settings: SourceSettings, old: dict[str, Any]) -> None:
