@@ -38,6 +38,7 @@ sources = Table(
     Column("began_at", Double),
     Column("update_since", Double),
     Column("check_totals", Json),  # Kept when the source ends, so that `status` need not add up.
+    Column("pieces", Json),  # What it was merged from, until it is next harvested.
 )
 
 forums = Table(

@@ -27,6 +27,7 @@ from storage.forget.marks import (
     text_marks,
 )
 from storage.forget.rewrite import WarcRewriter
+from storage.forget.source import SOURCE_MARK, delete_source
 from storage.queue.fleet import end_frozen_transactions, has_fleet
 from storage.redaction import ErasedPosts, Redaction
 from storage.schema import archive_links
@@ -71,7 +72,12 @@ def purge(database: Database, new_marks: Mapping[str, Iterable[Mark]] | None = N
         for source, marks in sorted(new_marks.items()):
             forgotten = Forgotten(database, source, connection)
             forgotten.add(marks)
-            if forgotten:
+            if forgotten.has(SOURCE_MARK, source):
+                posts, threads, captures = delete_source(connection, source, rewriter)
+                removal.posts += posts
+                removal.threads += threads
+                removal.captures += captures
+            elif forgotten:
                 _SourcePurge(database, connection, forgotten, removal).run(rewriter)
         rewriter.mark_files(connection)
         if selection := stored_selection(database):

@@ -164,7 +164,8 @@ class RowCopier:
             schema.links,
             link.source.in_({post["source"] for post in posts}),
             link.thread_id.in_({post["thread_id"] for post in posts}),
-            link.post_id.between(ids[0], ids[-1]),
+            link.post_id >= ids[0],
+            link.post_id <= ids[-1],
         )
         self.write(schema.links, [row for row in nearby if (row["source"], row["post_id"]) in keys])
 

@@ -1,12 +1,18 @@
 """Joins snapshots in one transaction."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import sqlalchemy as sa
 
 from slicecore.errors import UsageError
-from slicecore.window import Selection
+from slicecore.settings import SourceSettings
+from slicecore.window import Selection, Window
 from storage import schema
 from storage.database import Database
 from storage.merge.captures import copy_captures, report_missing_captures
+from storage.merge.pieces import join_pieces, pieces_of
 from storage.merge.progress import merge_progress, survey
 from storage.merge.rows import RowCopier, by_column, closer_match, later_check
 from storage.privacy import make_private
@@ -20,23 +26,43 @@ from storage.write.word_index import index_threads, mark_changed
 
 
 def common_selection(databases: Sequence[Database]) -> Selection | None:
-    """Return the selection that the snapshots share, or None if they hold only seeds."""
-    found = {selection: each for each in databases if (selection := stored_selection(each))}
-    if len(found) > 1:
-        held = "; ".join(f"{each.label} holds {describe(what)}" for what, each in found.items())
+    """Return the selection that spans the snapshots, or None if they hold only seeds."""
+    held = {each: selection for each in databases if (selection := stored_selection(each))}
+    if not held:
+        return None
+    windows = [selection.window for selection in held.values()]
+    whole = Window(min(each.start for each in windows), max(each.end for each in windows))
+    spanning = {replace(selection, window=whole) for selection in held.values()}
+    if len(spanning) > 1 or (len(set(windows)) > 1 and not _are_pieces(held, whole)):
+        examples = {selection: each.label for each, selection in held.items()}
+        listed = "; ".join(f"{label} holds {describe(what)}" for what, label in examples.items())
         raise UsageError(
-            f"Snapshots of different windows or selections cannot be merged: {held}. "
-            "Widen the narrower one with harvest first."
+            f"Snapshots of different windows or selections cannot be merged: {listed}. Only "
+            "pieces of one source, under one name, may have adjacent windows. Otherwise, widen "
+            "the narrower one with harvest first."
         )
-    return next(iter(found), None)
+    return spanning.pop()
+
+
+def _are_pieces(held: dict[Database, Selection], whole: Window) -> bool:
+    """Return whether these different windows come from a split, and not from a mistake."""
+    windows_by_source = defaultdict(set)
+    for database, selection in held.items():
+        for row in database.rows(sa.select(*schema.sources.c["name", "pieces"])):
+            if row.pieces:
+                return True
+            windows_by_source[row.name].add(selection.window)
+    return any(len(windows - {whole}) > 1 for windows in windows_by_source.values())
 
 
 def merge_into(
-    target: Database, inputs: Sequence[Database], identity: Callable[[str], Sequence[str]]
+    target: Database,
+    inputs: Sequence[Database],
+    settings_class: Callable[[str], type[SourceSettings]],
 ) -> None:
-    """Merge the inputs into the target. `identity` gives a source type's identifying settings."""
+    """Merge the inputs into the target. `settings_class` gives that of a source's type."""
     selection = common_selection([target, *inputs])
-    progress = survey([target, *inputs], identity)
+    progress = survey([target, *inputs], settings_class)
     warc_files.recover(target)
     if any(database.is_private for database in inputs):
         make_private(target)
@@ -59,7 +85,11 @@ def merge_into(
         disarrange_shared_places(connection)
         mark_changed(connection)
         for found in progress:
-            merge_progress(target, connection, found)
+            kind = settings_class(found[0].row.type)
+            if selection and (pieces := pieces_of(found, kind, selection)):
+                join_pieces(target, connection, pieces, kind, selection)
+            else:
+                merge_progress(target, connection, found)
         report_missing_captures(target, connection)
         new_warc.finish(connection)
     for found in progress:

@@ -45,6 +45,8 @@ def check_changes(database: Database, sources: Iterable[SourceSettings]) -> None
         for settings in sources:
             if settings.name in known:
                 _check_change(connection, settings, known[settings.name])
+            else:
+                _refuse_forgotten(connection, settings.name)
 
 
 def register(connection: sa.Connection, settings: SourceSettings) -> None:
@@ -53,6 +55,7 @@ def register(connection: sa.Connection, settings: SourceSettings) -> None:
     kept = new | file_count(settings)
     old = connection.scalar(sa.select(_source.settings).where(named))
     if old is None:
+        _refuse_forgotten(connection, settings.name)
         row: dict[str, Any] = {"name": settings.name, "type": settings.type, "settings": kept}
         row["began_at"] = time.time()
         connection.execute(schema.sources.insert(), row)
@@ -69,6 +72,14 @@ def register(connection: sa.Connection, settings: SourceSettings) -> None:
         # What was learnt under the old settings, such as a time zone, could overrule the new.
         knowledge = schema.knowledge
         connection.execute(knowledge.delete().where(knowledge.c.source == settings.name))
+
+
+def _refuse_forgotten(connection: sa.Connection, source: str) -> None:
+    if connection.scalar(sa.select(schema.forgotten).filter_by(kind="source", source=source)):
+        raise UsageError(
+            f"The source {source!r} was removed from this snapshot by `forget`, and cannot come "
+            "back. Take it out of the config."
+        )
 
 
 def _has_gaps_of_pieces(connection: sa.Connection, source: str) -> bool:

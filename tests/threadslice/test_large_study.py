@@ -1,12 +1,13 @@
 """A study of many boards: its yield, and its status as a summary."""
 
+import gzip
 import json
 
 import pytest
 
 import threadslice
 from slicecore.records import Gap, Post, Thread
-from tests.support import cli, write_config
+from tests.support import cli, exported, write_config
 from tests.support.board import WINDOW, SimBoard, generate
 from tests.support.server import Answer, serve
 from tests.support.snapshots import add_source, day
@@ -61,3 +62,27 @@ def test_many_sources_are_summarised_and_one_flag_lists_those_in_trouble(db):
     assert "walled with gaps - 1 login wall (1)" in " ".join(listed.split())
     assert "http://board.example/t/9" in shown("--source", "walled")
     assert [s["name"] for s in json.loads(shown("--attention", "--json"))["sources"]] == ["walled"]
+
+
+def test_a_forgotten_source_leaves_no_trace_and_does_not_come_back(db, tmp_path):
+    threads = generate(12, years=1)
+    with serve(SimBoard(threads)) as stays, serve(SimBoard(threads, path="/asked/")) as goes:
+        boards = {"name": "stays", "url": stays.url}, {"name": "goes", "url": f"{goes.url}asked/"}
+        config = write_config(db.parent, *boards, retries=0)
+        before = threadslice.harvest(config=config, db=db, **WINDOW)
+        copy = tmp_path / "copy" / "copy.db"
+        copy.parent.mkdir()
+        threadslice.merge(db, db=copy)
+        with pytest.raises(threadslice.UsageError, match="Say what"):
+            threadslice.forget(db, author=[], source="goes")
+        removal = threadslice.forget(db, source="goes")
+        assert removal.finished
+        assert removal.posts >= before.sources[0].posts > 0
+        asked = len(goes.asked)
+        threadslice.harvest(config=config, db=db, **WINDOW)
+        assert len(goes.asked) == asked
+    assert threadslice.merge(copy, db=db).sources == before.sources[1:]
+    assert {post["source"] for post in exported(db)} == {"stays"}
+    captured = b"".join(gzip.decompress(p.read_bytes()) for p in db.with_suffix(".warcs").iterdir())
+    assert stays.url.encode() in captured
+    assert goes.url.encode() not in captured + db.read_bytes()

@@ -88,7 +88,9 @@ def test_an_unfinished_piece_is_a_gap_until_it_is_merged_finished(pieces, db, tm
 def test_dumps_must_cover_each_subreddit_in_each_window_with_its_replies(tmp_path):
     for month, at in (("02", 1328140800), ("03", 1330646400)):
         opening = {"created_utc": at, "title": "A title", "selftext": "Words", "author": "op"}
-        lines = [json.dumps(opening | {"id": sub + month, "subreddit": sub}) for sub in ("aa", "bb")]
+        lines = [
+            json.dumps(opening | {"id": sub + month, "subreddit": sub}) for sub in ("aa", "bb")
+        ]
         (tmp_path / f"RS_2012-{month}.ndjson").write_text("\n".join(lines) + "\n")
 
     def piece(subreddit, month, *read):

@@ -15,6 +15,7 @@ from storage.exclusive import opened_alone
 from storage.forget.forgotten import Forgotten
 from storage.forget.marks import Mark, link_mark, mark
 from storage.forget.purge import Removal, purge
+from storage.forget.source import SOURCE_MARK, forgotten_sources
 from storage.read.query import Names, listed
 from storage.write.sources import stored_settings
 
@@ -25,39 +26,54 @@ _post = schema.all_posts.c
 def forget(
     db: str | Path = "snapshot.db",
     *,
-    author: Names = (),
-    thread: Names = (),
-    post: Names = (),
-    deleted: bool = False,
+    author: Names | None = None,
+    thread: Names | None = None,
+    post: Names | None = None,
+    deleted: bool | None = None,
     source: str | None = None,
 ) -> Removal:
     """Remove authors (by name or id), threads, posts or all deleted posts, for good.
 
     They go from the database and from every capture of the snapshot's own that shows them, and
     later harvests and merges leave them out. `source` is needed where several have the name or id.
-    A name that several people share is refused.
+    A name that several people share is refused. `source` alone removes that whole source.
     """
+    # An empty list of authors must not be taken for a wish to remove everybody.
+    if source and all(each is None for each in (author, thread, post, deleted)):
+        return _forget_source(db, source)
     if not (author or thread or post or deleted):
-        raise UsageError("Say what to forget: --author, --thread, --post or --deleted.")
+        raise UsageError("Say what to forget: --author, --thread, --post, --deleted or --source.")
     Database(db).close()  # Refuses a snapshot that is not there, which writing would create.
     with opened_alone(db) as database:
         names = list(stored_settings(database))
         if source and source not in names:
-            raise UsageError(
-                f"--source: there is no {source!r}. The sources are {', '.join(names)}."
-            )
+            raise _unknown_source(source, names)
         finder = _Finder(database, [source] if source else names)
-        for wanted in listed(author):
+        for wanted in listed(author or ()):
             finder.add_author(wanted)
-        for wanted in listed(thread):
+        for wanted in listed(thread or ()):
             finder.add_by_id("thread", schema.all_threads, wanted)
-        for wanted in listed(post):
+        for wanted in listed(post or ()):
             finder.add_by_id("post", schema.all_posts, wanted)
         if deleted:
             finder.add_deleted()
         removal = purge(database, {name: chain(*parts) for name, parts in finder.marks.items()})
     removal.out_of_reach += finder.notices
     return removal
+
+
+def _forget_source(db: str | Path, source: str) -> Removal:
+    Database(db).close()
+    with opened_alone(db) as database:
+        names = list(stored_settings(database))
+        if source not in names and source not in forgotten_sources(database):
+            raise _unknown_source(source, names)
+        return purge(database, {source: [mark(SOURCE_MARK, source)]})
+
+
+def _unknown_source(source: str, names: list[str]) -> UsageError:
+    shown = ", ".join(names[:_MOST_LISTED]) + (", ..." if len(names) > _MOST_LISTED else "")
+    return UsageError(f"--source: there is no {source!r}. The sources are {shown}.")
 
 
 class _Finder:

@@ -1,5 +1,6 @@
 """`threadslice.harvest`"""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from slicecore.http.client import Client, Session
 from slicecore.typed_dates import When
 from storage.database import Database, is_url
 from storage.exclusive import opened_alone
+from storage.forget.source import forgotten_sources
 from storage.warc.replay import ReplayCache
 from storage.write.selection import widens
 from storage.write.sources import check_changes, stored_settings
@@ -18,6 +20,8 @@ from threadslice.config.job import Job, load_job
 from threadslice.runner.finish import finish_sources, relevance_test
 from threadslice.runner.rereading import begin_rereading, refuse_both
 from threadslice.runner.run import OnProgress, run_sources
+
+log = logging.getLogger("threadslice")
 
 
 def harvest(
@@ -83,7 +87,7 @@ def harvest(
         max_media_gb=max_media_gb,
     )
     session = Session()
-    adapters = adapters_of(job, session)
+    adapters = _without_forgotten(job, adapters_of(job, session))
     sources = [adapter.settings for adapter in adapters]
     topics = {each.name: relevance_test(each.topic) for each in sources}
     _prepare(job, adapters, session, refresh, update)
@@ -108,6 +112,18 @@ def adapters_of(job: Job, session: Session) -> list[Adapter[Any]]:
         expanded = kind.expand(entry, Client(entry, session))
         adapters += [kind(settings, job.selection) for settings in expanded]
     return adapters
+
+
+def _without_forgotten(job: Job, adapters: list[Adapter[Any]]) -> list[Adapter[Any]]:
+    """Leave out the sources that `forget` removed. If that leaves none, they are refused later."""
+    if not is_url(job.db) and not Path(job.db).expanduser().exists():
+        return adapters
+    with Database(job.db, write=True) as database:
+        forgotten = forgotten_sources(database)
+    kept = [adapter for adapter in adapters if adapter.settings.name not in forgotten]
+    for name in sorted(forgotten.intersection(each.settings.name for each in adapters)):
+        log.warning("%s is left out, because `forget` removed it from this snapshot.", name)
+    return kept or adapters
 
 
 def _prepare(

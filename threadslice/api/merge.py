@@ -1,11 +1,11 @@
 """`threadslice.merge`"""
 
 import logging
-from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from slicecore.errors import UsageError
+from slicecore.settings import SourceSettings
 from storage.database import Database, is_url
 from storage.exclusive import opened_alone
 from storage.forget.purge import purge
@@ -17,16 +17,17 @@ log = logging.getLogger("threadslice")
 
 
 def merge(*snapshots: str | Path, db: str | Path) -> Status:
-    """Join snapshots of one window into `db`, which is made if absent. The inputs are only read.
+    """Join snapshots into `db`, which is made if absent. The inputs are only read.
 
+    They have one window, or are pieces of a source. What no piece covers becomes a gap.
     A source whose captures could not be read has a gap with the reason "captures missing".
     """
     if not snapshots:
         raise UsageError("Name the snapshots to merge.")
     with ExitStack() as opened, ExitStack() as on_failure:
         inputs = [opened.enter_context(Database(each)) for each in dict.fromkeys(snapshots)]
-        common_selection(inputs)
         if not is_url(db) and not (path := Path(db).expanduser()).exists():
+            common_selection(inputs)
             on_failure.callback(path.unlink, missing_ok=True)
         with opened_alone(db) as target:
             others = [
@@ -34,7 +35,7 @@ def merge(*snapshots: str | Path, db: str | Path) -> Status:
                 for each in inputs
                 if (each.path or each.label) != (target.path or target.label)
             ]
-            merge_into(target, others, _identity)
+            merge_into(target, others, _settings_class)
             removal = purge(target)
             if not removal.finished:
                 log.warning("Not yet forgotten: %s", "; ".join(removal.out_of_reach))
@@ -42,8 +43,8 @@ def merge(*snapshots: str | Path, db: str | Path) -> Status:
     return status(db)
 
 
-def _identity(source_type: str) -> Sequence[str]:
+def _settings_class(source_type: str) -> type[SourceSettings]:
     try:
-        return adapter_class(source_type).Settings.identity
+        return adapter_class(source_type).Settings
     except ValueError:  # A miner's, or that of an adapter which is not installed here.
-        return ()
+        return SourceSettings

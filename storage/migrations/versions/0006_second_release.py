@@ -69,6 +69,7 @@ def _create_checks() -> None:
     op.add_column("sources", sa.Column("began_at", sa.Double))
     op.add_column("sources", sa.Column("update_since", sa.Double))
     op.add_column("sources", sa.Column("check_totals", Json))
+    op.add_column("sources", sa.Column("pieces", Json))
     op.create_table(
         "checks",
         *(sa.Column(name, Key, primary_key=True) for name in ("source", "name", "subject")),

@@ -15,9 +15,11 @@ from threadslice.cli.terminal import counted, say
 @click.option("--thread", metavar="ID", multiple=True, help="This thread.")
 @click.option("--post", metavar="ID", multiple=True, help="This post.")
 @click.option("--deleted", is_flag=True, help="Every post that is marked deleted.")
-@click.option("--source", metavar="NAME", help="Needed where several have that name or id.")
+@click.option(
+    "--source", metavar="NAME", help="Alone: this whole source. Otherwise: where to look."
+)
 def command(db: str, **what: Any) -> None:
-    """Remove an author, a thread or a post for good.
+    """Remove an author, a thread, a post or a whole source for good.
 
     It goes from the database and from every capture that shows it, and later harvests and merges
     leave it out. Your own input files are never changed. A name that several people share is
@@ -26,8 +28,9 @@ def command(db: str, **what: Any) -> None:
     \b
     Example:
       threadslice forget --author plot7 --source board
+      threadslice forget --source board
     """
-    removal = threadslice.forget(db, **what)
+    removal = threadslice.forget(db, **{name: value for name, value in what.items() if value})
     counts = {"post": removal.posts, "thread": removal.threads, "capture": removal.captures}
     say(f"Removed {', '.join(counted(count, noun) for noun, count in counts.items())}.")
     for words in removal.out_of_reach:
