@@ -219,10 +219,8 @@ def _forum_records(args: OpenForum, page: Page) -> Iterator[Forum]:
         if above.id != args.forum:
             yield Forum(above.id, above.name, parent_id, above.url)
             parent_id = above.id
-    # A listing can hide old threads, so one without rows is taken as empty only on more evidence.
-    promised = _own_threads(args, page)
-    is_empty = not page.rows and (bool(page.forums) if promised is None else promised == 0)
-    name, meta = args.name or page.title, {"has_threads": not is_empty}
+    has_threads = bool(page.rows or page.unread or _own_threads(args, page))
+    name, meta = args.name or page.title, {"has_threads": has_threads}
     yield Forum(args.forum, name, parent_id or args.parent, args.url, meta)
 
 

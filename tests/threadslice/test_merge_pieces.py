@@ -13,7 +13,7 @@ from tests.support.board import WINDOW, SimBoard, generate
 from tests.support.server import serve
 
 pytestmark = pytest.mark.slow
-BOARD = SimBoard(generate(40, years=1))
+BOARD = SimBoard(generate(24, years=1))
 PIECES = {
     "february": ({}, {"end": "2012-02"}),
     "march": ({}, {"start": "2012-03", "end": "2012-03"}),
@@ -49,7 +49,7 @@ def post_ids(db):
 
 
 @pytest.mark.parametrize(
-    ("first", "last"), [(["later", "february"], "march"), (["two", "three"], "four")]
+    ("first", "last"), [(["later", "february"], "march"), (["two", "four"], "three")]
 )
 def test_a_source_is_complete_once_its_last_piece_is_merged(pieces, db, tmp_path, first, last):
     [partial] = threadslice.merge(*map(pieces.get, first), db=db).sources
@@ -78,11 +78,11 @@ def test_a_harvest_fills_what_the_pieces_left_out(pieces, server, db):
 
 
 def test_an_unfinished_piece_is_a_gap_until_it_is_merged_finished(pieces, db, tmp_path):
-    unfinished = shutil.copy(pieces["four"], tmp_path / "unfinished.db")
+    unfinished = shutil.copytree(pieces["not two"].parent, tmp_path / "copy") / "piece.db"
     with Database(unfinished, write=True) as database, database.transaction() as connection:
         connection.execute(schema.tasks.update().values(state="pending"))
-    assert not threadslice.merge(pieces["two"], pieces["three"], unfinished, db=db).complete
-    assert threadslice.merge(pieces["four"], db=db).complete
+    assert not threadslice.merge(pieces["two"], unfinished, db=db).complete
+    assert threadslice.merge(pieces["not two"], db=db).complete
 
 
 def test_dumps_must_cover_each_subreddit_in_each_window_with_its_replies(tmp_path):
