@@ -1,12 +1,13 @@
 """Calendar periods in UTC. A week is an ISO week, which begins on Monday."""
 
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time
 from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
 from slicecore.errors import UsageError
 from slicecore.window import Window
+from storage.read.trends import first_day
 
 _STEPS = {
     "day": relativedelta(days=1),
@@ -36,13 +37,7 @@ def checked_unit(by: str) -> str:
 
 def periods_of(window: Window, by: str) -> list[Period]:
     """Return every period that the window touches."""
-    day = window.start.astimezone(UTC).date()
-    first_days = {
-        "week": day - timedelta(day.weekday()),
-        "month": day.replace(day=1),
-        "year": day.replace(month=1, day=1),
-    }
-    start = datetime.combine(first_days.get(by, day), time(), UTC)
+    start = datetime.combine(first_day(window.start.astimezone(UTC).date(), by), time(), UTC)
     periods: list[Period] = []
     while max(start, window.start) < window.end:
         if len(periods) == _MOST_PERIODS:

@@ -12,7 +12,7 @@ from slicecore.errors import UsageError
 from slicecore.window import BEGINNING, END, Select, Selection, Window
 from storage.database import Database
 from storage.read.query import PostQuery
-from storage.read.trends import Cell, Tally, author_key, tally_by_period
+from storage.read.trends import Cell, Tally, author_key, count_by_period, tally_by_period
 from storage.schema import forums, posts, threads
 from storage.write.selection import stored_selection
 from storage.write.sources import with_posts
@@ -99,8 +99,11 @@ def count_trend(
     holes = [hole for hole in set(find_holes(database)) if _concerns(hole, query)]
     marks = {group: _gap_marks(periods, group, holes, selection.window) for group in groups}
 
-    in_range, authors = among.condition(database), author_key(query.keep_deleted)
-    totals = tally_by_period(database, in_range, by, split, None if query.match else authors)
+    authors = author_key(query.keep_deleted)
+    if query.match:
+        totals = count_by_period(database, among, selection, by, split)
+    else:
+        totals = tally_by_period(database, among.condition(database), by, split, authors)
     series = []
     for search in query.match or [None]:
         hits = totals

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from slicecore.window import Window
 
-_TOP_MARGIN, _BOTTOM_MARGIN = 10, 22
+_TOP_MARGIN, _BOTTOM_MARGIN = 10, 25
 _THINNEST_BAR, _LOWEST_BAR = 0.12, 0.8
 _MOST_BARS, _MOST_TICKS = 750, 8
 _LETTERS_ACROSS_A_PHONE = 38

@@ -4,6 +4,8 @@ import pytest
 import threadslice
 from slicecore.body import body_of_html
 from slicecore.records import Post, Thread
+from storage.database import Database
+from storage.write.word_index import index_threads
 from tests.support.snapshots import MARKUP, add_source, day
 
 pytestmark = pytest.mark.slow
@@ -27,7 +29,10 @@ def board(tmp_path_factory):
     ]
     posts.append(Post("7", "1", day(7), "@Ann look", author="Bo", parent_id="2"))
     db = tmp_path_factory.mktemp("networks") / "board.db"
-    return add_source(db, "board", [Thread("1", day(0), "Leeks"), *posts])
+    add_source(db, "board", [Thread("1", day(0), "Leeks"), *posts])
+    with Database(db, write=True) as database:
+        index_threads(database)
+    return db
 
 
 def edges(db, **filters):

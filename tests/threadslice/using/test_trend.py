@@ -10,9 +10,11 @@ from lxml import etree
 
 import threadslice
 from slicecore.records import Forum, Gap, Post, Thread
-from slicecore.window import Window
+from slicecore.window import Selection, Window
+from storage.database import Database
+from storage.write.selection import store_selection
 from tests.support import cli, reddit, write_config
-from tests.support.snapshots import MARKUP, add_source, day
+from tests.support.snapshots import MARKUP, WINDOW, add_source, day
 from threadslice.trends.periods import periods_of
 
 pytestmark = pytest.mark.slow
@@ -76,6 +78,12 @@ def test_searches_are_compared_in_the_order_typed_and_split(board):
     assert trend.dataframe().to_dict("records") == trend.rows()
     of_bo = threadslice.trend(board, match="rain", by="year", author="bo", split="source")
     assert values(of_bo, "source", "posts", "hits") == [("board", 2, 1)]
+
+
+def test_replies_that_the_slice_leaves_out_are_not_counted(db):
+    with Database(garden(db), write=True) as database, database.transaction() as connection:
+        store_selection(connection, Selection(WINDOW, replies_until=day(2)))
+    assert values(threadslice.trend(db, match="frost", by="year"), "posts", "hits") == [(3, 2)]
 
 
 def test_the_command_prints_json_or_a_table_and_writes_files(board, tmp_path):

@@ -34,6 +34,7 @@ def fields_of_file(name: str, file: IO[bytes]) -> Fields:
         ".parquet": _parquet,
         ".mbox": _mailbox,
         ".trec": _trec,
+        ".graphml": _graphml,
         ".txt": _text,
         ".html": _page,
         ".js": _search_data,
@@ -107,6 +108,14 @@ def _trec(file: IO[bytes]) -> Fields:
     for document in _passages(file, b"<DOC>"):
         for tag, text in re.findall(r"<(\w+)>([^<]*)</\1>", document.decode()):
             yield tag.lower(), html.unescape(text)
+
+
+def _graphml(file: IO[bytes]) -> Fields:
+    for line in map(bytes.decode, file):
+        for node in re.findall(r' (?:id|source|target)="([^"]*:[^"]*)"', line):
+            yield "Source", node
+        for key, text in re.findall(r'<data key="(\w+)">([^<]*)', line):
+            yield "author" if key == "label" else key, html.unescape(text)
 
 
 def _text(file: IO[bytes]) -> Fields:
