@@ -133,10 +133,9 @@ class _BodyBuilder:
         """Write a smiley as its code, and list any other image."""
         alt = image.get("alt") or ""
         source = image.get("src")
-        is_smiley = alt.startswith(":") or _SMILEY.search(f"{image.get('class')} {source}")
-        if is_smiley or len(alt) <= 3:
+        if is_smiley(image) or len(alt) <= 3:
             self._write(alt)
-        if not is_smiley and (url := absolute(self._base_url, source)):
+        if not is_smiley(image) and (url := absolute(self._base_url, source)):
             self._count(url)
             self._images.append(Attachment(without_session(url), alt or None, is_inline=True))
 
@@ -173,6 +172,11 @@ class _BodyBuilder:
         """Limit the result, which quote marks and whole addresses make longer than its HTML."""
         self._size += len(written)
         check(self._size, MOST_TEXT, "characters of text")
+
+
+def is_smiley(image: Element) -> bool:
+    marks = f"{image.get('class')} {image.get('src')}"
+    return (image.get("alt") or "").startswith(":") or bool(_SMILEY.search(marks))
 
 
 def _is_hover_caption(element: Element) -> bool:

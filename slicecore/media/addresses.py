@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from slicecore.body import Attachment
+from slicecore.body.html import is_smiley
 from slicecore.http.messages import Response
 from slicecore.markup import Element, parse_html, words_of
 from slicecore.urls import absolute, site_of, without_session
@@ -104,7 +105,7 @@ def _in_html(html: str, base: str) -> Iterator[tuple[Attachment, bool]]:
         return
     for element in parse_html(f"<div>{html}").iter("a", "img"):
         is_image = element.tag == "img"
-        if is_image and _is_smiley(element):
+        if is_image and is_smiley(element):
             continue
         address = element.get("data-src") or element.get("src") if is_image else element.get("href")
         for url in _resolved(base, [address]):
@@ -116,13 +117,6 @@ def _is_upload(url: str, base: str) -> bool:
     if _site(url) in _UPLOAD_HOSTS:
         return True
     return _site(url) == _site(base) and bool(_UPLOAD.search(url)) and not _NO_UPLOAD.search(url)
-
-
-def _is_smiley(image: Element) -> bool:
-    marks = f"{image.get('class')} {image.get('src')}"
-    return (image.get("alt") or "").startswith(":") or bool(
-        re.search("smil|emoji|emot|inlineimg", marks, re.I)
-    )
 
 
 def _classes(element: Element) -> set[str]:

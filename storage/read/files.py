@@ -1,10 +1,10 @@
 """The files of posts, as `harvest --media` stored them."""
 
 import zlib
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from hashlib import sha256
+from typing import Any
 
 import sqlalchemy as sa
 from warcio.archiveiterator import ArchiveIterator
@@ -40,17 +40,11 @@ class StoredFile:
     missing: str | None
 
 
-def files_of(database: Database, source: str, thread_id: str) -> dict[str, list[StoredFile]]:
-    """Return the files of a thread's posts in the order shown, by the post's id."""
-    query = (
-        sa.select(_file.post_id, *(_file[each.name] for each in fields(StoredFile)))
-        .where(_file.source == source, _file.thread_id == thread_id, _file.post_id != "")
-        .order_by(_file.position)
-    )
-    by_post = defaultdict(list)
-    for post_id, *values in database.rows(query):
-        by_post[post_id].append(StoredFile(*values))
-    return dict(by_post)
+def file_counts(database: Database) -> list[Any]:
+    """Count each source's addresses of posts' files by `missing`, which is None for stored ones."""
+    count = sa.func.count(_file.url.distinct()).label("addresses")
+    query = sa.select(_file.source, _file.missing, count).where(_file.post_id != "")
+    return database.rows(query.group_by(_file.source, _file.missing).order_by(_file.missing))
 
 
 def stored_bytes(database: Database) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, overload
 
+from storage.read.files import StoredFile
 from storage.statements import chunks
 
 POSTS_AT_ONCE = 2000
@@ -62,6 +63,7 @@ class StoredPost:
     zone_error_hours: int = 0
     own_text: str = ""
     quotes: list[Quotation] = field(default_factory=list)
+    files: list[StoredFile] = field(default_factory=list)
 
 
 @dataclass(slots=True)

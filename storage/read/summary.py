@@ -14,6 +14,7 @@ from storage.database import Database
 from storage.queue.fleet import source_activity
 from storage.queue.tasks import TaskState
 from storage.read.checks import CheckTotal, check_in_words, check_totals, what_was_not_checked
+from storage.read.files import file_counts
 from storage.write.sources import with_posts
 
 _NOTHING_FOUND = (
@@ -27,6 +28,7 @@ class SourceStatus:
     """`state` is complete, gaps or unfinished. `gap_list` may be cut short; `gaps` counts all.
 
     `checks` has `name`, `passed`, `expected` and `found`. `unchecked` says what had no check.
+    `files` counts the posts' stored files, and `missing_files` the others by reason.
     For a source submitted to a fleet, `worker` is the last to commit for it, at `last_seen_at`.
     A board has its `engine` once a page was read, and `is_gone` if only the archive was left.
     """
@@ -52,6 +54,8 @@ class SourceStatus:
     requests_per_minute: float | None = None
     checks: list[dict[str, Any]] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    files: int = 0
+    missing_files: dict[str, int] = field(default_factory=dict)
     engine: str | None = None
     is_gone: bool = False
 
@@ -105,6 +109,7 @@ def source_statuses(
         if source.name in harvested:
             _add_checks(database, source, by_name[source.name])
     _add_activity(database, by_name)
+    _add_files(database, by_name)
     _add_engines(database, by_name)
     return statuses
 
@@ -155,6 +160,14 @@ def _add_gap(status: SourceStatus, reason: Reason, detail: str) -> None:
     status.gaps_by_reason[reason.value] = status.gaps
     gap = {"reason": reason.value, "url": status.name, "detail": detail, "retry": False}
     status.gap_list.append(gap)
+
+
+def _add_files(database: Database, statuses: dict[str, SourceStatus]) -> None:
+    for source, missing, count in file_counts(database):
+        if (status := statuses.get(source)) and missing:
+            status.missing_files[missing] = count
+        elif status:
+            status.files = count
 
 
 def _add_activity(database: Database, statuses: dict[str, SourceStatus]) -> None:

@@ -86,7 +86,7 @@ def _without_words(post: StoredPost) -> StoredPost:
     if not post.deleted:
         return post
     post = replace(post, text="", own_text="", quotes=[], html=None, links=[], meta={})
-    return replace(post, author=None, author_id=None, capture_id=None)
+    return replace(post, author=None, author_id=None, capture_id=None, files=[])
 
 
 def _without_title(post: StoredPost, thread: StoredThread) -> StoredPost:

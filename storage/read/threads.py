@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from slicecore.window import Window
 from storage.database import Database
+from storage.read.files import StoredFile
 from storage.read.stored import (
     POSTS_AT_ONCE,
     Archived,
@@ -20,13 +21,13 @@ from storage.read.stored import (
     TreePosition,
 )
 from storage.read.taken_down import opening_is_deleted, quotations, withheld, withhold_quotations
-from storage.schema import all_posts, archive_links, forums, links, posts, threads
+from storage.schema import all_posts, archive_links, files, forums, links, posts, threads
 from storage.statements import CHARACTERS_AT_ONCE, post_length
 from storage.write.reply_tree import in_tree_order
 
 _THREADS_AT_ONCE = 300
 _post = posts.c
-_POST_COLUMNS = [_post[field.name] for field in fields(StoredPost) if field.name != "links"]
+_POST_COLUMNS = [_post[each.name] for each in fields(StoredPost) if each.name in _post]
 _PLACE_COLUMNS = [
     _post[name] for name in "id parent_id position depth opening created_at deleted".split()
 ]
@@ -154,6 +155,7 @@ def _posts(
         post = StoredPost(*values)
         post.meta = post.meta or {}
         post.links = linked.of(post.thread_id, post.id)
+        post.files = linked.files.get(post.id, [])
         found.append(post)
         if quotes:
             post.quotes = quotations(quotes)
@@ -197,7 +199,7 @@ def _thread(row: Any, linked: "_Links", thread_posts: Sequence[StoredPost]) -> S
 
 
 class _Links:
-    """The links of some threads, with their captures. A thread's own have the post id ''."""
+    """Some threads' files and links, with captures. A thread's own links have the post id ''."""
 
     def __init__(
         self, database: Database, source: str, thread_ids: list[str], post_ids: Sequence[str] = ()
@@ -215,6 +217,9 @@ class _Links:
         self._captures = defaultdict(list)
         for row in rows(archive_links, "archive", *(field.name for field in fields(Archived))):
             self._captures[row[:3]].append(Archived(*row[3:]))
+        self.files = defaultdict(list)
+        for row in rows(files, "position", *(field.name for field in fields(StoredFile)[1:])):
+            self.files[row.post_id].append(StoredFile(*row[2:]))
 
     def of(self, thread_id: str, post_id: str) -> list[Link]:
         urls = self._urls.get((thread_id, post_id), ())

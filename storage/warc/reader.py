@@ -32,9 +32,11 @@ _FOLDERS_UP = 2  # A snapshot may lie in a subfolder of its study.
 def capture_records(
     database: Database, sources: Sequence[str], is_wanted: Callable[[Any], bool]
 ) -> Iterator[tuple[Any, bytes | None]]:
-    """Yield each capture's row and its record as a gzip member, or None if that is unreadable."""
+    """Yield each page's row and its record as a gzip member, or None if that is unreadable."""
     capture = captures.c
     query = sa.select(captures).order_by(capture.source, capture.captured_at, capture.id)
+    file = schema.files.c
+    query = query.where(capture.id.not_in(sa.select(file.capture_id).where(file.size > 0)))
     query = query.where(capture.source.in_(sources)) if sources else query
     damaged: set[Path] = set()
     with closing(OpenFiles()) as files:

@@ -123,6 +123,9 @@ def _details(source: "SourceStatus", gaps_per_reason: int | None) -> Iterator[st
         yield from (f"    {gap['url']}  {gap['detail']}".rstrip() for gap in listed)
         if count > len(listed):
             yield f"    and {count - len(listed):,} more: threadslice status --all-gaps"
+    if source.files or source.missing_files:
+        yield f"  files: {source.files:,} stored, {sum(source.missing_files.values()):,} missing"
+        yield from (f"    {reason}: {count:,}" for reason, count in source.missing_files.items())
     for check in source.checks:
         yield f"  check {'passed' if check['passed'] else 'FAILED'}, {check_in_words(check)}"
     yield from (f"  not checked: {what}" for what in source.unchecked)

@@ -54,6 +54,7 @@ def post_row(thread: StoredThread, post: StoredPost) -> dict[str, Any]:
         "zone_error_hours": post.zone_error_hours,
         "own_text": post.own_text,
         "quotes": post.quotes,
+        "files": post.files,
     }
 
 

@@ -1,4 +1,5 @@
 import gzip
+import json
 import random
 import shutil
 import sqlite3
@@ -7,14 +8,18 @@ import tracemalloc
 from contextlib import closing
 from datetime import UTC, datetime
 from email.message import EmailMessage
+from hashlib import sha256
 
 import pytest
 
 import threadslice
 from storage.database import Database
 from storage.read.files import file_chunks
-from tests.support import write_config
+from tests.support import exported, write_config
+from tests.support.browser import running_browser
+from tests.support.fleet import wait_until, workers
 from tests.support.media_board import MediaBoard, file, png
+from tests.support.pywb import replaying
 from tests.support.server import Answer, serve
 from tests.support.wayback import Shot, SimArchive
 
@@ -206,3 +211,58 @@ def test_mail_attachments_are_added_from_the_mailbox(db, tmp_path):
 def test_media_needs_the_warc_files(board, db):
     with pytest.raises(threadslice.UsageError, match="--no-warc"):
         harvest(board, db, warc=False)
+
+
+def test_status_and_exports_say_which_post_has_which_file(board, db, tmp_path, tmp_path_factory):
+    del board.respond.files["/download/file.php?id=3"]
+    [source] = harvest(board, db).sources
+    assert (source.files, source.missing_files, source.gaps) == (2, {"not found": 1}, 0)
+    first, _, third = (post["files"] for post in exported(db))
+    assert [(each["size"], each["digest"]) for each in first] == [
+        (len(PLAN), sha256(PLAN).hexdigest())
+    ]
+    assert [(each["name"], each["missing"]) for each in third] == [("own.txt", "not found")]
+    out = tmp_path / "masked.jsonl"
+    threadslice.export(
+        db, out=out, pseudonymise=True, key_file=tmp_path_factory.mktemp("keys") / "key"
+    )
+    assert [json.loads(line)["files"] for line in out.read_text().splitlines()] == [[], [], []]
+
+
+def test_workers_share_the_files(board, postgres_url, tmp_path):
+    url, flags = board.url + THREAD, {"delay": 0, "all_dates": True, "warc_dir": tmp_path}
+    threadslice.submit(url, db=postgres_url, media="images", **flags)
+    with workers(postgres_url) as start:
+        assert start("only", "--until-idle").wait(120) == 0
+    [source] = threadslice.status(postgres_url).sources
+    assert (source.state, source.files, source.missing_files) == ("complete", 4, {})
+    threadslice.forget(postgres_url, post="3")
+    assert threadslice.status(postgres_url).sources[0].files == 3
+
+
+def test_a_page_replays_with_its_styles_and_pictures(db, tmp_path):
+    files = {
+        "/style.css": file(b'@import "more.css"; body {background: url(paper.png)}', "text/css"),
+        "/more.css": file(b"h2 {color: rgb(1, 2, 3)}", "text/css"),
+        "/paper.png": file(png(1)),
+        "/download/file.php?avatar=1.png": file(png(2)),
+        "/bed.png": Answer("", 302, {"Location": "/moved.png"}),
+        "/moved.png": file(png(3)),
+        "/same.png": file(png(3)),
+    }
+    head = '<link rel="stylesheet" href="style.css">'
+    with serve(MediaBoard(['<img src="bed.png"><img src="same.png">'], files, head)) as server:
+        harvest(server, db, "images")
+    threadslice.export(db, out=tmp_path / "all.wacz")
+    with replaying(tmp_path / "all.wacz", tmp_path) as collection, running_browser() as browser:
+        browser.open(f"{collection}{server.url}{THREAD}")
+        page = "frames[0].document"  # pywb shows the page in a frame.
+        wait_until(
+            lambda: browser.value(f"{page}.images.length && {page}.readyState") == "complete"
+        )
+        assert browser.value(f"[...{page}.images].map(each => each.naturalWidth)") == [1, 1, 1]
+        heading = f"{page}.querySelector('h2')"
+        assert browser.value(f"getComputedStyle({heading}).color") == "rgb(1, 2, 3)"
+        entries = "frames[0].performance.getEntriesByType('resource')"
+        asked = browser.value(f"{entries}.map(each => [each.name, each.responseStatus])")
+    assert [status for url, status in asked if server.url in url] == [200] * 6

@@ -11,7 +11,7 @@ _COLUMNS = (
     "source thread_id id parent_id forum thread_title thread_url url author author_id position "
     "depth opening created_at edited_at date_precision in_window deleted text links archived meta "
     "forum_id thread_started_at thread_links thread_links_archived thread_archived thread_meta "
-    "zone_error_hours own_text quotes"
+    "zone_error_hours own_text quotes files"
 ).split()
 _EXCEL_CELL = 32_767
 
@@ -28,7 +28,7 @@ def _rows(corpus: Corpus) -> Iterator[list[Any]]:
         row["thread_links"], row["thread_links_archived"] = _urls_and_ids(thread.links)
         row["thread_archived"] = " ".join(capture.id for capture in thread.archived)
         row["meta"], row["thread_meta"] = json_text(post.meta), json_text(thread.meta)
-        row["quotes"] = json_text(post.quotes)
+        row["quotes"], row["files"] = json_text(post.quotes), json_text(post.files)
         cells = [row[name] for name in _COLUMNS]
         long_rows += any(map(_is_too_long_for_excel, cells))
         yield [*cells, False]

@@ -27,6 +27,11 @@ def _typed(kind: Any, names: str) -> list[tuple[str, Any]]:
     return [(name, kind) for name in names.split()]
 
 
+_FILE = [
+    *_typed(_TEXT, "url name media_type digest missing"),
+    ("inline", pa.bool_()),
+    ("size", pa.int64()),
+]
 _SCHEMA = pa.schema(
     _typed(
         _TEXT, "source thread_id id parent_id forum thread_title thread_url url author author_id"
@@ -40,6 +45,7 @@ _SCHEMA = pa.schema(
     + _typed(pa.int32(), "zone_error_hours")
     + _typed(_TEXT, "own_text")
     + _typed(pa.list_(pa.struct(_typed(_TEXT, "post_id author text"))), "quotes")
+    + _typed(pa.list_(pa.struct(_FILE)), "files")
 )
 
 
@@ -62,7 +68,7 @@ def _batches(corpus: Corpus) -> Iterator[list[dict[str, Any]]]:
     for thread, post in corpus.posts():
         row = post_row(thread, post)
         row["meta"], row["thread_meta"] = json_text(post.meta), json_text(thread.meta)
-        for name in ("links", "thread_links", "thread_archived", "quotes"):
+        for name in ("links", "thread_links", "thread_archived", "quotes", "files"):
             row[name] = list(map(asdict, row[name]))
         rows.append(row)
         characters += len(post.text)

@@ -17,6 +17,7 @@ from slicecore.errors import ThreadsliceError
 from slicecore.window import iso
 from storage.read.taken_down import capture_check
 from storage.scratch import SortedFile
+from storage.warc.file_records import replay_records
 from storage.warc.reader import capture_records
 from threadslice.exports.corpus import Corpus
 from threadslice.exports.rows import global_id, json_text
@@ -29,12 +30,13 @@ _LEFT_IN_KEYS = "".join(chr(code) for code in range(33, 127) if chr(code) not in
 def write(corpus: Corpus, file: IO[bytes]) -> None:
     with ExitStack() as stack:
         titles, index, pages = (stack.enter_context(SortedFile()) for _ in range(3))
-        _index_titles(corpus, titles)
+        wanted_files = stack.enter_context(SortedFile())
+        _index_posts(corpus, titles, wanted_files)
         package = stack.enter_context(zipfile.ZipFile(file, "w"))
         is_clear = None
         if corpus.filters.scope.withhold_deleted:
             is_clear = stack.enter_context(capture_check(corpus.database))
-        archive = _Archive(corpus, titles, index, pages, is_clear)
+        archive = _Archive(corpus, titles, wanted_files, index, pages, is_clear)
         resources = [
             _add(package, f"archive/{_WARC}", archive.records()),
             _add(package, "indexes/index.cdx", _lines(line for line, _ in index)),
@@ -45,11 +47,13 @@ def write(corpus: Corpus, file: IO[bytes]) -> None:
         _add(package, "datapackage-digest.json", [orjson.dumps(digest)])
 
 
-def _index_titles(corpus: Corpus, titles: SortedFile) -> None:
+def _index_posts(corpus: Corpus, titles: SortedFile, wanted_files: SortedFile) -> None:
     for thread in corpus.threads():
-        for capture_id in {post.capture_id for post in thread.posts}:
-            if capture_id:
-                titles.add(global_id(thread.source, capture_id), thread.title or "")
+        for post in thread.posts:
+            if post.capture_id:
+                titles.add(global_id(thread.source, post.capture_id), thread.title or "")
+            for file in post.files:
+                wanted_files.add(f"{thread.source} {file.url}")
 
 
 class _Archive:
@@ -59,12 +63,14 @@ class _Archive:
         self,
         corpus: Corpus,
         titles: SortedFile,
+        wanted_files: SortedFile,
         index: SortedFile,
         pages: SortedFile,
         is_clear: Callable[[Any, bool], bool] | None,
     ) -> None:
         self._corpus, self._titles, self._index, self._pages = corpus, titles, index, pages
         self._is_clear, self._withheld = is_clear, 0
+        self._wanted_files = wanted_files
 
     def records(self) -> Iterator[bytes]:
         offset = lost = 0
@@ -76,7 +82,21 @@ class _Archive:
             self._add_to_index(capture, record, offset)
             offset += len(record)
             yield record
+        for file in replay_records(self._corpus.database, sources, self._is_wanted_file):
+            if file is None:
+                lost += 1
+                continue
+            start = offset
+            for chunk in file.chunks:
+                offset += len(chunk)
+                yield chunk
+            entry = {"url": file.url, "mime": file.mime, "status": "200", "digest": file.digest}
+            self._add_entry(entry, iso(file.captured_at), start, offset - start)
         self._report_missing(lost, is_empty=not offset)
+
+    def _is_wanted_file(self, row: Any) -> bool:
+        """A page's pictures include those of its posts, which go only with their posts."""
+        return not row.has_post or f"{row.source} {row.url}" in self._wanted_files
 
     def _report_missing(self, lost: int, is_empty: bool) -> None:
         """Note the captures that were left out. Raise ThreadsliceError if none remains."""
@@ -129,14 +149,15 @@ class _Archive:
             "mime": kind.partition(";")[0].strip(),
             "status": str(capture.status),
             "digest": record.rec_headers["WARC-Payload-Digest"],
-            "length": str(len(packed)),
-            "offset": str(offset),
-            "filename": _WARC,
         }
-        self._index.add(f"{surt(url)} {re.sub('[^0-9]', '', time)} {json_text(entry)}")
+        self._add_entry(entry, time, offset, len(packed))
         if (title := self._title(capture)) is not None:
             page = {"id": capture.id, "url": url, "ts": time, "title": title or url}
             self._pages.add(f"{url} {time}", json_text(page))
+
+    def _add_entry(self, entry: dict[str, str], time: str, offset: int, length: int) -> None:
+        placed = entry | {"length": str(length), "offset": str(offset), "filename": _WARC}
+        self._index.add(f"{surt(entry['url'])} {re.sub('[^0-9]', '', time)} {json_text(placed)}")
 
 
 def surt(url: str) -> str:

@@ -126,6 +126,7 @@ class Pseudonymiser:
             id=hashed("post", source, post.id),
             parent_id=post.parent_id and hashed("post", source, post.parent_id),
             url=None,
+            files=[],
             author=self._hashes.name(post.author),
             author_id=post.author_id and hashed("author", source, post.author_id),
             text=text,
