@@ -1,5 +1,6 @@
 """Reads a listing's rows and links to forums by a profile's rules."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from urllib.parse import urlsplit
@@ -31,10 +32,10 @@ def read_row(profile: Profile, document: Document, element: Element, page: Page)
     for shape in profile.urls["jump"]:
         url = shape.sub("", url)
     views, posts = rules["views"].number(element), rules["posts"].number(element)
-    return Row(
+    row = Row(
         thread_id,
         url,
-        words_of(links[0]),
+        next(filter(None, map(words_of, [links[0], *element.iter("a")])), ""),
         sticky=_is_marked(rules["sticky"], element),
         moved=_is_marked(rules["moved"], element),
         replies=posts - 1 if posts else rules["replies"].number(element),
@@ -42,6 +43,17 @@ def read_row(profile: Profile, document: Document, element: Element, page: Page)
         last_post=rules["last_post"].stamp(element),
         meta={} if views is None else {"views": views},
     )
+    if rules["reply"]:
+        replies = rules["reply"].first(element)
+        row.replies = len(replies)
+        if replies:  # A tree is not in order of time, but its posts are numbered in that order.
+            newest = max(replies, key=_number_in_address)
+            row.last_post = rules["last_post"].stamp(next(newest.iterancestors("li"), element))
+    return row
+
+
+def _number_in_address(link: Element) -> int:
+    return max(map(int, re.findall(r"\d{1,15}", link.get("href", ""))), default=0)
 
 
 def _is_marked(rules: Rules, row: Element) -> bool:

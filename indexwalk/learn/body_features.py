@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from indexwalk.learn.model import Features
-from indexwalk.learn.nodes import COUNTS, INLINE, NAME_HINTS, Node, Outline
+from indexwalk.learn.nodes import COUNTS, EDIT_NOTE, INLINE, NAME_HINTS, Node, Outline
 
 _NEVER_A_BODY = (INLINE - {"span", "font"}) | frozenset(
     "html body tr tbody thead table ul ol dl form button label h1 h2 h3 h4 h5 h6 th dt nav".split()
@@ -15,6 +15,8 @@ _BOARD_WORDS = re.compile(
     r"f[oó]rum|форум|论坛|\bbbs|thread|topic|discuss|communit|repl(?:y|ies)|quote|joined|posts"
     r"|beiträge|antwort|回复|answer|question"
 )
+_MEMBER_DETAILS = re.compile(r"(?i)\b(?:joined|registered|join date|posts|beiträge): ?\w*\W*\d")
+_LONGEST_NOTE = 120
 
 
 def body_candidates(outline: Outline) -> Iterator[tuple[Node, Features]]:
@@ -29,7 +31,15 @@ def body_candidates(outline: Outline) -> Iterator[tuple[Node, Features]]:
         shared = page | _group_features(outline, group, own)
         for node, features in zip(group, own, strict=True):
             features["position"] = node.offset / (outline.nodes[0].chars + 1)
-            yield node, features | shared
+            if not is_a_note(node):
+                yield node, features | shared
+
+
+def is_a_note(node: Node) -> bool:
+    """Return whether an element has only a note on an edit, or a member's details."""
+    if node.chars > _LONGEST_NOTE:
+        return False
+    return bool(EDIT_NOTE.match(node.own_text)) or len(_MEMBER_DETAILS.findall(node.own_text)) > 1
 
 
 def hint_features(prefix: str, hints: int) -> Features:
@@ -97,6 +107,7 @@ def _group_features(outline: Outline, group: list[Node], own: list[Features]) ->
         **hint_features("child", largest_child.hints if first.children else 0),
         **hint_features("above", first.inherited_hints),
         "name_is_text": first.element.get("itemprop") in ("text", "articleBody", "commentText"),
+        "in_form": any(above.tag == "form" for above in first.lineage()[:5]),
         "has_class": "class" in first.element.attrib,
         "is_quoted": first.is_quoted,
         "is_linked": first.is_linked,

@@ -9,7 +9,7 @@ from indexwalk.dates.shapes import Shape, find_date
 from indexwalk.extract.rules import stamp_of
 from indexwalk.learn.body_features import hint_features
 from indexwalk.learn.model import Features
-from indexwalk.learn.nodes import MEMBER_LINK, Node, Outline
+from indexwalk.learn.nodes import EDIT_NOTE, MEMBER_LINK, Node, Outline
 from slicecore.markup import words_of
 
 OWN_TEXT = "text()"
@@ -52,10 +52,14 @@ def byline_candidates(
     nearby: dict[int, list[Byline]] = {}
     for place, body in enumerate(bodies):
         if body in sample:
-            start = max(bodies[place - 1].end if place else 0, body.index - _REACH)
+            start = max(body.index - _REACH, 0)
+            if place:  # A tag that was left open puts a post inside the body before it.
+                previous = bodies[place - 1]
+                start = max(start, previous.index + 1 if previous.holds(body) else previous.end)
             end = bodies[place + 1].index if place + 1 < len(bodies) else len(outline.nodes)
             nodes = outline.nodes[start : min(end, body.end + _REACH)]
             nodes = [n for n in nodes if not body.index + _EDGE < n.index < body.end - _EDGE]
+            nodes = [n for n in nodes if not EDIT_NOTE.search(n.own_text)]
             nearby[place] = [found for node in nodes for found in read(node, language)]
     columns: dict[object, dict[Node, str]] = {}
     for found in (found for near in nearby.values() for found in near):
@@ -167,7 +171,8 @@ def _text_features(found: Byline) -> Features:
 
 
 def _markup_features(outline: Outline, node: Node) -> Features:
-    parent, *above = [*node.lineage()[1:4], node, node]
+    lineage = node.lineage()
+    parent, *above = [*lineage[1:4], node, node]
     link = next((n for n in (node, parent, above[0]) if n.tag == "a"), None)
     address = link.element.get("href", "") if link else ""
     earlier = outline.nodes[max(node.index - 6, 0) : node.index]
@@ -178,6 +183,10 @@ def _markup_features(outline: Outline, node: Node) -> Features:
         **hint_features("own", node.hints),
         **hint_features("parent", parent.hints),
         **hint_features("near", above[0].hints | above[1].hints),
+        "steps_to_date": next((up for up, n in enumerate(lineage) if n.counts["dates"]), 9),
+        "steps_to_member": next((up for up, n in enumerate(lineage) if n.counts["members"]), 9),
+        "dated_chars": next((n.chars for n in lineage if n.counts["dates"]), 0),
+        "in_form": any(n.tag == "form" for n in lineage[:5]),
         "after_colon": label.endswith(":"),
         "is_link": link is not None,
         "is_member_link": bool(MEMBER_LINK.search(address[-200:])),

@@ -16,6 +16,8 @@ _STATE = re.compile(
 _PRESENTATION = ("colspan", "width", "size", "valign", "align", "bgcolor")
 _PLAIN_VALUE = re.compile(r"[\w#%-]+")
 _MOST_CLASSES = 3
+_APPLICATION_MARKS = ("data-testid", "data-role", "slot")
+_MOST_STEPS_UP = 4
 _DEEPEST = 8
 _MOST_ALTERNATIVES = 4
 _MOST_PLACES = 60
@@ -99,6 +101,41 @@ def _paths(element: Element, top: Element | None) -> Iterator[str]:
         between = f"{_cell_step(above)}/{between}"
         numbered = f"{_numbered_step(above)}/{numbered}"
     yield f".//{between}{last_steps[-2]}"
+
+
+def selectors_of(element: Element) -> list[str]:
+    """Return single steps that match an element wherever it stands, the simplest first."""
+    own = _marked_steps(element)
+    selectors = [*own, own[0] + _position(element)]
+    # An element is also known by the way up from it to a marked ancestor.
+    loose, exact, closing = own[0], own[0] + _position(element), ""
+    for ancestor in islice(element.iterancestors(), _MOST_STEPS_UP):
+        closing += "]"
+        for step in _marked_steps(ancestor)[:2]:
+            selectors += [f"{start}[parent::{step}{closing}" for start in (loose, exact)]
+        loose += f"[parent::{tag_of(ancestor)}"
+        exact += f"[parent::{tag_of(ancestor)}{_position(ancestor)}"
+    selectors.append(exact + closing)
+    return list(dict.fromkeys(selectors))
+
+
+def _marked_steps(element: Element) -> list[str]:
+    """Return the steps by name, by the marks of applications, or by a class that takes turns."""
+    tag = tag_of(element)
+    stems = re.findall(r"(?<!\S)([A-Za-z_-]{3,})\d(?!\S)", element.get("class", ""))
+    tests = [f'contains(concat(" ", @class), " {stem}")' for stem in stems[:1]]
+    marks = ((name, element.get(name, "")) for name in _APPLICATION_MARKS)
+    tests += [f'@{name}="{value}"' for name, value in marks if _NAME.fullmatch(value)]
+    return [*(f"{tag}[{test}]" for test in tests), *named_steps(element)] or [tag]
+
+
+def _position(element: Element) -> str:
+    """Return a predicate for the first, second or third of its tag, or none for a later one."""
+    earlier = len(list(islice(element.itersiblings(element.tag, preceding=True), 3)))
+    sibling = f"preceding-sibling::{tag_of(element)}"
+    if earlier == 3:
+        return ""
+    return (f"[{sibling}[{earlier}]]" if earlier else "") + f"[not({sibling}[{earlier + 1}])]"
 
 
 def _cell_step(element: Element) -> str:

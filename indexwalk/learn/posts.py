@@ -5,18 +5,14 @@ elements and the fewest unlikely ones, so a post that looks odd is still read li
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
-from statistics import fmean
-from typing import cast
+from dataclasses import dataclass
+from statistics import fmean, median
 
-from lxml import etree
-
-from indexwalk.learn.body_features import body_candidates
+from indexwalk.learn.body_features import body_candidates, is_a_note
 from indexwalk.learn.byline_features import OWN_TEXT, Byline, byline_candidates
 from indexwalk.learn.model import Model, shipped_model
 from indexwalk.learn.nodes import Node, Outline
-from indexwalk.learn.selectors import selectors_of
+from indexwalk.learn.paths import rule, selectors_of
 from slicecore.markup import Element
 
 # A rule gains by each match above this share of the best body's probability, and loses by others.
@@ -24,7 +20,8 @@ _BREAK_EVEN = 0.15
 _FURTHER_LAYOUT = 0.35  # The mean probability at which another kind of post is believed.
 _LEAST_BYLINE = 0.08
 _HOPELESS = 0.003
-_SIMPLICITY = 1e-4  # What a character of a rule costs, so that the shortest of equals wins.
+_DOUBTFUL = 0.35  # The share of its layout's median probability below which a body needs a date.
+_SIMPLICITY = 2e-4  # What a character of a rule costs, so that the shortest of equals wins.
 _NARROWNESS = 0.02  # The share of its gain that a rule loses for each step to another element.
 _MOST_PROPOSALS = 3
 _MOST_LAYOUTS = 3
@@ -34,7 +31,11 @@ _SCOPES = ("descendant-or-self::", "preceding-sibling::*[1]/descendant-or-self::
 _SCOPES += (
     "preceding-sibling::*[2]/descendant-or-self::",
     "following-sibling::*[1]/descendant-or-self::",
+    "following-sibling::*[2]/descendant-or-self::",
 )
+# Beside the time of an edit, microdata gives the time of posting in an element that shows nothing.
+_PUBLISHED = 'self::*[.//*[@itemprop="dateModified"]]//meta[@itemprop="datePublished"] @content'
+_WITHOUT_BADGE = "^(.+?)[ ♦]*$"
 
 
 @dataclass
@@ -52,7 +53,7 @@ class _Layout:
     selector: str
     bodies: list[Node]
     height: int = 0
-    rules: dict[str, list[str]] = field(default_factory=dict)
+    left_out: str = ""  # Predicates on positions, for matches that are not posts.
 
 
 _Ratings = dict[Node, list[tuple[float, Byline]]]  # Each body's candidates, the likeliest first.
@@ -80,18 +81,19 @@ class _Proposer:
 
     def complete(self, main: _Layout) -> PostRules:
         """Add the other kinds of post, such as an opening one, and find each kind's bylines."""
-        layouts = self._with_further_layouts(main)
+        layouts = self._with_further_layouts(self._without_strays(main))
         bodies = {body for layout in layouts for body in layout.bodies}
         ratings = {name: self._rate(name, bodies, layouts) for name in ("author", "date")}
         score = self._score(bodies, ratings)
-        # Every post has an author, so the likeliest will do. A wrong date is worse than none.
+        # Every post has an author, so the likeliest will do. So will a date, if it is a whole one.
         ratings["author"] = {body: _shares(rated) for body, rated in ratings["author"].items()}
-        rules: dict[str, list[str]] = {}
+        ratings["date"] = {body: _date_shares(rated) for body, rated in ratings["date"].items()}
+        rules: dict[str, list[str]] = {"date": [_PUBLISHED]}
         posts = []
         for layout in layouts:
             layout.height = _post_height(layout, bodies, list(ratings.values()))
             climb = f"/ancestor::*[{layout.height}]" if layout.height else ""
-            posts.append(f"descendant::{layout.selector}{climb}")
+            posts.append(f"descendant::{layout.selector}{layout.left_out}{climb}")
             down = "./" + "*/" * (layout.height - 1) if layout.height else "self::"
             rules.setdefault("body", []).append(down + layout.selector)
             guard = f"self::*[{down}{layout.selector}]/" if len(layouts) > 1 else ""
@@ -103,6 +105,26 @@ class _Proposer:
                         rules.setdefault("furniture", []).append(path)
         rules["post"] = [" | ".join(posts)]
         return PostRules(score, rules)
+
+    def _without_strays(self, layout: _Layout) -> _Layout:
+        """Leave out menus and notices marked up like posts: unlikely bodies that have no date."""
+        likelihoods = {body: self._likelihood.get(body, 0) for body in layout.bodies}
+        least = _DOUBTFUL * median(likelihoods.values())
+        if len(layout.bodies) < 3:
+            least = _DOUBTFUL * max(likelihoods.values())
+        doubtful = [body for body in layout.bodies if likelihoods[body] < least]
+        if not doubtful or len(doubtful) > _POSTS_SAMPLED or len(self._outlines) > 1:
+            return layout
+        surest = max(likelihoods, key=likelihoods.__getitem__)
+        rated = self._rate("date", set(layout.bodies), [_Layout("", [b]) for b in [surest, *doubtful]])
+        dated = {body: max((each for each, _ in rated[body]), default=0) for body in rated}
+        strays = [body for body in doubtful if dated[body] < _DOUBTFUL * dated[surest]]
+        places = sorted((layout.bodies.index(body) + 1 for body in strays), reverse=True)
+        return _Layout(
+            layout.selector,
+            [body for body in layout.bodies if body not in strays],
+            left_out="".join(f"[position() != {place}]" for place in places),
+        )
 
     def _ranked_layouts(self) -> list[_Layout]:
         """Try the selectors of the likeliest elements. Keep the best for each set of bodies."""
@@ -137,7 +159,8 @@ class _Proposer:
         ) - _SIMPLICITY * len(layout.selector)
 
     def _gain(self, bodies: list[Node]) -> float:
-        return sum(self._likelihood.get(body, 0) - self._break_even for body in bodies)
+        notes = sum(body not in self._likelihood and is_a_note(body) for body in bodies)
+        return sum(self._likelihood.get(body, 0) - self._break_even for body in bodies) - notes
 
     def _with_further_layouts(self, main: _Layout) -> list[_Layout]:
         layouts = [main]
@@ -181,6 +204,13 @@ class _Proposer:
 def _shares(rated: list[tuple[float, Byline]]) -> list[tuple[float, Byline]]:
     total = min(sum(likelihood for likelihood, _ in rated) + _LEAST_BYLINE / 4, 1)
     return [(likelihood / total, found) for likelihood, found in rated]
+
+
+def _date_shares(rated: list[tuple[float, Byline]]) -> list[tuple[float, Byline]]:
+    """Where no date is likely, favour those that can be read."""
+    if rated and rated[0][0] > 2 * _LEAST_BYLINE:
+        return rated
+    return _shares([(each, found) for each, found in rated if found.shape]) or rated
 
 
 def _post_height(layout: _Layout, bodies: set[Node], ratings: list[_Ratings]) -> int:
@@ -259,16 +289,11 @@ def _likelihoods(
 
 def _add_byline_rule(rules: dict[str, list[str]], name: str, path: str, example: Byline) -> None:
     ending = example.part and ("/" if example.part.startswith(OWN_TEXT) else " ") + example.part
-    pattern = f" ~ {example.pattern}" if example.pattern else ""
-    rules.setdefault(name, []).append(path + ending + pattern)
+    pattern = example.pattern or (_WITHOUT_BADGE if name == "author" else "")
+    rules.setdefault(name, []).append(path + ending + (pattern and f" ~ {pattern}"))
     if name == "author" and example.node.is_linked:
         rules.setdefault("author_link", []).append(f"{path}/ancestor-or-self::a @href")
 
 
 def _select(element: Element, path: str) -> list[Element]:
-    return cast(list[Element], _compiled(path)(element))
-
-
-@lru_cache(maxsize=512)
-def _compiled(path: str) -> etree.XPath:
-    return etree.XPath(path, regexp=False)
+    return rule(path).elements(element)

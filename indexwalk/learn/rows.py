@@ -143,7 +143,8 @@ def labelled_replies(rows: list[SampledRow]) -> list[str]:
     """Return a rule for a count that is labelled as replies, where no thread can confirm one."""
     sources = _count_sources(rows[:_MOST_ROWS])
     named = (s for s in sources if re.search(r"(?i)repl|antw|répo|отве|回复", s.rpartition("/")[2]))
-    return [*islice((source for source in named if not re.search("(?i)last", source)), 1)]
+    shown = islice((source for source in named if not re.search("(?i)last", source)), 1)
+    return [*shown, r".//*[@title] @title ~ (?i)^replies:? (\d+)"]
 
 
 def _count_sources(rows: list[SampledRow]) -> Iterator[str]:

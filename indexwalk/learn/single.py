@@ -2,14 +2,15 @@
 
 import re
 from datetime import datetime
+from itertools import pairwise
 
 from indexwalk import members
 from indexwalk.dates.reader import DateHabits
 from indexwalk.engine import Document
 from indexwalk.extract.engine import ProfileEngine
-from indexwalk.extract.profile import GENERIC, Profile, merged
+from indexwalk.extract.profile import GENERIC, Profile, load_profile, merged
 from indexwalk.extract.rules import Rules
-from indexwalk.learn import addresses, fields, rows, surroundings
+from indexwalk.learn import addresses, fields, rows, surroundings, trees
 from indexwalk.learn.board import Entries, sampled_posts
 from indexwalk.learn.posts import post_rules
 from indexwalk.learn.sample import Link, Sample, SamplePage
@@ -17,7 +18,7 @@ from indexwalk.learn.sampler import title_columns
 from indexwalk.notices import problem_of
 from indexwalk.page import Kind, Member, Page
 from indexwalk.urls.places import role_by_words, url_profile
-from indexwalk.urls.shapes import own_id_of
+from indexwalk.urls.shapes import own_id_of, tail_of
 from slicecore.markup import words_of
 
 # The model's score that makes a page a thread: with one sign of a board, with enough signs,
@@ -25,6 +26,7 @@ from slicecore.markup import words_of
 _SURE_WITHOUT_SIGNS = 0.4
 _SURE_OF_POSTS = 0.1
 _SURE_BY_ADDRESS = 0.03
+_LAST_LIKELY_PLACE = 1000
 _FEWEST_ROWS = 3
 _FEWEST_MEMBERS = 5
 _ENOUGH_SIGNS = 2
@@ -39,6 +41,7 @@ _SIGNS_OF_A_BOARD = [
     )
 ]
 _FORUM_URL = re.compile(r"forum|foro|board|bbs|community|discuss|talk|topic|thread", re.IGNORECASE)
+_FORUM_PARAMETER = re.compile(r"[?&;](?:f|fid|forum\w*)=")
 _DISCUSSION_URL = re.compile(r"/(?:comments/\w|(?:questions?|post|d)/\d|t/(?:[^/]+/)?\d|item\b)")
 _ARTICLE = re.compile(r'(?:Article|BlogPosting|Product)"')
 # A sample is only a page's start, which an application's data must not fill.
@@ -111,8 +114,12 @@ def _thread_entries(sample: Sample, least_score: float) -> Entries | None:
     if proposed.score < _SURE_OF_POSTS and problem_of(page.root):
         return None
     rules = proposed.rules | {"title": surroundings.title_rules({}, [page])}
+    if "furniture" in rules:
+        rules["furniture"] += load_profile(GENERIC).thread.sources["furniture"]
     posts = sampled_posts(rules, [page])
     rules["post_id"], scope = fields.id_rule(posts)
+    if rules["post_id"] and _are_places([post.value(rules["post_id"][0]) for post in posts], page):
+        scope = "thread"
     links = (
         page.document.link(post.value(s)) for s in rules.get("author_link", ()) for post in posts
     )
@@ -121,8 +128,19 @@ def _thread_entries(sample: Sample, least_score: float) -> Entries | None:
     return {"thread": rules, "post_ids": scope, "urls": urls}
 
 
+def _are_places(numbers: list[str | None], page: SamplePage) -> bool:
+    """Return whether the posts' numbers may count from their thread's start, and so recur."""
+    known = [int(number) for number in numbers if number]
+    is_later_page = not page.url.endswith(tail_of(page.url))
+    is_run = all(two == one + 1 for one, two in pairwise(known))
+    return is_run and min(known) <= (_LAST_LIKELY_PLACE if is_later_page else 1)
+
+
 def _listing_entries(page: SamplePage, dates: DateHabits) -> Entries | None:
     """The heaviest column of titles has the rows, unless its addresses are those of forums."""
+    rules = {"other_link": [".//a"], "name": surroundings.title_rules({}, [page])}
+    if tree := trees.tree_rules(page):
+        return {"listing": rules | tree[0], "urls": {"thread": tree[1], "forum": []}}
     columns = [links for _, links in sorted(title_columns(page).values(), key=lambda c: -c[0])]
     is_root = addresses.is_root(page.url)
     forums = [links for links in columns if _are_forums(links, is_root and links is columns[0])]
@@ -130,7 +148,8 @@ def _listing_entries(page: SamplePage, dates: DateHabits) -> Entries | None:
     forum_urls = [link.url for links in forums for link in links]
     if not is_root and role_by_words(page.url) == Kind.INDEX:
         forum_urls.append(page.url)
-    rules = {"other_link": [".//a"], "name": surroundings.title_rules({}, [page])}
+    titles = {link.words for link in threads}
+    replies = [link for link in threads if link.words[:4] == "Re: " and link.words[4:] in titles]
     is_named = threads and role_by_words(threads[0].url) == Kind.THREAD
     if is_named or len(threads) >= _FEWEST_ROWS:
         listing = rows.listing_of(rows.link_path([page], threads), [page], {})
@@ -139,10 +158,22 @@ def _listing_entries(page: SamplePage, dates: DateHabits) -> Entries | None:
             fits = dict.fromkeys(dated, 1.0)
             rules |= listing.rules | rows.choose_dates(dated, fits, fits)
             rules["replies"] = rows.labelled_replies(listing.rows)
+            if is_root and _lists_loose_threads(page, threads):
+                rules["marker"] = rules["row"]
+            if replies:  # Each post has a row, so a thread's row has the date of its start.
+                threads = [link for link in threads if link not in replies]
+                rules["link"] = [f'({link})[not(starts-with(., "Re: "))]' for link in rules["link"]]
+                rules["started"] = rules.pop("last_post", [])
     if not Rules(rules.get("row")) and not forum_urls:
         return None
     thread_urls = [link.url for link in threads] if "row" in rules else []
     return {"listing": rules, "urls": {"thread": thread_urls, "forum": forum_urls}}
+
+
+def _lists_loose_threads(page: SamplePage, threads: list[Link]) -> bool:
+    """A front page with a pager is a listing, unless its threads' addresses name their forums."""
+    has_pager = any(link.words == "2" and addresses.is_root(link.url) for link in page.links)
+    return has_pager and not any(_FORUM_PARAMETER.search(link.url) for link in threads)
 
 
 def _are_forums(links: list[Link], heads_entry_page: bool) -> bool:

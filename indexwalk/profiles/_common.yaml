@@ -40,6 +40,7 @@ listing:
   views: []
   started: []
   last_post: []
+  reply: []
 thread:
   id: []
   title: []

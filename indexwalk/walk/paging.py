@@ -15,6 +15,7 @@ _NUMBER = re.compile(r"(?<![\d%])(?<!%\w)\d{1,9}(?!\d)")
 _PAGING_NAMES = "|".join(name if len(name) > 2 else rf"(?<![a-z]){name}" for name in PAGING)
 _PAGING_WORD = re.compile(rf"(?:{_PAGING_NAMES}|index|\bp|\d[is])[-_=/]*$", re.IGNORECASE)
 _OFFSET_PARAMETER = re.compile(rf"(?<![a-z])(?:{'|'.join(OFFSETS)})=$")
+_OFFSET = re.compile(rf"[?&;](?:{'|'.join(OFFSETS)})=(\d{{1,9}})(?!\d)")
 _LABEL = re.compile(r"[\[«»\s]*(\d{1,3}(?:[,. ]\d{3})+|\d{1,7})[\]»\s]*")
 _PAGE_AT_END = re.compile(r"[/?&;]page[-=/]?([1-9]\d{0,6})/?$")
 _MOST_STALLS = 50
@@ -124,6 +125,8 @@ def read_pager(
         in_address = re.findall(r"page[-=/]?(\d+)", own_url)
         if in_address and current is None and not numbered:
             number = int(in_address[-1])
+        elif current is None and not numbered:
+            number = _page_by_offsets(own_url, next_url) or number
         template = _best_template({next_url: number + 1})
     elif current is None and not numbered and (last := _PAGE_AT_END.search(own_url)):
         number = int(last[1])  # A pager with only "next" shows nothing on the last page.
@@ -133,6 +136,14 @@ def read_pager(
         pages |= {template.page_of(url) or 1 for url in urls}
     first_url = next((url for url, page in numbered.items() if page == 1), None)
     return Pager(number, max(pages), template, first_url)
+
+
+def _page_by_offsets(own_url: str, next_url: str) -> int | None:
+    """Return a page's number by its offset and the next page's, as 3 for start=20 and start=30."""
+    own, following = _OFFSET.search(own_url), _OFFSET.search(next_url)
+    if not (own and following) or (step := int(following[1]) - int(own[1])) <= 0:
+        return None
+    return int(own[1]) // step + 1
 
 
 def _current_page(numbered: dict[str, int], template: Template | None, own_url: str) -> int:

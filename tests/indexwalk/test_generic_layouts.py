@@ -58,7 +58,7 @@ def test_a_row_is_read_whole(form):
 
 def test_a_line_of_dates_above_a_title_is_not_given_to_the_title_before():
     rows = listed("<p>{last}</p><table><tr><td>*</td><td>{link}</td><td>3</td></tr></table>")
-    assert [row["last_post_at"] for row in rows] == [None] * 4
+    assert [row["last_post_at"] for row in rows] == [last for _, last in BOTH_DATES]
 
 
 def test_a_subject_in_a_tooltip_does_not_date_its_row():

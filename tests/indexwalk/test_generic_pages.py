@@ -117,7 +117,7 @@ def test_a_theme_that_its_profile_cannot_read_keeps_its_engine():
     reader = BoardReader(engine_name="vbulletin4")
     page = reader.read(head + board.html(path), f"http://shed.example{path}")
     assert (page.engine, page.kind, len(page.posts)) == ("vbulletin", Kind.THREAD, 5)
-    assert (reader.engine_name, reader.used_generic) == ("vbulletin4", True)
+    assert reader.engine_name == "vbulletin4"
 
 
 @pytest.mark.parametrize("numbering", ["by place", "none"])

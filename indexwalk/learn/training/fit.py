@@ -10,6 +10,7 @@ from indexwalk.learn.byline_features import Byline, byline_candidates
 from indexwalk.learn.model import Classifier, Features, Model
 from indexwalk.learn.nodes import Node, Outline
 from indexwalk.learn.training.pages import LabelledPost, TrainingPage, squeezed
+from slicecore.markup import Element, remove
 
 FIELDS = ("body", "author", "date")
 _EXAMPLES_OF_A_PATH = 4
@@ -27,10 +28,31 @@ class Example(NamedTuple):
 
 
 def examples(page: TrainingPage) -> list[Example]:
+    """Return a page's examples, and those of the same page if nobody had replied."""
     if page.posts is None:
         return []
+    found = _examples_as_shown(page, page.posts)
+    if len(page.posts) > 2 and _remove_replies([post.body for post in page.posts]):
+        found += _examples_as_shown(page, page.posts[:1])
+    return found
+
+
+def _remove_replies(bodies: list[Element]) -> bool:
+    """Leave the first post alone on its page. Return False if the posts are not siblings."""
+    around_last = [bodies[-1], *bodies[-1].iterancestors()]
+    first = next(e for e in (bodies[0], *bodies[0].iterancestors()) if e.getparent() in around_last)
+    later = list(first.itersiblings())
+    last = next((sibling for sibling in later if sibling in around_last), None)
+    if last is None or first in bodies[1].iterancestors():
+        return False
+    for sibling in later[: later.index(last) + 1]:
+        remove(sibling)
+    return True
+
+
+def _examples_as_shown(page: TrainingPage, shown: list[LabelledPost]) -> list[Example]:
     outline = Outline(page.root)
-    posts = {outline.by_element[p.body]: p for p in page.posts if p.body in outline.by_element}
+    posts = {outline.by_element[p.body]: p for p in shown if p.body in outline.by_element}
     found = list(_body_examples(outline, set(posts)))
     bodies = sorted(posts, key=lambda body: body.index)
     sample = bodies[:: len(bodies) // _POSTS_OF_A_PAGE + 1]

@@ -25,6 +25,22 @@ bodies:
   discourse: div.crawler-post > div.post
   discuz: td.t_f
   stackexchange: '.post-text, .js-post-body, span.comment-copy'
+  askfit.cz: 'div.post-content > div.post-body, div.comment-content > div.comment-body'
+  fanfiction.net: './/td[a[@target="forum"]]'
+  mactechnews.de: .MtnCommentText
+  bgm.tv: '.topic_content, .message, .cmt_sub_content'
+  elektroda.pl: '.topic-box .text-wrap'
+  2chan.net: blockquote
+  gry-online.pl: '.pt .ptx'
+  hardware.fr: 'div[id^=para]'
+  idnk.ru: .kmsg
+  pathofexile.com: '.content-container .content'
+  telerik.com: '[id^=msg-content]'
+  vauva.fi: 'div.node div.content, div.comment div.content'
+  vitalia.pl: .post__content
+  lifesciencedb.jp: '.question-body, .answer-body, .comment-text'
+  asmcommunity.net: 'div.post > .body'
+  opendyslexic.org: div.bbp-reply-content
   warriorforum.com: 'div[itemprop=text]'
   flyertalk.com: 'div[id^=post_message_]'
   flarum.org: div.Post-body
