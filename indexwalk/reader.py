@@ -125,8 +125,12 @@ class BoardReader:
         page = self._by_profile(document)
         if page.kind == Kind.OTHER:
             page = read_reviews(document, page)
-        if page.kind != Kind.OTHER or (page.problem and page.engine != GENERIC):
+        if page.kind != Kind.OTHER:
             return page
+        if page.problem and page.engine != GENERIC:
+            # A theme that its profile cannot read may show a login form beside its posts.
+            guessed = self._guess(document, page, now) if guess else page
+            return guessed if sum(bool(post.created) for post in guessed.posts) > 2 else page
         if guess:
             page = self._guess(document, page, now)
         if page.kind == Kind.OTHER:

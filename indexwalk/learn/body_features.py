@@ -39,7 +39,8 @@ def is_a_note(node: Node) -> bool:
     """Return whether an element has only a note on an edit, or a member's details."""
     if node.chars > _LONGEST_NOTE:
         return False
-    return bool(EDIT_NOTE.match(node.own_text)) or len(_MEMBER_DETAILS.findall(node.own_text)) > 1
+    words = " ".join(each.own_text for each in (node, *node.children))
+    return bool(EDIT_NOTE.match(node.own_text)) or len(_MEMBER_DETAILS.findall(words)) > 1
 
 
 def hint_features(prefix: str, hints: int) -> Features:

@@ -72,6 +72,10 @@ class Node:
         """The characters that are neither a link nor repeated elsewhere on the page."""
         return self.counts["chars"] - self.counts["linked"] - self.counts["repeated"]
 
+    @property
+    def is_date(self) -> bool:
+        return self.counts["dates"] > sum(child.counts["dates"] for child in self.children)
+
     def holds(self, other: "Node") -> bool:
         return self.index <= other.index < self.end
 

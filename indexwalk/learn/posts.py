@@ -1,16 +1,18 @@
-"""Proposes a profile's rules for posts, from what the model makes of one page or several.
+"""Proposes a profile's rules for posts, from what the model makes of one page.
 
 The model rates elements one by one. The rules chosen are those that match the most likely
 elements and the fewest unlikely ones, so a post that looks odd is still read like the others.
 """
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import fmean, median
 
 from indexwalk.learn.body_features import body_candidates, is_a_note
 from indexwalk.learn.byline_features import OWN_TEXT, Byline, byline_candidates
-from indexwalk.learn.model import Model, shipped_model
+from indexwalk.learn.model import Features, Model, shipped_model
 from indexwalk.learn.nodes import Node, Outline
 from indexwalk.learn.paths import rule, selectors_of
 from slicecore.markup import Element
@@ -20,10 +22,11 @@ _BREAK_EVEN = 0.15
 _FURTHER_LAYOUT = 0.35  # The mean probability at which another kind of post is believed.
 _LEAST_BYLINE = 0.08
 _HOPELESS = 0.003
+_NAMED = 0.02
 _DOUBTFUL = 0.35  # The share of its layout's median probability below which a body needs a date.
-_SIMPLICITY = 2e-4  # What a character of a rule costs, so that the shortest of equals wins.
+_UNDATED = 0.25  # The share of its gain that a rule keeps if its bodies have no dates.
+_SIMPLICITY = 1e-4  # What a character of a rule costs, so that the shortest of equals wins.
 _NARROWNESS = 0.02  # The share of its gain that a rule loses for each step to another element.
-_MOST_PROPOSALS = 3
 _MOST_LAYOUTS = 3
 _PATHS_TRIED = 5
 _POSTS_SAMPLED = 12
@@ -40,9 +43,13 @@ _WITHOUT_BADGE = "^(.+?)[ ♦]*$"
 
 @dataclass
 class PostRules:
-    """A profile's `thread` entries. `score`, from 0 to 1, is how surely they find posts."""
+    """A profile's `thread` entries. `score`, from 0 to 1, is how surely they find posts.
+
+    `signed` is the part of it that says how surely the posts have authors and dates.
+    """
 
     score: float
+    signed: float
     rules: dict[str, list[str]]
 
 
@@ -59,32 +66,35 @@ class _Layout:
 _Ratings = dict[Node, list[tuple[float, Byline]]]  # Each body's candidates, the likeliest first.
 
 
-def post_rules(
-    roots: Sequence[Element], language: str = "en", model: Model | None = None
-) -> Iterator[PostRules]:
-    """Yield rules that read the posts of these pages, the best first. No page is changed."""
-    proposer = _Proposer([Outline(root) for root in roots], language, model or shipped_model())
-    for layout in proposer.layouts[:_MOST_PROPOSALS]:
-        yield proposer.complete(layout)
+def post_rules(root: Element, language: str = "en") -> PostRules | None:
+    """Return the rules that best read a page's posts, if it may have any. It is not changed."""
+    proposer = _Proposer(Outline(root), language, shipped_model())
+    return proposer.complete(proposer.layouts[0]) if proposer.layouts else None
 
 
 class _Proposer:
-    def __init__(self, outlines: list[Outline], language: str, model: Model) -> None:
-        self._outlines, self._language, self._model = outlines, language, model
+    def __init__(self, outline: Outline, language: str, model: Model) -> None:
+        self._outline, self._language, self._model = outline, language, model
         self._likelihood = {
-            node: model["body"].probability(features)
-            for outline in outlines
+            node: max(model["body"].probability(features), _by_name(features))
             for node, features in body_candidates(outline)
         }
         self._break_even = _BREAK_EVEN * max([_HOPELESS, *self._likelihood.values()])
+        self._dates = [node.index for node in outline.nodes if node.is_date]
         self.layouts = self._ranked_layouts()
 
     def complete(self, main: _Layout) -> PostRules:
         """Add the other kinds of post, such as an opening one, and find each kind's bylines."""
         layouts = self._with_further_layouts(self._without_strays(main))
         bodies = {body for layout in layouts for body in layout.bodies}
-        ratings = {name: self._rate(name, bodies, layouts) for name in ("author", "date")}
-        score = self._score(bodies, ratings)
+        sample = {
+            body
+            for layout in layouts
+            for body in layout.bodies[:: len(layout.bodies) // _POSTS_SAMPLED + 1]
+        }
+        ratings = {name: self._rate(name, bodies, sample) for name in ("author", "date")}
+        signed = fmean(map(_mean_of_best, ratings.values()))
+        score = signed * fmean(self._likelihood.get(body, 0) for body in bodies)
         # Every post has an author, so the likeliest will do. So will a date, if it is a whole one.
         ratings["author"] = {body: _shares(rated) for body, rated in ratings["author"].items()}
         ratings["date"] = {body: _date_shares(rated) for body, rated in ratings["date"].items()}
@@ -104,7 +114,7 @@ class _Proposer:
                     if is_in_text and not example.part and len(layouts) == 1:
                         rules.setdefault("furniture", []).append(path)
         rules["post"] = [" | ".join(posts)]
-        return PostRules(score, rules)
+        return PostRules(score, signed, rules)
 
     def _without_strays(self, layout: _Layout) -> _Layout:
         """Leave out menus and notices marked up like posts: unlikely bodies that have no date."""
@@ -113,13 +123,20 @@ class _Proposer:
         if len(layout.bodies) < 3:
             least = _DOUBTFUL * max(likelihoods.values())
         doubtful = [body for body in layout.bodies if likelihoods[body] < least]
-        if not doubtful or len(doubtful) > _POSTS_SAMPLED or len(self._outlines) > 1:
+        if not doubtful or len(doubtful) > _POSTS_SAMPLED:
             return layout
-        surest = max(likelihoods, key=likelihoods.__getitem__)
-        rated = self._rate("date", set(layout.bodies), [_Layout("", [b]) for b in [surest, *doubtful]])
-        dated = {body: max((each for each, _ in rated[body]), default=0) for body in rated}
-        strays = [body for body in doubtful if dated[body] < _DOUBTFUL * dated[surest]]
-        places = sorted((layout.bodies.index(body) + 1 for body in strays), reverse=True)
+        near = {b for pair in pairwise(layout.bodies) if set(pair) & set(doubtful) for b in pair}
+        rated = self._rate("date", set(layout.bodies), near)
+        owners: dict[Node, tuple[float, Node]] = {}  # A date belongs to the body it best fits.
+        for body, candidates in rated.items():
+            for likelihood, found in candidates[:1]:
+                if likelihood > owners.get(found.node, (_HOPELESS, body))[0]:
+                    owners[found.node] = likelihood, body
+        surest = max((likelihood for likelihood, _ in owners.values()), default=0)
+        dated = {body for likelihood, body in owners.values() if likelihood > _DOUBTFUL * surest}
+        strays = [body for body in doubtful if dated and body not in dated]
+        matches = _select(self._outline.root, f"descendant::{layout.selector}")
+        places = sorted((matches.index(body.element) + 1 for body in strays), reverse=True)
         return _Layout(
             layout.selector,
             [body for body in layout.bodies if body not in strays],
@@ -145,18 +162,24 @@ class _Proposer:
         return list(distinct.values())
 
     def _matches(self, selector: str) -> list[Node]:
-        return [
-            outline.by_element[element]
-            for outline in self._outlines
-            for element in _select(outline.root, f"descendant::{selector}")
-            if element in outline.by_element
-        ]
+        nodes, root = self._outline.by_element, self._outline.root
+        return [nodes[each] for each in _select(root, f"descendant::{selector}") if each in nodes]
 
     def _merit(self, layout: _Layout) -> float:
         """A narrow rule that only drops a few unlikely bodies is more often wrong than they are."""
-        return self._gain(layout.bodies) * (
-            1 - _NARROWNESS * layout.selector.count("::")
-        ) - _SIMPLICITY * len(layout.selector)
+        selector = layout.selector
+        plainness = 1 - _NARROWNESS * selector.count("::") - _SIMPLICITY * len(selector)
+        dated = _UNDATED + (1 - _UNDATED) * self._dated_share(layout.bodies) ** 2
+        return self._gain(layout.bodies) * plainness * dated
+
+    def _dated_share(self, bodies: list[Node]) -> float:
+        """Return the share of bodies with a date of their own, all before it or all after."""
+        dates = self._dates
+        ends = [bisect_left(dates, body.end) for body in bodies]
+        starts = [bisect_left(dates, body.index) for body in bodies]
+        before = sum(one < two for one, two in pairwise([0, *ends]))
+        after = sum(one < two for one, two in pairwise([*starts, len(dates)]))
+        return max(before, after) / max(len(bodies), 1)
 
     def _gain(self, bodies: list[Node]) -> float:
         notes = sum(body not in self._likelihood and is_a_note(body) for body in bodies)
@@ -176,29 +199,24 @@ class _Proposer:
                 around.update(node for body in layout.bodies for node in body.lineage())
         return layouts
 
-    def _rate(self, name: str, bodies: set[Node], layouts: list[_Layout]) -> _Ratings:
-        """Rate the candidate authors or dates of a sample of each layout's posts."""
-        sample = {
-            body
-            for layout in layouts
-            for body in layout.bodies[:: len(layout.bodies) // _POSTS_SAMPLED + 1]
-        }
+    def _rate(self, name: str, bodies: set[Node], sample: set[Node]) -> _Ratings:
+        """Rate the candidate authors or dates of a sample of the posts."""
+        on_page = sorted(bodies, key=lambda body: body.index)
+        candidates = byline_candidates(self._outline, on_page, sample, name, self._language)
         ratings: _Ratings = {}
-        for outline in self._outlines:
-            on_page = [node for node in outline.nodes if node in bodies]
-            candidates = byline_candidates(outline, on_page, sample, name, self._language)
-            for body, described in candidates.items():
-                rated = [(self._model[name].probability(each), found) for found, each in described]
-                ratings[body] = sorted(rated, key=lambda pair: -pair[0])
+        for body, described in candidates.items():
+            rated = [(self._model[name].probability(each), found) for found, each in described]
+            ratings[body] = sorted(rated, key=lambda pair: -pair[0])
         return ratings
 
-    def _score(self, bodies: set[Node], ratings: dict[str, _Ratings]) -> float:
-        """Posts have likely bodies, and an author or a date."""
-        bylines = [
-            fmean(rated[0][0] if rated else 0 for rated in field_ratings.values())
-            for field_ratings in ratings.values()
-        ]
-        return fmean(self._likelihood.get(body, 0) for body in bodies) * fmean(bylines)
+
+def _mean_of_best(ratings: _Ratings) -> float:
+    return fmean(rated[0][0] if rated else 0 for rated in ratings.values())
+
+
+def _by_name(features: Features) -> float:
+    """Where the model sees no post at all, a name such as `postText` is better than nothing."""
+    return _NAMED if "name_own_post" in features and "name_own_body" in features else 0
 
 
 def _shares(rated: list[tuple[float, Byline]]) -> list[tuple[float, Byline]]:
@@ -222,7 +240,7 @@ def _post_height(layout: _Layout, bodies: set[Node], ratings: list[_Ratings]) ->
             first_body.setdefault(node, body)
     # A post may hold its replies, since they come after its own body.
     heights = [sum(first_body[node] is nodes[0] for node in nodes[1:]) for nodes in lineages]
-    if len({nodes[-1] for nodes in lineages}) < len(lineages) or min(heights) == 0:
+    if len(lineages) > 1 or min(heights) == 0:
         return min(heights)
     # Nothing bounds a page's only post from above, so it ends where its byline is included.
     nodes = lineages[0]

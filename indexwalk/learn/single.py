@@ -26,6 +26,7 @@ from slicecore.markup import words_of
 _SURE_WITHOUT_SIGNS = 0.4
 _SURE_OF_POSTS = 0.1
 _SURE_BY_ADDRESS = 0.03
+_SURELY_SIGNED = 0.5  # Posts with such sure authors and dates need only half that score.
 _LAST_LIKELY_PLACE = 1000
 _FEWEST_ROWS = 3
 _FEWEST_MEMBERS = 5
@@ -108,10 +109,13 @@ def _signs_of_a_board(document: Document) -> int:
 
 def _thread_entries(sample: Sample, least_score: float) -> Entries | None:
     page = sample.pages[0]
-    proposed = next(post_rules([page.root], sample.language), None)
-    if proposed is None or proposed.score < least_score:
+    proposed = post_rules(page.root, sample.language)
+    if proposed is None:
         return None
-    if proposed.score < _SURE_OF_POSTS and problem_of(page.root):
+    is_signed = proposed.signed > _SURELY_SIGNED
+    if proposed.score < least_score * (0.5 if is_signed else 1):
+        return None
+    if proposed.score < _SURE_OF_POSTS and not is_signed and problem_of(page.root):
         return None
     rules = proposed.rules | {"title": surroundings.title_rules({}, [page])}
     if "furniture" in rules:
@@ -143,7 +147,10 @@ def _listing_entries(page: SamplePage, dates: DateHabits) -> Entries | None:
         return {"listing": rules | tree[0], "urls": {"thread": tree[1], "forum": []}}
     columns = [links for _, links in sorted(title_columns(page).values(), key=lambda c: -c[0])]
     is_root = addresses.is_root(page.url)
-    forums = [links for links in columns if _are_forums(links, is_root and links is columns[0])]
+    # A news site's front page has a column of titles too, and may link to its forum.
+    is_entry = is_root and _signs_of_a_board(page.document) > _ENOUGH_SIGNS
+    is_entry |= is_root and bool(_FORUM_URL.search(page.title + page.url))
+    forums = [links for links in columns if _are_forums(links, is_entry and links is columns[0])]
     threads = next((links for links in columns if links not in forums), [])
     forum_urls = [link.url for links in forums for link in links]
     if not is_root and role_by_words(page.url) == Kind.INDEX:

@@ -59,18 +59,19 @@ def test_the_first_rules_read_every_post_whatever_its_classes_are_called(name, i
     if is_scrambled:
         scramble(root)
     before = etree.tostring(root)
-    assert_reads(next(post_rules([root], "de")).rules, root, expected)
+    assert_reads(post_rules(root, "de").rules, root, expected)
     assert etree.tostring(root) == before
 
 
 def test_rules_from_one_page_read_another_of_its_board():
-    rules = next(post_rules([saved("ubuntuusers.de-thread-1")[0]], "de")).rules
+    rules = post_rules(saved("ubuntuusers.de-thread-1")[0], "de").rules
     assert_reads(rules, *saved("ubuntuusers.de-thread-2"))
 
 
 @pytest.mark.parametrize("html", ["", "<p>", "<a href=/>Home</a>", '<o:p class="a\'b">Hi.</o:p>'])
 def test_a_page_without_posts_gets_no_sure_rules(html):
-    assert all(proposal.score < 0.1 for proposal in post_rules([parse_html(html)]))
+    proposal = post_rules(parse_html(html))
+    assert proposal is None or proposal.score < 0.1
 
 
 def test_word_f1_counts_words_as_a_bag():
