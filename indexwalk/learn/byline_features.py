@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 from indexwalk.dates.shapes import Shape, find_date
 from indexwalk.extract.rules import stamp_of
@@ -89,6 +90,9 @@ def _dates(node: Node, language: str) -> Iterator[Byline]:
     attributes = node.element.attrib
     if any(each.element.get("itemprop") == "dateModified" for each in (node, *node.children[:1])):
         return
+    before = islice(node.element.itersiblings(preceding=True), 2)
+    if any(EDIT_NOTE.search(f"{(each.tail or '').strip()} 0") for each in before):
+        return  # As the second date in "3 May. Edited by Ann, 5 May".
     parts: dict[str, str | None] = {
         f"@{name}": attributes.get(name) for name in ("title", "content")
     }

@@ -7,7 +7,7 @@ elements and the fewest unlikely ones, so a post that looks odd is still read li
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import fmean, median
 
 from indexwalk.learn.body_features import body_candidates, is_a_note
@@ -23,10 +23,12 @@ _FURTHER_LAYOUT = 0.35  # The mean probability at which another kind of post is 
 _LEAST_BYLINE = 0.08
 _HOPELESS = 0.003
 _NAMED = 0.02
-_DOUBTFUL = 0.35  # The share of its layout's median probability below which a body needs a date.
+_DOUBTFUL = 0.6  # The share of its layout's median probability below which a body needs a date.
+_OWN_DATE = 0.2  # The share of the likeliest date's probability at which a body has one.
 _UNDATED = 0.25  # The share of its gain that a rule keeps if its bodies have no dates.
 _SIMPLICITY = 1e-4  # What a character of a rule costs, so that the shortest of equals wins.
 _NARROWNESS = 0.02  # The share of its gain that a rule loses for each step to another element.
+_LONGEST_BYLINE = 100
 _MOST_LAYOUTS = 3
 _PATHS_TRIED = 5
 _POSTS_SAMPLED = 12
@@ -110,9 +112,8 @@ class _Proposer:
             for name, rated in ratings.items():
                 for path, example in _byline_paths(layout, rated):
                     _add_byline_rule(rules, name, guard + path, example)
-                    is_in_text = bodies.intersection(example.node.lineage()[1:])
-                    if is_in_text and not example.part and len(layouts) == 1:
-                        rules.setdefault("furniture", []).append(path)
+                    if len(layouts) == 1 and (furniture := _in_text(path, example, bodies)):
+                        rules.setdefault("furniture", []).extend(furniture)
         rules["post"] = [" | ".join(posts)]
         return PostRules(score, signed, rules)
 
@@ -120,8 +121,6 @@ class _Proposer:
         """Leave out menus and notices marked up like posts: unlikely bodies that have no date."""
         likelihoods = {body: self._likelihood.get(body, 0) for body in layout.bodies}
         least = _DOUBTFUL * median(likelihoods.values())
-        if len(layout.bodies) < 3:
-            least = _DOUBTFUL * max(likelihoods.values())
         doubtful = [body for body in layout.bodies if likelihoods[body] < least]
         if not doubtful or len(doubtful) > _POSTS_SAMPLED:
             return layout
@@ -133,7 +132,7 @@ class _Proposer:
                 if likelihood > owners.get(found.node, (_HOPELESS, body))[0]:
                     owners[found.node] = likelihood, body
         surest = max((likelihood for likelihood, _ in owners.values()), default=0)
-        dated = {body for likelihood, body in owners.values() if likelihood > _DOUBTFUL * surest}
+        dated = {body for likelihood, body in owners.values() if likelihood > _OWN_DATE * surest}
         strays = [body for body in doubtful if dated and body not in dated]
         matches = _select(self._outline.root, f"descendant::{layout.selector}")
         places = sorted((matches.index(body.element) + 1 for body in strays), reverse=True)
@@ -303,6 +302,19 @@ def _likelihoods(
             )
             likelihoods[body] = next(same, 0.0)
     return likelihoods
+
+
+def _in_text(path: str, example: Byline, bodies: set[Node]) -> list[str]:
+    """Return rules for a byline that stands inside a body, and for the dated line around it."""
+    inside = list(takewhile(lambda node: node not in bodies, example.node.lineage()))
+    body = inside[-1].parent if inside else None
+    if body is None or example.part:
+        return []
+    line = inside[-1]
+    if not line.counts["dates"] or line.chars >= min(body.chars, _LONGEST_BYLINE):
+        return [path]
+    is_short = f"string-length(normalize-space()) < {_LONGEST_BYLINE}"
+    return [f"{path}/ancestor-or-self::*[{len(inside)}][{is_short}]", path]
 
 
 def _add_byline_rule(rules: dict[str, list[str]], name: str, path: str, example: Byline) -> None:

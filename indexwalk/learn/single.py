@@ -158,7 +158,7 @@ def _listing_entries(page: SamplePage, dates: DateHabits) -> Entries | None:
     titles = {link.words for link in threads}
     replies = [link for link in threads if link.words[:4] == "Re: " and link.words[4:] in titles]
     is_named = threads and role_by_words(threads[0].url) == Kind.THREAD
-    if is_named or len(threads) >= _FEWEST_ROWS:
+    if is_named or (len(threads) >= _FEWEST_ROWS and is_entry == is_root):
         listing = rows.listing_of(rows.link_path([page], threads), [page], {})
         dated = rows.date_columns(listing.rows, DateHabits(dates.language, dates.order))
         if is_named or dated:

@@ -1,6 +1,5 @@
 """Learns the rows of a listing that shows each thread as a tree of links to its replies."""
 
-import os
 import re
 from collections import Counter
 
@@ -31,12 +30,12 @@ def tree_rules(page: SamplePage) -> tuple[dict[str, list[str]], list[str]] | Non
         return None
     row = next(iter(titles))
     tree = next(row.iterancestors())
-    to_post = _by_address([link for link in lines if family_of(link.url) == family])
+    to_post = _by_address(titles[row])
     date = [f"({path})[1]" for path in paths(_date_in(row)[0], row)[:1]]
     rules = {
         "row": [f".//{(steps(tree) or [tag_of(tree)])[0]}/li[not(ancestor::li)]"],
         # A tree without a link to its whole thread has no known address, and so counts as unread.
-        "link": [f".//{_by_address(wholes)}", f".//{to_post}"],
+        "link": [f".//{_by_address(wholes[0])}", f".//{to_post}"],
         "reply": [f".//li//{to_post}[normalize-space()]"],
         "started": date,
         "last_post": date,
@@ -57,7 +56,7 @@ def _whole_thread(page: SamplePage, row: Element, title: Link) -> Link | None:
     return next((link for link in others if own_id_of(link.url) == own_id_of(title.url)), None)
 
 
-def _by_address(links: list[Link]) -> str:
-    start = os.path.commonprefix([link.anchor.get("href", "") for link in links])
-    start = re.split(r'[" ]', start)[0].rstrip("0123456789")
+def _by_address(link: Link) -> str:
+    """Return a step for links whose addresses begin as this one does, up to its number."""
+    start = re.split(r'[" \d]', link.anchor.get("href", ""))[0]
     return f'a[starts-with(@href, "{start}")]'
