@@ -12,13 +12,13 @@ from slicecore import __version__
 from slicecore.errors import ThreadsliceError
 from threadslice.exports.folder import entry, files_under
 from threadslice.exports.manifest import LEFT_BY_FILE_MANAGERS
-from threadslice.releases.layout import DESCRIPTION, MOST_BYTES
+from threadslice.releases.layout import DESCRIPTION, LIMITS, MOST_BYTES, is_too_large
 
 _DECLARATION = "BagIt-Version: 1.0\nTag-File-Character-Encoding: UTF-8\n"
 _MANIFEST, _TAG_MANIFEST = "manifest-sha256.txt", "tagmanifest-sha256.txt"
 _REQUIRED = ("bagit.txt", "bag-info.txt", _MANIFEST, _TAG_MANIFEST, DESCRIPTION)
 _LEFT_BY_DOWNLOADS = (".git/", ".gitattributes", ".cache/")
-_LINE = re.compile(r"([0-9a-f]{64})[ \t]+(.+)")
+_LINE = re.compile(r"([0-9a-f]{64})[ \t]+([^\r]+)\r?")
 _MOST_FILES = 100_000
 _FAULTS_LISTED = 20
 
@@ -51,15 +51,17 @@ def checked_files(folder: Path, *, allow_downloads: bool = True) -> list[str]:
     if faults:
         refuse(folder, *faults)
     payload = [name for name in names if name.startswith("data/")]
-    if _oxum(folder, payload) not in tag_text(folder, "bag-info.txt").splitlines():
+    if _oxum(folder, payload) not in tag_text(folder, "bag-info.txt").split("\n", 100):
         refuse(folder, "bag-info.txt has the wrong size or number of files")
     return sorted(names)
 
 
 def tag_text(folder: Path, name: str) -> str:
-    if (folder / name).stat().st_size > MOST_BYTES:
-        refuse(folder, f"{name} has more than {MOST_BYTES >> 20} MB")
-    return (folder / name).read_text(encoding="utf-8", errors="replace")
+    with (folder / name).open("rb") as file:
+        content = file.read(MOST_BYTES + 1)
+    if is_too_large(content):
+        refuse(folder, f"{name} has more than {LIMITS}")
+    return content.decode(errors="replace")
 
 
 def refuse(folder: Path, *faults: str) -> NoReturn:

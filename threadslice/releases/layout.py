@@ -8,6 +8,8 @@ DESCRIPTION = "release.json"
 TABLES = ("posts", "threads", "archive_links", "gaps", "checks")
 # The longest row, and the largest file outside `data/`, that `verify` reads.
 MOST_BYTES = 64 << 20
+_MOST_VALUES = 2_000_000
+LIMITS = f"{MOST_BYTES >> 20} MB or {_MOST_VALUES:,} values"
 
 
 class ReleasedSource(BaseModel, extra="allow"):
@@ -28,6 +30,13 @@ class Description(BaseModel, extra="allow"):
     filters: dict[str, Any]
     counts: dict[str, int]
     sources: list[ReleasedSource]
+
+
+def is_too_large(content: bytes) -> bool:
+    """Judge JSON before it is parsed: many small values take far more memory than their text."""
+    if len(content) <= _MOST_VALUES:
+        return False
+    return len(content) > MOST_BYTES or sum(map(content.count, b",[{")) > _MOST_VALUES
 
 
 def shard_folder(table: str) -> str:

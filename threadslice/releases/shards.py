@@ -12,7 +12,7 @@ import orjson
 from slicecore.errors import ThreadsliceError
 from threadslice.output.files import packed
 from threadslice.releases.bag import refuse
-from threadslice.releases.layout import MOST_BYTES, shard_folder
+from threadslice.releases.layout import LIMITS, MOST_BYTES, is_too_large, shard_folder
 
 SHARD_BYTES = 256 << 20  # Before compression.
 
@@ -31,9 +31,9 @@ class ShardWriter(ExitStack):
     def add(self, row: dict[str, Any]) -> bytes:
         """Write a row, and return it as it was written."""
         line = orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z)
-        if len(line) > MOST_BYTES:
+        if is_too_large(line):
             raise ThreadsliceError(
-                f"{row.get('id')} of {row['source']} has more than {MOST_BYTES >> 20} MB, the most "
+                f"{row.get('id')} of {row['source']} has more than {LIMITS}, the most "
                 "that a release allows. Leave it out with a filter, or remove it with `forget`."
             )
         if self._room <= 0:
@@ -59,8 +59,8 @@ def read_table(folder: Path, names: list[str], table: str) -> Iterator[dict[str,
         try:
             with gzip.open(folder / name) as file:
                 while line := file.readline(MOST_BYTES + 1):
-                    if len(line) > MOST_BYTES:
-                        refuse(folder, f"{name} has a row of more than {MOST_BYTES >> 20} MB")
+                    if is_too_large(line):
+                        refuse(folder, f"{name} has a row of more than {LIMITS}")
                     if not line.startswith(b"{"):
                         refuse(folder, f"{name} has a line that is no row")
                     yield orjson.loads(line)

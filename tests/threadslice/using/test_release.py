@@ -134,6 +134,15 @@ def test_the_same_snapshot_gives_the_same_bytes(study, out, db):
     assert files(out) == first
 
 
+def test_postgresql_gives_the_same_posts(study, out, postgres_url):
+    threadslice.release(study, out=out)
+    first = rows(out, "posts")
+    threadslice.merge(study, db=postgres_url)
+    assert threadslice.verify(out, db=postgres_url).same == len(first)
+    threadslice.release(postgres_url, out=out)
+    assert rows(out, "posts") == first
+
+
 def test_it_holds_no_local_path_or_key(study, out, db):
     mailbox = study.parent / "examples/allotments.mbox"
     gap = "INSERT INTO gaps SELECT name, 't', 'parse error', '{}', '{}', 0 FROM sources"
@@ -295,6 +304,7 @@ def test_nothing_outside_the_folder_is_opened(study, out, tmp_path):
         (lambda lines: [*lines, lines[0]], "posts: .* found"),
         (lambda lines: [lines[0], lines[0], *lines[2:]], "twice|not where"),
         (lambda lines: [lines[0].replace(b'"text":"', b'"text":"x', 1), *lines[1:]], "its digest"),
+        (lambda lines: [b'{"a":[' + b"[]," * 1_100_000], "a row of more than"),
         (lambda lines: [b"[1]\n"], "no row"),
         (lambda lines: [b'{"id": {}}\n'], "lacks an id"),
         (lambda lines: [b'{"a":' * 5000], "not gzipped JSON"),
