@@ -7,6 +7,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from slicecore.errors import UsageError
+from slicecore.media.records import NOT_YET
 from slicecore.settings import SourceSettings
 from slicecore.window import Selection, Window
 from storage import schema
@@ -14,7 +15,7 @@ from storage.database import Database
 from storage.merge.captures import copy_captures, report_missing_captures
 from storage.merge.pieces import join_pieces, pieces_of
 from storage.merge.progress import merge_progress, survey
-from storage.merge.rows import RowCopier, by_column, closer_match, later_check
+from storage.merge.rows import Row, RowCopier, by_column, closer_match, later_check
 from storage.privacy import make_private
 from storage.schema import archive_links, seed_threads, seeds
 from storage.statements import chunks
@@ -77,6 +78,7 @@ def merge_into(
                 connection.execute(target.insert(schema.forgotten).on_conflict_do_nothing(), marks)
             copier.copy(seed_threads, by_column)
             copier.copy_posts()
+            copier.copy(schema.files, _held_file)
             copier.copy(seeds, later_check)
             copier.copy(archive_links, closer_match)
             copy_captures(database, copier, new_warc)
@@ -95,3 +97,10 @@ def merge_into(
     for found in progress:
         arrange_threads(target, found[0].row.name)
     index_threads(target)
+
+
+def _held_file(one: Row, other: Row) -> Row:
+    """Prefer the row that has the file, and then the one that says why it is missing."""
+    return max(
+        one, other, key=lambda row: (bool(row["digest"]), row["missing"] != NOT_YET, repr(row))
+    )

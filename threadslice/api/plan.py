@@ -17,6 +17,7 @@ from slicecore.limits import TooLarge
 from slicecore.state import State
 from threadslice.api.harvest import adapters_of
 from threadslice.config.job import JobFlags, load_job
+from threadslice.media.estimate import add_media
 
 _SOURCES_AT_ONCE = 8
 
@@ -79,6 +80,8 @@ def _estimate(adapter: Adapter[Any], session: Session) -> SourcePlan:
     try:
         with memory.task():
             estimate = SourcePlan(**asdict(adapter.estimate(Context(http, State()))))
+            if adapter.settings.media != "none":
+                add_media(estimate, adapter, http)
     except (ThreadsliceError, TooLarge, *READ_ERRORS) as error:
         estimate = SourcePlan(error=str(error))
     finally:

@@ -266,3 +266,20 @@ def test_a_page_replays_with_its_styles_and_pictures(db, tmp_path):
         entries = "frames[0].performance.getEntriesByType('resource')"
         asked = browser.value(f"{entries}.map(each => [each.name, each.responseStatus])")
     assert [status for url, status in asked if server.url in url] == [200] * 6
+
+
+def test_plan_counts_the_files_requests_and_bytes(board):
+    board.respond.files = {f"/download/file.php?id={n}": file(b"x" * 5000) for n in (1, 2, 3)}
+    flags = {"delay": 0, "all_dates": True}
+    [words] = threadslice.plan(board.url + THREAD, **flags).sources
+    [whole] = threadslice.plan(board.url + THREAD, media="attachments", **flags).sources
+    assert (whole.requests - words.requests, whole.bytes - words.bytes) == (3, 15000)
+
+
+def test_a_merge_keeps_the_files_that_either_snapshot_has(board, db, tmp_path):
+    third = board.respond.files.pop("/download/file.php?id=3")
+    harvest(board, tmp_path / "one.db")
+    board.respond.files = {"/download/file.php?id=3": third}
+    harvest(board, tmp_path / "other.db")
+    threadslice.merge(tmp_path / "one.db", tmp_path / "other.db", db=db)
+    assert held(db) == [("1", PLAN), ("2", PLAN), ("3", b"only the third has this")]
