@@ -24,6 +24,7 @@ OTHERS = [
     "linking",
     "merging",
     "exports",
+    "browsing",
     "releases",
     "seeds",
     "detector",

@@ -12,7 +12,7 @@ from benchmarks.measure import cost_of
 from tests.support import COMMAND
 from threadslice.cli.terminal import table
 
-_FORMATS = "jsonl csv parquet text mbox convokit trec urls reply-edges link-edges".split()
+_FORMATS = "jsonl csv parquet text html mbox convokit trec urls reply-edges link-edges".split()
 CASES = {name: ["export", "--format", name] for name in _FORMATS} | {
     "sample": ["export", "--format", "jsonl", "--sample", "1000", "--match", "blight"],
     "pseudonymise": ["export", "--format", "jsonl", "--pseudonymise"],

@@ -1,6 +1,7 @@
 """What every route of every adapter must do. Add a new one to tests/support/routes.py."""
 
 import itertools
+import re
 import sqlite3
 from collections import defaultdict
 from contextlib import closing, suppress
@@ -17,10 +18,33 @@ from tests.support.one_source import config_of, said
 from tests.support.plain_threads import DAY, END, START, generate
 from tests.support.routes import ROUTES
 from threadslice.config.adapters import source_types
+from threadslice.web.pages.threads import original_address
 
 THREADS = generate(count=16)  # With a start, and a reply, on each side of both edges.
 NO_OPENING_POST = ("disqus", "amazon")
 INTERRUPTIONS = 3
+# How each site spells a post's own address. ID and THREAD are the ids, without their prefixes.
+ADDRESSES = {
+    "forum": r"/showthread\.php\?p=ID#postID",
+    "reddit": r"https://www\.reddit\.com/comments/THREAD/_/ID/",
+    "stackexchange api": r"https://gardens\.stackexchange\.com/(a|posts/comments)/ID",
+    "disqus": r"https://blog\.example/THREAD#comment-ID",
+    "usenet": r"news:ID@news\.example",
+    "hyperkitty": r"/archives/list/kilns@lists\.example/message/[A-Z2-7]{32}/",
+    "public-inbox": r"/kilns/ID@news\.example/",
+    "yahoogroups": r"https://groups\.yahoo\.com/neo/groups/gardens/conversations/messages/ID",
+    "nyt": r"https://www\.nytimes\.com/2012/\d+\.html#permid=ID",
+    "4chan": r"https://boards\.4chan\.org/po/thread/THREAD#pID",
+    "discourse": r"/t/[^/]+/THREAD/\d+",
+    "flarum": r"/d/THREAD/\d+",
+    "nodebb": r"/post/ID",
+    "wordpress export": r"https://blog\.test/\?p=THREAD#comment-ID",
+    "hackernews": r"https://news\.ycombinator\.com/item\?id=ID",
+    # These two APIs state each comment's address, and the simulated ones give their post's.
+    "wordpress api": r"/\?p=THREAD",
+    "blogger": r"https://blog\.test/THREAD\.html",
+    **dict.fromkeys(["stackexchange dump", "pipermail", "ponymail", "amazon"], "None"),
+}
 
 
 class Killed(BaseException):
@@ -46,6 +70,7 @@ class Commits:
 def route(request, tmp_path_factory):
     with ROUTES[request.param](tmp_path_factory.mktemp("route"), THREADS) as opened:
         opened.source = {"type": request.param.split()[0]} | opened.source
+        opened.name = request.param
         yield opened
 
 
@@ -85,6 +110,19 @@ def everything(db):
     return rows, {path: path.stat().st_size for path in db.parent.glob("*.warcs/*")}
 
 
+def assert_replies_link_to_their_originals(db, route):
+    source_type = route.source["type"]
+    form = ADDRESSES.get(route.name) or ADDRESSES[source_type]
+    with threadslice.open_snapshot(db) as snapshot:
+        replies = [(thread, post) for thread in snapshot for post in thread.posts[1:]]
+    assert replies
+    for thread, post in replies:
+        own_id = re.sub(r"^(t1_|comment-|c(?=\d)|<|gardens/)|@.*", "", post.id)
+        expected = form.replace("ID", own_id).replace("THREAD", thread.id)
+        address = str(original_address(source_type, thread, post))
+        assert re.fullmatch(expected, re.sub(r"^http://127\.0\.0\.1:\d+", "", address))
+
+
 def test_every_type_of_source_is_here():
     assert {name.split()[0] for name in ROUTES} == set(source_types())
 
@@ -118,3 +156,4 @@ def test_later_replies_are_left_out_and_a_wider_window_extends(tmp_path, db, rou
     [status] = threadslice.harvest(config=config).sources
     assert status.state == "complete", said(status)
     assert stored_times(db) == sorted(wanted_times(route.source["type"], "started", END + 3 * DAY))
+    assert_replies_link_to_their_originals(db, route)

@@ -1,5 +1,6 @@
 """`export --format html`, opened from its folder."""
 
+import shutil
 from functools import cache
 from urllib.parse import urlencode, urlsplit
 
@@ -10,9 +11,13 @@ from hypothesis import strategies as st
 
 import threadslice
 from slicecore.records import Post, Thread
+from storage.database import Database
+from tests.support.media_board import MediaBoard, file, png
 from tests.support.reading import BOARD
+from tests.support.server import serve
 from tests.support.snapshots import add_source, day
 from threadslice.exports.pseudonyms import Pseudonymiser
+from threadslice.web.browse.views import application
 from threadslice.web.pages.bodies import safe_html
 
 pytestmark = pytest.mark.slow
@@ -143,6 +148,40 @@ def test_a_pseudonymous_site_names_nobody_and_is_checked(db, tmp_path, monkeypat
     monkeypatch.setattr(Pseudonymiser, "thread", lambda self, thread: thread)
     with pytest.raises(threadslice.ThreadsliceError, match="still readable"):
         exported_site(db, tmp_path, pseudonymise=True)
+
+
+def test_files_are_shown_and_cannot_run_a_script(db, tmp_path, browser):
+    script = b"<script>window.ran = 1</script>"
+    drawing = b'<svg xmlns="http://www.w3.org/2000/svg">%s</svg>' % script
+    files = {
+        "/bed.png": file(png(1)),
+        "/download/file.php?id=1": file(b"<html>" + script, "text/html", name="page.html"),
+        "/download/file.php?id=2": file(drawing, "image/svg+xml", name="../plan.svg"),
+    }
+    links = [f'<a href="./download/file.php?id={n}">file</a>' for n in (1, 2, 3)]
+    with serve(MediaBoard(['<img src="/bed.png">', *links], files)) as server:
+        url = f"{server.url}viewtopic.php?f=2&t=1"
+        threadslice.harvest(url, db=db, delay=0, all_dates=True, media="images")
+    site = exported_site(db, tmp_path)
+    assert_self_contained(site)
+    assert sorted(path.suffix for path in site.glob("files/*")) == [".png", ".txt", ".txt"]
+    browser.open(next(site.glob("threads/*")).as_uri())
+    assert browser.value("document.images[0].decode().then(() => document.images.length)") == 1
+    assert browser.texts(".files a") == ["page.html", "../plan.svg"]
+    assert "is missing: not found" in browser.texts(".files .about")[0]
+    for address in browser.value("[...document.querySelectorAll('.files a')].map(a => a.href)"):
+        browser.open(address)
+        assert browser.value("[document.contentType, window.ran]") == ["text/plain", None]
+
+    with Database(db) as database:
+        client = application(database, keep_deleted=False).test_client()
+        for path in site.glob("files/*"):
+            with client.get(f"/files/{path.name}") as reply:
+                assert reply.data == path.read_bytes()
+    assert not list(exported_site(db, tmp_path, pseudonymise=True).glob("files"))
+    shutil.rmtree(db.with_suffix(".warcs"))
+    assert "stored copy cannot be read" in all_text(exported_site(db, tmp_path))
+    assert_self_contained(site)
 
 
 _TAGS = (

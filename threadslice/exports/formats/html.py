@@ -1,7 +1,9 @@
 """A static site, which opens from a folder or from any web server."""
 
+from collections.abc import Callable
 from dataclasses import asdict
-from importlib.resources import files
+from functools import partial
+from importlib import resources
 from typing import Any
 
 from storage.read.stored import StoredPost, StoredThread
@@ -11,7 +13,7 @@ from threadslice.exports.corpus import Corpus
 from threadslice.exports.folder import Folder
 from threadslice.web.pages.missing import MOST_GAPS_LISTED, selection_in_words, thread_gaps
 from threadslice.web.pages.paging import Pager, page_count
-from threadslice.web.pages.threads import ThreadPages, source_types
+from threadslice.web.pages.threads import Addresses, ThreadPages, source_types
 from threadslice.web.rendering import shortened, templates
 from threadslice.web.site.addresses import (
     ROOT,
@@ -22,6 +24,7 @@ from threadslice.web.site.addresses import (
     numbered,
     page_name,
 )
+from threadslice.web.site.files import FileCopies
 from threadslice.web.site.lists import Lists
 from threadslice.web.site.search import SearchData
 
@@ -39,23 +42,32 @@ _EXCERPT = 200
 
 
 def write(corpus: Corpus, folder: Folder) -> None:
-    with SortedFile() as index, SortedFile() as entries:
-        copies = LocalCopies(index)
+    with SortedFile() as index, SortedFile() as entries, SortedFile() as written:
+        copies, files = LocalCopies(index), FileCopies(corpus.database, folder, written)
+        addresses = partial(SiteAddresses, copies, files)
         if not corpus.pseudonymiser:  # That leaves no link to the board.
             for thread in corpus.filters.threads(corpus.database):
-                copies.add(thread, SiteAddresses(copies))
-        site = _Site(corpus, folder, copies, Lists(entries))
+                copies.add(thread, addresses(ROOT))
+        site = _Site(corpus, folder, addresses, Lists(entries))
         for thread in corpus.threads():
             site.write_thread(thread)
         site.write_lists()
         site.write_front_pages()
+    if files.unreadable:
+        corpus.notes.append(
+            f"Files left out because their WARC file is gone or damaged: {files.unreadable:,}."
+        )
 
 
 class _Site:
-    def __init__(self, corpus: Corpus, folder: Folder, copies: LocalCopies, lists: Lists) -> None:
+    """`addresses` takes the way from a page to the site's folder."""
+
+    def __init__(
+        self, corpus: Corpus, folder: Folder, addresses: Callable[[str], Addresses], lists: Lists
+    ) -> None:
         self._corpus = corpus
         self._folder = folder
-        self._copies = copies
+        self._addresses = addresses
         self._lists = lists
         self._search = SearchData(folder)
         self._forums: dict[str, dict[str, Any]] = {}
@@ -67,7 +79,7 @@ class _Site:
     def write_thread(self, thread: StoredThread) -> None:
         gaps = self._gaps.get((thread.source, thread.id), [])
         source_type = self._types.get(thread.source, "")
-        pages = ThreadPages(thread, SiteAddresses(self._copies), gaps, source_type)
+        pages = ThreadPages(thread, self._addresses(ROOT), gaps, source_type)
         for number in range(1, page_count(len(thread.posts)) + 1):
             page = pages.page(number)
             self._write(page_name("threads", thread.source, thread.id, page=number), "thread", page)
@@ -129,7 +141,9 @@ class _Site:
         self._write(_MENU["Missing"], "missing", {"sources": self._sources, "filters": filters})
         for name in ("style.css", "search.js"):
             with self._folder.file(name) as file:
-                file.write((files("threadslice.web") / "templates/pages" / name).read_bytes())
+                file.write(
+                    (resources.files("threadslice.web") / "templates/pages" / name).read_bytes()
+                )
 
     def _write(self, name: str, template: str, values: dict[str, Any]) -> None:
         root = ROOT if "/" in name else ""
@@ -141,7 +155,7 @@ class _Site:
             "policy": _POLICY,
         }
         page = templates.get_template(f"pages/{template}.html")
-        text = page.render(values, site=site, addresses=SiteAddresses(self._copies, root))
+        text = page.render(values, site=site, addresses=self._addresses(root))
         with self._folder.file(name) as file:
             file.write(text.encode())
 

@@ -38,7 +38,7 @@ def fields_of_file(name: str, file: IO[bytes]) -> Fields:
         ".txt": _text,
         ".html": _page,
         ".js": _search_data,
-        ".css": lambda file: iter(()),
+        ".css": _style_sheet,
     }
     return readers[PurePath(name).suffix](file)
 
@@ -132,6 +132,10 @@ def _page(file: IO[bytes]) -> Fields:
         if element.tag == "bdi" or element.get("class") == "body":
             yield "text", " ".join(map(str, element.itertext()))
     yield "page", "\0".join(map(str, root.itertext()))
+
+
+def _style_sheet(file: IO[bytes]) -> Fields:
+    yield from ()  # It is the same in every export.
 
 
 def _search_data(file: IO[bytes]) -> Fields:

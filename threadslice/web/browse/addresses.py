@@ -9,9 +9,11 @@ from urllib.parse import unquote, urlencode
 
 from slicecore.errors import UsageError
 from storage.database import Database
+from storage.read.files import StoredFile
 from storage.read.query import PostQuery, checked_query, forum_and_below
 from storage.read.stored import StoredPost
 from threadslice.exports.rows import global_id
+from threadslice.web.pages.files import saved_name
 from threadslice.web.pages.threads import Addresses
 
 # `forum` and `member` are a source and an id, joined by a colon. `author` is a name.
@@ -38,6 +40,9 @@ class BrowseAddresses(Addresses):
         if author_id is None:
             return address("posts", source=source, author=name)
         return address("posts", member=global_id(source, author_id))
+
+    def file(self, file: StoredFile) -> str | None:
+        return f"files/{saved_name(file)}"
 
     def capture(self, post: StoredPost) -> str | None:
         return post.capture_id and address("capture", source=post.source, id=post.id)

@@ -1,5 +1,6 @@
 """Sends what a page shows as a file, written by the code of `export` and `trend`."""
 
+import re
 import sys
 from collections.abc import Callable
 from tempfile import TemporaryFile
@@ -8,6 +9,7 @@ from typing import IO
 from flask import Response, abort, send_file
 
 from storage.database import Database
+from storage.read.files import file_chunks
 from storage.read.listings import Listings
 from storage.read.query import PostQuery
 from threadslice.exports.corpus import Corpus
@@ -16,6 +18,7 @@ from threadslice.exports.formats import FORMATS
 from threadslice.exports.rows import write_table
 from threadslice.trends.figure import as_svg, trend_figure
 from threadslice.trends.series import Trend
+from threadslice.web.pages.files import PICTURE_ENDINGS
 
 
 def of_posts(
@@ -43,12 +46,18 @@ def of_trend(trend: Trend, format: str) -> Response:
     return _sent("trend.csv", trend.write_csv)
 
 
-def _sent(name: str, write: Callable[[IO[bytes]], object]) -> Response:
+def of_file(database: Database, name: str) -> Response:
+    found = re.fullmatch(r"([0-9a-f]{64})(\.\w+)", name) or abort(404)
+    chunks = file_chunks(database, found[1])
+    return _sent(name, lambda file: file.writelines(chunks), found[2] in PICTURE_ENDINGS)
+
+
+def _sent(name: str, write: Callable[[IO[bytes]], object], is_shown: bool = False) -> Response:
     """Write the whole file first, so that a failure is an error and never a short download."""
     file = TemporaryFile()  # noqa: SIM115 (The server closes it once it is sent.)
     write(file)
     size = file.tell()
     file.seek(0)
-    response = send_file(file, as_attachment=True, download_name=name)
+    response = send_file(file, as_attachment=not is_shown, download_name=name)
     response.content_length = size
     return response

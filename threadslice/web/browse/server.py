@@ -6,8 +6,8 @@ import socket
 from collections.abc import Callable, Iterable
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-import waitress
 from flask import Response
+from waitress.server import create_server
 
 from storage.database import Database
 from threadslice.web.browse.views import application
@@ -25,7 +25,7 @@ def serve(
     """Serve the snapshot under the secret path `root`."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     pages = _guarded(application(database, keep_deleted), root)
-    server = waitress.create_server(pages, sockets=[listener])
+    server = create_server(pages, sockets=[listener])
     try:
         on_ready()
         server.run()

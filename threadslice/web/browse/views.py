@@ -55,6 +55,7 @@ def application(database: Database, keep_deleted: bool) -> Flask:
     app = Flask("threadslice.browse", static_folder=None, root_path=str(Path(__file__).parent))
     app.add_url_rule("/", view_func=views.forums)
     app.add_url_rule("/<any(threads, posts, authors, trend):view>", view_func=views.results)
+    app.add_url_rule("/files/<name>", view_func=views.file)
     app.add_url_rule("/style.css", view_func=views.style)
     for view in (views.thread, views.post, views.capture, views.missing, views.download):
         app.add_url_rule(f"/{view.__name__}", view_func=view)
@@ -162,6 +163,10 @@ class _Views:
         if view == "authors":
             return downloads.of_authors(Listings(self._database, query))
         return downloads.of_posts(self._database, query, view, format, _argument("id"))
+
+    def file(self, name: str) -> Response:
+        """A file is asked for by its digest, which only the page of a standing post gives away."""
+        return downloads.of_file(self._database, name)
 
     def style(self) -> Response:
         sheets = (templates.get_template(name) for name in ("pages/style.css", "charts.css"))

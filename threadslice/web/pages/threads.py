@@ -11,10 +11,12 @@ import sqlalchemy as sa
 from markupsafe import Markup
 
 from storage.database import Database
+from storage.read.files import StoredFile
 from storage.read.stored import LazyPosts, StoredPost, StoredThread, TreePosition
 from storage.schema import sources
 from threadslice.exports.rows import global_id
 from threadslice.web.pages.bodies import post_html
+from threadslice.web.pages.files import PostFiles, ShownFile
 from threadslice.web.pages.paging import PER_PAGE, Pager, page_of
 
 _COMMENT_FRAGMENTS = {"disqus": "#comment-", "nyt": "#permid="}
@@ -32,6 +34,9 @@ class Addresses(ABC):
 
     @abstractmethod
     def author(self, source: str, author_id: str | None, name: str | None) -> str: ...
+
+    @abstractmethod
+    def file(self, file: StoredFile) -> str | None: ...
 
     def capture(self, post: StoredPost) -> str | None:
         """Return the address of the page that a post was read from, as we captured it."""
@@ -59,6 +64,7 @@ class ShownPost:
     address: str
     original: str | None
     body: Markup
+    files: list[ShownFile]
     parent: StoredPost | None
     parent_address: str | None
     absent_before: range
@@ -107,13 +113,19 @@ class ThreadPages:
     def _shown(self, post: StoredPost, parent: StoredPost | None) -> ShownPost:
         index = self._indexes[post.id]
         expected = self._places[index - 1].position + 1 if index else 0
-        is_markdown = self._source_type in _IN_MARKDOWN
+        files = PostFiles(post.files, self._addresses.file)
+
+        def local_copy(url: str) -> str | None:
+            return files.address(url) or self._addresses.local_copy(url)
+
+        body = post_html(post, self._source_type in _IN_MARKDOWN, local_copy, files.picture)
         return ShownPost(
             post=post,
             anchor=anchor(post.id),
             address=self.address_of(post.id) or "",
             original=original_address(self._source_type, self._thread, post),
-            body=post_html(post, is_markdown, self._addresses.local_copy, lambda url: None),
+            body=body,
+            files=files.listed(),
             parent=parent,
             parent_address=self.address_of(post.parent_id),
             absent_before=range(expected + 1, post.position + 1),

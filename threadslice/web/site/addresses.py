@@ -10,9 +10,11 @@ from indexwalk.urls.engines import find_shape, known_thread_id
 from indexwalk.urls.pages import post_id_of
 from indexwalk.urls.places import guess_place
 from slicecore.urls import site_of, url_key
+from storage.read.files import StoredFile
 from storage.read.stored import StoredThread
 from storage.scratch import SortedFile
 from threadslice.web.pages.threads import Addresses
+from threadslice.web.site.files import FileCopies
 
 ROOT = "../"  # Every page lies one folder deep, apart from the front page.
 _POST_IN_FRAGMENT = re.compile(r"#(?:p|post|msg|entry|pid|comment)[-_]?(\d+)$")
@@ -39,8 +41,9 @@ def author_page(source: str, author_id: str | None, name: str | None) -> str:
 class SiteAddresses(Addresses):
     """Addresses relative to a page from which `root` leads to the site's folder."""
 
-    def __init__(self, copies: "LocalCopies", root: str = ROOT) -> None:
+    def __init__(self, copies: "LocalCopies", files: FileCopies, root: str) -> None:
         self._copies = copies
+        self._files = files
         self._root = root
 
     def thread(self, source: str, thread_id: str, page: int = 1) -> str:
@@ -51,6 +54,10 @@ class SiteAddresses(Addresses):
 
     def author(self, source: str, author_id: str | None, name: str | None) -> str:
         return self._root + author_page(source, author_id, name)
+
+    def file(self, file: StoredFile) -> str | None:
+        path = self._files.path_of(file)
+        return path and self._root + path
 
     def local_copy(self, url: str) -> str | None:
         return self._copies.find(url)
