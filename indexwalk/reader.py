@@ -100,17 +100,12 @@ class BoardReader:
         return page.kind == Kind.OTHER and (not page.problem or (is_in_doubt and not page.engine))
 
     def learner(self, pages: "list[SamplePage]", numbers_rows: bool) -> "Learner":
-        """Return a learner that starts from the profile that most of these pages surely have."""
+        """Return a learner that starts from the profile that fits most of these pages."""
         from indexwalk.learn.board import Learner
 
-        sure = Counter(
-            name
-            for page in pages
-            for name, is_sure in islice(self._candidates(page.text), 1)
-            if is_sure
-        )
+        fitting = Counter(filter(None, map(self._fitting_profile, pages)))
         usual = next(
-            (name for name, count in sure.most_common(1) if count > len(pages) / 4), GENERIC
+            (name for name, count in fitting.most_common(1) if count > len(pages) / 4), GENERIC
         )
         known = self.learnt if usual == self.engine_name else {}
         return Learner(pages, usual, known, self.overrides, self.dates, numbers_rows)
@@ -120,6 +115,16 @@ class BoardReader:
         if learnt.verdict.is_usable:
             self.engine_name, self.learnt = learnt.name, learnt.entries
         self.dates.order = self.dates.order or learnt.order
+
+    def _fitting_profile(self, page: "SamplePage") -> str | None:
+        """Return the page's likeliest profile, if it is sure or else reads the page whole.
+
+        A theme can remove nearly all of an engine's fingerprints and keep its markup.
+        """
+        for name, is_sure in islice(self._candidates(page.text), 1):
+            if is_sure or is_whole(self._profile_engine(name).read(Document(page.text, page.url))):
+                return name
+        return None
 
     def _recognise(self, document: Document, now: datetime | None, guess: bool) -> Page:
         page = self._by_profile(document)

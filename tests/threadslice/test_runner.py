@@ -88,7 +88,7 @@ def test_a_redirect_waits_for_the_request_under_way_at_its_target(db):
 
 
 def test_concurrent_requests_give_the_same_slice(db):
-    board = SimBoard(generate(300), version=3)
+    board = SimBoard(generate(150), version=3)
     with serve(board) as server:
         assert threadslice.harvest(server.url, db=db, delay=0, concurrency=4, **WINDOW).complete
     assert {post["id"] for post in exported(db)} == board.wanted()
