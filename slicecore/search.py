@@ -10,7 +10,7 @@ from slicecore.errors import UsageError
 
 _LONGEST_QUERY = 2000
 _DEEPEST_NESTING = 10
-_BREAK = " ¶ "  # A word that no text has, so that no phrase runs across it.
+_BREAK = " ᐧ "  # A letter that is no word by itself, so that no phrase runs across it.
 # Thai, Lao, Myanmar, Khmer, Japanese and Chinese put no spaces between words, and Korean joins
 # particles to them. So each character counts as a word, and a word is found as a phrase.
 _UNSPACED = (
@@ -50,23 +50,28 @@ class _Folding(dict[int, str]):
         return folded
 
 
-_FOLDING = _Folding({0: _BREAK})
+_FOLDING = _Folding()
+# Most characters of most texts are ASCII, and bytes are translated many times as fast.
+_ASCII_FOLDING = bytes(c if c > 127 or chr(c).isalnum() else ord(" ") for c in range(256))
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
-def _folded(text: str) -> str:
+def _folded(text: str) -> bytes:
+    """Return a text's words in UTF-8, with any number of spaces between them."""
     text = unicodedata.normalize("NFKC", text).casefold()
-    if not text.isascii():
-        text = _STOP_IN_UNSPACED.sub("\0", unicodedata.normalize("NFC", text))
     for sign, pattern, letters in _SIGNS:
         if sign in text:
             text = pattern.sub(letters, text)
-    return text.translate(_FOLDING)
+    if not text.isascii():
+        text = _STOP_IN_UNSPACED.sub(_BREAK, unicodedata.normalize("NFC", text))
+        text = _BEYOND_ASCII.sub(lambda run: run[0].translate(_FOLDING), text)
+    return text.encode().translate(_ASCII_FOLDING)
 
 
 def searched_words(text: str, title: str | None = None) -> str:
     """Return the words of a post as a search sees them, each between single spaces."""
-    folded = _folded(title) + _BREAK + _folded(text) if title else _folded(text)
-    return f" {' '.join(folded.split())} "
+    folded = _folded(title + _BREAK + text if title else text)
+    return f" {b' '.join(folded.split()).decode()} "
 
 
 @dataclass(frozen=True)
@@ -202,7 +207,7 @@ class _Parser:
         return token[1:-1]
 
     def _phrase(self, typed: str) -> Phrase:
-        folded = "*".join(map(_folded, re.split(r"\*+", typed)))
+        folded = b"*".join(map(_folded, re.split(r"\*+", typed))).decode()
         words = folded.split()
         if _UNSPACED_CHARACTER.search(folded):  # These match inside a word anyway.
             words = [word for word in words if word != "*"]

@@ -6,7 +6,7 @@ _LONGEST = 300
 _WROTE = (
     r"(?:wrote|writes|said|says|schrieb|hat geschrieben|a écrit|a dit|escribió|dijo|escreveu"
     r"|ha scritto|schreef|skrev|kirjoitti|napisał(?:\(a\)|a)?|(?:на)?писал(?:\(а\)|а)?|пишет"
-    r"|写道|wrote in message.*)"
+    r"|写道|wrote in message.*|wrote, quoted .*)"
 )
 _END = r" ?[:：](?: ?↑.*)?"
 # A name has few words, which tells it from a sentence that happens to end in "said:".

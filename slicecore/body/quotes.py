@@ -103,17 +103,21 @@ def span_with_attribution(lines: list[str], start: int, end: int) -> QuoteSpan:
         last -= 1
     if last < 0 or lines[last].startswith(">"):
         return QuoteSpan(start, end)
-    if last > 0 and _is_wrapped_attribution(lines[last - 1], lines[last]):
-        return QuoteSpan(last - 1, end, heading=start - last + 1)
+    for first in (last - 1, last - 2):
+        if first >= 0 and _is_wrapped_attribution(lines[first : last + 1]):
+            return QuoteSpan(first, end, heading=start - first)
     if attribution_in(lines[last]) or is_label(lines[last]):
         return QuoteSpan(last, end, heading=start - last)
     return QuoteSpan(start, end)
 
 
-def _is_wrapped_attribution(first: str, second: str) -> bool:
+def _is_wrapped_attribution(lines: list[str]) -> bool:
+    first = lines[0]
+    if not all(line and not line.startswith(">") for line in lines):
+        return False
     opens = first.startswith(("On ", "Le ", "Am ", "El ", "In article ")) or "in message" in first
     is_dated_or_addressed = "@" in first or any(map(str.isdigit, first))
-    return opens and is_dated_or_addressed and bool(attribution_in(f"{first} {second}"))
+    return opens and is_dated_or_addressed and bool(attribution_in(" ".join(lines)))
 
 
 def heading_size(lines: list[str], span: QuoteSpan) -> int:
@@ -132,7 +136,7 @@ def read_quote(lines: list[str], span: QuoteSpan) -> Quote:
         quoted = list(map(without_mark, quoted))
     size = heading_size(lines, span)
     heading = quoted[:size]
-    wordings = [" ".join(heading), *heading] if len(heading) > 1 else heading
+    wordings = [" ".join(heading).strip(), *heading] if len(heading) > 1 else heading
     if any(line.startswith("From: ") for line in heading):
         wordings = heading
     attribution = next(filter(None, map(attribution_in, wordings)), {})

@@ -1,14 +1,15 @@
 """Brings changed threads up to date: finds the posts that they quote, and indexes their words."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from hashlib import blake2b
 from itertools import groupby
-from typing import Any
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from storage.database import Database
-from storage.quotations import Original, original_of, resolved
+from storage.quotations import Original, StoredQuote, original_of, resolved
 from storage.schema import all_posts, all_threads, indexed_posts, purges
 from storage.statements import chunks
 
@@ -19,6 +20,20 @@ _post, _thread, _indexed = all_posts.c, all_threads.c, indexed_posts.c
 _set_quotes = all_posts.update().where(
     _post.source == sa.bindparam("of_source"), _post.id == sa.bindparam("of_post")
 )
+
+
+class _Post(NamedTuple):
+    """A tuple is read many times as fast as a database row."""
+
+    thread_id: str
+    id: str
+    parent_id: str | None
+    opening: bool
+    author: str | None
+    created_at: datetime | None
+    text: str
+    own_text: str | None
+    quotes: list[StoredQuote] | None
 
 
 def index_threads(database: Database, source: str | None = None) -> None:
@@ -95,14 +110,13 @@ def _resolve(
     connection: sa.Connection, source: str, titles: dict[str, str | None]
 ) -> Iterator[tuple[str, str, str, str]]:
     """Store whom the posts of these threads quote, and yield each one's key and words."""
-    names = ("thread_id", "id", "parent_id", "opening", "author", "created_at", "text", "own_text")
     query = (
-        sa.select(*_post[names], _post.quotes)
+        sa.select(*_post[_Post._fields])
         .where(_post.source == source, _post.thread_id.in_(titles))
         .order_by(_post.thread_id, _post.created_at, _post.position)
     )
-    rows = connection.execute(query.execution_options(yield_per=20))
-    for thread_id, thread in groupby(rows, lambda row: row[0]):
+    rows = map(_Post._make, connection.execute(query.execution_options(yield_per=20)))
+    for thread_id, thread in groupby(rows, lambda row: row.thread_id):
         earlier: dict[str, Original] = {}
         opening: dict[str, Original] = {}
         for posts in chunks(thread, _NEAR_POSTS, lambda row: len(row.text)):
@@ -114,7 +128,7 @@ def _resolve(
 
 
 def _store_quotes(
-    connection: sa.Connection, source: str, posts: list[Any], originals: dict[str, Original]
+    connection: sa.Connection, source: str, posts: list[_Post], originals: dict[str, Original]
 ) -> None:
     changes = []
     for post in posts:

@@ -34,13 +34,25 @@ def test_each_earlier_released_format_is_stored(revision):
     assert (FORMATS / f"{revision}.sql.gz").exists()
 
 
+def _statements(db):
+    """Python's dump of an FTS5 table cannot be loaded, so that is made anew over its own tables."""
+    with closing(sqlite3.connect(db)) as connection:
+        find = "SELECT sql FROM sqlite_master WHERE name = 'post_words'"
+        [(create,)] = connection.execute(find)
+        yield f"{create};"
+        for statement in connection.iterdump():
+            if statement.startswith('INSERT INTO "post_words_'):
+                yield statement.replace("INSERT", "REPLACE", 1)
+            elif "post_words" not in statement[:90]:
+                yield statement
+
+
 def store_todays_format(folder):
     shutil.copy(ROOT / "config.yaml", folder)
     shutil.copytree(ROOT / "examples", folder / "examples")
     db = threadslice.harvest(config=folder / "config.yaml").db
     threadslice.link(folder / "examples/board.warc", db=db)
-    with closing(sqlite3.connect(db)) as connection:
-        dump = "\n".join(connection.iterdump())
+    dump = "\n".join(_statements(db))
     for suffix, text in (("sql", dump), ("json", json.dumps(exported(db)))):
         content = text.replace(str(folder), "/study").encode()
         (FORMATS / f"{REVISIONS[-1]}.{suffix}.gz").write_bytes(gzip.compress(content, mtime=0))
