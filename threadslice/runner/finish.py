@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from seeds_mining.crawl.examples import read_examples
 from seeds_mining.crawl.topic_model import THRESHOLD, TopicModel, require_scikit_learn
+from slicecore.search import searched_words
 from storage.database import Database
 from storage.forget.bookkeeping import clear_after_harvest
 from storage.queue.tasks import TaskState
@@ -75,4 +76,12 @@ def relevance_test(topic: Path | None) -> RelevanceTest | None:
 def _trained_test(topic: Path, changed_at: int | None) -> RelevanceTest:
     """`changed_at` is only part of the cache's key, so that an edited file is read again."""
     model = TopicModel(read_examples(topic))
-    return lambda text: model.relevance(text) > THRESHOLD
+    keywords = [searched_words(keyword).rstrip() for keyword in model.keywords]
+
+    def is_relevant(text: str) -> bool:
+        """A word that begins with a key word keeps a thread, whatever the model says."""
+        words = searched_words(text)
+        has_keyword = any(keyword in words for keyword in keywords if keyword)
+        return has_keyword or model.relevance(text) > THRESHOLD
+
+    return is_relevant
