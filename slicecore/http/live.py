@@ -122,7 +122,9 @@ class Transport:
             pair for pair in response.raw.headers.items() if pair[0].lower() not in _NOT_KEPT
         ]
         head = Response(request.url, response.status_code, headers, b"")
-        return Download(head, body, Redactor(self._settings.secrets(), sent | _pairs(cookies)))
+        is_member = self._settings.cookies is not None
+        redactor = Redactor(self._settings.secrets(), sent | _pairs(cookies), is_member)
+        return Download(head, body, redactor)
 
     def _open(self, request: requests.PreparedRequest, options: Any) -> requests.Response:
         url = request.url or ""

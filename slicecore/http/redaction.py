@@ -24,12 +24,20 @@ _UNSHOWN_MARKUP = re.compile(
     rb"<script\b(?![^<>]*json).*?(?:</script|\Z)|<input\b[^>]*", re.IGNORECASE | re.DOTALL
 )
 _JSON = re.compile(rb"\s*[\[{]")
+# What a site shows only to someone who is logged in: tokens, and to moderators, posters' addresses.
+# A post's own text cannot match these fields, since JSON escapes its quotation marks.
+_MEMBER_FIELD = re.compile(rb'([{,]\s*"(?:ip|ipAddress|csrfToken|csrf_token)":\s*")([\w.:-]+)')
+_FEED_TOKEN = re.compile(rb"(\.rss\?uid=\d+&(?:amp;)?token=)([\w-]+)")
+_SCRIPT = re.compile(rb"<script\b.*?(?:</script|\Z)", re.IGNORECASE | re.DOTALL)
 
 
 class Redactor:
     """Keys and credentials go wherever they stand. Other cookies go from scripts and forms."""
 
-    def __init__(self, keys: Iterable[str], cookies: Iterable[tuple[str, str]]) -> None:
+    def __init__(
+        self, keys: Iterable[str], cookies: Iterable[tuple[str, str]], is_member: bool = False
+    ) -> None:
+        self._is_member = is_member
         credentials, others = set(keys), set()
         for name, given in cookies:
             value = unquote(given.strip('"'))
@@ -42,6 +50,8 @@ class Redactor:
 
     def body(self, body: bytes) -> bytes:
         body = _overwritten(body, self._credentials)
+        if self._is_member:
+            body = _without_member_data(body)
         if _JSON.match(body):
             return body
         if repeated := [value for value in self._others if value in body]:
@@ -50,6 +60,16 @@ class Redactor:
 
     def header(self, value: str) -> str:
         return _overwritten(value.encode(), self._credentials).decode()
+
+
+def _without_member_data(body: bytes) -> bytes:
+    def zeroed(match: re.Match[bytes]) -> bytes:
+        return match[1] + b"0" * len(match[2])
+
+    body = _FEED_TOKEN.sub(zeroed, body)
+    if _JSON.match(body):
+        return _MEMBER_FIELD.sub(zeroed, body)
+    return _SCRIPT.sub(lambda script: _MEMBER_FIELD.sub(zeroed, script[0]), body)
 
 
 def _is_credential(name: str, value: str) -> bool:

@@ -65,3 +65,14 @@ def test_a_key_goes_from_an_address_too():
 )
 def test_a_name_stays_in_json(body):
     assert Redactor([], [("username", "gardener_1975")]).body(body) == body
+
+
+def test_what_only_a_member_is_shown_is_overwritten_but_not_in_posts():
+    member = Redactor([], [], is_member=True)
+    post = rb'"content":"try {\"ip\":\"192.0.2.1\"}"'
+    data = b'{"ipAddress":"192.0.2.7",' + post + b',"rssFeedUrl":"/topic/1.rss?uid=2&token=ab-12"}'
+    cleaned = data.replace(b"192.0.2.7", b"0" * 9).replace(b"ab-12", b"00000")
+    assert member.body(data) == cleaned
+    page = b'<p>{"ip":"192.0.2.1"}</p><script type="application/json">%b</script>'
+    assert member.body(page % data) == page % cleaned
+    assert Redactor([], []).body(data) == data
