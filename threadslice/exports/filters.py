@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, NamedTuple, TypedDict, Unpack
 
 import sqlalchemy as sa
@@ -18,6 +18,7 @@ from storage.read.threads import Scope, read_threads
 from threadslice.exports.sampling import Draw, Sample, Unit, checked_sample
 
 POST, THREAD = "post", "thread"
+_THREADS_AT_ONCE = 300
 _post, _thread = schema.posts.c, schema.threads.c
 # A source and a thread's id, with the ids of the posts that are taken. None stands for all.
 _Choice = tuple[tuple[str, str], set[str] | None]
@@ -133,6 +134,8 @@ class Filters:
         condition = self.query.condition(database)
         if self.drop_deleted:
             condition &= ~_post.deleted
+        if self.thread_ids:
+            condition &= _post.thread_id.in_(self.thread_ids)
         thread_key, thread_id = (_thread.source, _thread.id), _thread.id.label("thread_id")
         if self.unit == POST:
             found = sa.select(_post.source, _post.id, _thread.forum_id, _post.created_at, thread_id)
@@ -154,22 +157,13 @@ class Filters:
 def _read_choices(
     database: Database, scope: Scope, choices: Iterator[_Choice]
 ) -> Iterator[Excerpt]:
-    """Read the chosen threads. Both come in one order, so only a few choices are held at a time."""
-    post_ids: dict[tuple[str, str], set[str] | None] = {}
-    choice = next(choices, None)
-
-    def is_wanted(source: str, thread_id: str) -> bool:
-        nonlocal choice
-        while choice and choice[0] < (source, thread_id):
-            choice = next(choices, None)
-        if not choice or choice[0] != (source, thread_id):
-            return False
-        post_ids[source, thread_id], choice = choice[1], next(choices, None)
-        return True
-
-    for thread in read_threads(database, scope, is_wanted):
-        ids = post_ids.pop((thread.source, thread.id))
-        yield Excerpt(thread if ids is None else _with_only(thread, ids), thread)
+    """Read the chosen threads by their ids, some at a time, so that a search reads no others."""
+    for source, of_source in groupby(choices, lambda choice: choice[0][0]):
+        while post_ids := {key[1]: ids for key, ids in islice(of_source, _THREADS_AT_ONCE)}:
+            some = replace(scope, sources=(source,), thread_ids=tuple(post_ids))
+            for thread in read_threads(database, some):
+                ids = post_ids[thread.id]
+                yield Excerpt(thread if ids is None else _with_only(thread, ids), thread)
 
 
 def _with_only(thread: StoredThread, ids: set[str]) -> StoredThread:
