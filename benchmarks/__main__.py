@@ -24,6 +24,7 @@ OTHERS = [
     "linking",
     "merging",
     "exports",
+    "trend",
     "browsing",
     "releases",
     "seeds",

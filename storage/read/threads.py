@@ -1,7 +1,7 @@
 """Reads the slice a thread at a time, in an order that is the same on every database."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
@@ -52,24 +52,18 @@ class Scope:
         return not is_dropped and (self.dates is None or post.created_at in self.dates)
 
 
-def read_threads(
-    database: Database, scope: Scope, is_wanted: Callable[[str, str], bool] | None = None
-) -> Iterator[StoredThread]:
-    """Yield the threads that have a post in scope. `is_wanted` takes a source and a thread id."""
-    for page in _pages(_thread_rows(database, scope, is_wanted)):
+def read_threads(database: Database, scope: Scope) -> Iterator[StoredThread]:
+    """Yield the threads that have a post in scope."""
+    for page in _pages(_thread_rows(database, scope)):
         read = _long_thread if _is_too_much(page[0].size, page[0].length) else _short_threads
         for row, thread in zip(page, read(database, page, scope), strict=True):
             if thread.posts:
                 yield withheld(thread, row.opening_is_deleted) if scope.withhold_deleted else thread
 
 
-def _thread_rows(
-    database: Database, scope: Scope, is_wanted: Callable[[str, str], bool] | None
-) -> Iterator[Any]:
+def _thread_rows(database: Database, scope: Scope) -> Iterator[Any]:
     for row in database.stream(_thread_query(scope)):
-        if scope.forums and (row.source, row.forum_id) not in scope.forums:
-            continue
-        if is_wanted is None or is_wanted(row.source, row.id):
+        if not scope.forums or (row.source, row.forum_id) in scope.forums:
             yield row
 
 
