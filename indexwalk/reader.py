@@ -96,8 +96,9 @@ class BoardReader:
         if page.kind == Kind.THREAD:
             return Kind.THREAD not in self.proven and not is_whole(page)
         # An entry page can tell guests to register, so words alone do not make it a login wall.
-        is_in_doubt = page.problem in (Reason.LOGIN, Reason.ERROR_PAGE) and not self.engine_name
-        return page.kind == Kind.OTHER and (not page.problem or (is_in_doubt and not page.engine))
+        lacks_rules = {self.engine_name, page.engine} <= {None, GENERIC} and not self.verdict
+        is_in_doubt = page.problem in (Reason.LOGIN, Reason.ERROR_PAGE) and lacks_rules
+        return page.kind == Kind.OTHER and (not page.problem or is_in_doubt)
 
     def learner(self, pages: "list[SamplePage]", numbers_rows: bool) -> "Learner":
         """Return a learner that starts from the profile that fits most of these pages."""

@@ -11,9 +11,10 @@ from harvesters.discourse.site import DiscourseSite
 from harvesters.kit.probes import SavedThread
 from indexwalk.extract.rules import Rules
 from slicecore.body import body_of
+from slicecore.errors import Missed
 from slicecore.http.messages import Response
 from slicecore.markup import Element, parse_html
-from slicecore.records import Author, Forum, Post, Thread
+from slicecore.records import Author, Forum, Post, Reason, Thread
 from slicecore.urls import absolute
 
 _CANONICAL = Rules("link[rel=canonical] @href")
@@ -32,10 +33,15 @@ _TIME = Rules(["meta[itemprop=datePublished] @content", "time @datetime"])
 def read_page(response: Response) -> SavedThread | None:
     text = response.text()
     page = parse_html(text)
-    site = DiscourseSite.at(absolute(response.url, _CANONICAL.value(page)) or response.url)
+    url = absolute(response.url, _CANONICAL.value(page)) or response.url
+    site = DiscourseSite.at(url.removesuffix(".html"))  # Mirroring tools add this ending.
     if topic := _preloaded_topic(page, text):
         return _from_json(site.root, topic)
-    return _from_crawler_view(site, page) if site.topic else None
+    if site.topic:
+        return _from_crawler_view(site, page)
+    if _POSTS.first(page):
+        raise Missed(Reason.NOT_UNDERSTOOD, response.url, "it does not name its topic", retry=False)
+    return None
 
 
 def _preloaded_topic(page: Element, text: str) -> dict[str, Any] | None:

@@ -162,7 +162,7 @@ class Board(ABC):
                 response.expect_ok()
             if page.kind not in ((kind,) if kind else _BOARD_PAGES):
                 reason = page.problem or Reason.NOT_UNDERSTOOD
-                advice = None if page.problem else self._doubt()
+                advice = None if page.problem else self.doubt()
                 raise Missed(reason, response.url, advice or _ADVICE.get(page.problem, ""))
         self._has_garbled_text |= bool(page.posts) and _is_garbled(response.body, text)
         return page
@@ -186,7 +186,7 @@ class Board(ABC):
                 ):  # Another task may have been first.
                     reader.adopt(learnt)
 
-    def _doubt(self) -> str | None:
+    def doubt(self) -> str | None:
         """Return why the board's profile cannot be relied on, if it cannot."""
         verdict, is_built_in = self.reader.verdict, self.reader.is_built_in
         if (
@@ -211,7 +211,7 @@ class Board(ABC):
             self.state.set(_NOTES_GIVEN, True)
         elif not self._has_learnt:
             return
-        verdict, doubt = self.reader.verdict, self._doubt()
+        verdict, doubt = self.reader.verdict, self.doubt()
         if self.reader.learnt:
             yield Note("engine", _GENERIC_NOTE)
         if verdict and (doubt or not self.reader.is_built_in):

@@ -109,7 +109,7 @@ def run(board: Board, args: Review) -> Iterator[Output]:
     progress.needs_full = False
     # A visit that only confirms is left to `--thorough`, since the source ends with a gap anyway.
     progress.defers_confirming = bool(cost) and not can_open
-    if not work and _needs_visit(progress, logs):
+    if not work and (_needs_visit(progress, logs) or _lacks_zone_margin(board, progress)):
         progress.visit += 1
         progress.visits += 1
         work = [board.task(Start(board.settings.url, visit=progress.visit))]
@@ -218,6 +218,12 @@ def _needs_visit(progress: Survey, logs: list[ForumLog]) -> bool:
     has_visited = progress.visits > 0
     reachable = [log for log in logs if log.visit == progress.visit or not has_visited]
     return any(_is_unsettled(progress, log) for log in reachable)
+
+
+def _lacks_zone_margin(board: Board, progress: Survey) -> bool:
+    """A walk begun in format 0005 passed over threads that a zone error could put in the window."""
+    was_begun_then = not (progress.has_entry or progress.entry_failed or progress.visit)
+    return was_begun_then and board.reader.dates.margin_hours > 0
 
 
 def _report(board: Board, progress: Survey, logs: list[ForumLog], cost: int) -> Iterator[Output]:

@@ -38,9 +38,8 @@ class ProfileEngine:
             rules = self.profile.page
             page.clock = rules["clock"].value(document.root)
             page.footer = " | ".join(dict.fromkeys(rules["zone"].values(document.root))) or None
-            page.feeds = list(
-                filter(None, map(document.link, rules["feeds"].values(document.root)))
-            )
+        feeds = self.profile.page["feeds"].values(document.root)
+        page.feeds = list(filter(None, map(document.link, feeds)))
         return page
 
     def _thread_or_listing(self, document: Document) -> Page | None:

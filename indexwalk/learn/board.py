@@ -240,6 +240,8 @@ class Learner:
             rules["id"] = [rf"{path} @href ~ ([^/#]+)/?$" for path in rules["link"] if not all(ids)]
         elif self._numbers_rows and Rules(_ROW_NUMBER).value(rows[0].element):
             rules["id"] = [_ROW_NUMBER]
+        if bare := surroundings.bare_table_rules(rows[0].element):
+            rules["empty"] = list(dict.fromkeys([*self._entries("listing")["empty"], *bare]))
         names = {to: link.words for _, link, to in titled_links(others, listings)}
         rules["name"] = surroundings.title_rules(names, listings)
         rules["other_link"] = [addresses.downward_links(urls["forum"], others, threads)]

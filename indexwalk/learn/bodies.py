@@ -77,6 +77,8 @@ def _further_kind(sample: Sample, rater: BodyRater, kinds: list[PostKind]) -> Po
         )
         if all(_is_byline(page, nodes[0]) for page, nodes in column.items()):
             continue
+        if len(column) == 1 and not any(taken[page] for page in column):
+            continue  # One page that is unlike all others is more often a notice than a thread.
         kind = PostKind(path, *records_around(path, column, taken), column, score)
         if is_opening or (_are_replies(kind, sample) and rater.likelihood(column) > _LIKELY):
             return kind
@@ -139,8 +141,11 @@ def _best_paths(
 ) -> list[str]:
     """Return the few rules for these elements that do best on some of the pages."""
     own = [page for page in free if any(example in page.spans for example in examples)]
-    pages = list(dict.fromkeys([*own, *list(free)[:: len(free) // _PAGES_TO_TRY + 1]]))
     sources = dict.fromkeys(path for example in examples for path in paths(example))
+    # The most general rule is likeliest to take in too much where it finds most.
+    widest = column_of(next(iter(sources), "self::none"), list(free))
+    own += sorted(widest, key=lambda page: len(widest[page]))[-1:]
+    pages = list(dict.fromkeys([*own, *list(free)[:: len(free) // _PAGES_TO_TRY + 1]]))
     columns = {path: column_of(path, pages) for path in sources}
     scores = {path: _score(sample, c) for path, c in columns.items() if _is_free(c, free)}
     return sorted(scores, key=lambda path: -scores[path])[:_MOST_PATHS]

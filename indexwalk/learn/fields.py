@@ -118,7 +118,33 @@ def author_rules(posts: list[SampledPost], known: list[str], language: str) -> l
     )
     if found and not known:
         found += _guest_rule(usual, found, language)
+        wider = [source for source in found[1:] if _supersedes(source, found[0], posts)]
+        found = list(dict.fromkeys([*wider, *found]))
     return [_without_guest_mark(source, posts) for source in found]
+
+
+def _supersedes(source: str, first: str, posts: list[SampledPost]) -> bool:
+    """Return whether a rule for guests reads members too, and so should be tried first.
+
+    In a guest's post, the rule for a member's link can find an editor's or a commenter's.
+    """
+    if any(e.tag != "a" for post in posts for e in rule(first).elements(post.element)[:1]):
+        return False
+    agreed = 0
+    for post in posts:
+        own, other = post.value(source), post.value(first)
+        if own and other and own != other and not _precedes(source, first, post.element):
+            return False
+        agreed += bool(own) and own == other
+    return agreed > 1
+
+
+def _precedes(one: str, two: str, post: Element) -> bool:
+    """Return whether the first rule's element ends before the second's begins."""
+    found = [element for source in (one, two) for element in rule(source).elements(post)[:1]]
+    if len(found) < 2 or found[1] in found[0].iter():
+        return False
+    return next(element for element in post.iter() if element in found) is found[0]
 
 
 def _name_sources(
@@ -195,6 +221,7 @@ def _author_score(source: str, posts: list[SampledPost], linked: set[str]) -> fl
         fmean(name in linked and len(name) > 1 for name in distinct),
         0.6 * bool(_AUTHOR_NAME.search(source)),
         -0.5 * bool(_OTHER_DETAIL.search(last_step)),
+        -0.5 * any(_reaches_into_text(source, post) for post in names),
         -0.01 * fmean(map(len, distinct)),
         -0.1 * looseness(source, next(iter(names)).element),
         -0.03 * (" ~ " in source)
@@ -203,6 +230,12 @@ def _author_score(source: str, posts: list[SampledPost], linked: set[str]) -> fl
     ]
     coverage = (2 * len(names) - len(values)) / len(posts)
     return max(coverage, 0) * variety * max(sum(evidence), 0) * (0.3 if has_label else 1)
+
+
+def _reaches_into_text(source: str, post: SampledPost) -> bool:
+    """Such a rule would name a guest after a link in the text."""
+    further = rule(source).elements(post.element)[1:]
+    return any(post.body in element.iterancestors() for element in further)
 
 
 def _follows_by(source: str, post: SampledPost) -> bool:
@@ -314,6 +347,7 @@ def _date_score(source: str, posts: list[SampledPost], language: str) -> float:
     ]
     is_other = fmean(bool(_OTHER_DATE.search(label)) for label in labels) > 0.5
     is_other |= bool(_OTHER_DATE.search(source.rpartition("/")[2]))
+    is_other |= fmean(_is_mentioned(s, source, post) for post, s in stamps.items()) > 0.5
     spans = [
         (one.span, two.span)
         for (first, one), (second, two) in pairwise(stamps.items())
@@ -327,6 +361,12 @@ def _date_score(source: str, posts: list[SampledPost], language: str) -> float:
     wordiness += 0.02 * looseness(source, next(iter(stamps)).element)
     score = quality * max(rising, falling) ** 2 * (0.3 + 0.7 * variety) * (1 - wordiness)
     return score * (0.2 if is_other else 1) * (0.9 if has_subject else 1)
+
+
+def _is_mentioned(stamp: Stamp, source: str, post: SampledPost) -> bool:
+    """Return whether the date comes from the member's text, most of which the rule takes in."""
+    shown, text = post.value(source) or "", words_of(post.body)
+    return 2 * len(shown) > len(text) and stamp.text in text
 
 
 def _exactness(stamp: Stamp) -> float:

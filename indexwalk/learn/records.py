@@ -38,8 +38,9 @@ def records_around(path: str, column: Column, others: Column | None = None) -> R
     crowded = sorted(column, key=lambda page: -len(column[page]) - bool(others.get(page)))
     tried = {page: column[page][:30] for page in crowded[:_PAGES_TO_TRY]}
     firsts = (nodes[at] for nodes in tried.values() for at in (0, -1))
+    are_alone = all(len(nodes) == 1 for nodes in tried.values())
     best, best_size = "", 0
-    for step in dict.fromkeys(step for node in firsts for step in _ancestor_steps(node)):
+    for step in dict.fromkeys(step for node in firsts for step in _ancestor_steps(node, are_alone)):
         size = _size_of_records(step, tried, others)
         if size > best_size:
             best, best_size = step, size
@@ -47,9 +48,12 @@ def records_around(path: str, column: Column, others: Column | None = None) -> R
     return RecordRules(record, _parts(column_of(record, list(tried))))
 
 
-def _ancestor_steps(node: Element) -> Iterator[str]:
+def _ancestor_steps(node: Element, is_alone: bool) -> Iterator[str]:
     """Yield steps to the ancestors: by tag first, since classes vary from post to post."""
     ancestors = [e for e in islice(node.iterancestors(), _DEEPEST) if e.tag != "html"]
+    rows = [at for at, above in enumerate(ancestors) if above.tag in ("tr", "li")]
+    if is_alone and node.tag == "a" and rows:  # No neighbour bounds it now, but later rows will.
+        ancestors = ancestors[: rows[0] + 1]
     seen: Counter[str] = Counter()
     for tag in map(tag_of, ancestors):
         seen[tag] += 1

@@ -91,6 +91,14 @@ def trail_rules(
     return [best] if best and is_sure else []
 
 
+def bare_table_rules(row: Element) -> list[str]:
+    """Return a rule for this row's table with nothing under its headings, as in an empty forum."""
+    headings = str(row.xpath("normalize-space(ancestor::table[1]/descendant::tr[1][th])"))
+    if not headings or re.search('["~@]', headings):
+        return []
+    return [f'.//table[not(.//td)][normalize-space()="{headings}"]']
+
+
 def clock_rules(sample: Sample, records: str) -> dict[str, list[str]]:
     """Return rules for the board's present time and its zone, outside what members wrote."""
     pages = sample.pages[:_PAGES_TO_TRY]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 from slicecore.archives.capture import from_stamp
 from slicecore.files import READ_ERRORS, unpacked
@@ -68,12 +68,25 @@ def saved_page(path: Path, folder: Path, board_url: str) -> SavedPage | None:
     head = head_of_page(path)
     if head is None:
         return None
-    if stated := stated_origin(head, urlsplit(board_url).scheme):
-        return stated
     named, canonical = address_by_name(path, folder, board_url), canonical_address(head)
+    if stated := stated_origin(head, urlsplit(board_url).scheme):
+        if not _is_republished(path, stated.url, board_url):
+            return stated
+        address, mark, query = stated.url.partition("?")
+        return stated._replace(url=urljoin(named, f"./{address.rpartition('/')[2]}{mark}{query}"))
     if canonical and site_of(canonical) == site_of(board_url) and _is_renamed(named, canonical):
         return SavedPage(canonical)
     return SavedPage(named)
+
+
+def _is_republished(path: Path, origin: str, board_url: str) -> bool:
+    """Return whether a copy of a subdomain's page lies in the board's folder on the main site."""
+    with suppress(ValueError):
+        site, folders = site_of(origin), set(map(_site_named, path.parts[:-1]))
+        board_folder = urlsplit(board_url).path.rpartition("/")[0].rpartition("/")[2]
+        is_subdomain = site.endswith("." + site_of(board_url))
+        return is_subdomain and site not in folders and board_folder.lower() in folders
+    return False
 
 
 def stated_origin(head: bytes, scheme: str) -> SavedPage | None:

@@ -107,7 +107,7 @@ def test_a_post_with_an_unreadable_date_is_a_gap(db):
 
     def respond(asked):
         answer = board(asked)
-        is_thread = "viewtopic" in asked.path
+        is_thread = "viewtopic.php?id" in asked.path
         return answer.replace("2012-02-05 00:00:00", "a while back") if is_thread else answer
 
     assert harvest(respond, db)[0].gaps_by_reason == {"unreadable date": 1}
@@ -191,7 +191,7 @@ def test_paging_that_invents_new_pages_ends_with_a_gap(db, script):
 
     source, asked = harvest(respond, db)
     assert source.state == "gaps"
-    assert 50 < len(asked) < 70
+    assert 50 < sum(each.path.startswith(first) for each in asked) < 60
 
 
 def test_a_board_that_names_no_zone_has_it_read_from_its_feed(db):

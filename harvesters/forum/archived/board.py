@@ -1,5 +1,6 @@
 """A board whose pages come from saved files or the Wayback Machine."""
 
+from copy import deepcopy
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -8,13 +9,15 @@ from urllib.parse import urljoin
 from harvesters.forum.archived.archive import Archive
 from harvesters.forum.archived.catalogue import CapturedPage
 from harvesters.forum.archived.evidence import Evidence
+from harvesters.forum.archived.progress import UNREAD_PAGE
 from harvesters.forum.board import Board, FetchedPage, served_at
 from harvesters.forum.knowledge import ReaderCache, record_promises
 from harvesters.forum.settings import ForumSettings
 from indexwalk.extract.engine import path_id
 from indexwalk.learn.sampler import varied
-from indexwalk.page import Kind
+from indexwalk.page import Kind, Page
 from indexwalk.urls.pages import PageKey
+from indexwalk.urls.places import role_by_words
 from slicecore.adapter import Context
 from slicecore.archives.holdings import Held
 from slicecore.archives.remote import Wayback
@@ -22,6 +25,7 @@ from slicecore.errors import Missed
 from slicecore.http.messages import Response
 from slicecore.http.saved import UNDATED, SavedFiles
 from slicecore.records import Reason
+from slicecore.urls import url_key
 from slicecore.window import Selection
 
 # The state key of the address of a saved page that lists the forums.
@@ -86,6 +90,25 @@ class SavedBoard(Board):
         if key and usual and used and used.name != usual.name:  # Such as a text-only archive.
             key = key._replace(view=used.name)
         return key, key is None and page.kind == Kind.THREAD
+
+    def parse(self, response: Response, now: datetime | None, kind: Kind | None = None) -> Page:
+        """Also mark a file that seems to hold posts which the board's profile cannot read."""
+        try:
+            return super().parse(response, now, kind)
+        except Missed as missed:
+            is_unread = self.is_on_disk and missed.gap.reason == Reason.NOT_UNDERSTOOD
+            if is_unread and self._may_hold_posts(response, now):
+                self.state.set(UNREAD_PAGE + url_key(response.url), response.url)
+            raise
+
+    def _may_hold_posts(self, response: Response, now: datetime | None) -> bool:
+        if response.status != 200 or role_by_words(response.url) not in (None, Kind.THREAD):
+            return False
+        if self.doubt():
+            return True
+        page = deepcopy(self.reader).read(response.text(self.settings.encoding), response.url, now)
+        times = (post.created.utc for post in page.posts if post.created)
+        return any(time and time >= self.selection.window.start for time in times)
 
     def sample_response(self, url: str) -> tuple[Response, datetime | None]:
         captures = [c for c in self.catalogue.holdings.of(url) if c.status == 200]
