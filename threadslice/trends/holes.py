@@ -10,10 +10,10 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from slicecore.records import Reason
-from slicecore.window import BEGINNING, END, Window
+from slicecore.window import BEGINNING, END, Window, from_epoch
 from storage.database import Database
 from storage.read.summary import source_statuses
-from storage.schema import all_posts, all_threads, gaps
+from storage.schema import all_posts, all_threads, gaps, sources
 
 _IN_TASK_KEY = re.compile(r"\b(?:thread|topic|discussion|story|missing)[: ]([^: ]+)")
 _IN_API_ADDRESS = re.compile(r"/(?:comments/|questions/|items?/|item\?id=)(\w+)")
@@ -50,6 +50,10 @@ def find_holes(database: Database) -> Iterator[Hole]:
         # `status` adds a gap of its own for a failed check, where no other gap explains it.
         if status.state == "unfinished" or status.gap_list:
             yield Hole(status.name)
+    # A window may reach past the harvest, which cannot hold what was written later.
+    for name, began_at in database.rows(sa.select(sources.c.name, sources.c.began_at)):
+        if began_at:
+            yield Hole(name, Window(from_epoch(began_at), END), is_known=True)
 
 
 def thread_of_gap(task_key: str, url: str = "") -> str | None:

@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 from datetime import date, timedelta
 from itertools import combinations
 
@@ -16,6 +18,7 @@ from tests.support.snapshots import MARKUP, WINDOW, add_source, day
 from threadslice.web.charts import Timeline
 from threadslice.web.rendering import templates
 
+pytestmark = pytest.mark.slow
 MARKS = templates.get_template("macros.html").module.marks
 
 
@@ -96,6 +99,19 @@ def test_a_guest_is_not_the_member_whose_id_is_their_name(db, tmp_path):
     add_source(db, "board", [Thread("1", day(0)), guest, member])
     threadslice.report(db, out=tmp_path / "report.html")
     assert "<dt>authors</dt><dd>2</dd>" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_recorded_phpbb_boards_authors_and_links_are_its_true_ones(shared, db, tmp_path):
+    serve = [sys.executable, "-B", shared / "boards/serve.py", shared / "boards/phpbb"]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = server.stdout.readline().strip()
+            threadslice.harvest(url, start="2012-02", end="2012-05", db=db, delay=0, warc=False)
+        finally:
+            server.terminate()
+    threadslice.report(db, out=tmp_path / "report.html")
+    figures = [each.text for each in html.parse(tmp_path / "report.html").iter("dd")]
+    assert figures[:4] == ["216", "1,598", "272", "257"]
 
 
 def test_an_empty_snapshot_has_a_report(any_db, tmp_path):

@@ -11,6 +11,7 @@ from lxml import etree
 import threadslice
 from slicecore.records import Forum, Gap, Post, Thread
 from slicecore.window import Selection, Window
+from storage import schema
 from storage.database import Database
 from storage.write.selection import store_selection
 from tests.support import cli, reddit, write_config
@@ -129,6 +130,20 @@ def test_a_gap_without_dates_may_touch_whatever_is_not_ruled_out(db):
 
 def test_dates_outside_the_window_are_a_gap(board):
     assert gaps(board, start="2012-05", end="2012-06") == [None, "known"]
+
+
+def test_the_time_since_the_harvest_is_a_gap(db):
+    with Database(garden(db), write=True) as database, database.transaction() as connection:
+        connection.execute(schema.sources.update().values(began_at=day(70).timestamp()))
+    assert gaps(db) == [None, None, None, "known"]
+
+
+def test_without_a_window_the_posts_give_the_dates(db):
+    Database(db, write=True).close()
+    assert threadslice.trend(db, match="frost", out=db.with_suffix(".svg")).rows() == []
+    with Database(garden(db), write=True) as database, database.transaction() as connection:
+        store_selection(connection, Selection())
+    assert values(threadslice.trend(db, match="frost"), "hits") == [(3,), *[(0,)] * 5, (1,)]
 
 
 def test_a_month_that_a_dump_lacks_is_no_decline(tmp_path, db):
