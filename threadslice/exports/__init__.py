@@ -14,7 +14,7 @@ from threadslice.exports import manifest
 from threadslice.exports.corpus import Corpus
 from threadslice.exports.filters import checked_filters
 from threadslice.exports.folder import Folder
-from threadslice.exports.formats import ExportFormat, format_named
+from threadslice.exports.formats import FORMATS, ExportFormat, format_named
 from threadslice.exports.key_file import default_key_file, load_key
 from threadslice.exports.pseudonyms import Pseudonymiser
 from threadslice.output.files import (
@@ -41,6 +41,7 @@ def export(
     *,
     format: str | None = None,
     out: str | Path = STANDARD_OUTPUT,
+    document: str = "post",
     source: Names = (),
     forum: Names = (),
     author: Names = (),
@@ -85,6 +86,9 @@ def export(
         key_path = Path(key_file or default_key_file(database)).expanduser()
         path, is_folder = _destination(database, chosen, out, key_path)
         corpus = Corpus(database, filters, chosen.name)
+        corpus.document = _checked_document(chosen, document)
+        is_packed = is_folder or str(out).lower().endswith(".gz")
+        corpus.packs_records = chosen.name == "warc" and is_packed
         if pseudonymise:
             key = load_key(key_path, corpus.notes)
             mark_as_key(key_path)
@@ -94,6 +98,16 @@ def export(
         else:
             _write_file(corpus, chosen, path)
         return Exported(corpus.thread_counts.total(), corpus.post_counts.total(), corpus.notes)
+
+
+def _checked_document(chosen: ExportFormat, document: str) -> str:
+    spelled = document.strip().lower().removesuffix("s")
+    if spelled not in ("post", "thread"):
+        raise UsageError(f"--document: use post or thread, not {document!r}")
+    if spelled == "thread" and not chosen.has_documents:
+        able = ", ".join(each.name for each in FORMATS.values() if each.has_documents)
+        raise UsageError(f"--document is not for --format {chosen.name}, but for {able}")
+    return spelled
 
 
 def _check_privacy(chosen: ExportFormat, pseudonymise: bool, key_file: str | Path | None) -> None:
@@ -151,7 +165,7 @@ def _write_folder(corpus: Corpus, chosen: ExportFormat, path: Path) -> None:
 def _write_file(corpus: Corpus, chosen: ExportFormat, path: Path | None) -> None:
     if path:
         manifest.check_beside(corpus, path)
-    with new_file(path, corpus.database.is_private) as file:
+    with new_file(path, corpus.database.is_private, is_packed=corpus.packs_records) as file:
         if corpus.pseudonymiser:
             with corpus.pseudonymiser.check.holding_back(str(chosen.file_name), file) as draft:
                 chosen.write(corpus, draft)

@@ -24,6 +24,8 @@ class Corpus:
         self.database = database
         self.filters = filters
         self.format = format
+        self.document = "post"
+        self.packs_records = False  # Whether a WARC export compresses each record by itself.
         self.pseudonymiser: Pseudonymiser | None = None
         self.thread_counts: Counter[str] = Counter()
         self.post_counts: Counter[str] = Counter()
@@ -64,6 +66,7 @@ class Corpus:
         described = {
             "software": f"threadslice {__version__}",
             "format": self.format,
+            **({"document": self.document} if self.document != "post" else {}),
             **self._selection(),
             "filters": self.filters.to_dict(),
             **({"strata": self.filters.draw.strata()} if self.filters.draw else {}),

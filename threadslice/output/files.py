@@ -7,7 +7,7 @@ import sqlite3
 import stat
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, cast
 
@@ -43,11 +43,14 @@ def checked_path(database: Database, out: str | Path, also_used: Sequence[Path] 
 
 
 @contextmanager
-def new_file(path: Path | None, private: bool = False) -> Iterator[IO[bytes]]:
+def new_file(
+    path: Path | None, private: bool = False, is_packed: bool = False
+) -> Iterator[IO[bytes]]:
     """Open a file that takes the place of `path` once it is whole. None is standard output.
 
-    A name that ends in `.gz` is compressed. A `private` file can be read by its owner alone. Any
-    other keeps the permissions of the file that it replaces.
+    A name that ends in `.gz` is compressed, unless what is written `is_packed` already. A
+    `private` file can be read by its owner alone. Any other keeps the permissions of the file
+    that it replaces.
     """
     if path is None:
         if private:
@@ -62,7 +65,10 @@ def new_file(path: Path | None, private: bool = False) -> Iterator[IO[bytes]]:
     else:
         refuse_key(path)
         with _draft(path) as draft:
-            with draft.open("wb") as file, packed(file, path) as content:
+            with (
+                draft.open("wb") as file,
+                nullcontext(file) if is_packed else packed(file, path) as content,
+            ):
                 yield content
             _set_permissions(draft, path, private)
             draft.replace(path)

@@ -17,6 +17,12 @@ from threadslice.cli.terminal import say
     metavar="PATH|-",
     help="A file, or a folder/ to get a manifest too. Default: standard output.",
 )
+@click.option(
+    "--document",
+    default="post",
+    metavar="post|thread",
+    help="What a document is in trec, anserini, warc and link-edges. Default: post.",
+)
 @export_options
 def command(db: str, out: str, **choices: Any) -> None:
     """Write the slice, or a part of it, for other tools.
@@ -28,7 +34,7 @@ def command(db: str, out: str, **choices: Any) -> None:
       html                 a site to read and search, from a folder or any server
       mbox                 a message per post
       convokit             a folder that ConvoKit loads
-      trec                 a document per post, for Anserini and its like
+      trec, anserini, warc a document per post or thread, for retrieval toolkits
       wacz                 the captured pages, for replay
       urls                 page and media addresses, for a preservation crawler
       reply-edges          who replied to whom

@@ -17,6 +17,7 @@ class ExportFormat:
     name: str
     file_name: str | None
     is_binary: bool = False
+    has_documents: bool = False
 
     def write(self, corpus: Corpus, out: IO[bytes] | Folder) -> None:
         import_module(f"{__name__}.{self.name.replace('-', '_')}").write(corpus, out)
@@ -32,16 +33,18 @@ FORMATS = {
         ExportFormat("html", None),
         ExportFormat("mbox", "posts.mbox"),
         ExportFormat("convokit", None),
-        ExportFormat("trec", "posts.trec"),
+        ExportFormat("trec", "posts.trec", has_documents=True),
+        ExportFormat("anserini", "documents.jsonl", has_documents=True),
+        ExportFormat("warc", "documents.warc.gz", has_documents=True),
         ExportFormat("wacz", "captures.wacz", is_binary=True),
         ExportFormat("urls", "urls.txt"),
         ExportFormat("reply-edges", "reply-edges.csv"),
         ExportFormat("graphml", "replies.graphml"),
-        ExportFormat("link-edges", "link-edges.csv"),
+        ExportFormat("link-edges", "link-edges.csv", has_documents=True),
     )
 }
 _OTHER_NAMES = {"txt": "text", "ndjson": "jsonl", "trectext": "trec"}
-_BY_ENDING = ("csv", "parquet", "mbox", "trec", "wacz", "graphml")
+_BY_ENDING = ("csv", "parquet", "mbox", "trec", "warc", "wacz", "graphml")
 
 
 def format_named(name: str | None, out: str | Path) -> ExportFormat:

@@ -6,7 +6,8 @@ from typing import IO, Any
 
 from storage.read.stored import Link, StoredThread
 from threadslice.exports.corpus import Corpus
-from threadslice.exports.rows import global_id, write_table
+from threadslice.exports.documents import document_id
+from threadslice.exports.rows import write_table
 
 _HEADER = "Source Target archive match captured_at url kind site thread_id post_id created_at"
 
@@ -19,7 +20,7 @@ def _rows(corpus: Corpus) -> Iterator[tuple[Any, ...]]:
     is_empty = True
     for thread in corpus.threads():
         for link, kind, post_id, created_at in _links(thread):
-            node = global_id(thread.source, *([post_id] if post_id else ["thread", thread.id]))
+            node = document_id(thread, post_id if corpus.document == "post" else None)
             for each in link.archived:
                 is_empty = False
                 capture = (each.id, each.archive, each.match, each.captured_at)
