@@ -199,5 +199,6 @@ def _add_gaps_and_notes(
             fields = ("reason", "url", "detail", "retry")
             status.gap_list.append({name: getattr(row, name) for name in fields})
     for row in database.rows(sa.select(schema.notes).order_by(schema.notes.c.key)):
-        if row.source in statuses:
-            statuses[row.source].notes.append(row.text)
+        status = statuses.get(row.source)
+        if status and row.text not in status.notes:  # Merged pieces repeat each other's.
+            status.notes.append(row.text)

@@ -3,6 +3,7 @@
 import gzip
 import json
 
+import lxml.html
 import pytest
 
 import threadslice
@@ -45,6 +46,9 @@ def test_each_board_is_counted_under_its_engine_and_outcome(db):
     assert total[:8] == ("all", None, 8, 2, 2, 2, 2, 0)
     assert (by_engine[-1].engine, by_engine[-1].posts) == ("vbulletin4", total.posts)
     assert total.requests == sum(source.requests for source in status.sources)
+    threadslice.report(db, out=db.with_suffix(".html"))
+    [cells] = lxml.html.parse(db.with_suffix(".html")).xpath("//tr[td[1]='all']")
+    assert [cell.text for cell in cells[2:8]] == ["8", "2", "2", "2", "2", "0"]
 
 
 def test_many_sources_are_summarised_and_one_flag_lists_those_in_trouble(db):

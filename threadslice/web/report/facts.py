@@ -9,6 +9,7 @@ from storage.database import Database
 from storage.read import figures
 from storage.read.licences import licences
 from storage.read.summary import source_statuses
+from storage.read.yields import yield_table
 from storage.write.selection import stored_selection
 from threadslice.cli.terminal import counted
 
@@ -27,6 +28,7 @@ class Facts:
     def __init__(self, database: Database, keep_deleted: bool) -> None:
         self.selection = stored_selection(database)
         self.sources = source_statuses(database, _GAPS_LISTED)
+        self.yields = yield_table(self.sources)
         self.threads = sum(source.threads for source in self.sources)
         self.posts = sum(source.posts for source in self.sources)
         self.post_counts = figures.post_counts(database, keep_deleted)
