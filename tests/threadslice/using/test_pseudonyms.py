@@ -215,7 +215,7 @@ def test_labels_and_the_manifest_name_nobody(db, tmp_path, source):
     assert "leeks" in manifest["filters"]["match"]
 
 
-FORMATS = "jsonl csv parquet text mbox convokit trec reply-edges link-edges".split()
+FORMATS = "jsonl csv parquet text mbox convokit trec warc anserini reply-edges link-edges".split()
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import json
 import sqlite3
 import zipfile
 from contextlib import closing
+import gzip
 from dataclasses import replace
 
 import pyarrow.parquet
@@ -51,6 +52,8 @@ def written(db, out, **choices):
     threadslice.export(db, out=f"{out}/", **choices)
     if choices["format"] == "parquet":
         return str(pyarrow.parquet.read_table(out / "posts.parquet").to_pylist()).lower()
+    if choices["format"] == "warc":
+        return gzip.decompress((out / "documents.warc.gz").read_bytes()).decode().lower()
     files = (path for path in out.rglob("*") if path.is_file())
     return "".join(path.name + path.read_text("utf-8") for path in files).lower()
 

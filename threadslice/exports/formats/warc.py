@@ -15,6 +15,7 @@ from warcio.warcwriter import WARCWriter
 from slicecore.window import from_epoch, iso
 from threadslice.exports.corpus import Corpus
 from threadslice.exports.documents import Document, documents
+from threadslice.exports.pseudonyms.read_back import NO_ADDRESS
 from threadslice.exports.rows import xml_text
 
 _UNDATED = from_epoch(0)
@@ -46,7 +47,7 @@ def _address(document: Document) -> str:
     """Readers expect HTTP headers only at a web address, so a document without one is given one."""
     if document.url and document.url.startswith(("http://", "https://")):
         return quote(document.url, safe=punctuation)
-    return f"http://threadslice.invalid/{document.id}"
+    return NO_ADDRESS + document.id
 
 
 def _page(document: Document) -> bytes:

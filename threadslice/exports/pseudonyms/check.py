@@ -36,7 +36,7 @@ _WRITTEN_BY_US = re.compile(
 # Other fields hold our own words, such as "exact", and a member may be called that too.
 _PEOPLES_WORDS = frozenset(
     "text title thread_title author from_author to_author name forum forum_id source site url "
-    "links thread_links meta thread_meta own_text".split()
+    "links thread_links meta thread_meta own_text contents".split()
 )
 _AUTHOR_FIELDS = frozenset("author author_id from_author to_author".split())
 _AUTHOR_NODES = ("speaker", "Source", "Target")  # Such as `board:123`.

@@ -9,11 +9,13 @@ from contextlib import suppress
 from email.header import decode_header, make_header
 from pathlib import PurePath
 from typing import IO, Any
+from urllib.parse import unquote
 
 import orjson
 from lxml import etree
 
 Fields = Iterator[tuple[str, str]]
+NO_ADDRESS = "http://threadslice.invalid/"  # In a WARC record, for a document that has none.
 _KEY_OF_OURS = re.compile(r"[a-z][a-zA-Z_-]*|sha256")
 _HOLDS_SITE_DATA = ("meta", "thread_meta", "site")
 _MAIL_HEADERS = {"From": "author", "Subject": "title", "X-Threadslice-Forum": "forum"}
@@ -34,6 +36,7 @@ def fields_of_file(name: str, file: IO[bytes]) -> Fields:
         ".parquet": _parquet,
         ".mbox": _mailbox,
         ".trec": _trec,
+        ".gz": _warc,
         ".graphml": _graphml,
         ".txt": _text,
         ".html": _page,
@@ -116,6 +119,18 @@ def _graphml(file: IO[bytes]) -> Fields:
             yield "Source", node
         for key, text in re.findall(r'<data key="(\w+)">([^<]*)', line):
             yield "author" if key == "label" else key, html.unescape(text)
+
+
+def _warc(file: IO[bytes]) -> Fields:
+    from warcio.archiveiterator import ArchiveIterator
+
+    for record in ArchiveIterator(file):
+        yield "id", record.rec_headers["WARC-TREC-ID"]
+        if not (address := record.rec_headers["WARC-Target-URI"]).startswith(NO_ADDRESS):
+            yield "url", unquote(address)
+        page = record.content_stream().read().decode()
+        for _, text in re.findall(r"<(title|pre)>([^<]*)</\1>", page):
+            yield "text", html.unescape(text)
 
 
 def _text(file: IO[bytes]) -> Fields:
