@@ -3,7 +3,6 @@ import json
 import sqlite3
 import zipfile
 from contextlib import closing
-import gzip
 from dataclasses import replace
 
 import pyarrow.parquet
