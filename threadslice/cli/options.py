@@ -32,9 +32,9 @@ _JOB_OPTIONS = [
     click.option("--replies-until", metavar="DATE", help="Leave out replies after this day."),
     click.option(
         "--match",
-        metavar="PHRASE",
+        metavar="SEARCH",
         multiple=True,
-        help="Keep only threads in which a post has this word or phrase, such as 'vaccin*'.",
+        help="Keep only threads with these own words or title, such as 'vaccin* AND child*'.",
     ),
     click.option("--db", metavar="PATH|URL", help="The snapshot. Default: snapshot.db."),
     click.option("--warc-dir", metavar="DIR", help="Where captures go. Default: by the snapshot."),
