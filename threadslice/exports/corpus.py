@@ -30,7 +30,7 @@ class Corpus:
         self.thread_counts: Counter[str] = Counter()
         self.post_counts: Counter[str] = Counter()
         wanted = set(filters.scope.sources or with_posts(database))
-        statuses = source_statuses(database, most_gaps=0)
+        statuses = source_statuses(database, most_gaps=0, counts_posts=False)
         self.sources = [each for each in statuses if each.name in wanted]
         self.notes = [_shortfall(each) for each in self.sources if each.state != "complete"]
 

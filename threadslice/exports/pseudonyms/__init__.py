@@ -77,8 +77,12 @@ class Pseudonymiser:
         return masked
 
     def _stratum(self, stratum: dict[str, Any]) -> dict[str, Any]:
-        masks = {"source": self.source, "forum_id": self._masker.forum}
-        return stratum | {key: mask(stratum[key]) for key, mask in masks.items() if key in stratum}
+        masked = dict(stratum)
+        if "source" in stratum:
+            masked["source"] = self.source(stratum["source"])
+        if "forum_id" in stratum:
+            masked["forum_id"] = self._masker.forum(stratum["forum_id"])
+        return masked
 
     def _described_source(self, source: dict[str, Any]) -> dict[str, Any]:
         return source | {
