@@ -132,7 +132,7 @@ def _meta(profile: Profile, document: Document, element: Element) -> dict[str, A
         if name == "attachments":
             files = (a.get("href") or a.get("src") for a in rules.every(element))
             meta[name] = list(dict.fromkeys(filter(None, map(document.link, files)))) or None
-            labels = filter(None, map(words_of, rules.every(element)))
+            labels = filter(None, (words_of(a) or a.get("alt") for a in rules.every(element)))
             meta["upload_names"] = list(dict.fromkeys(labels)) or None
         else:
             meta[name] = rules.number(element) if name in _COUNTS else rules.value(element)

@@ -74,7 +74,7 @@ post_meta:
   post_count: ['.//dd[@class="profile-posts"]', '.postprofile dd, span.postdetails ~ (?:Posts|Beiträge|Messages|Mensajes|Сообщения) ?: (\d+)']
   rank: './/dd[@class="profile-rank"]'
   joined: './/dd[@class="profile-joined"]/text()'
-  attachments: './/a[contains(@href, "download/file.php")][not(contains(@href, "avatar"))] | .//img[contains(@src, "file.php?id=")]'
+  attachments: './/a[contains(@href, "download/file")][not(contains(@href, "avatar"))] | .//img[contains(@src, "download/file")][not(contains(@src, "avatar"))]'
 members:
   list_url: ['a[href*="memberlist.php"] @href ~ ^(?!.*mode=).*', 'a[href*="memberlist.php"] @href ~ .*memberlist\.php']
   row: ['table#memberlist tr', './/table[@class="tablebg"][tr/th/a[contains(@href, "memberlist.php")]]/tr']

@@ -62,7 +62,7 @@ thread:
 post_meta:
   post_count: './/div[@class="smallfont"]/div ~ ^(?:Posts|Beiträge|Messages|Mensajes|Сообщений): ([\d,.]+)'
   rank: './/div[starts-with(@id, "postmenu_")]/following-sibling::div[1][@class="smallfont"]'
-  attachments: 'a[href*="attachment.php"], a[href*="/attachments/"]'
+  attachments: 'a[href*="attachment.php"], a[href*="attachmentid="], a[href*="/attachments/"]'
 members:
   list_url: 'a[href*="memberlist.php"], a[href*="/members/list"] @href'
   row: './/td[contains(@class, "alt1Active")][starts-with(@id, "u")]/..'

@@ -47,7 +47,7 @@ thread:
 post_meta:
   post_count: './/dl[@class="userinfo_extra" or @class="userstats"]/dt[. = "Posts" or . = "Beiträge" or . = "Messages" or . = "Mensajes"]/following-sibling::dd[1]'
   rank: .usertitle
-  attachments: '.attachments a[href*="attachment"], .attachments img[src*="attachment.php"]'
+  attachments: '.attachments a[href*="attachment"], .attachments img[src*="attachmentid="]'
 members:
   row: '#memberlist_table tr'
   website: ['td.homepage a @href', './/a[img[contains(@src, "home")]] @href']

@@ -16,7 +16,7 @@ IN_MESSAGE = "mid:"  # RFC 2392's scheme, for a part of a mail message.
 _LONGEST_ADDRESS = 2000
 _LARGEST_SHEET = 4 << 20
 _UPLOAD = re.compile(
-    r"/download/file[^/]*[?&@F]id=|/download\.php\W+id=|[/?]attachments?/|/attachment\w*\.\w+\W+\w"
+    r"/download/file[^/]*[?&@F]id=|/download\w*\.\w+(\W|%3F)id=|[/?]attachments?/|/attachment\w*\.\w+\W+\w"
     r"|dlattach|filedata/fetch|attach_id=|act=attach|/uploads/|/assets/files/",
     re.IGNORECASE,
 )

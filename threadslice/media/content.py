@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from email.message import Message
 from hashlib import file_digest, sha256
+from io import BufferedIOBase
 from tempfile import SpooledTemporaryFile
-from typing import Any
+from typing import Any, cast
 from urllib.parse import unquote, urlsplit
 from uuid import NAMESPACE_URL, uuid5
 
@@ -90,7 +91,7 @@ def _digest(response: Response) -> str:
     if response.file is None:
         return sha256(response.body).hexdigest()
     response.file.seek(0)
-    return file_digest(response.file, "sha256").hexdigest()  # type: ignore[arg-type]
+    return file_digest(cast(BufferedIOBase, response.file), "sha256").hexdigest()
 
 
 def _disposition_name(response: Response) -> str | None:

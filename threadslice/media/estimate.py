@@ -52,7 +52,8 @@ def add_media(estimate: Estimate, adapter: Adapter[Any], http: Client) -> None:
 
 def _some_posts(adapter: Adapter[Any], http: Client) -> Iterator[Post]:
     """Run a few of the source's tasks in memory, the newest first, since those lead to posts."""
-    ctx, tasks, seen = Context(http, State()), list(adapter.first_tasks()), set()
+    ctx, tasks = Context(http, State()), list(adapter.first_tasks())
+    seen: set[str] = set()
     while tasks and len(seen) < _MOST_TASKS:
         task = min(reversed(tasks), key=lambda each: each.phase)
         tasks.remove(task)

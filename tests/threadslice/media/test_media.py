@@ -188,6 +188,17 @@ def test_files_are_taken_from_what_wget_saved(board, db, tmp_path, given, names)
     assert board.asked == []
 
 
+def test_a_file_that_httrack_renamed_is_found_beside_the_post(db, tmp_path):
+    box = '</div><div class="attachbox"><img src="download/file4133.png?id=1" alt="My bed.png">'
+    mark = f"<!-- Mirrored from plots.example/{THREAD} by HTTrack Website Copier/3.x -->"
+    (tmp_path / "mirror/download").mkdir(parents=True)
+    (tmp_path / "mirror/viewtopic00b6.html").write_text(mark + MediaBoard([box]).page())
+    (tmp_path / "mirror/download/file4133.png").write_bytes(png(1))
+    threadslice.harvest(str(tmp_path / "mirror"), db=db, all_dates=True, media="attachments")
+    assert held(db) == [("1", png(1))]
+    assert rows(db, "SELECT name FROM files") == [("My bed.png",)]
+
+
 def test_mail_attachments_are_added_from_the_mailbox(db, tmp_path):
     message = EmailMessage()
     for name, value in {
