@@ -1,5 +1,6 @@
 """A static site, which opens from a folder or from any web server."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
@@ -132,10 +133,10 @@ class _Site:
         self._search.flush()
         forums = sorted(self._forums.values(), key=lambda forum: (forum["name"] or "").casefold())
         about = selection_in_words(self._corpus.database)
-        threads = self._corpus.thread_counts.total()
-        self._write(
-            _MENU["Forums"], "forums", {"forums": forums, "threads": threads, "about": about}
-        )
+        totals: Counter[str] = Counter()
+        for forum in forums:
+            totals[forum["source"]] += forum["threads"]
+        self._write(_MENU["Forums"], "forums", {"forums": forums, "totals": totals, "about": about})
         self._write(_MENU["Search"], "search", {"parts": self._search.parts})
         filters = self._corpus.description()["filters"].keys() - {"keep_deleted"}
         self._write(_MENU["Missing"], "missing", {"sources": self._sources, "filters": filters})

@@ -72,9 +72,9 @@ class _Views:
 
     def forums(self) -> str:
         forums = forums_with_threads(self._database)
-        threads = sum(forum.threads for forum in forums if forum.id is None)
+        totals = {forum.source: forum.threads for forum in forums if forum.id is None}
         about = selection_in_words(self._database)
-        return self._page("forums", forums=forums, threads=threads, about=about)
+        return self._page("forums", forums=forums, totals=totals, about=about)
 
     def results(self, view: str) -> ResponseReturnValue:
         """Show the form, and the threads, posts, authors or trend that it finds."""
