@@ -15,6 +15,7 @@ from indexwalk.learn import addresses, fields, furniture, surroundings
 from indexwalk.learn.bodies import PostKind, candidate_layouts, pages_of
 from indexwalk.learn.fields import SampledPost
 from indexwalk.learn.paths import paths_to_all
+from indexwalk.learn.records import column_of
 from indexwalk.learn.rows import (
     Listing,
     count_rules,
@@ -36,6 +37,7 @@ Entries = dict[str, Any]  # A profile's, in sections, as a source's `rules` has 
 _MOST_CANDIDATES = 3
 _MOST_POSTS_OF_A_PAGE = 12
 _TELLING_REPLIES = 6
+_WITH_EMPTY_POSTS = 1.1
 _ROW_NUMBER = r". @id ~ (?i)(?:topic|thread|discussion|post)[-_]?(\d+)$"
 
 
@@ -159,7 +161,8 @@ class Learner:
     def _from_layout(self, kinds: list[PostKind]) -> Entries:
         sample, threads = self._sample, pages_of(kinds)
         parts = [part for kind in kinds for part in _parts_of(kind, len(kinds) > 1)]
-        rules = {"post": [" | ".join(kind.post for kind in kinds)], "post_parts": parts}
+        records = (_by_own_name(kind.post, sample.pages) for kind in kinds)
+        rules = {"post": [" | ".join(records)], "post_parts": parts}
         posts = sampled_posts(rules, threads, " | ".join(kind.body for kind in kinds))
         if not posts:
             return self._known
@@ -295,6 +298,15 @@ def sampled_posts(
             if found := [e for e in element.iter() if e in texts] or within.first(element):
                 posts.append(SampledPost(page, element, found[0], element is elements[0]))
     return posts
+
+
+def _by_own_name(post: str, pages: list[SamplePage]) -> str:
+    """Select posts by their own class if that finds the same, so one without text is noticed."""
+    if step := re.search(r"/ancestor::([^/]+\])\[1\]$", post):
+        named = f".//{step[1]}"
+        found, known = (sum(map(len, column_of(path, pages).values())) for path in (named, post))
+        return named if found <= known * _WITH_EMPTY_POSTS else post
+    return post
 
 
 def _parts_of(kind: PostKind, is_one_of_several: bool) -> list[str]:

@@ -32,7 +32,9 @@ class Verdict:
         has_several = self.threads >= _FEWEST_THREADS or (
             self.posts > self.threads > self.pages / _FEWEST_THREADS**2
         )
-        return self.agreed > 0 or (has_several and self.whole_posts > self.posts / 2)
+        # One post a page, and no row, is what rules find that take a whole page for a post.
+        is_like_a_board = has_several and (self.posts > self.threads or self.rows > 0)
+        return self.agreed > 0 or (is_like_a_board and self.whole_posts > self.posts / 2)
 
     @property
     def rank(self) -> tuple[bool, bool, int, int, int, int]:

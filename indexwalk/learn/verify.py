@@ -54,7 +54,7 @@ def verify(profile: Profile, read: dict[SamplePage, Page]) -> Verdict:
         texts[post.id].add((post.author, post.body.text[:40]))
     shortfalls = {
         "no post was found": not posts,
-        "pages of threads gave no posts": len(addressed) > len(threads) / 3,
+        "pages of threads gave no posts": len(addressed) > max(len(threads) / 3, 1),
         "posts lack dates": sum(bool(post.created) for post in posts) < _NEARLY_ALL * len(posts),
         "posts lack text": sum(bool(post.body.text) for post in posts) < 0.6 * len(posts),
         "posts lack authors": sum(bool(post.author) for post in posts) < 0.8 * len(posts),

@@ -40,7 +40,7 @@ _ROLES = [
         Kind.PROFILE,
         r"[/?&;=_](?:view|show|user)?profile?(?![\w-])|[?&;](?:u|uid|user_?(?:id|name)?|showuser)="
         r"|[/?](?:users?|members?|u|people|mitglieder|membres?|author|benutzer)(?:[/.].|-?\d)"
-        r"|member_?id=|user_?info|space-u|/user-[^/]+$|/~",
+        r"|member_?id=|user_?info|space-u|/user-[^/]+$|/~[^/]+/?$",
     ),
     (Kind.INDEX, r"[?&;]action=vtopic"),
     (

@@ -14,6 +14,8 @@ import threadslice
 from slicecore.archives.folders import saved_page, with_original_links
 from tests.support import exported
 from tests.support.board import START, SimBoard, SimThread
+from tests.support.unknown_board import URLS, UnknownBoard
+from tests.support.unknown_markup import MARKUP
 from tests.support.wayback import LATER, SITE, crawl, warc
 from threadslice.config.job import source_of
 
@@ -180,6 +182,38 @@ def test_discourse_pages_give_each_post_once_and_name_what_is_missing(tmp_path):
     assert texts == [("5", "1", "ann"), ("5", "2", "ann"), ("5", "3", "ann"), ("6", "1", "ann")]
     assert [gap["url"] for gap in source.gap_list] == [f"{SITE}t/leeks/6.html"]
     assert threadslice.plan(str(tmp_path / "m"), all_dates=True).sources[0].threads == 2
+
+
+def test_a_discourse_page_that_links_to_its_own_file_is_read(tmp_path):
+    page = discourse_page(5, [1, 2], False).replace(f"{SITE}t/leeks/5", "5.html")
+    write(tmp_path / "m/t/leeks/5.html", page)
+    write(tmp_path / "m/leeks.html", page.replace("5.html", "leeks.html"))
+    source, posts = harvest(tmp_path / "m", url=SITE)
+    assert [post["id"] for post in posts] == ["5-1", "5-2"]
+    assert [gap["url"] for gap in source.gap_list] == [f"{SITE}leeks.html"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "address"),
+    [
+        ("old", "https://tin.example/old/t.php?t=1"),
+        ("talk.tin.example/old", "https://talk.tin.example/bb/t.php?t=1"),
+    ],
+)
+def test_a_copy_that_was_published_on_the_main_site_belongs_to_it(tmp_path, folder, address):
+    path = tmp_path / folder / "t93f0.html"
+    write(path, "<html><!-- Mirrored from talk.tin.example/bb/t.php?t=1 by HTTrack -->")
+    assert saved_page(path, tmp_path, "https://tin.example/old/").url == address
+
+
+def test_a_saved_page_with_posts_in_another_layout_is_named(tmp_path, board):
+    for path, shot in crawl(board).items():
+        write(tmp_path / "m" / (path or "index.html"), shot.body)
+    earlier = UnknownBoard(board.threads, MARKUP["fluxbb"], URLS["fluxbb"])
+    write(tmp_path / "m/topic-2.html", earlier.html("/viewtopic.php?id=2"))
+    source, posts = harvest(tmp_path / "m", url=SITE)
+    assert len(posts) == 12
+    assert [gap["url"] for gap in source.gap_list] == [SITE + "topic-2.html"]
 
 
 @pytest.mark.parametrize(

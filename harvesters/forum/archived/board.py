@@ -102,7 +102,8 @@ class SavedBoard(Board):
             raise
 
     def _may_hold_posts(self, response: Response, now: datetime | None) -> bool:
-        if response.status != 200 or role_by_words(response.url) not in (None, Kind.THREAD):
+        roles = (None, Kind.THREAD, role_by_words(self.settings.url))  # As under /users/ann/.
+        if response.status != 200 or role_by_words(response.url) not in roles:
             return False
         if self.doubt():
             return True

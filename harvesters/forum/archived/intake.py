@@ -228,6 +228,8 @@ def _begin_walk(board: SavedBoard, own: Page | None, gap: Gap | None) -> Iterato
         kind, own_id = own.kind, own.id or own_id
     if kind == Kind.THREAD:
         yield board.task(ReadThread(url, own_id))
+        if board.doubt() and url == folder_of(url) and not guess_place(url):
+            yield sweep.first_task()  # Unverified rules may have taken the entry page for a thread.
         return
     if kind == Kind.INDEX:
         if key or (own and own.id):  # A front page that lists threads stands for the whole board.
