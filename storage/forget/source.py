@@ -22,7 +22,8 @@ def delete_source(
     # Only a capture in one of the snapshot's own files has a length.
     is_own = capture.length.is_not(None)
     by_file = sa.select(capture.file, sa.func.count()).where(capture.source == source, is_own)
-    own_files = dict(map(tuple, connection.execute(by_file.group_by(capture.file))))
+    rows = connection.execute(by_file.group_by(capture.file))
+    own_files = {row[0]: row[1] for row in rows}
     rewriter.stale.update(own_files)
     settings = connection.scalar(sa.select(schema.sources.c.settings).filter_by(name=source))
     rewriter.inputs.update((settings or {}).get("files", []))
