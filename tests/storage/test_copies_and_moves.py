@@ -272,7 +272,8 @@ def test_a_read_only_snapshot_is_read_and_left_alone(tmp_path, study, server, ki
 @pytest.fixture
 def members_config(tmp_path, server):
     old = os.umask(0o022)
-    (tmp_path / "cookies.txt").write_text("# Netscape HTTP Cookie File\n", encoding="utf-8")
+    cookie = "127.0.0.1\tFALSE\t/\tFALSE\t0\tsession\t5f0c2d9e71b84a36\n"
+    (tmp_path / "cookies.txt").write_text("# Netscape HTTP Cookie File\n" + cookie, "utf-8")
     yield write_config(tmp_path, {"name": "m", "url": server.url, "cookies": "cookies.txt"})
     os.umask(old)
 

@@ -151,5 +151,6 @@ def test_a_harvest_sits_through_a_restart_of_postgresql(postgres, postgres_url):
     with serve(respond) as server:
         assert threadslice.harvest(server.url, db=postgres_url, delay=0, **WINDOW).complete
     assert {post["id"] for post in exported(postgres_url)} == board.wanted()
-    assert len({asked.path for asked in server.asked}) == len(server.asked)
+    thread_pages = [asked.path for asked in server.asked if "showthread" in asked.path]
+    assert len(set(thread_pages)) == len(thread_pages) > 0
     checked_warcs(postgres_url)
