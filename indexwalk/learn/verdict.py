@@ -34,7 +34,9 @@ class Verdict:
         )
         # One post a page, and no row, is what rules find that take a whole page for a post.
         is_like_a_board = has_several and (self.posts > self.threads or self.rows > 0)
-        return self.agreed > 0 or (is_like_a_board and self.whole_posts > self.posts / 2)
+        if self.whole_posts > self.posts / 2:
+            return self.agreed > 0 or is_like_a_board
+        return self.agreed > 0 and len(self.faults) < 2
 
     @property
     def rank(self) -> tuple[bool, bool, int, int, int, int]:
