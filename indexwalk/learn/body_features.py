@@ -16,6 +16,9 @@ _BOARD_WORDS = re.compile(
     r"|beiträge|antwort|回复|answer|question"
 )
 _MEMBER_DETAILS = re.compile(r"(?i)\b(?:joined|registered|join date|posts|beiträge): ?\w*\W*\d")
+_SIGNATURE = re.compile(r"(?i)signature|\.sig(?:n|gy|line)?$")
+_AUTHOR_HINT, _BODY_HINT = (1 << list(NAME_HINTS).index(name) for name in ("author", "body"))
+_LONGEST_NAME = 30
 _LONGEST_NOTE = 120
 
 
@@ -25,8 +28,11 @@ def body_candidates(outline: Outline) -> Iterator[tuple[Node, Features]]:
     for group in outline.by_path.values():
         if group[0].tag in _NEVER_A_BODY or not any(node.prose > 0 for node in group):
             continue
-        if "signature" in group[0].path[-1].lower():  # It can be longer than the post above it.
+        if _SIGNATURE.search(group[0].path[-1]):  # It can be longer than the post above it.
             continue
+        is_authors = group[0].hints & (_AUTHOR_HINT | _BODY_HINT) == _AUTHOR_HINT
+        if is_authors and all(node.chars < _LONGEST_NAME for node in group):
+            continue  # A member's name or rank.
         own = [_own_features(node, group, place) for place, node in enumerate(group)]
         shared = page | _group_features(outline, group, own)
         for node, features in zip(group, own, strict=True):

@@ -17,7 +17,7 @@ _PUNCTUATION = re.compile(r"[.,?!。，？！،]")
 MEMBER_LINK = re.compile(r"user|member|profil|people|author|/u/|[?&;-]u(?:id)?[=-]|/[@~]", re.I)
 EDIT_NOTE = re.compile(
     r"(?i)(?:^\W*|\[)(?:(?:last )?edit(?:ed)?:? (?:by|on|at|\d)"
-    r"|zuletzt bearbeitet|von .{1,60} bearbeitet)"
+    r"|this \w+ was (?:last )?(?:modified|edited)|zuletzt bearbeitet|von .{1,60} bearbeitet)"
 )
 _LONGEST_DATE_LINE = 100
 # What is counted in each element, with all that it contains.

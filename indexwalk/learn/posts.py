@@ -215,7 +215,8 @@ def _mean_of_best(ratings: _Ratings) -> float:
 
 def _by_name(features: Features) -> float:
     """Where the model sees no post at all, a name such as `postText` is better than nothing."""
-    return _NAMED if "name_own_post" in features and "name_own_body" in features else 0
+    is_named = "name_own_post" in features and "name_own_body" in features
+    return _NAMED if is_named else 0
 
 
 def _shares(rated: list[tuple[float, Byline]]) -> list[tuple[float, Byline]]:

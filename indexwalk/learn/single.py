@@ -12,6 +12,8 @@ from indexwalk.extract.profile import GENERIC, Profile, load_profile, merged
 from indexwalk.extract.rules import Rules
 from indexwalk.learn import addresses, fields, rows, surroundings, trees
 from indexwalk.learn.board import Entries, sampled_posts
+from indexwalk.learn.fields import SampledPost
+from indexwalk.learn.nodes import MEMBER_LINK
 from indexwalk.learn.posts import post_rules
 from indexwalk.learn.sample import Link, Sample, SamplePage
 from indexwalk.learn.sampler import title_columns
@@ -21,12 +23,14 @@ from indexwalk.urls.places import role_by_words, url_profile
 from indexwalk.urls.shapes import own_id_of, tail_of
 from slicecore.markup import words_of
 
-# The model's score that makes a page a thread: with one sign of a board, with enough signs,
+# The model's score that makes a page a thread: with no sign of a board, with one, with enough,
 # and with an address like a discussion's.
-_SURE_WITHOUT_SIGNS = 0.4
+_SURE_WITHOUT_SIGNS = 0.8
+_SURE_WITH_ONE_SIGN = 0.4
 _SURE_OF_POSTS = 0.1
 _SURE_BY_ADDRESS = 0.03
-_SURELY_SIGNED = 0.5  # Posts with such sure authors and dates need only half that score.
+_SURELY_SIGNED = 0.5  # Posts with such sure authors and dates need less, on a board's page.
+_SHORTEST_TITLE = 8
 _LAST_LIKELY_PLACE = 1000
 _FEWEST_ROWS = 3
 _FEWEST_MEMBERS = 5
@@ -36,14 +40,17 @@ _SIGNS_OF_A_BOARD = [
     for sign in (
         r"<title>[^<]*(?:f[oó]rum|\bforos?\b|форум|论坛|message ?board|\bbbs\b)",
         r">\s*(?:f[oó]rums?|foros?|форумы?|论坛)\s*<",
-        r"class=.[^>]{0,40}(?:forum|thread|topic|postbit|last[-_]?post|signature|poster)",
+        r"class=.[^>]{0,40}(?:forum|thread|topic|discussions|postbit|last[-_]?post|signature|poster)",
         r">\s*(?:joined|registered|join date|last post|replies|topics|threads|themen|sujets)\b",
+        r"class=.[^>]{0,40}(?:forum|topic|reply|discussion)s?[-_]?(?:count|author|title|name|list)",
         r"DiscussionForumPosting|schema\.org/(?:QAPage|Question)\b",
     )
 ]
 _FORUM_URL = re.compile(r"forum|foro|board|bbs|community|discuss|talk|topic|thread", re.IGNORECASE)
 _FORUM_PARAMETER = re.compile(r"[?&;](?:f|fid|forum\w*)=")
-_DISCUSSION_URL = re.compile(r"/(?:comments/\w|(?:questions?|post|d)/\d|t/(?:[^/]+/)?\d|item\b)")
+_DISCUSSION_URL = re.compile(
+    r"/(?:comments/\w|(?:questions?|post|d)/\d|t/(?:[^/]+/)?\d|item\b|forums?/[^/]+/\d+-\w)"
+)
 _ARTICLE = re.compile(r'(?:Article|BlogPosting|Product)"')
 # A sample is only a page's start, which an application's data must not fill.
 _EMBEDDED_DATA = re.compile(r'(?<==")[^"<]{5000,}+(?=")|(?<=>)\s*+[{\[][^<]{5000,}+(?=</script)')
@@ -92,7 +99,7 @@ def _least_score(document: Document) -> float | None:
         return None
     if has_address:
         return _SURE_BY_ADDRESS
-    return _SURE_WITHOUT_SIGNS if signs else None
+    return _SURE_WITH_ONE_SIGN if signs else _SURE_WITHOUT_SIGNS
 
 
 def _is_of_a_board(document: Document) -> bool:
@@ -113,7 +120,9 @@ def _thread_entries(sample: Sample, least_score: float) -> Entries | None:
     if proposed is None:
         return None
     is_signed = proposed.signed > _SURELY_SIGNED
-    if proposed.score < least_score * (0.5 if is_signed else 1):
+    if proposed.score < (
+        least_score / 10 if is_signed and least_score <= _SURE_OF_POSTS else least_score
+    ):
         return None
     if proposed.score < _SURE_OF_POSTS and not is_signed and problem_of(page.root):
         return None
@@ -121,6 +130,8 @@ def _thread_entries(sample: Sample, least_score: float) -> Entries | None:
     if "furniture" in rules:
         rules["furniture"] += load_profile(GENERIC).thread.sources["furniture"]
     posts = sampled_posts(rules, [page])
+    if proposed.score < _SURE_WITH_ONE_SIGN and least_score and _are_rows(page, posts, rules):
+        return None
     rules["post_id"], scope = fields.id_rule(posts)
     if rules["post_id"] and _are_places([post.value(rules["post_id"][0]) for post in posts], page):
         scope = "thread"
@@ -130,6 +141,20 @@ def _thread_entries(sample: Sample, least_score: float) -> Entries | None:
     urls = {"thread": [page.url] if page.document.url else [], "forum": []}
     urls["member"] = addresses.shapes_of([*filter(None, links)], [], [], False)
     return {"thread": rules, "post_ids": scope, "urls": urls}
+
+
+def _are_rows(page: SamplePage, posts: list[SampledPost], rules: dict[str, list[str]]) -> bool:
+    """Return whether most of the posts have a title that leads to another page, as rows do."""
+    links = [link for _, column in title_columns(page).values() for link in column]
+    authors = {post.value(source) for post in posts for source in rules.get("author", ())}
+    titles = {
+        link.words
+        for link in links
+        if not MEMBER_LINK.search(link.url) and len(link.words) >= _SHORTEST_TITLE
+    } - authors
+    titles = {title for title in titles if title.removeprefix("Re: ") not in page.title}
+    titled = sum(any(words_of(a) in titles for a in post.element.iter("a")) for post in posts)
+    return len(posts) > 1 and titled >= len(posts) / 2
 
 
 def _are_places(numbers: list[str | None], page: SamplePage) -> bool:
