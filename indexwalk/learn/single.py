@@ -30,7 +30,6 @@ _SURE_WITH_ONE_SIGN = 0.4
 _SURE_OF_POSTS = 0.1
 _SURE_BY_ADDRESS = 0.03
 _SURELY_SIGNED = 0.5  # Posts with such sure authors and dates need less, on a board's page.
-_SHORTEST_TITLE = 8
 _LAST_LIKELY_PLACE = 1000
 _FEWEST_ROWS = 3
 _FEWEST_MEMBERS = 5
@@ -147,14 +146,12 @@ def _are_rows(page: SamplePage, posts: list[SampledPost], rules: dict[str, list[
     """Return whether most of the posts have a title that leads to another page, as rows do."""
     links = [link for _, column in title_columns(page).values() for link in column]
     authors = {post.value(source) for post in posts for source in rules.get("author", ())}
-    titles = {
-        link.words
-        for link in links
-        if not MEMBER_LINK.search(link.url) and len(link.words) >= _SHORTEST_TITLE
-    } - authors
+    titles = {link.words for link in links if not MEMBER_LINK.search(link.url)} - authors
     titles = {title for title in titles if title.removeprefix("Re: ") not in page.title}
-    titled = sum(any(words_of(a) in titles for a in post.element.iter("a")) for post in posts)
-    return len(posts) > 1 and titled >= len(posts) / 2
+    shown = [titles.intersection(map(words_of, post.element.iter("a"))) for post in posts]
+    # A button such as "Quote" is on every post, but a row's title is its own.
+    own = [words - set.intersection(*shown) for words in shown]
+    return sum(map(bool, own)) > len(posts) / 2
 
 
 def _are_places(numbers: list[str | None], page: SamplePage) -> bool:
