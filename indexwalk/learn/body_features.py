@@ -19,6 +19,7 @@ _MEMBER_DETAILS = re.compile(r"(?i)\b(?:joined|registered|join date|posts|beitr√
 _SIGNATURE = re.compile(r"(?i)signature|\.sig(?:n|gy|line)?$")
 _AUTHOR_HINT, _BODY_HINT = (1 << list(NAME_HINTS).index(name) for name in ("author", "body"))
 _LONGEST_NAME = 30
+_ATTRIBUTION = re.compile(r".{1,40} (?:said|wrote)(?::| on )")
 _LONGEST_NOTE = 120
 
 
@@ -42,7 +43,11 @@ def body_candidates(outline: Outline) -> Iterator[tuple[Node, Features]]:
 
 
 def is_a_note(node: Node) -> bool:
-    """Return whether an element has only a note on an edit, or a member's details."""
+    """Return whether an element is only a quotation, a note on an edit, or a member's details."""
+    if node.tag == "blockquote":
+        head = next((each.own_text for each in node.children[:1]), "") or node.own_text
+        if _ATTRIBUTION.match(head):
+            return True
     if node.chars > _LONGEST_NOTE:
         return False
     words = " ".join(each.own_text for each in (node, *node.children))

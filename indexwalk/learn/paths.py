@@ -126,7 +126,7 @@ def _marked_steps(element: Element) -> list[str]:
     tests = [f'contains(concat(" ", @class), " {stem}")' for stem in stems[:1]]
     marks = ((name, element.get(name, "")) for name in _APPLICATION_MARKS)
     tests += [f'@{name}="{value}"' for name, value in marks if _NAME.fullmatch(value)]
-    return [*(f"{tag}[{test}]" for test in tests), *named_steps(element)] or [tag]
+    return [*(f"{tag}[{test}]" for test in tests), *named_steps(element)] or [tag, *steps(element)]
 
 
 def _position(element: Element) -> str:

@@ -15,7 +15,7 @@ from indexwalk.learn.board import Entries, sampled_posts
 from indexwalk.learn.fields import SampledPost
 from indexwalk.learn.nodes import MEMBER_LINK
 from indexwalk.learn.posts import post_rules
-from indexwalk.learn.sample import Link, Sample, SamplePage
+from indexwalk.learn.sample import Link, Sample, SamplePage, looks_like_date
 from indexwalk.learn.sampler import title_columns
 from indexwalk.notices import problem_of
 from indexwalk.page import Kind, Member, Page
@@ -151,7 +151,13 @@ def _are_rows(page: SamplePage, posts: list[SampledPost], rules: dict[str, list[
     shown = [titles.intersection(map(words_of, post.element.iter("a"))) for post in posts]
     # A button such as "Quote" is on every post, but a row's title is its own.
     own = [words - set.intersection(*shown) for words in shown]
-    return sum(map(bool, own)) > len(posts) / 2
+    lists_threads = not _is_discussion(page.url) and any(_is_discussion(k.url) for k in links)
+    is_lone_row = len(posts) == 1 and lists_threads
+    return is_lone_row or sum(map(bool, own)) > len(posts) / 2
+
+
+def _is_discussion(url: str) -> bool:
+    return role_by_words(url) == Kind.THREAD or bool(_DISCUSSION_URL.search(url))
 
 
 def _are_places(numbers: list[str | None], page: SamplePage) -> bool:
@@ -168,18 +174,24 @@ def _listing_entries(page: SamplePage, dates: DateHabits) -> Entries | None:
     if tree := trees.tree_rules(page):
         return {"listing": rules | tree[0], "urls": {"thread": tree[1], "forum": []}}
     columns = [links for _, links in sorted(title_columns(page).values(), key=lambda c: -c[0])]
+    columns = [c for c in columns if not all(looks_like_date(link.words) for link in c)]
     is_root = addresses.is_root(page.url)
     # A news site's front page has a column of titles too, and may link to its forum.
     is_entry = is_root and _signs_of_a_board(page.document) > _ENOUGH_SIGNS
     is_entry |= is_root and bool(_FORUM_URL.search(page.title + page.url))
     forums = [links for links in columns if _are_forums(links, is_entry and links is columns[0])]
-    threads = next((links for links in columns if links not in forums), [])
+    others = [links for links in columns if links not in forums]
+    # In a forum with one thread, the breadcrumbs can outweigh its title.
+    titled = (links for links in others if _is_titled_as_thread(links[0]))
+    threads = others[0] if others else []
+    if len(threads) < _FEWEST_ROWS:
+        threads = next(titled, threads)
     forum_urls = [link.url for links in forums for link in links]
     if not is_root and role_by_words(page.url) == Kind.INDEX:
         forum_urls.append(page.url)
     titles = {link.words for link in threads}
     replies = [link for link in threads if link.words[:4] == "Re: " and link.words[4:] in titles]
-    is_named = threads and role_by_words(threads[0].url) == Kind.THREAD
+    is_named = threads and _is_titled_as_thread(threads[0])
     if is_named or (len(threads) >= _FEWEST_ROWS and is_entry == is_root):
         listing = rows.listing_of(rows.link_path([page], threads), [page], {})
         dated = rows.date_columns(listing.rows, DateHabits(dates.language, dates.order))
@@ -203,6 +215,10 @@ def _lists_loose_threads(page: SamplePage, threads: list[Link]) -> bool:
     """A front page with a pager is a listing, unless its threads' addresses name their forums."""
     has_pager = any(link.words == "2" and addresses.is_root(link.url) for link in page.links)
     return has_pager and not any(_FORUM_PARAMETER.search(link.url) for link in threads)
+
+
+def _is_titled_as_thread(link: Link) -> bool:
+    return _is_discussion(link.url) or bool(re.search("topic|thread", link.anchor.get("class", "")))
 
 
 def _are_forums(links: list[Link], heads_entry_page: bool) -> bool:
