@@ -79,7 +79,7 @@ def _names(node: Node, language: str) -> Iterator[Byline]:
         yield Byline(node, node.own_text, OWN_TEXT)
     if len(node.own_text) <= _LONGEST["date"] and (found := re.search(NAME_IN_LINE, node.own_text)):
         yield Byline(node, found[1], OWN_TEXT, NAME_IN_LINE)
-    texts = [node.element.text, *(child.tail for child in node.element[:3])]
+    texts = [node.element.text, *(child.tail for child in islice(node.element, 3))]
     first = next((" ".join(text.split()) for text in texts if text and text.strip(" \t\r\n")), "")
     is_labelled_name = len(first) <= _LONGEST["author"] and ":" in first[:-1]
     if is_labelled_name and (found := re.search(_AFTER_LABEL, first)):
@@ -176,7 +176,8 @@ def _text_features(found: Byline) -> Features:
 
 def _markup_features(outline: Outline, node: Node) -> Features:
     lineage = node.lineage()
-    parent, *above = [*lineage[1:4], node, node]
+    outer = [*lineage[1:4], node, node, node]
+    parent, above = outer[0], outer[1:]
     link = next((n for n in (node, parent, above[0]) if n.tag == "a"), None)
     address = link.element.get("href", "") if link else ""
     earlier = outline.nodes[max(node.index - 6, 0) : node.index]

@@ -32,8 +32,9 @@ _LONGEST_BYLINE = 100
 _MOST_LAYOUTS = 3
 _PATHS_TRIED = 5
 _POSTS_SAMPLED = 12
-_SCOPES = ("descendant-or-self::", "preceding-sibling::*[1]/descendant-or-self::")
-_SCOPES += (
+_SCOPES = (
+    "descendant-or-self::",
+    "preceding-sibling::*[1]/descendant-or-self::",
     "preceding-sibling::*[2]/descendant-or-self::",
     "following-sibling::*[1]/descendant-or-self::",
     "following-sibling::*[2]/descendant-or-self::",

@@ -208,6 +208,8 @@ def _listing_entries(page: SamplePage, dates: DateHabits) -> Entries | None:
     if not Rules(rules.get("row")) and not forum_urls:
         return None
     thread_urls = [link.url for link in threads] if "row" in rules else []
+    if thread_urls and not forum_urls and not is_root and page.document.url:
+        forum_urls.append(page.url)  # Its sub-forums are addressed as it is.
     return {"listing": rules, "urls": {"thread": thread_urls, "forum": forum_urls}}
 
 
