@@ -14,7 +14,7 @@ from indexwalk.learn.body_features import body_candidates, is_a_note
 from indexwalk.learn.byline_features import OWN_TEXT, Byline, byline_candidates
 from indexwalk.learn.model import Features, Model, shipped_model
 from indexwalk.learn.nodes import Node, Outline
-from indexwalk.learn.paths import rule, selectors_of
+from indexwalk.learn.paths import named_steps, rule, selectors_of
 from slicecore.markup import Element
 
 # A rule gains by each match above this share of the best body's probability, and loses by others.
@@ -115,6 +115,11 @@ class _Proposer:
                     _add_byline_rule(rules, name, guard + path, example)
                     if len(layouts) == 1 and (furniture := _in_text(path, example, bodies)):
                         rules.setdefault("furniture", []).extend(furniture)
+        if len(layouts) == 1 and _are_nested(layouts[0]):  # The outer post has other parents.
+            for name, rated in ratings.items():
+                for _, found in max(rated.values(), key=lambda r: r[0][0] if r else 0)[:1]:
+                    for step in named_steps(found.node.element)[:1]:
+                        _add_byline_rule(rules, name, f"descendant::{step}[1]", found)
         rules["post"] = [" | ".join(posts)]
         return PostRules(score, signed, rules)
 
@@ -123,6 +128,9 @@ class _Proposer:
         likelihoods = {body: self._likelihood.get(body, 0) for body in layout.bodies}
         least = _DOUBTFUL * median(likelihoods.values())
         doubtful = [body for body in layout.bodies if likelihoods[body] < least]
+        # A tag that was left open makes a post unlikely, since it then holds those after it.
+        unclosed = {one for one, two in pairwise(layout.bodies) if one.holds(two)}
+        doubtful = [body for body in doubtful if body not in unclosed]
         if not doubtful or len(doubtful) > _POSTS_SAMPLED:
             return layout
         near = {b for pair in pairwise(layout.bodies) if set(pair) & set(doubtful) for b in pair}
@@ -208,6 +216,11 @@ class _Proposer:
             rated = [(self._model[name].probability(each), found) for found, each in described]
             ratings[body] = sorted(rated, key=lambda pair: -pair[0])
         return ratings
+
+
+def _are_nested(layout: _Layout) -> bool:
+    posts = [body.lineage()[layout.height] for body in layout.bodies]
+    return any(one.holds(two) for one, two in pairwise(posts))
 
 
 def _mean_of_best(ratings: _Ratings) -> float:

@@ -174,7 +174,7 @@ def _listing_entries(page: SamplePage, dates: DateHabits) -> Entries | None:
     if tree := trees.tree_rules(page):
         return {"listing": rules | tree[0], "urls": {"thread": tree[1], "forum": []}}
     columns = [links for _, links in sorted(title_columns(page).values(), key=lambda c: -c[0])]
-    columns = [c for c in columns if not all(looks_like_date(link.words) for link in c)]
+    columns = [c for c in columns if not all(_is_a_date(link.words) for link in c)]
     is_root = addresses.is_root(page.url)
     # A news site's front page has a column of titles too, and may link to its forum.
     is_entry = is_root and _signs_of_a_board(page.document) > _ENOUGH_SIGNS
@@ -217,6 +217,10 @@ def _lists_loose_threads(page: SamplePage, threads: list[Link]) -> bool:
     """A front page with a pager is a listing, unless its threads' addresses name their forums."""
     has_pager = any(link.words == "2" and addresses.is_root(link.url) for link in page.links)
     return has_pager and not any(_FORUM_PARAMETER.search(link.url) for link in threads)
+
+
+def _is_a_date(words: str) -> bool:
+    return words[:1].isdigit() and looks_like_date(words)
 
 
 def _is_titled_as_thread(link: Link) -> bool:
