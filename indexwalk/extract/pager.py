@@ -17,7 +17,12 @@ def find_pager(
 ) -> Pager:
     """Return the page's pager. Page links inside `records`, its rows or posts, do not count."""
     inside = set(records)
-    pagers = [pager for pager in rules["pager"].first(document.root) if _outside(pager, inside)]
+    every = rules["pager"].first(document.root)
+    pagers = [pager for pager in every if _outside(pager, inside)]
+    if page.kind == Kind.THREAD and not pagers:  # An opening or lone post can reach around it.
+        within = _pager_links(locate, document, page, every)
+        if within and all(locate(url) == (page.kind, page.id) for _, url in within):
+            pagers = every
     # A thread's page can hold its forum's pager too, with another page marked as the current one.
     pagers = [
         pager

@@ -183,7 +183,8 @@ class _Proposer:
     def _dated_share(self, bodies: list[Node]) -> float:
         """Return the share of bodies with a date of their own, all before it or all after."""
         dates = self._dates
-        ends = [bisect_left(dates, body.end) for body in bodies]
+        unclosed = {one for one, two in pairwise(bodies) if one.holds(two)}
+        ends = [bisect_left(dates, b.index if b in unclosed else b.end) for b in bodies]
         starts = [bisect_left(dates, body.index) for body in bodies]
         before = sum(one < two for one, two in pairwise([0, *ends]))
         after = sum(one < two for one, two in pairwise([*starts, len(dates)]))
@@ -191,7 +192,11 @@ class _Proposer:
 
     def _gain(self, bodies: list[Node]) -> float:
         notes = sum(body not in self._likelihood and is_a_note(body) for body in bodies)
-        return sum(self._likelihood.get(body, 0) - self._break_even for body in bodies) - notes
+        gains = {body: self._likelihood.get(body, 0) - self._break_even for body in bodies}
+        for one, two in pairwise(bodies):
+            if one.holds(two) and one.path[-1] == two.path[-1] and "class" in one.element.attrib:
+                gains[one] = max(gains[one], gains[two])  # Its tag was left open.
+        return sum(gains.values()) - notes
 
     def _with_further_layouts(self, main: _Layout) -> list[_Layout]:
         layouts = [main]
@@ -214,6 +219,8 @@ class _Proposer:
         ratings: _Ratings = {}
         for body, described in candidates.items():
             rated = [(self._model[name].probability(each), found) for found, each in described]
+            # An element around the body has the post's text in it too.
+            rated = [(each, by) for each, by in rated if by.part or not by.node.holds(body)]
             ratings[body] = sorted(rated, key=lambda pair: -pair[0])
         return ratings
 
