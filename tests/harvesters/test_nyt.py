@@ -104,7 +104,7 @@ def test_the_samples(tmp_path, shared):
     status, posts = harvested(tmp_path, source, all_dates=True)
     assert sorted(post["created_at"][:4] for post in posts) == ["2008", "2012", "2016"]
     assert "it counts 138, and 1" in said(status)
-    assert "it counts 4,121 comments, and 1" in said(status)
+    assert "it counts 4,121, and 1" in said(status)
 
 
 def test_a_reply_that_went_through_a_table(tmp_path):
