@@ -128,8 +128,9 @@ def _supersedes(source: str, first: str, posts: list[SampledPost]) -> bool:
 
     In a guest's post, the rule for a member's link can find an editor's or a commenter's.
     """
-    if any(e.tag != "a" for post in posts for e in rule(first).elements(post.element)[:1]):
-        return False
+    found = (element for post in posts for element in rule(first).elements(post.element)[:1])
+    if " ~ " in source or any(element.tag != "a" for element in found):
+        return False  # A pattern can match a post's subject too, so a link is safer.
     agreed = 0
     for post in posts:
         own, other = post.value(source), post.value(first)
