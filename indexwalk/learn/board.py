@@ -168,6 +168,7 @@ class Learner:
             return self._known
         listing = self._listing(threads)
         rules["body"] = paths_to_all([(post.element, post.body) for post in posts])
+        rules["body"] = furniture.past_notices(posts, rules["body"][0]) + rules["body"]
         rules |= self._bylines(posts, listing, {"author": [], "date": []})
         rules["author_link"] = fields.author_link_rules(posts, rules["author"])
         rules["post_id"], scope = fields.id_rule(posts)

@@ -251,8 +251,10 @@ def _follows_by(source: str, post: SampledPost) -> bool:
 def _consistency(source: str, found: list[str], posts: list[SampledPost]) -> float:
     """A guest's name stands where a member's does, so its rule should agree with theirs."""
     pairs = ((post.value(source), post.value(found[0])) for post in posts if found)
-    flags = [one == two for one, two in pairs if one and two]
-    return 0.5 + 2 * fmean(flags) if flags else 1
+    both = [(one, two) for one, two in pairs if one and two]
+    if len({two for _, two in both}) > len({one for one, _ in both}) == 1:
+        return 0  # It finds one label beside every member.
+    return 0.5 + 2 * fmean(one == two for one, two in both) if both else 1
 
 
 def _guest_rule(posts: list[SampledPost], found: list[str], language: str) -> list[str]:

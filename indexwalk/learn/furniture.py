@@ -10,6 +10,7 @@ from indexwalk.learn.records import Column
 from indexwalk.learn.sample import Sample, SamplePage
 from slicecore.markup import Element, words_of
 
+_START_OF_A_NOTICE = 15
 _BOXES = ("div", "ul", "p", "table", "dl", "h1", "h2", "h3", "h4", "footer", "fieldset")
 _WRITTEN = re.compile(r"quot|code|spoiler|bb|cite|attach|embed|mso|gmail|align|indent")
 _RULER = re.compile(r"([-=~*_.])\1{4,}")
@@ -84,3 +85,11 @@ def bylines_in_text(posts: list[SampledPost], sources: list[str]) -> list[str]:
         if len(pairs) > len(posts) / 2:
             found += [f"({path})[1]" for path in paths_to_all(pairs)[:1]]
     return found
+
+
+def past_notices(posts: list[SampledPost], body: str) -> list[str]:
+    """Return a rule for the text after a moderator's notice, if notices are marked up as texts."""
+    matches = (rule(body).elements(post.element) for post in posts)
+    notices = [found[0] for found in matches if found[1:] and found[1] not in found[0].iter()]
+    starts = {words_of(notice)[:_START_OF_A_NOTICE] for notice in notices}
+    return [f"({body})[2]"] if len(notices) > 1 and len(starts) == 1 and all(starts) else []
