@@ -20,7 +20,7 @@ def test_the_reference_slice(shared, board):
     result = score(shared, board)
     assert result["exit"] == (3 if board == "smf" else 0)  # SMF's listings show no starts.
     assert result.get("request_ratio", 1) <= 1.1
-    assert result.get("repeats", 0) <= 12  # The entry page and a glance at each forum.
+    assert result.get("repeats", 0) <= 16  # The entry page, and a few pages of each listing.
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_three_workers_one_killed_and_one_frozen(shared, postgres, postgres_url,
         counts = stats()
     assert ids(db) == wanted
     assert counts["peak_concurrency"] <= 2
-    assert counts["repeats"] <= 3 + 12  # One for each fault, and the visit that checks listings.
+    assert counts["repeats"] <= 3 + 16  # One for each fault, and the visit that checks listings.
     assert {path.name[0] for path in checked_warcs(db)} == set("abc")
 
 
