@@ -113,6 +113,23 @@ def test_a_post_with_an_unreadable_date_is_a_gap(db):
     assert harvest(respond, db)[0].gaps_by_reason == {"unreadable date": 1}
 
 
+def test_a_notice_that_is_marked_up_like_a_text_does_not_replace_it(db):
+    times = [START + timedelta(days=day) for day in (3, 4, 5, 6, 7)]
+    board = UnknownBoard(
+        [SimThread(n, 2, times) for n in range(1, 10)], MARKUP["phorum"], URLS["phorum"]
+    )
+    body = '<div class="message-body">'
+
+    def respond(asked):
+        if not asked.path.endswith((",1", ",2")):
+            return board(asked)
+        return board(asked).replace(body, f"{body}A moderator has pinned this.</div>{body}", 1)
+
+    harvest(respond, db, board.urls.entry)
+    openings = [post for post in exported(db) if post["position"] == 0]
+    assert sorted(post["text"][:6] for post in openings) == [f"pk{n}000" for n in range(1, 10)]
+
+
 def test_a_calendar_ends_at_once_with_a_gap(db):
     days = "".join(
         f'<tr><td><a href="/calendar.php?day={day}">May {day}, 2012</a></td><td>0</td></tr>'
