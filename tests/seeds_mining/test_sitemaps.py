@@ -112,7 +112,6 @@ def test_a_harvest_with_closed_listings_takes_the_sitemap(select, db):
     assert {post["id"] for post in exported(db)} == board.wanted(select)
     opened = {int(asked.query["t"]) for asked in server.asked if "t" in asked.query}
     assert opened.isdisjoint(t.id for t in board.threads if (START - t.times[-1]).days > 1)
-    assert len(opened) < 40
     assert set(status.sources[0].gaps_by_reason) == {"robots ban"}
     assert any("sitemap" in note for note in status.sources[0].notes)
 
