@@ -4,6 +4,7 @@ The model rates elements one by one. The rules chosen are those that match the m
 elements and the fewest unlikely ones, so a post that looks odd is still read like the others.
 """
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from indexwalk.learn.byline_features import OWN_TEXT, Byline, byline_candidates
 from indexwalk.learn.model import Features, Model, shipped_model
 from indexwalk.learn.nodes import Node, Outline
 from indexwalk.learn.paths import named_steps, rule, selectors_of
-from slicecore.markup import Element
+from slicecore.markup import Element, words_of
 
 # A rule gains by each match above this share of the best body's probability, and loses by others.
 _BREAK_EVEN = 0.15
@@ -29,6 +30,9 @@ _UNDATED = 0.25  # The share of its gain that a rule keeps if its bodies have no
 _SIMPLICITY = 1e-4  # What a character of a rule costs, so that the shortest of equals wins.
 _NARROWNESS = 0.02  # The share of its gain that a rule loses for each step to another element.
 _LONGEST_BYLINE = 100
+# As in "Posted: 03.11.2010 21:44", which can outweigh a lone post of a few words.
+_DATELINE = re.compile(r"[^\W\d]+: \d+[-./]\d+[-./]\d+,? \d+:\d\d(?::\d\d)?")
+_LONGEST_DATELINE = 50
 _MOST_LAYOUTS = 3
 _PATHS_TRIED = 5
 _POSTS_SAMPLED = 12
@@ -81,6 +85,7 @@ class _Proposer:
         self._likelihood = {
             node: max(model["body"].probability(features), _by_name(features))
             for node, features in body_candidates(outline)
+            if node.chars > _LONGEST_DATELINE or not _DATELINE.fullmatch(words_of(node.element))
         }
         self._break_even = _BREAK_EVEN * max([_HOPELESS, *self._likelihood.values()])
         self._dates = [node.index for node in outline.nodes if node.is_date]
