@@ -98,19 +98,33 @@ def _post(
     author, meta = rules["author"].value(element), _meta(profile, document, element)
     quotes = set(rules["quote"].every(body))
     _clean(profile, document, body)
-    address = (
-        post_id and profile.post_url and profile.post_url.format(id=post_id, page=document.url)
-    )
     return PagePost(
         post_id,
         body_of(body, document.base, quotes),
         author=author,
         author_id=profile.id_in("member", author_url),
         author_url=author_url,
-        url=absolute(document.base, address),
+        url=_address(profile, document, element, post_id, body),
         edited=edited,
         meta=meta,
     )
+
+
+def _address(
+    profile: Profile, document: Document, element: Element, post_id: str, body: Element
+) -> str | None:
+    """Return a post's own address: the profile's form of it, or else the post's link to itself."""
+    if not post_id:
+        return None
+    if profile.post_url:
+        return absolute(document.base, profile.post_url.format(id=post_id, page=document.url))
+    own_anchor = re.compile(rf"#\D*{re.escape(post_id)}$")
+    for link in element.iter("a"):
+        href = link.get("href") or ""
+        if own_anchor.search(href) and body not in link.iterancestors():
+            url = absolute(document.base, href)
+            return url and without_session(url)
+    return None
 
 
 def _author_link(profile: Profile, element: Element, body: Element) -> str | None:

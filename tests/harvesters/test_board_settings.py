@@ -122,7 +122,7 @@ def test_a_board_whose_addresses_hold_no_ids_is_stored_under_its_own(db):
 
 def mybb_post(post_id):
     return f"""<div id="post_{post_id}"><span class="post_date">04-19-2012, 04:51 AM</span>
-        <div id="pid_{post_id}">Words</div></div>"""
+        <span class="largetext">Ann</span><div id="pid_{post_id}">Words</div></div>"""
 
 
 def mybb(thread_page):

@@ -202,11 +202,14 @@ def test_a_damaged_file_is_named(tmp_path, db, server, damage, caplog):
     for command in (
         lambda: threadslice.export(db, out=tmp_path / "a.wacz"),
         lambda: threadslice.merge(db, db=tmp_path / "merged.db"),
-        lambda: harvest(server, db),
     ):
         caplog.clear()
         command()
         assert f"{path} is damaged" in caplog.text
+    path.write_bytes(bytes(len(data)))  # A wider harvest need not reuse the last capture.
+    caplog.clear()
+    harvest(server, db)
+    assert f"{path} is damaged" in caplog.text
     assert threadslice.status(db).complete
     assert not threadslice.status(tmp_path / "merged.db").complete
 
