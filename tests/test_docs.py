@@ -30,6 +30,7 @@ def commands(page):
     return [shlex.split(line, comments=True)[1:] for line in lines]
 
 
+@pytest.mark.slow
 def test_the_first_study_runs_as_written(tmp_path):
     shutil.copy(ROOT / "config.yaml", tmp_path)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")

@@ -11,6 +11,8 @@ from tests.support.board import SimBoard, generate
 from tests.support.server import Answer, serve
 from tests.support.web import SimWeb, only_loopback
 
+pytestmark = pytest.mark.slow
+
 FORUM = '<body id="phpbb"><a href="http://beyond.test:{port}/">beyond</a>'
 PAGES = {
     "one.test": FORUM,

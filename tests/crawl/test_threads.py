@@ -12,6 +12,8 @@ from tests.support.server import Answer, serve
 from tests.support.unknown_board import URLS, UnknownBoard
 from tests.support.unknown_markup import MARKUP
 
+pytestmark = pytest.mark.slow
+
 
 def crawl(url, db, **flags):
     return threadslice.crawl(url, db=db, **{"goal": "threads", "budget": 500, "delay": 0} | flags)

@@ -24,6 +24,8 @@ from tests.support.board import END, START, WINDOW, SimBoard, SimThread, generat
 from tests.support.server import Answer, serve
 from tests.support.wayback import LATER, SITE, Shot, SimArchive, as_of, crawl, shot, warc
 
+pytestmark = pytest.mark.slow
+
 PARKING = "<html><head><title>This domain is for sale</title></head><body>{}</body></html>"
 
 

@@ -20,6 +20,8 @@ from tests.support.routes import ROUTES
 from threadslice.config.adapters import source_types
 from threadslice.web.pages.threads import original_address
 
+pytestmark = pytest.mark.slow
+
 THREADS = generate(count=16)  # With a start, and a reply, on each side of both edges.
 NO_OPENING_POST = ("disqus", "amazon")
 INTERRUPTIONS = 3

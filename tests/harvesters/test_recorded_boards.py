@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def score(shared, board, *flags):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -27,6 +27,8 @@ from tests.support.reddit_api import KEYS, TOKEN, RedditApi
 from tests.support.server import Answer, serve
 from threadslice.config.job import load_job
 
+pytestmark = pytest.mark.slow
+
 
 def source(server, **keys):
     return {"type": "reddit", "subreddits": "gardens", "base_url": server.url} | keys

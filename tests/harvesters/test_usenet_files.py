@@ -13,6 +13,8 @@ from tests.support.one_source import config_of, estimated, harvested, said, text
 from tests.support.plain_threads import DAY, END, START, generate, wanted_texts
 from tests.support.usenet import article, articles, mbox, write_articles
 
+pytestmark = pytest.mark.slow
+
 THREADS = generate()
 
 

@@ -9,6 +9,8 @@ from tests.support.one_source import harvested, said, texts
 from tests.support.plain_threads import generate, wanted_texts
 from tests.support.usenet import write_yahoo, yahoo_messages
 
+pytestmark = pytest.mark.slow
+
 THREADS = generate()
 MESSAGES = list(yahoo_messages(THREADS))
 

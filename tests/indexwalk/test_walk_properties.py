@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from datetime import timedelta
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,6 +17,8 @@ from slicecore.state import State
 from slicecore.window import Select, Selection, Window
 from tests.support.board import END, START, SimBoard, SimThread, generate
 from tests.support.board_pages import ORIGIN, ReadyBoard
+
+pytestmark = pytest.mark.slow
 
 
 def walk(board, select="started", before_request=lambda: None, start=START, end=END):

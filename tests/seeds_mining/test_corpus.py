@@ -20,6 +20,8 @@ from tests.support.board import WINDOW, SimBoard, generate
 from tests.support.server import serve
 from threadslice import seeds
 
+pytestmark = pytest.mark.slow
+
 URLS = [
     "http://a.test/x/viewtopic.php?t=1",
     "https://www.a.test/x/viewtopic.php?f=2&t=1&start=10",

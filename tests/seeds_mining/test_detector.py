@@ -14,6 +14,8 @@ from tests.support.resolver import stub_resolver
 from tests.support.server import Answer, serve
 from threadslice import seeds
 
+pytestmark = pytest.mark.slow
+
 OWN_ENGINE = (
     "<title>Cat forum</title><table><tr><th>Forum<th>Topics<th>Posts<th>Last post"
     + "".join(

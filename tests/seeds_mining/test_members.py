@@ -11,6 +11,8 @@ from tests.support.board import WINDOW, SimBoard, generate
 from tests.support.server import Answer, serve
 from threadslice import seeds
 
+pytestmark = pytest.mark.slow
+
 SITES = {n: f"http://site{n}.test/" for n in range(1, 26, 3)}
 
 

@@ -25,6 +25,8 @@ from tests.support.board import START, WINDOW, SimBoard, SimThread
 from tests.support.postgres import programs
 from tests.support.server import serve
 
+pytestmark = pytest.mark.slow
+
 DAYS = [START + timedelta(days=13 + n) for n in range(3)]
 LATIN_1 = os.fsdecode(b"caf\xe9")
 

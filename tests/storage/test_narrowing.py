@@ -10,6 +10,8 @@ from tests.support.one_source import config_of
 from tests.support.plain_threads import START, numbered, thread_at
 from tests.support.server import serve
 
+pytestmark = pytest.mark.slow
+
 
 def two_threads():
     threads = [thread_at(START + 9, forum=name, tags=[name]) for name in ("kilns", "looms")]

@@ -13,6 +13,8 @@ from tests.support import exported
 from tests.support.one_source import said
 from tests.support.postgres import programs
 
+pytestmark = pytest.mark.slow
+
 DIFFERS_BETWEEN_RUNS = {"source", "captured_at", "last_seen_at"}
 
 

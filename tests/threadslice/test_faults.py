@@ -21,6 +21,8 @@ from tests.support.fleet import checked_warcs
 from tests.support.server import Answer, serve
 from threadslice.runner import run_sources
 
+pytestmark = pytest.mark.slow
+
 DATES = ["--from", WINDOW["start"], "--to", WINDOW["end"]]
 
 

@@ -24,6 +24,8 @@ from tests.support.fleet import Overlaps, checked_warcs, wait_until, workers
 from tests.support.postgres import PASSWORD
 from tests.support.server import Answer, serve
 
+pytestmark = pytest.mark.slow
+
 STALLED = 4
 
 

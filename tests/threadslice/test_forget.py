@@ -25,6 +25,8 @@ from tests.support.killing import run_forked
 from tests.support.server import serve
 from tests.support.snapshots import add_source, day
 
+pytestmark = pytest.mark.slow
+
 DAYS = [START + timedelta(days=13 + n) for n in range(30)]
 
 

@@ -17,6 +17,8 @@ from tests.support.board import END, START, WINDOW, SimBoard, SimThread, generat
 from tests.support.server import Answer, serve
 from tests.support.snapshots import add_source, day
 
+pytestmark = pytest.mark.slow
+
 DAYS = [START + timedelta(days=13 + n) for n in range(30)]
 
 

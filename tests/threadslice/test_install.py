@@ -10,6 +10,8 @@ import pytest
 from tests.support import ROOT, cli
 from threadslice.config.job import load_job
 
+pytestmark = pytest.mark.slow
+
 USERS_PROGRAM = """\
 import threadslice
 from threadslice import Post, harvest

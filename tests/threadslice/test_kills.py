@@ -11,6 +11,8 @@ from storage.database import Database
 from storage.warc import files as warc_files
 from tests.support.postgres import programs
 
+pytestmark = pytest.mark.slow
+
 WRITING_COMMANDS = {"harvest", "worker", "merge", "forget", "link", "export", "seeds"}
 
 

@@ -16,6 +16,8 @@ from tests.support.server import serve
 from threadslice.config import file as config_file
 from threadslice.runner import scheduler
 
+pytestmark = pytest.mark.slow
+
 
 def from_file(folder, kind, name, content, **keys):
     (folder / name).write_text(content, encoding="utf-8")

@@ -18,6 +18,8 @@ from tests.support.server import Answer, serve
 from tests.support.snapshots import add_source
 from tests.support.wayback import Shot, SimArchive, warc
 
+pytestmark = pytest.mark.slow
+
 PAGE, OTHER = "http://a.example/Page", "http://b.example/?y=2&x=1"
 WRAPPED = "http://board.example/redirect.php?url=http%3A%2F%2Fa.example%2FPage"
 

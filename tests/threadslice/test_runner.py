@@ -20,6 +20,8 @@ from tests.support.fleet import Overlaps
 from tests.support.server import Answer, serve
 from threadslice.runner import run_sources
 
+pytestmark = pytest.mark.slow
+
 DATES = ["--from", WINDOW["start"], "--to", WINDOW["end"]]
 
 

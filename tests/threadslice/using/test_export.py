@@ -13,6 +13,8 @@ from storage.read.stored import POSTS_AT_ONCE
 from tests.support import cli, exported
 from tests.support.snapshots import WINDOW, add_source, day, mixed
 
+pytestmark = pytest.mark.slow
+
 
 def ids(db, **filters):
     with threadslice.open_snapshot(db) as snapshot:

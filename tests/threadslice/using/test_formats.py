@@ -17,6 +17,8 @@ from tests.support import exported
 from tests.support.snapshots import AWKWARD, MARKUP, add_source, day, mixed
 from threadslice.exports.formats import FORMATS
 
+pytestmark = pytest.mark.slow
+
 
 def export(db, format, folder):
     threadslice.export(db, format=format, out=folder / format)

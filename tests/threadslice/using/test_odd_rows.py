@@ -22,6 +22,8 @@ from tests.support import cli, exported
 from tests.support.snapshots import add_source, day
 from threadslice.exports.formats import FORMATS
 
+pytestmark = pytest.mark.slow
+
 PIECES = [
     *map(chr, range(33)),
     *"\x7f\x85\x9f\xa0\u2028\u202e\ufeff\ufdd0\ufffe\uffff\U0010ffff\ud83d😀é語İ\"'/:[]<>&%=,@",

@@ -13,6 +13,8 @@ from tests.support import COMMAND, ROOT
 from tests.support.snapshots import add_source, day
 from threadslice.output.key_guard import _is_marked
 
+pytestmark = pytest.mark.slow
+
 # Stops in the middle of an export, with its draft open.
 PAUSED_EXPORT = """
 import signal, sys, threadslice

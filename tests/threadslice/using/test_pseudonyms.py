@@ -11,6 +11,8 @@ from tests.support.snapshots import add_source, day
 from threadslice.exports.pseudonyms.hashes import Hashes
 from threadslice.exports.pseudonyms.text import Masker
 
+pytestmark = pytest.mark.slow
+
 SECRETS = (
     r"(?i)ann\b|lee\b|bob|zoë|gardener|stranger|田中|board\.example|mail\.example|7700\d|8800\d"
 )

@@ -20,6 +20,8 @@ from tests.support.server import serve
 from tests.support.snapshots import add_source, day
 from threadslice.exports.formats import FORMATS
 
+pytestmark = pytest.mark.slow
+
 LINK = "http://clinic.example/"
 
 

@@ -15,6 +15,8 @@ from tests.support.pywb import replaying
 from tests.support.server import serve
 from threadslice.exports.formats.wacz import surt
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def harvested(db):
