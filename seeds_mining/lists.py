@@ -54,12 +54,12 @@ class ListTask(TaskArgs):
     kind = "list"
 
 
-class ListSettings(MinerSettings):
+class SeedListSettings(MinerSettings):
     changed_at: float  # A list that was edited is read again, and its old gaps go.
 
 
-class ListMiner(Miner[ListSettings]):
-    def __init__(self, settings: ListSettings, path: Path) -> None:
+class ListMiner(Miner[SeedListSettings]):
+    def __init__(self, settings: SeedListSettings, path: Path) -> None:
         super().__init__(settings)
         self._path = path
         if not any(line.urls for line in read_list(path)):

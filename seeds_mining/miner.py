@@ -12,7 +12,7 @@ class MinerSettings(SourceSettings):
     type: Choice[str] = "seeds"
 
 
-class SiteSettings(MinerSettings):
+class MinedSiteSettings(MinerSettings):
     url: WebAddress
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from indexwalk.page import Kind
 from indexwalk.urls.boards import BoardAddress, forum_folder, locate, web_address
 from seeds_mining.found import BoardCollector
-from seeds_mining.miner import Miner, SiteSettings
+from seeds_mining.miner import MinedSiteSettings, Miner
 from slicecore import sitemap_walk
 from slicecore.adapter import Context, Output, Task
 from slicecore.sitemaps import Entry
@@ -19,7 +19,7 @@ _OFTEN = ("always", "hourly", "daily")
 _NUMBERED = re.compile(r"\d{3,}[^/]*/?$")
 
 
-class SitemapMiner(Miner[SiteSettings]):
+class SitemapMiner(Miner[MinedSiteSettings]):
     def first_tasks(self) -> Iterator[Task]:
         yield sitemap_walk.first_task(self.settings.url)
 

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urljoin
 
 from harvesters.kit.api import ApiResult
-from harvesters.kit.paged import Page, PagedAdapter, Query
+from harvesters.kit.paged import ListPage, PagedAdapter, Query
 from harvesters.kit.sites import SiteApi, SiteSettings, values_at
 from slicecore.adapter import Context, Output
 from slicecore.body import body_of_html
@@ -51,7 +51,7 @@ class BloggerAdapter(PagedAdapter[SiteSettings]):
     def notes(self) -> Iterator[Note]:
         yield Note("pages", "A static page is read only if a comment in the window leads to it.")
 
-    def fetch(self, ctx: Context, query: Query, position: int) -> Page:
+    def fetch(self, ctx: Context, query: Query, position: int) -> ListPage:
         if query.name in ("one post", "older post"):
             return self._one_post(ctx, query)
         if query.name == "replies":
@@ -77,18 +77,20 @@ class BloggerAdapter(PagedAdapter[SiteSettings]):
 
     def _feed(
         self, ctx: Context, path: str, offset: int, dates: dict[str, Any]
-    ) -> tuple[list[Entry], Page]:
+    ) -> tuple[list[Entry], ListPage]:
         paging = {"orderby": "published", "max-results": _PER_PAGE, "start-index": offset + 1}
         data, response = self._call(ctx, path, dates | paging)
         feed = data["feed"]
         entries, total = feed.get("entry", []), int(feed["openSearch$totalResults"]["$t"])
-        page = Page(response.url, [_id(entry["id"]["$t"]) for entry in entries], [], total=total)
+        page = ListPage(
+            response.url, [_id(entry["id"]["$t"]) for entry in entries], [], total=total
+        )
         # A page is cut short when its texts are long, so its length does not show the end.
         if entries and (offset + len(entries) < total or _link(feed, "next")):
             page.continue_from(offset)
         return entries, page
 
-    def _one_post(self, ctx: Context, query: Query) -> Page:
+    def _one_post(self, ctx: Context, query: Query) -> ListPage:
         [post_id] = query.ids
         try:
             data, response = self._call(ctx, f"posts/default/{post_id}", {})
@@ -97,7 +99,7 @@ class BloggerAdapter(PagedAdapter[SiteSettings]):
                 raise
             data, response = self._call(ctx, f"pages/default/{post_id}", {})
         outputs = list(self._thread(ctx, data["entry"], response.url, query.name == "one post"))
-        return Page(response.url, [post_id], outputs)
+        return ListPage(response.url, [post_id], outputs)
 
     def _thread(
         self, ctx: Context, post: Entry, feed_url: str, is_named: bool = False

@@ -4,9 +4,9 @@ import re
 from datetime import timedelta
 from typing import Any
 
-from harvesters.flarum.records import Document, Resource, is_comment, payload_of, time_of
+from harvesters.flarum.records import JsonApiDocument, Resource, is_comment, payload_of, time_of
 from harvesters.kit.api import ApiResult
-from harvesters.kit.paged import Page, PagedAdapter, Query
+from harvesters.kit.paged import ListPage, PagedAdapter, Query
 from harvesters.kit.sites import SiteApi, SiteSettings
 from slicecore.adapter import Context, Output
 from slicecore.records import Gap, Reason
@@ -31,13 +31,13 @@ class FlarumAdapter(PagedAdapter[SiteSettings]):
             return forum["apiUrl"], [Query("one discussion", [discussion_id])]
         return forum["apiUrl"], [Query("discussions")]
 
-    def fetch(self, ctx: Context, query: Query, position: int) -> Page:
+    def fetch(self, ctx: Context, query: Query, position: int) -> ListPage:
         if query.name == "posts":
             return self._posts(ctx, query.ids[0], position)
         if query.name == "discussions":
             return self._discussions(ctx, query, position)
         data, response = self._discussion(ctx, query.ids[0])
-        return Page(response.url, query.ids, self._wanted(ctx, data, [data["data"]]))
+        return ListPage(response.url, query.ids, self._wanted(ctx, data, [data["data"]]))
 
     def recount(self, ctx: Context, query: Query) -> int | None:
         data, _ = self._discussion(ctx, query.ids[0])
@@ -53,15 +53,15 @@ class FlarumAdapter(PagedAdapter[SiteSettings]):
 
     def _list(
         self, ctx: Context, path: str, offset: int, params: dict[str, Any]
-    ) -> tuple[Any, Page]:
+    ) -> tuple[Any, ListPage]:
         paging = {"page[limit]": _PER_PAGE, "page[offset]": offset}
         data, response = SiteApi(ctx.http, self.api_root(ctx)).call(path, **params, **paging)
-        page = Page(response.url, [each["id"] for each in data["data"]], [])
+        page = ListPage(response.url, [each["id"] for each in data["data"]], [])
         if page.ids and (data.get("links") or {}).get("next"):
             page.continue_from(offset)
         return data, page
 
-    def _discussions(self, ctx: Context, query: Query, offset: int) -> Page:
+    def _discussions(self, ctx: Context, query: Query, offset: int) -> ListPage:
         """List by start, or else by last post, back to the window or to the time in `query.ids`."""
         window, is_started = self.selection.window, self.selection.mode == Select.STARTED
         first = window.start if is_started else BEGINNING
@@ -87,7 +87,7 @@ class FlarumAdapter(PagedAdapter[SiteSettings]):
         return page
 
     def _wanted(self, ctx: Context, data: Any, discussions: list[Resource]) -> list[Output]:
-        document = Document(data, ctx.knowledge.get("root"))
+        document = JsonApiDocument(data, ctx.knowledge.get("root"))
         outputs: list[Output] = []
         for discussion in discussions:
             began, last_post = time_of(discussion), time_of(discussion, "lastPostedAt")
@@ -98,10 +98,10 @@ class FlarumAdapter(PagedAdapter[SiteSettings]):
                 outputs += [document.thread(discussion), self.task(ctx, query)]
         return outputs
 
-    def _posts(self, ctx: Context, thread_id: str, offset: int) -> Page:
+    def _posts(self, ctx: Context, thread_id: str, offset: int) -> ListPage:
         params = {"filter[discussion]": thread_id, "filter[type]": "comment", "sort": "createdAt"}
         data, page = self._list(ctx, "posts", offset, params)
-        document = Document(data, ctx.knowledge.get("root"))
+        document = JsonApiDocument(data, ctx.knowledge.get("root"))
         for post in filter(is_comment, data["data"]):
             page.outputs += document.post_records(post, thread_id)
             if post["attributes"].get("renderFailed"):

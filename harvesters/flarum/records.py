@@ -15,7 +15,7 @@ Resource = dict[str, Any]
 _POST_MENTION = re.compile(r'<a [^>]*class="PostMention"[^>]*data-id="(\d+)"')
 
 
-class Document:
+class JsonApiDocument:
     """A reply's resources, which name each other by type and id. `root` is the forum's address."""
 
     def __init__(self, data: Any, root: str) -> None:
@@ -104,7 +104,7 @@ def read_page(page: Response) -> SavedThread | None:
     discussion = (data or {}).get("data")
     if not isinstance(discussion, dict) or discussion["type"] != "discussions":
         return None
-    document = Document(data, forum["baseUrl"])
+    document = JsonApiDocument(data, forum["baseUrl"])
     records: list[Forum | Post | Author] = list(document.forums(discussion))
     for post in filter(is_comment, document.included.values()):
         # A page also carries posts from elsewhere that mention its own.

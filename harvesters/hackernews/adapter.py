@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from harvesters.kit.api import ApiClient, ApiResult
-from harvesters.kit.paged import Page, PagedAdapter, Query
+from harvesters.kit.paged import ListPage, PagedAdapter, Query
 from harvesters.kit.sites import LiveSettings, picked
 from slicecore.adapter import Context, Estimate, Output
 from slicecore.body import body_of_html
@@ -46,7 +46,7 @@ class HackerNewsAdapter(PagedAdapter[HackerNewsSettings]):
             return self.address, [Query("stories")]
         return self.address, [Query("stories"), Query("comments")]
 
-    def fetch(self, ctx: Context, query: Query, position: int) -> Page:
+    def fetch(self, ctx: Context, query: Query, position: int) -> ListPage:
         if query.name == "replies":
             return self._tree(ctx, query.ids[0])
         if query.name == "older stories":
@@ -82,11 +82,11 @@ class HackerNewsAdapter(PagedAdapter[HackerNewsSettings]):
         tags = f"{_STORY_TAGS},({','.join(f'story_{each}' for each in ids)})"
         return self._call(ctx, "search_by_date", tags=tags, hitsPerPage=_HITS_PER_QUERY)
 
-    def _search_window(self, ctx: Context, name: str, until: int) -> Page:
+    def _search_window(self, ctx: Context, name: str, until: int) -> ListPage:
         """Hits come newest first. A page's position is the last second that it may hold."""
         found, response = self._search(ctx, _STORY_TAGS if name == "stories" else "comment", until)
         hits = found["hits"]
-        page = Page(response.url, [hit["objectID"] for hit in hits], [])
+        page = ListPage(response.url, [hit["objectID"] for hit in hits], [])
         if name == "stories":
             page.outputs += (output for hit in hits for output in self._story(ctx, hit))
         else:
@@ -112,12 +112,12 @@ class HackerNewsAdapter(PagedAdapter[HackerNewsSettings]):
         for start in range(0, len(ids), _STORIES_PER_LOOKUP):
             yield self.task(ctx, Query("older stories", ids[start : start + _STORIES_PER_LOOKUP]))
 
-    def _older_stories(self, ctx: Context, ids: list[str]) -> Page:
+    def _older_stories(self, ctx: Context, ids: list[str]) -> ListPage:
         found, response = self._look_up(ctx, ids)
         hits = {hit["objectID"]: hit for hit in found["hits"]}
         # A story that the index lacks may still have its tree.
         queries = (_replies(each, hits.get(each, {})) for each in ids)
-        return Page(response.url, ids, [self.task(ctx, query) for query in queries])
+        return ListPage(response.url, ids, [self.task(ctx, query) for query in queries])
 
     def _story(self, ctx: Context, hit: Item) -> list[Output]:
         """A story without comments is whole in the search's reply, and costs no request."""
@@ -128,12 +128,12 @@ class HackerNewsAdapter(PagedAdapter[HackerNewsSettings]):
         story = hit | {"id": story_id, "text": hit.get("story_text")}
         return [*_thread(story), _post(story, story_id, None)]
 
-    def _tree(self, ctx: Context, story_id: str) -> Page:
+    def _tree(self, ctx: Context, story_id: str) -> ListPage:
         story, response = self._call(ctx, f"items/{story_id}")
         if story["id"] and not _time(story):
             detail = "the story is dead or deleted"
             raise Missed(Reason.NOT_FOUND, _url(story_id), detail, retry=False)
-        page = Page(response.url, [], list(_thread(story)))
+        page = ListPage(response.url, [], list(_thread(story)))
         waiting: list[tuple[Item, str | None]] = [(story, None)]
         while waiting:  # Without recursion, since a tree can be deep.
             item, parent_id = waiting.pop()

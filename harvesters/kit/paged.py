@@ -28,7 +28,7 @@ _SITE_VERSION = "site version"
 
 
 @dataclass
-class Start(TaskArgs):
+class OpenSite(TaskArgs):
     kind = "open site"
 
 
@@ -54,7 +54,7 @@ class Query(TaskArgs):
 
 
 @dataclass
-class Page:
+class ListPage:
     """One page of a list: its items' `ids`, and the records and tasks that they lead to.
 
     `following` is the next page's position, or None at the end. If that page `overlaps`, it must
@@ -93,7 +93,7 @@ class _Reading:
     must_overlap: bool = False
     has_shifted: bool = False
 
-    def observe(self, page: Page) -> None:
+    def observe(self, page: ListPage) -> None:
         new_ids = set(page.ids) - set(self.previous_ids)
         if self.must_overlap:
             self.has_shifted |= len(new_ids) == len(set(page.ids))
@@ -124,7 +124,7 @@ class PagedAdapter(Adapter[S]):
         """Return the root of the API, and the first lists to read."""
 
     @abstractmethod
-    def fetch(self, ctx: Context, query: Query, position: int) -> Page:
+    def fetch(self, ctx: Context, query: Query, position: int) -> ListPage:
         """Return a page of a list. The first is at position 0."""
 
     def site_version(self, ctx: Context) -> str | None:
@@ -148,11 +148,11 @@ class PagedAdapter(Adapter[S]):
         return Task.of(query, query.subject, host, priority=priority, phase=phase)
 
     def first_tasks(self) -> Iterator[Task]:
-        yield Task.of(Start(), Start.kind, host_of(self.address))
+        yield Task.of(OpenSite(), OpenSite.kind, host_of(self.address))
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
         try:
-            if task.kind == Start.kind:
+            if task.kind == OpenSite.kind:
                 yield from self._start(ctx)
             else:
                 yield from self._read(ctx, task.args_as(Query))
@@ -213,7 +213,7 @@ class PagedAdapter(Adapter[S]):
             yield Gap(Reason.FEWER_POSTS, page.url, f"{check.detail}. Run again to retry")
         ReadLog(ctx).remember(key, (query.version or reading.version) if check.passed else None)
 
-    def _fetch_or_undo(self, ctx: Context, query: Query, position: int) -> Page:
+    def _fetch_or_undo(self, ctx: Context, query: Query, position: int) -> ListPage:
         """A page that fails halfway yields nothing, so it must not mark its threads as seen."""
         before = dict(ctx.state.changes)
         try:
@@ -222,7 +222,7 @@ class PagedAdapter(Adapter[S]):
             ctx.state.changes = before
             raise
 
-    def _check(self, ctx: Context, query: Query, reading: _Reading, last: Page) -> Check:
+    def _check(self, ctx: Context, query: Query, reading: _Reading, last: ListPage) -> Check:
         if reading.has_shifted:
             detail = "the list kept changing while it was read"
             return Check(_check_name(query), False, detail=detail, subject=query.subject)

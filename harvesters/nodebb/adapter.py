@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from harvesters.kit.api import ApiResult
-from harvesters.kit.paged import Page, PagedAdapter, Query
+from harvesters.kit.paged import ListPage, PagedAdapter, Query
 from harvesters.kit.sites import SiteApi, SiteSettings
 from harvesters.nodebb import records
 from harvesters.nodebb.records import Fields, is_set, time_of
@@ -42,7 +42,7 @@ class NodeBBAdapter(PagedAdapter[SiteSettings]):
     def notes(self) -> Iterator[Note]:
         yield Note("federated", "Topics from other servers are read only if a category lists them.")
 
-    def fetch(self, ctx: Context, query: Query, position: int) -> Page:
+    def fetch(self, ctx: Context, query: Query, position: int) -> ListPage:
         if query.name == "posts":
             return self._posts(ctx, query.ids[0], position)
         if query.name == "topics":
@@ -56,7 +56,7 @@ class NodeBBAdapter(PagedAdapter[SiteSettings]):
             categories = data["response"]["categories"]
             following = position + len(categories) if categories else None
         ids = [str(category["cid"]) for category in categories]
-        return Page(response.url, ids, list(self._category_tasks(ctx, categories)), following)
+        return ListPage(response.url, ids, list(self._category_tasks(ctx, categories)), following)
 
     def _call(self, ctx: Context, path: str, **params: Any) -> ApiResult:
         return SiteApi(ctx.http, f"{self.api_root(ctx)}/api").call(path, **params)
@@ -76,12 +76,12 @@ class NodeBBAdapter(PagedAdapter[SiteSettings]):
         order = "recently_created" if is_started else "recently_replied"
         return self._call(ctx, f"category/{category_id}", sort=order, page=position + 1)
 
-    def _topics(self, ctx: Context, query: Query, position: int) -> Page:
+    def _topics(self, ctx: Context, query: Query, position: int) -> ListPage:
         """List a category, back to the window or to the time that follows its id in `query.ids`."""
         category_id, *since = query.ids
         data, response = self._category(ctx, category_id, position)
         ids = [str(topic["tid"]) for topic in data["topics"]]
-        page = Page(response.url, ids, [], _following(data, position))
+        page = ListPage(response.url, ids, [], _following(data, position))
         page.total = int(data["topic_count"])
         page.is_partial = True  # The count takes in topics that guests are not shown.
         page.outputs += self._topic_tasks(ctx, data["topics"])
@@ -123,11 +123,11 @@ class NodeBBAdapter(PagedAdapter[SiteSettings]):
                 query = Query("posts", [str(topic["tid"])], int(topic["postcount"]), _state(topic))
                 yield self.task(ctx, query)
 
-    def _posts(self, ctx: Context, topic_id: str, position: int) -> Page:
+    def _posts(self, ctx: Context, topic_id: str, position: int) -> ListPage:
         path, root = f"topic/{topic_id}", self.api_root(ctx)
         topic, response = self._call(ctx, path, sort="oldest_to_newest", page=position + 1)
         posts = [post for post in topic["posts"] if post]
-        page = Page(
+        page = ListPage(
             response.url,
             [str(post["pid"]) for post in posts],
             [records.thread(root, topic), *records.post_records(root, topic)],

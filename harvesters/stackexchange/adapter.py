@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from harvesters.stackexchange.api import SiteApi
+from harvesters.stackexchange.api import StackExchangeWalk
 from harvesters.stackexchange.api_client import SiteClient
 from harvesters.stackexchange.dump import DataDump
 from harvesters.stackexchange.dump_files import by_site
@@ -20,7 +20,7 @@ class StackExchangeAdapter(Adapter[StackExchangeSettings]):
 
     def __init__(self, settings: StackExchangeSettings, selection: Selection) -> None:
         super().__init__(settings, selection)
-        self._backend = (DataDump if settings.files else SiteApi)(settings, selection)
+        self._backend = (DataDump if settings.files else StackExchangeWalk)(settings, selection)
 
     @classmethod
     def expand(cls, settings: StackExchangeSettings, http: Client) -> list[StackExchangeSettings]:

@@ -27,7 +27,7 @@ _REPLY_COUNTS = "replies to post"
 _FEW_QUESTIONS = 300  # Listing these again costs no more than asking what is new.
 
 
-class SiteApi(Adapter[StackExchangeSettings]):
+class StackExchangeWalk(Adapter[StackExchangeSettings]):
     """Questions come with their replies nested. Replies that fall short are asked for apart."""
 
     def __init__(self, settings: StackExchangeSettings, selection: Selection) -> None:

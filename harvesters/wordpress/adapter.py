@@ -11,11 +11,11 @@ from urllib.parse import unquote
 from pydantic import model_validator
 
 from harvesters.kit.input_files import FileSettings
-from harvesters.kit.paged import Page, PagedAdapter, Query
+from harvesters.kit.paged import ListPage, PagedAdapter, Query
 from harvesters.kit.passes import ReadFiles
 from harvesters.kit.sites import SiteSettings, values_at
 from harvesters.wordpress.api import COMMENT_FIELDS, CommentsApi, WordPressApi, api_root
-from harvesters.wordpress.export import ExportReader
+from harvesters.wordpress.export import WxrReader
 from harvesters.wordpress.records import Fields, comment_records, thread_records, time_of
 from slicecore.adapter import LOCAL, Context, Estimate, Output, Task
 from slicecore.http.messages import Response
@@ -66,12 +66,12 @@ class WordPressAdapter(PagedAdapter[WordPressSettings]):
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
         if self.settings.files:
-            return ExportReader(self.settings, self.selection, ctx).run()
+            return WxrReader(self.settings, self.selection, ctx).run()
         return super().run(task, ctx)
 
     def estimate(self, ctx: Context) -> Estimate:
         if self.settings.files:
-            return ExportReader(self.settings, self.selection, ctx).estimate()
+            return WxrReader(self.settings, self.selection, ctx).estimate()
         return super().estimate(ctx)
 
     def open_site(self, ctx: Context) -> tuple[str, list[Query]]:
@@ -98,7 +98,7 @@ class WordPressAdapter(PagedAdapter[WordPressSettings]):
     def notes(self) -> Iterator[Note]:
         yield Note("types", _OTHER_TYPES)
 
-    def fetch(self, ctx: Context, query: Query, position: int) -> Page:
+    def fetch(self, ctx: Context, query: Query, position: int) -> ListPage:
         if query.name == "replies":
             return self._replies(ctx, query.ids, position)
         if query.name == "comments":
@@ -115,7 +115,7 @@ class WordPressAdapter(PagedAdapter[WordPressSettings]):
             bounds["before"] = window.end + ZONE_MARGIN
         return {name: f"{moment:%Y-%m-%dT%H:%M:%S}" for name, moment in bounds.items()}
 
-    def _posts(self, ctx: Context, query: Query, offset: int) -> Page:
+    def _posts(self, ctx: Context, query: Query, offset: int) -> ListPage:
         which = {"include": ",".join(query.ids)} if query.ids else self._dates()
         params = {"orderby": "id", "order": "asc", "per_page": _PER_PAGE, "offset": offset}
         api = WordPressApi(ctx.http, self.api_root(ctx))
@@ -140,7 +140,7 @@ class WordPressAdapter(PagedAdapter[WordPressSettings]):
 
     def _comments(
         self, ctx: Context, offset: int, which: dict[str, Any]
-    ) -> tuple[list[Fields], Page]:
+    ) -> tuple[list[Fields], ListPage]:
         """The newest come first, so that the first page shows whether there are new ones."""
         params = {"orderby": "id", "order": "desc", "per_page": _PER_PAGE, "offset": offset}
         api = CommentsApi(ctx.http, self.api_root(ctx))
@@ -151,7 +151,7 @@ class WordPressAdapter(PagedAdapter[WordPressSettings]):
         page.is_partial = withheld > 0
         return comments, page
 
-    def _replies(self, ctx: Context, post_ids: list[str], offset: int) -> Page:
+    def _replies(self, ctx: Context, post_ids: list[str], offset: int) -> ListPage:
         comments, page = self._comments(ctx, offset, {"post": ",".join(post_ids)})
         if page.total is not None and offset == 0:
             page.version = f"{page.total} {page.ids[:1]}"
@@ -159,7 +159,7 @@ class WordPressAdapter(PagedAdapter[WordPressSettings]):
             page.outputs += [*comment_records(comment), *_undated(comment, page.url)]
         return page
 
-    def _comments_in_window(self, ctx: Context, offset: int) -> Page:
+    def _comments_in_window(self, ctx: Context, offset: int) -> ListPage:
         comments, page = self._comments(ctx, offset, self._dates())
         # Comments that guests may not read are counted, and are dropped after paging.
         page.is_partial = True
@@ -174,10 +174,10 @@ class WordPressAdapter(PagedAdapter[WordPressSettings]):
         return page
 
 
-def _page(response: Response, items: list[Fields], offset: int) -> Page:
+def _page(response: Response, items: list[Fields], offset: int) -> ListPage:
     """A short or empty page is not the end, since hidden items are dropped after paging."""
     total = _total(response)
-    page = Page(response.url, [str(item["id"]) for item in items], [], total=total)
+    page = ListPage(response.url, [str(item["id"]) for item in items], [], total=total)
     size = _page_size(response) if total else len(items)
     has_more = bool(items) if total is None else offset + size < total
     if has_more and len(items) > size // 2:

@@ -44,7 +44,7 @@ class _Entry:
         return str(self.fields["post" if self.kind == "comment" else "id"])
 
 
-class ExportReader(TwoPassReader[_Entry]):
+class WxrReader(TwoPassReader[_Entry]):
     def split(self, member: InputFile) -> Iterator[Located[_Entry] | ParseError]:
         """An item's comments come before the item itself, which ends after them."""
         has_comments = False

@@ -8,7 +8,7 @@ from typing import Any
 
 from indexwalk.learn.paths import named_steps, signature
 from indexwalk.learn.rows import titled_links
-from indexwalk.learn.sample import Link, SamplePage
+from indexwalk.learn.sample import SampleLink, SamplePage
 from indexwalk.page import Kind
 from indexwalk.urls.places import is_other_view, role_by_words, url_profile
 from indexwalk.urls.shapes import family_of, shape_of, tail_of
@@ -61,10 +61,10 @@ def is_root(url: str) -> bool:
 
 def forum_links(
     pages: list[SamplePage], listings: list[SamplePage], threads: list[SamplePage]
-) -> list[Link]:
+) -> list[SampleLink]:
     """Return the links that bear a listing's title, and those beside them, apart from menus."""
     menus = {signature(link.anchor) for page in threads for link in page.links}
-    found: list[Link] = []
+    found: list[SampleLink] = []
     for _ in range(2):  # A category is a page that links to listings.
         targets = [page for page in listings if not is_root(page.url)]
         titled = list(titled_links(pages, targets))
@@ -78,13 +78,13 @@ def forum_links(
     return [link for link in found if _may_be_forum(link)]
 
 
-def named_forum_links(pages: list[SamplePage]) -> list[Link]:
+def named_forum_links(pages: list[SamplePage]) -> list[SampleLink]:
     """Return the links whose addresses say that they lead to forums."""
     links = (link for page in pages for link in page.links)
     return [link for link in links if role_by_words(link.url) == Kind.INDEX and _may_be_forum(link)]
 
 
-def _may_be_forum(link: Link) -> bool:
+def _may_be_forum(link: SampleLink) -> bool:
     is_plain = role_by_words(link.url) in (None, Kind.INDEX) and not is_other_view(link.url)
     return is_plain and bool(link.words) and not link.words.isdecimal() and not is_root(link.url)
 
@@ -95,7 +95,7 @@ def downward_links(shapes: list[str], pages: list[SamplePage], threads: list[Sam
     def boxes(anchor: Element) -> list[str]:
         return [step for above in anchor.iterancestors() for step in named_steps(above)]
 
-    def to_forums(page: SamplePage) -> list[Link]:
+    def to_forums(page: SamplePage) -> list[SampleLink]:
         return [link for link in page.links if link.words and fits(shapes, link.url)]
 
     menus = {

@@ -15,7 +15,7 @@ from indexwalk.extract.rules import Rules
 from indexwalk.learn.fields import date_sources
 from indexwalk.learn.paths import looseness, paths, paths_to_all, paths_within, rule, signature
 from indexwalk.learn.records import column_of, records_around
-from indexwalk.learn.sample import Link, SamplePage, looks_like_date
+from indexwalk.learn.sample import SampleLink, SamplePage, looks_like_date
 from indexwalk.page import Page
 from indexwalk.urls.shapes import family_of
 from slicecore.markup import Element, words_of
@@ -37,7 +37,7 @@ class SampledRow:
 
     page: SamplePage
     element: Element
-    link: Link
+    link: SampleLink
     thread: SamplePage | None
 
 
@@ -48,7 +48,7 @@ class Listing(NamedTuple):
 
 def titled_links(
     pages: list[SamplePage], targets: list[SamplePage]
-) -> Iterator[tuple[SamplePage, Link, SamplePage]]:
+) -> Iterator[tuple[SamplePage, SampleLink, SamplePage]]:
     """Yield each link that bears the title of a target. A saved link's address may be dead."""
     by_key = {key: target for target in targets for key in target.keys}
     for page in pages:
@@ -71,7 +71,7 @@ def find_listing(pages: list[SamplePage], threads: list[SamplePage]) -> Listing 
     return listing_of(path, pages, {link.url: to for link, to in leads.values()})
 
 
-def link_path(pages: list[SamplePage], known: list[Link]) -> str:
+def link_path(pages: list[SamplePage], known: list[SampleLink]) -> str:
     families = {family_of(link.url) for link in known}
     urls = {
         link.anchor: link.url
@@ -109,7 +109,7 @@ def listing_of(path: str, pages: list[SamplePage], threads: dict[str, SamplePage
         for element in with_parts(rule(record).elements(document.root), Rules(parts)):
             anchor = next((a for a in element.iter("a") if a in anchors), None)
             if anchor is not None and (url := document.link(anchor.get("href"))):
-                link = Link(anchor, url, words_of(anchor))
+                link = SampleLink(anchor, url, words_of(anchor))
                 rows.append(SampledRow(page, element, link, threads.get(url)))
     pairs = [(row.element, row.link.anchor) for row in rows[:: len(rows) // _MOST_ROWS + 1]]
     rules = {"row": [record], "row_parts": [parts] if parts else [], "link": paths_to_all(pairs)}

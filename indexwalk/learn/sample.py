@@ -41,7 +41,7 @@ class Text(NamedTuple):
     link: Element | None
 
 
-class Link(NamedTuple):
+class SampleLink(NamedTuple):
     anchor: Element
     url: str
     words: str
@@ -123,10 +123,10 @@ class SamplePage:
         return {url_key(url) for url in (self.document.url, self.asked) if url}
 
     @cached_property
-    def links(self) -> list[Link]:
+    def links(self) -> list[SampleLink]:
         """The links to the page's own site. A board's links can name another host than it."""
         found = (
-            Link(anchor, url, words_of(anchor))
+            SampleLink(anchor, url, words_of(anchor))
             for anchor in self.root.iter("a")
             if not (anchor.get("href") or "#").startswith("#")
             and (url := self.document.link(anchor.get("href")))

@@ -9,7 +9,7 @@ from statistics import fmean
 from zlib import crc32
 
 from indexwalk.learn.paths import names_of, signature
-from indexwalk.learn.sample import Link, SamplePage, looks_like_date
+from indexwalk.learn.sample import SampleLink, SamplePage, looks_like_date
 from indexwalk.page import Kind
 from indexwalk.urls.places import (
     is_other_view,
@@ -35,7 +35,7 @@ _MOST_CHARACTERS = 3_000_000
 class LinkColumn:
     """Links in one place of a template that are addressed alike, by the page that they are on."""
 
-    links: dict[SamplePage, list[Link]] = field(default_factory=dict)
+    links: dict[SamplePage, list[SampleLink]] = field(default_factory=dict)
     weight: float = 0
     hits: int = 0
     misses: int = 0
@@ -47,7 +47,7 @@ class LinkColumn:
             return 0
         return self.weight / (1 + self.hits + 3 * self.misses)
 
-    def take(self) -> Link:
+    def take(self) -> SampleLink:
         """Return a link from each page in turn, and from different parts of that page."""
         page = next(iter(self.links))
         links = self.links.pop(page)
@@ -57,16 +57,16 @@ class LinkColumn:
         return link
 
 
-def title_columns(page: SamplePage) -> dict[object, tuple[float, list[Link]]]:
+def title_columns(page: SamplePage) -> dict[object, tuple[float, list[SampleLink]]]:
     """Return the page's columns of links that may be titles of forums or threads, with weights."""
-    columns: dict[object, dict[str, Link]] = defaultdict(dict)
+    columns: dict[object, dict[str, SampleLink]] = defaultdict(dict)
     for link in filter(_may_be_title, page.links):
         columns[signature(link.anchor)[:2], family_of(link.url)].setdefault(link.url, link)
     weighed = {key: (_weight(page, [*c.values()]), [*c.values()]) for key, c in columns.items()}
     return {key: column for key, column in weighed.items() if column[0]}
 
 
-def _may_be_title(link: Link) -> bool:
+def _may_be_title(link: SampleLink) -> bool:
     role = role_by_words(link.url)
     is_page = not (_FILE.search(link.url) or is_other_view(link.url) or repeats_itself(link.url))
     is_date = looks_like_date(link.words) and len(re.findall(r"[^\W\d]{4,}", link.words)) < 2
@@ -75,7 +75,7 @@ def _may_be_title(link: Link) -> bool:
     return is_words and is_page and is_plain and role in (None, Kind.INDEX, Kind.THREAD)
 
 
-def _weight(page: SamplePage, links: list[Link]) -> float:
+def _weight(page: SamplePage, links: list[SampleLink]) -> float:
     """Rows have long, different titles, with a count or a date beside each. Menus have none."""
     some = links[:_MANY_LINKS]
     is_named = role_by_words(links[0].url) is not None
@@ -87,7 +87,7 @@ def _weight(page: SamplePage, links: list[Link]) -> float:
     return evidence * letters * (0.1 if leads_to_a_post(links[0].url) else 1)
 
 
-def _has_figures(page: SamplePage, link: Link) -> bool:
+def _has_figures(page: SamplePage, link: SampleLink) -> bool:
     end = page.span(link.anchor)[1]
     beside = page.texts[end : end + 6]
     return any(len(text.words) < _LONGEST_ROW and re.search(r"\d", text.words) for text in beside)

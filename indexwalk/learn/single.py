@@ -15,7 +15,7 @@ from indexwalk.learn.board import Entries, sampled_posts
 from indexwalk.learn.fields import SampledPost
 from indexwalk.learn.nodes import MEMBER_LINK
 from indexwalk.learn.posts import post_rules
-from indexwalk.learn.sample import Link, Sample, SamplePage, looks_like_date
+from indexwalk.learn.sample import Sample, SampleLink, SamplePage, looks_like_date
 from indexwalk.learn.sampler import title_columns
 from indexwalk.notices import problem_of
 from indexwalk.page import Kind, Member, Page
@@ -213,7 +213,7 @@ def _listing_entries(page: SamplePage, dates: DateHabits) -> Entries | None:
     return {"listing": rules, "urls": {"thread": thread_urls, "forum": forum_urls}}
 
 
-def _lists_loose_threads(page: SamplePage, threads: list[Link]) -> bool:
+def _lists_loose_threads(page: SamplePage, threads: list[SampleLink]) -> bool:
     """A front page with a pager is a listing, unless its threads' addresses name their forums."""
     has_pager = any(link.words == "2" and addresses.is_root(link.url) for link in page.links)
     return has_pager and not any(_FORUM_PARAMETER.search(link.url) for link in threads)
@@ -223,11 +223,11 @@ def _is_a_date(words: str) -> bool:
     return words[:1].isdigit() and looks_like_date(words)
 
 
-def _is_titled_as_thread(link: Link) -> bool:
+def _is_titled_as_thread(link: SampleLink) -> bool:
     return _is_discussion(link.url) or bool(re.search("topic|thread", link.anchor.get("class", "")))
 
 
-def _are_forums(links: list[Link], heads_entry_page: bool) -> bool:
+def _are_forums(links: list[SampleLink], heads_entry_page: bool) -> bool:
     role = role_by_words(links[0].url)
     is_named = "forum" in links[0].anchor.get("class", "") and role is None
     return role == Kind.INDEX or is_named or (heads_entry_page and role is None)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from indexwalk.learn.paths import paths, rule, steps, tag_of
-from indexwalk.learn.sample import Link, SamplePage, looks_like_date
+from indexwalk.learn.sample import SampleLink, SamplePage, looks_like_date
 from indexwalk.urls.shapes import family_of, own_id_of
 from slicecore.markup import Element, words_of
 
@@ -49,14 +49,14 @@ def _date_in(item: Element) -> list[Element]:
     return [leaf for leaf in leaves if leaf.tag != "a" and looks_like_date(words_of(leaf))]
 
 
-def _whole_thread(page: SamplePage, row: Element, title: Link) -> Link | None:
+def _whole_thread(page: SamplePage, row: Element, title: SampleLink) -> SampleLink | None:
     """Return the link beside a title that has the same id in another kind of address."""
     beside = (link for link in page.links if next(link.anchor.iterancestors("li"), None) is row)
     others = (link for link in beside if family_of(link.url) != family_of(title.url))
     return next((link for link in others if own_id_of(link.url) == own_id_of(title.url)), None)
 
 
-def _by_address(link: Link) -> str:
+def _by_address(link: SampleLink) -> str:
     """Return a step for links whose addresses begin as this one does, up to its number."""
     start = re.split(r'[" \d]', link.anchor.get("href", ""))[0]
     return f'a[starts-with(@href, "{start}")]'

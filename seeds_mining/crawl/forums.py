@@ -108,8 +108,8 @@ class ForumsGoal(Goal):
         """Test a site for a forum. A new forum's backlinks become hubs."""
         verdict, state = self._detect(link, ctx), ctx.state
         outcome, entry = verdict.meta["state"], verdict.meta.get("entry")
-        if outcome not in (site.Verdict.FORUM, site.Verdict.NO_FORUM):
-            reason = PRIVATE if outcome == site.Verdict.PRIVATE else outcome
+        if outcome not in (site.SiteVerdict.FORUM, site.SiteVerdict.NO_FORUM):
+            reason = PRIVATE if outcome == site.SiteVerdict.PRIVATE else outcome
             raise Missed(reason, link.url, verdict.meta["detail"])
         visit = Visit()
         if entry and _is_new_forum(state, entry):

@@ -35,7 +35,7 @@ _SECONDS_BEFORE_SECOND_TRY = 1.0
 _REFUSING_STATUSES = {401, 403, 408, 429, 451, 503}
 
 
-class Verdict(StrEnum):
+class SiteVerdict(StrEnum):
     FORUM = "forum"
     NO_FORUM = "no-forum"
     DEAD = "dead"
@@ -141,7 +141,7 @@ class Detector(Miner[DetectSettings]):
         html = response.text() if is_html(response) else ""
         judgement = judge(html, response.url)
         if judgement.is_parked and not visit.best:
-            visit.failure = Verdict.PARKED, "the page offers the domain for sale"
+            visit.failure = SiteVerdict.PARKED, "the page offers the domain for sale"
             return None
         is_members_only = response.status == 403 and judgement.by == "fingerprint"
         if response.status >= 400 and not is_members_only:
@@ -183,7 +183,7 @@ class Detector(Miner[DetectSettings]):
         written = (absolute(response.url, response.header("Location")) or "").partition("#")[0]
         target = web_address(written) and written
         if target and is_parking_host(target) and not visit.best:
-            visit.failure = Verdict.PARKED, f"it redirects to {host_of(target)}"
+            visit.failure = SiteVerdict.PARKED, f"it redirects to {host_of(target)}"
             return None
         # Some sites set a cookie by redirecting the first page to itself once.
         if not target or visit.tried.count(target) > (0 if visit.best else 1):
@@ -214,12 +214,12 @@ class Detector(Miner[DetectSettings]):
             "named": visit.named,
         }
         if not (best := visit.best):
-            state, detail = visit.failure or (Verdict.CLOSED, "it only redirects")
+            state, detail = visit.failure or (SiteVerdict.CLOSED, "it only redirects")
             return Seed(visit.site, DETECT, meta=meta | {"state": str(state), "detail": detail})
         meta |= {"probability": best["probability"], "by": best["by"]}
         if not visit.has_forum:
-            return Seed(visit.site, DETECT, meta=meta | {"state": Verdict.NO_FORUM.value})
-        meta |= {"state": Verdict.FORUM.value, "entry": web_address(best["url"]) or visit.site}
+            return Seed(visit.site, DETECT, meta=meta | {"state": SiteVerdict.NO_FORUM.value})
+        meta |= {"state": SiteVerdict.FORUM.value, "entry": web_address(best["url"]) or visit.site}
         return Seed(visit.site, DETECT, engine=best["engine"] or GENERIC, meta=meta)
 
 
@@ -232,12 +232,12 @@ def _fetch(http: Client, visit: SiteVisit) -> Response:
     return http.send(Request(visit.url), raw=True)
 
 
-def _verdict_of(reason: str, detail: str) -> Verdict:
+def _verdict_of(reason: str, detail: str) -> SiteVerdict:
     if reason == PRIVATE:
-        return Verdict.PRIVATE
+        return SiteVerdict.PRIVATE
     is_busy = detail in {f"HTTP {status}" for status in _REFUSING_STATUSES}
     is_gone = reason in (Reason.UNAVAILABLE, Reason.NOT_FOUND, Reason.BAD_INPUT)
-    return Verdict.DEAD if is_gone and not is_busy else Verdict.CLOSED
+    return SiteVerdict.DEAD if is_gone and not is_busy else SiteVerdict.CLOSED
 
 
 def _leads(html: str, url: str) -> dict[str, int]:

@@ -10,7 +10,7 @@ from indexwalk.page import Kind, Member, Page
 from indexwalk.reader import BoardReader
 from indexwalk.urls.boards import web_address
 from indexwalk.walk.paging import Pager, Template
-from seeds_mining.miner import Miner, SiteSettings
+from seeds_mining.miner import MinedSiteSettings, Miner
 from slicecore.adapter import Context, Output, Task, TaskArgs
 from slicecore.errors import Missed
 from slicecore.records import Gap, Reason, Seed
@@ -65,7 +65,7 @@ class _FetchedPage:
         return Missed(problem or Reason.NOT_UNDERSTOOD, self.page.url, _ADVICE.get(problem, ""))
 
 
-class MemberListMiner(Miner[SiteSettings]):
+class MemberListMiner(Miner[MinedSiteSettings]):
     def first_tasks(self) -> Iterator[Task]:
         yield _task("start", StartPageTask(self.settings.url))
 

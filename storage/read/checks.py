@@ -11,7 +11,7 @@ NOTHING_TO_CHECK = "the source gave nothing to check the harvest against"
 _OF_FIRST_RELEASE = "it was harvested before there were checks: run harvest --update to check it"
 
 
-class CheckTotal(TypedDict):
+class CheckSummary(TypedDict):
     """One check over all its subjects. `detail` is that of one which failed, or was not checked."""
 
     name: str
@@ -22,7 +22,7 @@ class CheckTotal(TypedDict):
     detail: str
 
 
-def check_totals(database: Database, source: str) -> list[CheckTotal]:
+def check_totals(database: Database, source: str) -> list[CheckSummary]:
     """Return a total of each name's checks, and another of those that could not be made."""
     check = schema.checks.c
     is_unchecked = check.passed.is_(None)
@@ -41,7 +41,7 @@ def check_totals(database: Database, source: str) -> list[CheckTotal]:
         .order_by(check.name, is_unchecked)
     )
     return [
-        CheckTotal(
+        CheckSummary(
             name=row.name,
             passed=None if row.is_unchecked else not row.failed,
             subjects=row.subjects,
@@ -53,14 +53,14 @@ def check_totals(database: Database, source: str) -> list[CheckTotal]:
     ]
 
 
-def what_was_not_checked(source: Any, totals: list[CheckTotal]) -> list[str]:
+def what_was_not_checked(source: Any, totals: list[CheckSummary]) -> list[str]:
     """Say in words what could not be checked of a finished source, given its row of `sources`."""
     if not totals:
         return [NOTHING_TO_CHECK if source.began_at else _OF_FIRST_RELEASE]
     return [_unchecked_in_words(total) for total in totals if total["passed"] is None]
 
 
-def _unchecked_in_words(total: CheckTotal) -> str:
+def _unchecked_in_words(total: CheckSummary) -> str:
     times = f" ({total['subjects']:,} times)" if total["subjects"] > 1 else ""
     return f"{total['name']}{times}: {total['detail']}".removesuffix(": ")
 

@@ -13,7 +13,7 @@ from storage import schema
 from storage.database import Database
 from storage.queue.fleet import source_activity
 from storage.queue.tasks import TaskState
-from storage.read.checks import CheckTotal, check_in_words, check_totals, what_was_not_checked
+from storage.read.checks import CheckSummary, check_in_words, check_totals, what_was_not_checked
 from storage.read.files import file_counts
 from storage.write.sources import with_posts
 
@@ -133,7 +133,7 @@ def _add_engines(database: Database, statuses: dict[str, SourceStatus]) -> None:
 
 def _add_checks(database: Database, source: Any, status: SourceStatus) -> None:
     """Add a source's checks, and a gap where they keep it from being complete."""
-    totals: list[CheckTotal] | None = source.check_totals
+    totals: list[CheckSummary] | None = source.check_totals
     if totals is None or status.tasks_left:
         totals = check_totals(database, source.name)
     made = [total for total in totals if total["passed"] is not None]

@@ -25,7 +25,7 @@ class Cell(NamedTuple):
     forum_id: str | None = None
 
 
-class Tally(NamedTuple):
+class PeriodCounts(NamedTuple):
     posts: int = 0
     authors: int = 0
 
@@ -36,7 +36,7 @@ def tally_by_period(
     by: str,
     split: str | None = None,
     authors: sa.ColumnElement[Any] | None = None,
-) -> dict[Cell, Tally]:
+) -> dict[Cell, PeriodCounts]:
     """Count the dated posts that meet a condition, and the distinct values of `authors`."""
     keys = [_first_day_in_sql(database, by).label("period")]
     if split:
@@ -51,14 +51,14 @@ def tally_by_period(
     )
     rows = database.rows(query.group_by(*(sa.text(key.name) for key in keys)))
     return {
-        Cell(date.fromisoformat(str(day)), *group): Tally(count, distinct)
+        Cell(date.fromisoformat(str(day)), *group): PeriodCounts(count, distinct)
         for count, distinct, day, *group in rows
     }
 
 
 def count_by_period(
     database: Database, query: PostQuery, selection: Selection, by: str, split: str | None
-) -> dict[Cell, Tally]:
+) -> dict[Cell, PeriodCounts]:
     """Count the posts of a query that has no search, but not their authors.
 
     Where the slice has every post of its threads at these dates, SQLite need only read an index.
@@ -83,7 +83,7 @@ def count_by_period(
     for count, day, *group in database.stream(days.group_by(*keys)):
         if day:
             totals[Cell(first_day(date.fromisoformat(day), by), *group)] += count
-    return {cell: Tally(count) for cell, count in totals.items()}
+    return {cell: PeriodCounts(count) for cell, count in totals.items()}
 
 
 def first_day(day: date, by: str) -> date:

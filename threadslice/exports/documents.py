@@ -9,7 +9,7 @@ from threadslice.exports.corpus import Corpus
 from threadslice.exports.rows import global_id, one_line
 
 
-class Document(NamedTuple):
+class RetrievalDocument(NamedTuple):
     id: str
     thread: StoredThread
     title: str
@@ -26,21 +26,21 @@ def document_id(thread: StoredThread, post_id: str | None = None) -> str:
     return global_id(thread.source, post_id)
 
 
-def documents(corpus: Corpus) -> Iterator[Document]:
+def documents(corpus: Corpus) -> Iterator[RetrievalDocument]:
     if corpus.document == "thread":
         return map(_of_thread, corpus.threads())
     return (_of_post(thread, post) for thread, post in corpus.posts())
 
 
-def _of_post(thread: StoredThread, post: StoredPost) -> Document:
+def _of_post(thread: StoredThread, post: StoredPost) -> RetrievalDocument:
     key, title, url = document_id(thread, post.id), one_line(thread.title), post.url or thread.url
-    return Document(key, thread, title, post.text, post.created_at, post.author, url)
+    return RetrievalDocument(key, thread, title, post.text, post.created_at, post.author, url)
 
 
-def _of_thread(thread: StoredThread) -> Document:
+def _of_thread(thread: StoredThread) -> RetrievalDocument:
     text = "\n\n".join(post.text for post in thread.posts if post.text)
     starter = next((post.author for post in thread.posts[:1] if post.opening), None)
     title = one_line(thread.title)
-    return Document(
+    return RetrievalDocument(
         document_id(thread), thread, title, text, thread.started_at, starter, thread.url
     )

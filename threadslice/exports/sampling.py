@@ -27,7 +27,7 @@ class Unit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleDraw:
     """`size` is a number of units if it is an int, and a share of them if a float."""
 
     size: int | float
@@ -61,7 +61,9 @@ class Draw:
     right, but a unit stays in the sample when the snapshot grows.
     """
 
-    def __init__(self, sample: Sample, units: Callable[[], Iterable[Unit]], is_exact: bool) -> None:
+    def __init__(
+        self, sample: SampleDraw, units: Callable[[], Iterable[Unit]], is_exact: bool
+    ) -> None:
         self._sample = sample
         self._population = Counter(map(sample.stratum, units()))
         self._drawn: Counter[Stratum] = Counter()
@@ -134,7 +136,7 @@ def _even(sizes: dict[Stratum, int], wanted: int) -> dict[Stratum, int]:
 
 def checked_sample(
     size: int | str | None, seed: int, stratify: Iterable[str], evenly: bool
-) -> Sample | None:
+) -> SampleDraw | None:
     """Return the sample that a user asked for. Raise `UsageError` if it is malformed."""
     names = {name.lower() for typed in stratify for name in re.findall(r"[^\s,;]+", typed)}
     if unknown := sorted(names.difference(STRATA)):
@@ -145,7 +147,7 @@ def checked_sample(
         if names:
             raise UsageError("--stratify does nothing alone: add --sample")
         return None
-    return Sample(_size(size), seed, tuple(name for name in STRATA if name in names), evenly)
+    return SampleDraw(_size(size), seed, tuple(name for name in STRATA if name in names), evenly)
 
 
 def _size(size: int | str) -> int | float:

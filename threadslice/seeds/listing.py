@@ -10,7 +10,7 @@ import yaml
 
 from seeds_mining.catalogue import UNCHECKED, CatalogueEntry, Site, catalogue
 from seeds_mining.corpus.pages import DISQUS
-from seeds_mining.detector.site import Verdict
+from seeds_mining.detector.site import SiteVerdict
 from seeds_mining.members.walk import MEMBERLIST
 from slicecore.errors import UsageError
 from slicecore.typed_dates import When
@@ -20,7 +20,7 @@ from threadslice.config.job import load_job
 from threadslice.output.files import new_file
 
 _HEADER = "# Written by `threadslice seeds list`.\n"
-_GONE = (Verdict.DEAD, Verdict.PARKED, Verdict.NO_FORUM)
+_GONE = (SiteVerdict.DEAD, SiteVerdict.PARKED, SiteVerdict.NO_FORUM)
 _MINERS = ["memberlist", "sitemap", "corpus", "directory", "import", "detect", "crawl"]
 _ORDERS: dict[str, Callable[[Site], tuple[Any, ...]]] = {
     "places": lambda site: (-site.places, -site.site_rank, -site.threads, site.url),
@@ -43,7 +43,7 @@ def list_sites(
 ) -> list[Site]:
     """Return the seeds that pass every filter, best first."""
     [order] = _words("sort", sort, list(_ORDERS))
-    states = _words("state", state, [UNCHECKED, *Verdict])
+    states = _words("state", state, [UNCHECKED, *SiteVerdict])
     engines, miners = _words("engine", engine), _words("found-by", found_by, _MINERS)
     sites = (
         site
@@ -125,9 +125,9 @@ def _words(flag: str, given: str | Sequence[str], known: Sequence[str] = ()) -> 
 
 def _is_board(site: Site) -> bool:
     """Return whether to harvest the site. A member's website must be detected as one first."""
-    if site.engine or site.state == Verdict.FORUM:
+    if site.engine or site.state == SiteVerdict.FORUM:
         return True
-    return site.found_by != MEMBERLIST and site.state != Verdict.NO_FORUM
+    return site.found_by != MEMBERLIST and site.state != SiteVerdict.NO_FORUM
 
 
 def _source(site: Site, via: str | None) -> dict[str, Any]:

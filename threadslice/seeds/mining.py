@@ -15,9 +15,9 @@ from seeds_mining.corpus import miner as corpora
 from seeds_mining.detector.classifier import STRICT_THRESHOLD, THRESHOLD
 from seeds_mining.detector.site import DetectSettings
 from seeds_mining.directory import DIRECTORY, DirectoryMiner, DirectorySettings
-from seeds_mining.lists import IMPORT, ListMiner, ListSettings
+from seeds_mining.lists import IMPORT, ListMiner, SeedListSettings
 from seeds_mining.members.walk import MEMBERLIST, MemberListMiner
-from seeds_mining.miner import Miner, MinerSettings, SiteSettings
+from seeds_mining.miner import MinedSiteSettings, Miner, MinerSettings
 from seeds_mining.sitemap import SITEMAP, SitemapMiner
 from slicecore.errors import UsageError
 from slicecore.files import path_text
@@ -127,7 +127,7 @@ def import_list(
 ) -> Mined:
     """Add the sites in people's lists: text, CSV, search results or backlink reports."""
     paths = {path_text(path): path for file in files for path in paths_of(file)}
-    settings = partial(miner_settings, ListSettings)
+    settings = partial(miner_settings, SeedListSettings)
     miners = [
         ListMiner(settings(f"{IMPORT} {label}", {}, changed_at=path.stat().st_mtime), path)
         for label, path in paths.items()
@@ -173,9 +173,9 @@ def _mine(
     return Mined(db, outcome, is_ours, is_large)
 
 
-def _for_site(miner: str, url: str, network: Network, **defaults: Any) -> SiteSettings:
+def _for_site(miner: str, url: str, network: Network, **defaults: Any) -> MinedSiteSettings:
     url = without_session(typed_address(url))
-    return miner_settings(SiteSettings, f"{miner} {url}", network, url=url, **defaults)
+    return miner_settings(MinedSiteSettings, f"{miner} {url}", network, url=url, **defaults)
 
 
 def miner_settings(kind: type[S], name: str, network: Network, **own: Any) -> S:

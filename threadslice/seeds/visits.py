@@ -7,7 +7,7 @@ from zlib import crc32
 from indexwalk.urls.boards import board_key
 from seeds_mining.catalogue import UNCHECKED, CatalogueEntry
 from seeds_mining.corpus.pages import DISQUS
-from seeds_mining.detector.site import Detector, DetectSettings, SiteVisit, Verdict
+from seeds_mining.detector.site import Detector, DetectSettings, SiteVerdict, SiteVisit
 from slicecore.errors import UsageError
 
 
@@ -33,7 +33,7 @@ def due_visits(entries: Iterable[CatalogueEntry], threshold: float, again: bool)
 
 
 def _needs_verdict(entry: CatalogueEntry, threshold: float) -> bool:
-    if entry.site.state in (UNCHECKED, Verdict.PRIVATE):
+    if entry.site.state in (UNCHECKED, SiteVerdict.PRIVATE):
         return True
     verdict = entry.check.meta if entry.check else {}
     return verdict.get("by") == "classifier" and verdict.get("threshold") != threshold

@@ -12,7 +12,7 @@ from slicecore.errors import UsageError
 from slicecore.window import BEGINNING, END, Select, Selection, Window
 from storage.database import Database
 from storage.read.query import PostQuery
-from storage.read.trends import Cell, Tally, author_key, count_by_period, tally_by_period
+from storage.read.trends import Cell, PeriodCounts, author_key, count_by_period, tally_by_period
 from storage.schema import forums, posts, threads
 from storage.write.selection import stored_selection
 from storage.write.sources import with_posts
@@ -114,7 +114,10 @@ def count_trend(
             points = []
             for period, gap in zip(periods, marks[source, forum_id], strict=True):
                 cell = Cell(period.first_day, source, forum_id)
-                total, found = totals.get(cell, Tally()).posts, hits.get(cell, Tally())
+                total, found = (
+                    totals.get(cell, PeriodCounts()).posts,
+                    hits.get(cell, PeriodCounts()),
+                )
                 share = found.posts / total if total else 0.0
                 counts = (total, found.posts, share, found.authors, gap, period.is_partial)
                 dates = (period.span.start, period.span.end)

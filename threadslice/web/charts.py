@@ -30,7 +30,7 @@ class Bar(NamedTuple):
     tooltip: str
 
 
-class Line(NamedTuple):
+class ChartLine(NamedTuple):
     x1: float
     y1: float
     x2: float
@@ -55,7 +55,7 @@ class Chart:
 
     def __init__(self, title: str, left: float, right: float, highest: float, height: int) -> None:
         self.title, self.height = title, height
-        self.marks: list[Bar | Line | Label] = []
+        self.marks: list[Bar | ChartLine | Label] = []
         self._left, self._right = left, right
         most_steps = 3 if height < 150 else 5
         round_steps = (digit * 10**power for power in count() for digit in (1, 2, 5))
@@ -76,7 +76,7 @@ class Chart:
 
     def add_line(self, points: Sequence[tuple[float, float]], style: str) -> None:
         placed = [(self.x(at), self.y(value)) for at, value in points]
-        self.marks += [Line(*start, *end, style) for start, end in pairwise(placed)]
+        self.marks += [ChartLine(*start, *end, style) for start, end in pairwise(placed)]
 
     def add_grid(self, unit: str = "") -> None:
         for value in range(0, self.top + 1, self._step):

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import fmean
 
 from indexwalk.learn.model import MODEL_FILE, shipped_model
-from indexwalk.learn.training.fit import Example, examples, train
+from indexwalk.learn.training.fit import NodeExample, examples, train
 from indexwalk.learn.training.pages import TrainingPage, training_pages
 from indexwalk.learn.training.score import marks
 from indexwalk.reader import BoardReader
@@ -19,7 +19,7 @@ from indexwalk.reader import BoardReader
 _FOLDS = 3
 
 
-def print_held_out(labelled: list[tuple[TrainingPage, list[Example]]]) -> None:
+def print_held_out(labelled: list[tuple[TrainingPage, list[NodeExample]]]) -> None:
     """Read each page as `inspect` does, with its engine and its site left out of the training."""
     engines = [name for name, _ in Counter(page.engine for page, _ in labelled).most_common()]
     results = defaultdict(list)

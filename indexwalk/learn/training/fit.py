@@ -21,13 +21,13 @@ _RIGHT_WEIGHT = 3
 _TREES = {"body": 120, "author": 80, "date": 80}
 
 
-class Example(NamedTuple):
+class NodeExample(NamedTuple):
     field: str
     features: Features
     is_right: bool
 
 
-def examples(page: TrainingPage) -> list[Example]:
+def examples(page: TrainingPage) -> list[NodeExample]:
     """Return a page's examples, and those of the same page if nobody had replied."""
     if page.posts is None:
         return []
@@ -50,7 +50,7 @@ def _remove_replies(bodies: list[Element]) -> bool:
     return True
 
 
-def _examples_as_shown(page: TrainingPage, shown: list[LabelledPost]) -> list[Example]:
+def _examples_as_shown(page: TrainingPage, shown: list[LabelledPost]) -> list[NodeExample]:
     outline = Outline(page.root)
     posts = {outline.by_element[p.body]: p for p in shown if p.body in outline.by_element}
     found = list(_body_examples(outline, set(posts)))
@@ -60,11 +60,11 @@ def _examples_as_shown(page: TrainingPage, shown: list[LabelledPost]) -> list[Ex
         candidates = byline_candidates(outline, bodies, sample, field, page.language)
         for body, described in candidates.items():
             if right := right_ones(posts[body], [byline for byline, _ in described]):
-                found += [Example(field, each, byline in right) for byline, each in described]
+                found += [NodeExample(field, each, byline in right) for byline, each in described]
     return found
 
 
-def _body_examples(outline: Outline, bodies: set[Node]) -> Iterator[Example]:
+def _body_examples(outline: Outline, bodies: set[Node]) -> Iterator[NodeExample]:
     """A wrapper that adds no text to a body is as right, if that holds for all of its path."""
     texts = {(body.offset, body.chars) for body in bodies}
     by_path: dict[object, list[tuple[Node, Features]]] = {}
@@ -75,7 +75,7 @@ def _body_examples(outline: Outline, bodies: set[Node]) -> Iterator[Example]:
         is_wrapper &= group[0][0].tag != "p"
         most = _EXAMPLES_OF_A_PATH * (2 if is_wrapper else 1)
         for node, features in group[:: len(group) // most + 1]:
-            yield Example("body", features, is_wrapper or node in bodies)
+            yield NodeExample("body", features, is_wrapper or node in bodies)
 
 
 def _right_authors(post: LabelledPost, bylines: list[Byline]) -> list[Byline]:
@@ -97,7 +97,7 @@ def _right_dates(post: LabelledPost, bylines: list[Byline]) -> list[Byline]:
     return [found for found in right if exactness[found] == max(exactness.values())]
 
 
-def train(pages: list[tuple[TrainingPage, list[Example]]]) -> Model:
+def train(pages: list[tuple[TrainingPage, list[NodeExample]]]) -> Model:
     """Fit a classifier for each field. An engine's pages weigh less the more there are."""
     sizes = Counter((page.engine, page.is_thread) for page, _ in pages)
     chance = random.Random(0)

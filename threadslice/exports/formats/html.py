@@ -13,7 +13,7 @@ from storage.scratch import SortedFile
 from threadslice.exports.corpus import Corpus
 from threadslice.exports.folder import Folder
 from threadslice.web.pages.missing import MOST_GAPS_LISTED, selection_in_words, thread_gaps
-from threadslice.web.pages.paging import Pager, page_count
+from threadslice.web.pages.paging import PageLinks, page_count
 from threadslice.web.pages.threads import Addresses, ThreadPages, source_types
 from threadslice.web.rendering import shortened, templates
 from threadslice.web.site.addresses import (
@@ -119,12 +119,12 @@ class _Site:
                     author = {key: first[key] for key in ("source", "author", "author_id")}
                     order = (first["author"] or "").casefold()
                     authors.add(_AUTHORS, order, author | {"posts": pager.total})
-            nobody: tuple[str, Pager, list[Any]] = (_AUTHORS, Pager(1, 0, str), [])
+            nobody: tuple[str, PageLinks, list[Any]] = (_AUTHORS, PageLinks(1, 0, str), [])
             for name, pager, items in authors.pages() if authors.sizes else [nobody]:
                 self._write_list(name, "author", "Authors", pager, items)
 
     def _write_list(
-        self, name: str, kind: str, heading: str | None, pager: Pager, items: list[Any]
+        self, name: str, kind: str, heading: str | None, pager: PageLinks, items: list[Any]
     ) -> None:
         values = {"kind": kind, "heading": heading, "pager": pager, "items": items}
         self._write(numbered(name, pager.number), "list", values)

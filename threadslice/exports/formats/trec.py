@@ -4,7 +4,7 @@ from typing import IO
 
 from slicecore.window import iso
 from threadslice.exports.corpus import Corpus
-from threadslice.exports.documents import Document, documents
+from threadslice.exports.documents import RetrievalDocument, documents
 from threadslice.exports.rows import global_id, one_line, xml_text
 
 
@@ -13,7 +13,7 @@ def write(corpus: Corpus, file: IO[bytes]) -> None:
         file.write(_tagged(document).encode())
 
 
-def _tagged(document: Document) -> str:
+def _tagged(document: RetrievalDocument) -> str:
     facts = {
         "DOCNO": document.id,
         "THREAD": global_id(document.thread.source, document.thread.id),

@@ -14,7 +14,7 @@ from warcio.warcwriter import WARCWriter
 
 from slicecore.window import from_epoch, iso
 from threadslice.exports.corpus import Corpus
-from threadslice.exports.documents import Document, documents
+from threadslice.exports.documents import RetrievalDocument, documents
 from threadslice.exports.pseudonyms.read_back import NO_ADDRESS
 from threadslice.exports.rows import xml_text
 
@@ -43,14 +43,14 @@ def write(corpus: Corpus, file: IO[bytes]) -> None:
         writer.write_record(record)
 
 
-def _address(document: Document) -> str:
+def _address(document: RetrievalDocument) -> str:
     """Readers expect HTTP headers only at a web address, so a document without one is given one."""
     if document.url and document.url.startswith(("http://", "https://")):
         return quote(document.url, safe=punctuation)
     return NO_ADDRESS + document.id
 
 
-def _page(document: Document) -> bytes:
+def _page(document: RetrievalDocument) -> bytes:
     head = f'<head><meta charset="utf-8"><title>{xml_text(document.title)}</title></head>'
     body = f"<body><pre>\n{xml_text(document.text)}\n</pre></body>"
     return f"<!DOCTYPE html>\n<html>{head}\n{body}</html>\n".encode()

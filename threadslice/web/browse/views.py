@@ -29,7 +29,7 @@ from threadslice.web.browse.addresses import FILTERS, BrowseAddresses, address, 
 from threadslice.web.browse.captures import shown_capture
 from threadslice.web.browse.excerpts import excerpt
 from threadslice.web.pages.missing import MOST_GAPS_LISTED, selection_in_words, thread_gaps
-from threadslice.web.pages.paging import PER_PAGE, Pager, page_count
+from threadslice.web.pages.paging import PER_PAGE, PageLinks, page_count
 from threadslice.web.pages.threads import ThreadPages, source_types
 from threadslice.web.rendering import templates
 
@@ -105,7 +105,7 @@ class _Views:
             abort(404)
         if view == "posts":
             rows = [_listed_post(row, query) for row in rows]
-        pager = Pager(number, total, lambda page: address(view, **asked, page=page))
+        pager = PageLinks(number, total, lambda page: address(view, **asked, page=page))
         return {"items": rows, "pager": pager}
 
     def _trend(self, query: PostQuery) -> dict[str, Any]:

@@ -7,7 +7,7 @@ PER_PAGE = 50
 
 
 @dataclass(frozen=True)
-class Pager:
+class PageLinks:
     """Page `number`, counted from 1, of a list of `total` items. `address` gives any page's."""
 
     number: int

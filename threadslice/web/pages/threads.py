@@ -17,7 +17,7 @@ from storage.schema import sources
 from threadslice.exports.rows import global_id
 from threadslice.web.pages.bodies import post_html
 from threadslice.web.pages.files import PostFiles, ShownFile
-from threadslice.web.pages.paging import PER_PAGE, Pager, page_of
+from threadslice.web.pages.paging import PER_PAGE, PageLinks, page_of
 
 _COMMENT_FRAGMENTS = {"disqus": "#comment-", "nyt": "#permid="}
 _IN_MARKDOWN = ("reddit",)  # Its dumps have no HTML.
@@ -95,7 +95,7 @@ class ThreadPages:
         """Return what `thread.html` needs for a page."""
         thread = self._thread
         address = partial(self._addresses.thread, thread.source, thread.id)
-        pager = Pager(number, len(self._places), address)
+        pager = PageLinks(number, len(self._places), address)
         posts = list(thread.posts[pager.offset : pager.offset + PER_PAGE])
         known = {post.id: post for post in posts}
         elsewhere = {post.parent_id for post in posts} - known.keys()

@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from storage.scratch import SortedFile
-from threadslice.web.pages.paging import PER_PAGE, Pager
+from threadslice.web.pages.paging import PER_PAGE, PageLinks
 from threadslice.web.site.addresses import ROOT, numbered
 
 Entry = dict[str, Any]
@@ -29,14 +29,14 @@ class Lists:
         self.sizes[name] += 1
         self._entries.add(f"{name} {order} {self._added:012}", orjson.dumps(entry).decode())
 
-    def pages(self) -> Iterator[tuple[str, Pager, list[Entry]]]:
+    def pages(self) -> Iterator[tuple[str, PageLinks, list[Entry]]]:
         """Yield each page with its list's name."""
         for name, rows in groupby(self._entries, lambda row: row[0].partition(" ")[0]):
             entries = (_entry(text) for _, text in rows)
             address = partial(numbered, ROOT + name)
             number = 1
             while page := list(islice(entries, PER_PAGE)):
-                yield name, Pager(number, self.sizes[name], address), page
+                yield name, PageLinks(number, self.sizes[name], address), page
                 number += 1
 
 
