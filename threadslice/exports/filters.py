@@ -15,7 +15,7 @@ from storage.database import Database
 from storage.read.query import Names, PostQuery, checked_query, listed
 from storage.read.stored import LazyPosts, StoredThread
 from storage.read.threads import Scope, read_threads
-from threadslice.exports.sampling import Draw, SampleDraw, Unit, checked_sample
+from threadslice.exports.sampling import Draw, SampleRequest, Unit, checked_sample
 
 POST, THREAD = "post", "thread"
 _THREADS_AT_ONCE = 300
@@ -60,7 +60,7 @@ class Filters:
     query: PostQuery
     unit: str | None = None
     drop_deleted: bool = False
-    sample: SampleDraw | None = None
+    sample: SampleRequest | None = None
     forums: tuple[str, ...] = ()
     thread_ids: tuple[str, ...] = ()
     draw: Draw | None = None

@@ -27,7 +27,7 @@ class Unit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SampleDraw:
+class SampleRequest:
     """`size` is a number of units if it is an int, and a share of them if a float."""
 
     size: int | float
@@ -62,7 +62,7 @@ class Draw:
     """
 
     def __init__(
-        self, sample: SampleDraw, units: Callable[[], Iterable[Unit]], is_exact: bool
+        self, sample: SampleRequest, units: Callable[[], Iterable[Unit]], is_exact: bool
     ) -> None:
         self._sample = sample
         self._population = Counter(map(sample.stratum, units()))
@@ -136,7 +136,7 @@ def _even(sizes: dict[Stratum, int], wanted: int) -> dict[Stratum, int]:
 
 def checked_sample(
     size: int | str | None, seed: int, stratify: Iterable[str], evenly: bool
-) -> SampleDraw | None:
+) -> SampleRequest | None:
     """Return the sample that a user asked for. Raise `UsageError` if it is malformed."""
     names = {name.lower() for typed in stratify for name in re.findall(r"[^\s,;]+", typed)}
     if unknown := sorted(names.difference(STRATA)):
@@ -147,7 +147,7 @@ def checked_sample(
         if names:
             raise UsageError("--stratify does nothing alone: add --sample")
         return None
-    return SampleDraw(_size(size), seed, tuple(name for name in STRATA if name in names), evenly)
+    return SampleRequest(_size(size), seed, tuple(name for name in STRATA if name in names), evenly)
 
 
 def _size(size: int | str) -> int | float:

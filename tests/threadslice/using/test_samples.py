@@ -10,7 +10,7 @@ import threadslice
 from slicecore.records import Post, Thread
 from tests.support import cli
 from tests.support.snapshots import add_source, day, mixed
-from threadslice.exports.sampling import Draw, SampleDraw, Unit
+from threadslice.exports.sampling import Draw, SampleRequest, Unit
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:The source")]
 
@@ -117,7 +117,7 @@ def test_a_mistake_gets_a_plain_message(board, flags, message):
 @given(st.lists(st.integers(1, 20), min_size=1, max_size=6), st.integers(1, 90), st.booleans())
 def test_a_stratified_sample_has_its_size_and_its_shares(sizes, wanted, evenly):
     units = [Unit(f"{s}", f"{n}", None, None) for s, size in enumerate(sizes) for n in range(size)]
-    draw = Draw(SampleDraw(wanted, 0, ("source",), evenly), lambda: units, is_exact=True)
+    draw = Draw(SampleRequest(wanted, 0, ("source",), evenly), lambda: units, is_exact=True)
     drawn = Counter(unit.source for unit in units if draw.takes(unit))
     assert drawn.total() == min(wanted, len(units))
     for source, size in enumerate(sizes):
