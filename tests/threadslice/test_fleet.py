@@ -180,7 +180,7 @@ def test_a_file_goes_only_to_a_worker_that_has_it(postgres_url, tmp_path, monkey
     saved, content = tmp_path / "board.warc", (ROOT / "examples/board.warc").read_bytes()
     saved.write_bytes(content)
     url = content.partition(b"WARC-Target-URI: ")[2].split()[0].decode()
-    config = write_config(tmp_path, {"name": "saved", "url": url, "files": saved.name})
+    config = write_config(tmp_path, {"name": "saved é" * 9, "url": url, "files": saved.name})
     threadslice.submit(config=config, db=postgres_url, **WINDOW)
     saved.write_bytes(content[:1000])
     monkeypatch.setattr("threadslice.fleet.pool.STRANDED_SECONDS", 0.1)

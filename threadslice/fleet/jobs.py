@@ -5,6 +5,7 @@ worker would free its successor's lock; and a job must be taken in one step with
 """
 
 from collections.abc import Coroutine, Iterable
+from hashlib import sha256
 from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
@@ -23,7 +24,8 @@ from storage.queue import fleet
 
 T = TypeVar("T")
 FILES_OF = "files of "
-_LONGEST_QUEUE_NAME = 128
+# Procrastinate puts 23 characters before it to name a channel, and PostgreSQL allows 63 bytes.
+_LONGEST_QUEUE_NAME = 40
 _RACES = ("23505", "P0001")  # Another worker took the lock, or finished the job, first.
 
 
@@ -43,7 +45,10 @@ class QueueKey(NamedTuple):
     @property
     def queue(self) -> str:
         """Each key has its own queue, so a worker can choose and no job waits for another."""
-        return self.name[:_LONGEST_QUEUE_NAME]
+        encoded = self.name.encode()
+        if len(encoded) <= _LONGEST_QUEUE_NAME:
+            return self.name
+        return sha256(encoded).hexdigest()[:_LONGEST_QUEUE_NAME]
 
 
 def require_server(db: object) -> None:
