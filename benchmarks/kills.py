@@ -189,7 +189,7 @@ def served_apart(board):
 
 def small_threads():
     """Few, so that a trial is cheap. One takes two pages."""
-    days = {1: [1, 2, 3], 2: [4], 3: [8, 9]}
+    days = {1: [13, 14, 15], 2: [16], 3: [20, 21]}  # Past the 12th, so that no date is ambiguous.
     return [SimThread(key, 2, [START + timedelta(day) for day in days[key]]) for key in days]
 
 

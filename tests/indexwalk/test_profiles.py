@@ -48,10 +48,12 @@ def test_a_whole_board_gives_its_exact_slice(db, markup):
         window = {"start": "2012-03-04", "end": "2012-03-09"}
         source = threadslice.harvest(server.url + "b/", db=db, delay=0, **window).sources[0]
     posts = exported(db)
+    # Where the zone is unknown, the thread of 10 March at 09:30 may have begun in the window.
+    last = 10 if posts[0]["zone_error_hours"] == 14 else 9
     assert source.state == "complete"
     assert sorted((post["created_at"], post["author"], post["text"]) for post in posts) == [
         (f"{posted(n, at):%Y-%m-%dT%H:%M:%SZ}", "ann", f"> Quoted\nWords {n}.{at}")
-        for n in range(4, 10)
+        for n in range(4, last + 1)
         for at in range(POSTS)
     ]
 

@@ -16,7 +16,7 @@ _TABLES = (
     "snapshot sources forums all_threads all_posts authors links gaps notes forgotten "
     "archive_links seeds"
 ).split()
-_VARYING = {"captured_at", "last_seen_at", "checked_at", "requests", "bytes"}
+_VARYING = {"began_at", "captured_at", "last_seen_at", "checked_at", "requests", "bytes"}
 _TIME = re.compile(r"20[2-9]\d-\d\d-\d\d[T ][\d:.]+")
 _DATABASE_FILE = re.compile(r"\.db(\.lock|-wal|-shm)?$")
 
