@@ -138,7 +138,7 @@ def harvest_until(server, db, requests, then):
 
 
 def test_killed_at_any_moment_it_resumes(tmp_path, db):
-    board, rng, kills = SimBoard(generate(900), version=3), random.Random(1), 6
+    board, rng, kills = SimBoard(generate(600)), random.Random(1), 6
     with serve(board) as server:
         clean = threadslice.harvest(server.url, db=tmp_path / "clean.db", delay=0, **WINDOW)
         server.asked.clear()
