@@ -16,6 +16,7 @@ from slicecore.urls import url_key
 
 # A saved listing can be older than its threads, and a live one counts posts that are hidden.
 _MOST_AGREE = 0.7
+_TWO_YEARS = 2 * 365 * 86400
 _NEARLY_ALL = 0.95
 
 
@@ -57,6 +58,12 @@ def verify(profile: Profile, read: dict[SamplePage, Page]) -> Verdict:
         "pages of threads gave no posts": len(addressed) > max(len(threads) / 3, 1),
         "posts lack dates": sum(bool(post.created) for post in posts) < _NEARLY_ALL * len(posts),
         "posts lack text": sum(bool(post.body.text) for post in posts) < 0.6 * len(posts),
+        "members' boxes were taken for posts": (
+            sum(post.body.text == post.author for post in posts) > len(posts) / 5
+        ),
+        "replies are dated years before their opening posts": (
+            sum(map(_goes_back_years, threads.values())) > len(threads) / 2
+        ),
         "posts lack authors": sum(bool(post.author) for post in posts) < 0.8 * len(posts),
         "no reply was found, and no listing says that there are none": (
             len(posts) == len(threads) > 0 and all(row.replies is None for row in rows)
@@ -72,6 +79,12 @@ def verify(profile: Profile, read: dict[SamplePage, Page]) -> Verdict:
     }
     verdict.faults = [fault for fault, applies in shortfalls.items() if applies]
     return verdict
+
+
+def _goes_back_years(page: Page) -> bool:
+    """Return whether a later post is far older than the first, as a member's join date is."""
+    spans = [post.created.span for post in page.posts if post.created and post.created.span]
+    return any(span.latest + _TWO_YEARS < spans[0].earliest for span in spans[1:])
 
 
 def _is_misnumbered(page: Page) -> bool:
