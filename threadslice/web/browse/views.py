@@ -48,6 +48,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _ADDRESSES = BrowseAddresses()
+_THREADS_ON_FRONT_PAGE = 10
 
 
 def application(database: Database, keep_deleted: bool) -> Flask:
@@ -74,7 +75,9 @@ class _Views:
         forums = forums_with_threads(self._database)
         totals = {forum.source: forum.threads for forum in forums if forum.id is None}
         about = selection_in_words(self._database)
-        return self._page("forums", forums=forums, totals=totals, about=about)
+        everything = query_of(self._database, {}, self._keep_deleted)
+        _, threads = Listings(self._database, everything).threads(0, _THREADS_ON_FRONT_PAGE)
+        return self._page("forums", forums=forums, totals=totals, about=about, threads=threads)
 
     def results(self, view: str) -> ResponseReturnValue:
         """Show the form, and the threads, posts, authors or trend that it finds."""
