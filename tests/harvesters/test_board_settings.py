@@ -48,7 +48,8 @@ class Smf:
             <td class="stats">0 Replies</td><td class="lastpost">{self.shown(n)}</td></tr>"""
 
     def thread(self, n):
-        return f"""<div class="post_wrapper"><div class="keyinfo"><h5 id="subject_{n}">T</h5>
+        return f"""<div class="post_wrapper"><div class="poster"><h4>Member {n}</h4></div>
+            <div class="keyinfo"><h5 id="subject_{n}">T</h5>
             <p class="smalltext">{self.shown(n)}</p></div><div class="post">Words</div></div>"""
 
     def feed(self, is_rss):

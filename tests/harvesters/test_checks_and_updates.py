@@ -192,7 +192,9 @@ def test_reviews_that_the_default_selection_drops_are_a_gap(tmp_path):
 
 @pytest.mark.parametrize("name", ["arctic", "stackexchange", "disqus"])
 def test_an_update_that_lists_only_new_replies(tmp_path, db, monkeypatch, name):
-    monkeypatch.setattr(stackexchange_api.SiteApi, "_has_few_new_replies", lambda *_: True)
+    monkeypatch.setattr(
+        stackexchange_api.StackExchangeWalk, "_has_few_new_replies", lambda *_: True
+    )
     threads, site_of = few_threads(), LIVE[name][0]
     sites = [site_of(threads)]
     with serve(lambda asked: sites[-1](asked)) as server:
