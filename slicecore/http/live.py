@@ -109,7 +109,8 @@ class Transport:
         return download
 
     def _exchange(self, request: Request, body: IO[bytes]) -> Download:
-        cookies = self._jar_of(_family(host_of(request.url)))
+        family = _family(host_of(request.url))
+        cookies = self._jar_of(family) if request.with_cookies else RequestsCookieJar()
         sent = _pairs(cookies)  # A response may replace a cookie, and still repeat the old one.
         prepared = self._prepare(request, cookies)
         options = _environment("://".join(urlsplit(request.url)[:2]))

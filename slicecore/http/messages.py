@@ -34,6 +34,7 @@ class Request:
     secret_params: Mapping[str, str] = field(default_factory=dict)
     data: Any = None
     file_bytes: int | None = None
+    with_cookies: bool = True
 
 
 @dataclass(slots=True)
