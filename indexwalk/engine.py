@@ -42,7 +42,8 @@ class Document:
 class ListingOptions:
     """The query parameters that ask for threads of every age, and in order of their start.
 
-    `margin` is how many seconds a listing's dates may be off.
+    `margin` is how many seconds a listing's dates may be off. `post_by_id` is the address, under
+    the board's root, that leads to a post in any thread, if the post's own address does not.
     """
 
     any_age: dict[str, str] = field(default_factory=dict)
@@ -52,6 +53,7 @@ class ListingOptions:
     stubs_link_to_thread: bool = True
     margin: float = 0
     follows_summer_time: bool = False
+    post_by_id: str = ""
 
 
 class Engine(Protocol):

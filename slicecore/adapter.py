@@ -120,6 +120,7 @@ class Context:
 
 
 Output = Record | Task | Checkpoint
+PostAddresses = dict[str, str | None]  # By the posts' ids.
 S = TypeVar("S", bound=SourceSettings)
 
 
@@ -130,6 +131,7 @@ class Adapter(ABC, Generic[S]):
     """
 
     Settings: ClassVar[type[SourceSettings]] = SourceSettings
+    posts_per_lookup: ClassVar[int] = 10
 
     def __init__(self, settings: S, selection: Selection) -> None:
         self.settings = settings
@@ -148,6 +150,13 @@ class Adapter(ABC, Generic[S]):
 
     def estimate(self, ctx: Context) -> Estimate:
         return Estimate()
+
+    def standing_posts(self, posts: PostAddresses, ctx: Context) -> set[str]:
+        """Return those of these missing posts that the site still has, in any thread.
+
+        The others are marked deleted. A site where no post can change its thread need not ask.
+        """
+        return set()
 
     def close(self) -> None:
         """Let go of connections and temporary files when the run ends."""

@@ -51,8 +51,7 @@ class Forum:
 class Thread:
     """A discussion. Without `started_at` it is undecided, and stays out of the slice.
 
-    `links` are the pages that the thread as a whole is about. `is_gone` reports that the site says
-    that it no longer has the thread, and marks its stored posts as deleted.
+    `links` are the pages that the thread as a whole is about.
     """
 
     id: str
@@ -62,7 +61,6 @@ class Thread:
     url: str | None = None
     links: list[str] = field(default_factory=list)
     meta: Meta = field(default_factory=dict)
-    is_gone: bool = False
 
 
 @dataclass(slots=True)
@@ -112,6 +110,14 @@ class Post:
 
 
 @dataclass(slots=True)
+class MissingPost:
+    """A stored post that its thread no longer has. Unless it `is_deleted`, it stands elsewhere."""
+
+    id: str
+    is_deleted: bool
+
+
+@dataclass(slots=True)
 class Author:
     id: str
     name: str | None = None
@@ -127,6 +133,11 @@ class Gap:
     url: str
     detail: str = ""
     retry: bool = True
+
+
+@dataclass(slots=True)
+class FreshStart:
+    """The run begins again by another route, so its gaps and failed checks no longer hold."""
 
 
 @dataclass(slots=True)
@@ -166,4 +177,4 @@ class Seed:
     threads: list[str] = field(default_factory=list)  # The ids seen of its threads.
 
 
-Record = Forum | Thread | Post | Author | Seed | Gap | Note | Check
+Record = Forum | Thread | Post | MissingPost | Author | Seed | Gap | FreshStart | Note | Check

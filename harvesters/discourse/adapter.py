@@ -19,9 +19,19 @@ from harvesters.discourse.tasks import (
     ReadTopic,
 )
 from harvesters.kit.checks import count_check
+from harvesters.kit.sites import is_standing
 from harvesters.kit.updates import ReadLog
 from slicecore import codec
-from slicecore.adapter import Adapter, Checkpoint, Context, Estimate, Output, Task, TaskArgs
+from slicecore.adapter import (
+    Adapter,
+    Checkpoint,
+    Context,
+    Estimate,
+    Output,
+    PostAddresses,
+    Task,
+    TaskArgs,
+)
 from slicecore.errors import Missed
 from slicecore.http.messages import Response
 from slicecore.records import Check, Gap, Note, Post, Reason
@@ -116,6 +126,10 @@ class DiscourseAdapter(Adapter[DiscourseSettings]):
         if walk.falls_short(self.selection):
             estimate.notes.append("Topics beyond the last page that the forum lists are uncounted.")
         return estimate
+
+    def standing_posts(self, posts: PostAddresses, ctx: Context) -> set[str]:
+        root = self._site.root
+        return {each for each in posts if is_standing(ctx.http, f"{root}/posts/{each}.json")}
 
     def _pages_left(self, ctx: Context, walk: TopicWalk) -> int:
         """Seek the window's end, and count the pages between it and those already read."""

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from harvesters.disqus.records import Fields, scrubbed
+from harvesters.disqus.records import Fields, is_taken_down, scrubbed
 from harvesters.disqus.settings import DisqusSettings
 from harvesters.kit.api import ApiClient, ApiResult
 from harvesters.kit.quota import server_time, spent, until_reset
@@ -56,6 +56,14 @@ class DisqusClient(ApiClient):
         # `next` is filled in on the last page too.
         next_cursor = str(paging.get("next")) if paging.get("hasNext") else None
         return ResultPage(response, items, next_cursor)
+
+    def shows_post(self, post_id: str) -> bool:
+        try:
+            return not is_taken_down(self.call("posts/details.json", post=post_id).data["response"])
+        except Missed as missed:
+            if missed.gap.reason != Reason.NOT_FOUND:
+                raise
+            return False
 
     def parse(self, response: Response) -> Fields:
         """Take mail and IP addresses out of the capture. One that cannot be cleaned is dropped."""

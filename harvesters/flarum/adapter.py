@@ -7,8 +7,8 @@ from typing import Any
 from harvesters.flarum.records import JsonApiDocument, Resource, is_comment, payload_of, time_of
 from harvesters.kit.api import ApiResult
 from harvesters.kit.paged import ListPage, PagedAdapter, Query
-from harvesters.kit.sites import SiteApi, SiteSettings
-from slicecore.adapter import Context, Output
+from harvesters.kit.sites import SiteApi, SiteSettings, is_standing
+from slicecore.adapter import Context, Output, PostAddresses
 from slicecore.records import Gap, Reason
 from slicecore.window import BEGINNING, Select, from_epoch
 
@@ -42,6 +42,10 @@ class FlarumAdapter(PagedAdapter[SiteSettings]):
     def recount(self, ctx: Context, query: Query) -> int | None:
         data, _ = self._discussion(ctx, query.ids[0])
         return int(data["data"]["attributes"]["commentCount"])
+
+    def standing_posts(self, posts: PostAddresses, ctx: Context) -> set[str]:
+        root = self.api_root(ctx)
+        return {each for each in posts if is_standing(ctx.http, f"{root}/posts/{each}")}
 
     def _named(self, part: str) -> str | None:
         """Return the discussion or the tag that the user's address names."""

@@ -1,12 +1,14 @@
 """The forum adapter: chooses the source of a board's pages, and hands each task to its part."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from harvesters.forum import (
     estimate,
     feed_zone,
     listings,
+    post_lookup,
     review,
     signin,
     sitemap,
@@ -24,18 +26,19 @@ from harvesters.forum.settings import ForumSettings
 from harvesters.kit.probes import RecognisedSite, recognise
 from indexwalk.page import Kind
 from indexwalk.records import unread_parts
-from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, Task
+from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, PostAddresses, Task
 from slicecore.archives.remote import WAYBACK, Wayback
 from slicecore.errors import Missed
 from slicecore.http.live import BAD_CERTIFICATE
 from slicecore.http.messages import Response
 from slicecore.http.saved import OpenFiles, SavedFiles
-from slicecore.records import Gap, Note, Reason
+from slicecore.records import FreshStart, Gap, Note, Reason
 from slicecore.urls import host_of
 from slicecore.window import Selection
 
 _GONE = "gone"
 _IS_BACK = "back after an outage"
+_LIVE = ":live"
 _SITE = "recognised site"
 # A board that bans us or walls us out has answered, so it is not gone.
 _SIGNS_OF_LIFE = (
@@ -77,15 +80,20 @@ class ForumAdapter(Adapter[ForumSettings]):
             yield start.task(host_of(start.url))
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
+        is_entry = task.kind == tasks.Start.kind and not task.args.get("prefix")
+        if not is_entry and _is_left_from_archive(task, ctx):
+            return
         if site := ctx.state.load(_SITE, RecognisedSite):
             yield from self._adapter_for(site).run(task, ctx)
             return
-        is_entry = task.kind == tasks.Start.kind and not task.args.get("prefix")
         board = self._board(ctx, tries_live=is_entry)
         if task.kind == tasks.Start.kind:
             board.reset_walk_habits()
         if isinstance(board, SavedBoard):
-            yield from _run_saved(board, task, ctx)
+            # The board can come back while this task waits for the archive.
+            yield from takewhile(
+                lambda _: not ctx.state.get(_IS_BACK), _run_saved(board, task, ctx)
+            )
         else:
             outputs = sitemap.watch_listings(board, task, self._run_live(board, task, ctx))
             yield from _apart_from_archive(board, review.watch(board, task, outputs))
@@ -110,6 +118,14 @@ class ForumAdapter(Adapter[ForumSettings]):
             result.notes.append(_wayback_note(missed.gap))
             return result
         return self._adapter_for(site).estimate(ctx)
+
+    def standing_posts(self, posts: PostAddresses, ctx: Context) -> set[str]:
+        if site := ctx.state.load(_SITE, RecognisedSite):
+            return self._adapter_for(site).standing_posts(posts, ctx)
+        board = self._board(ctx)
+        if isinstance(board, SavedBoard):  # An archive does not know what has been deleted.
+            return set(posts)
+        return post_lookup.standing_posts(board, posts)
 
     def close(self) -> None:
         self._files.close()
@@ -141,8 +157,6 @@ class ForumAdapter(Adapter[ForumSettings]):
                 return sitemap.consider(board)
             case tasks.Review() as args:
                 return review.run(board, args)
-            case _ if task.kind in tasks.SAVED_KINDS:
-                return iter(())  # The board is back, so the archive's gaps no longer matter.
             case args:
                 return _run_walk(board, args)
 
@@ -150,6 +164,7 @@ class ForumAdapter(Adapter[ForumSettings]):
         try:
             response = board.request(self.settings.url)
             if site := self._recognise(response):
+                yield from _return_from_archive(board)
                 board.state.save(_SITE, site)
                 yield from self._adapter_for(site).first_tasks()
                 return
@@ -159,11 +174,7 @@ class ForumAdapter(Adapter[ForumSettings]):
                 raise
             yield from self._turn_to_archive(board, missed.gap)
             return
-        if board.state.get(_GONE):
-            board.state.set(_GONE, None)
-            board.state.set(_IS_BACK, True)
-            undated.forget_all(board)
-            yield Note("via", _BACK_NOTE)
+        yield from _return_from_archive(board)
         yield from signin.check(board, fetched.response)
         yield from _begin_walk(board, fetched)
 
@@ -191,11 +202,25 @@ class ForumAdapter(Adapter[ForumSettings]):
         return self.settings.via == "auto" and gap.reason not in _SIGNS_OF_LIFE
 
 
+def _return_from_archive(board: LiveBoard) -> Iterator[Output]:
+    if board.state.get(_GONE):
+        board.state.set(_GONE, None)
+        board.state.set(_IS_BACK, True)
+        undated.forget_all(board)
+        yield FreshStart()
+        yield Note("via", _BACK_NOTE)
+
+
+def _is_left_from_archive(task: Task, ctx: Context) -> bool:
+    may_be_archived = task.kind in tasks.KINDS and task.kind != tasks.Review.kind
+    return may_be_archived and not task.key.endswith(_LIVE) and bool(ctx.state.get(_IS_BACK))
+
+
 def _apart_from_archive(board: LiveBoard, outputs: Iterator[Output]) -> Iterator[Output]:
     """After an outage, rename the tasks, or those done in the archive would pass for done."""
     for output in outputs:
         if isinstance(output, Task) and board.state.get(_IS_BACK):
-            output.key += ":live"
+            output.key += _LIVE
         yield output
 
 

@@ -302,6 +302,3 @@ PHASES: dict[type[BoardTask], Phase] = {
     ReportMissing: Phase.REPORT,
 }
 KINDS = {args.kind for args in PHASES}
-SAVED_KINDS = {
-    args.kind for args in (IndexWayback, Sweep, ReadSavedListing, ReadUnmapped, ReportMissing)
-}

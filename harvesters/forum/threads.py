@@ -12,9 +12,10 @@ from indexwalk.dates.stamp import ORDER_TOLERANCE, SECONDS
 from indexwalk.extract.engine import path_id
 from indexwalk.page import Kind, Page
 from indexwalk.walk.thread import ThreadWalk
-from slicecore.adapter import Output
+from slicecore.adapter import Output, Task
+from slicecore.deletions import ListMissingPosts
 from slicecore.errors import Missed
-from slicecore.records import Check, Gap, Reason, Thread
+from slicecore.records import Check, Gap, Reason
 from slicecore.urls import with_params
 
 POSTS_CHECK = "posts in thread"
@@ -86,11 +87,11 @@ def _missed_page(board: LiveBoard, args: ReadThread, gap: Gap) -> Iterator[Outpu
         yield from _step(board, args, walk)
 
 
-def report_gone(board: Board, thread_id: str, gap: Gap) -> Iterator[Thread]:
+def report_gone(board: Board, thread_id: str, gap: Gap) -> Iterator[Task]:
     """Report a stored thread that its forum no longer lists, if its own address says so too."""
     if gap.reason in _SIGNS_OF_DELETION:
         survey.forget_reading(board, thread_id)
-        yield Thread(thread_id, is_gone=True)
+        yield ListMissingPosts(thread_id).task()
 
 
 def _is_listed_by_first_post(board: LiveBoard, args: ReadThread, page: Page) -> bool:

@@ -8,6 +8,7 @@ from pydantic import model_validator
 from harvesters.kit.api import ApiClient
 from slicecore import limits
 from slicecore.errors import Missed
+from slicecore.http.client import Client
 from slicecore.http.messages import Response
 from slicecore.markup import parse_html
 from slicecore.records import Reason
@@ -68,3 +69,11 @@ def embedded_json(response: Response, script_id: str) -> Any:
 
 def picked(item: dict[str, Any], *names: str) -> dict[str, Any]:
     return {name: item[name] for name in names if item.get(name) is not None}
+
+
+def is_standing(http: Client, url: str) -> bool:
+    """Return whether a site still has the post at this address, if only for its members."""
+    if not http.allows(url):
+        return False
+    response = http.get(url)
+    return response.status not in (404, 410)

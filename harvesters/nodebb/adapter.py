@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
+from urllib.parse import quote
 
 from harvesters.kit.api import ApiResult
 from harvesters.kit.paged import ListPage, PagedAdapter, Query
-from harvesters.kit.sites import SiteApi, SiteSettings
+from harvesters.kit.sites import SiteApi, SiteSettings, is_standing
 from harvesters.nodebb import records
 from harvesters.nodebb.records import Fields, is_set, time_of
-from slicecore.adapter import Context, Output
+from slicecore.adapter import Context, Output, PostAddresses
 from slicecore.records import Note
 from slicecore.window import Select, from_epoch
 
@@ -57,6 +58,10 @@ class NodeBBAdapter(PagedAdapter[SiteSettings]):
             following = position + len(categories) if categories else None
         ids = [str(category["cid"]) for category in categories]
         return ListPage(response.url, ids, list(self._category_tasks(ctx, categories)), following)
+
+    def standing_posts(self, posts: PostAddresses, ctx: Context) -> set[str]:
+        root = f"{self.api_root(ctx)}/api/post/"
+        return {each for each in posts if is_standing(ctx.http, root + quote(each, safe=""))}
 
     def _call(self, ctx: Context, path: str, **params: Any) -> ApiResult:
         return SiteApi(ctx.http, f"{self.api_root(ctx)}/api").call(path, **params)

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from string import digits
 
 from harvesters.stackexchange.api import StackExchangeWalk
-from harvesters.stackexchange.api_client import SiteClient
+from harvesters.stackexchange.api_client import PAGE, SiteClient
 from harvesters.stackexchange.dump import DataDump
 from harvesters.stackexchange.dump_files import by_site
+from harvesters.stackexchange.items import number_of
 from harvesters.stackexchange.settings import ALL, StackExchangeSettings
 from harvesters.stackexchange.sites import url_of
-from slicecore.adapter import Adapter, Context, Estimate, Output, Task
+from slicecore.adapter import Adapter, Context, Estimate, Output, PostAddresses, Task
 from slicecore.errors import ThreadsliceError
 from slicecore.http.client import Client
 from slicecore.window import Selection
@@ -17,6 +19,7 @@ from slicecore.window import Selection
 
 class StackExchangeAdapter(Adapter[StackExchangeSettings]):
     Settings = StackExchangeSettings
+    posts_per_lookup = PAGE
 
     def __init__(self, settings: StackExchangeSettings, selection: Selection) -> None:
         super().__init__(settings, selection)
@@ -43,6 +46,16 @@ class StackExchangeAdapter(Adapter[StackExchangeSettings]):
 
     def estimate(self, ctx: Context) -> Estimate:
         return self._backend.estimate(ctx)
+
+    def standing_posts(self, posts: PostAddresses, ctx: Context) -> set[str]:
+        """Merging two questions moves the answers and comments of one to the other."""
+        api, standing = SiteClient(ctx.http, self.settings), set()
+        for path, prefix in (("answers", ""), ("comments", "c")):
+            numbers = [each.removeprefix(prefix) for each in posts if each.rstrip(digits) == prefix]
+            if numbers:
+                found = api.call_site(f"{path}/{';'.join(numbers)}", pagesize=PAGE).data["items"]
+                standing |= {f"{prefix}{number_of(item)}" for item in found}
+        return standing
 
 
 def _dumps(settings: StackExchangeSettings) -> list[StackExchangeSettings]:

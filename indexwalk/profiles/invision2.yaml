@@ -12,6 +12,7 @@ urls:
   jump: ['&(?:view=getnewpost|hl=)$']
 post_url: '{page}#entry{id}'
 options:
+  post_by_id: index.php?act=findpost&pid={id}
   any_age: {prune_day: '100'}
   by_start: {sort_key: start_date, sort_by: A-Z}
   hides_old_threads: true

@@ -11,6 +11,7 @@ urls:
   member: ['[?&]showuser=(\d+)', '/(?:user|profile)/(\d+)-']
   jump: ['(?<=/)(?:unread/?|page__view__getnewpost.*|\?view=getnewpost)$']
 options:
+  post_by_id: index.php?app=forums&module=forums&section=findpost&pid={id}
   margin: 50400
 page:
   trail: ['ol.breadcrumb a', '#breadcrumb a']

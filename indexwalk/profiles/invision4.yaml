@@ -12,6 +12,7 @@ urls:
   jump: ['[?&]do=getNewComment$']
 post_url: '{page}#comment-{id}'
 options:
+  post_by_id: index.php?app=core&module=system&controller=content&do=find&content_class=forums_Topic&content_commentid={id}
   by_start: {sortby: start_date, sortdirection: asc}
 page:
   trail: '.ipsBreadcrumb [data-role=breadcrumbList] a, .ipsBreadcrumb > ul:last-child a'

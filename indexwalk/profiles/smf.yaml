@@ -11,6 +11,7 @@ urls:
   member: ['profile[;&/]\??(?:.*[;&])?u[=,](\d+)']
 post_url: '{page}#msg{id}'
 options:
+  post_by_id: index.php?msg={id}
   by_start: {sort: first_post}
   separator: ;
   stubs_link_to_thread: false

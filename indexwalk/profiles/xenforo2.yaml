@@ -14,6 +14,7 @@ urls:
   jump: ['(?<=/)unread(\?new=1)?$']
 post_url: '{page}#post-{id}'
 options:
+  post_by_id: index.php?posts/{id}/
   any_age: {no_date_limit: '1'}
   by_start: {order: post_date, direction: asc}
   hides_old_threads: true

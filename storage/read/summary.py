@@ -188,7 +188,9 @@ def _add_gaps_and_notes(
 ) -> None:
     gap = schema.gaps.c
     listed: dict[tuple[str, str], int] = defaultdict(int)
-    for row in database.stream(sa.select(schema.gaps).order_by(gap.source, gap.reason, gap.url)):
+    # Several tasks can meet the same gap, such as one in each visit to a board.
+    distinct = sa.select(gap.source, gap.reason, gap.url, gap.detail, gap.retry).distinct()
+    for row in database.stream(distinct.order_by(gap.source, gap.reason, gap.url)):
         if not (status := statuses.get(row.source)):
             continue  # Added since the sources were read.
         listed[row.source, row.reason] += 1

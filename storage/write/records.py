@@ -7,15 +7,28 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from slicecore.records import Author, Check, Forum, Gap, Note, Post, Record, Thread
+from slicecore.records import (
+    Author,
+    Check,
+    Forum,
+    FreshStart,
+    Gap,
+    MissingPost,
+    Note,
+    Post,
+    Record,
+    Thread,
+)
 from slicecore.window import Selection
 from storage import schema
 from storage.columns import storable
 from storage.database import Database
+from storage.queue.runs import Run
 from storage.statements import replacing_upsert, upsert
 from storage.write.posts import PostWriter
-from storage.write.refresh import mark_gone
+from storage.write.refresh import mark_missing
 from storage.write.selection import judge_threads
+from storage.write.update import drop_failures
 
 Row = dict[str, Any]
 _PLAIN_TABLES = (
@@ -49,6 +62,8 @@ class RecordWriter:
         by_type: dict[type, list[Any]] = defaultdict(list)
         for record in records:
             by_type[type(record)].append(record)
+        if by_type[FreshStart]:
+            drop_failures(connection, source, Run.of(task))
         posts, threads = by_type[Post], by_type[Thread]
         rows = {
             schema.forums: map(_forum_row, by_type[Forum]),
@@ -63,7 +78,7 @@ class RecordWriter:
             if batch := [_storable_row(source, row) for row in new_rows]:
                 connection.execute(self._upserts[table], batch)
         self._posts.write(connection, source, posts)
-        mark_gone(connection, source, [storable(each.id) for each in threads if each.is_gone])
+        mark_missing(connection, source, by_type[MissingPost])
         touched = {post.thread_id for post in posts} | {thread.id for thread in threads}
         self._posts.match_openings(connection, source, set(map(storable, touched)))
         if judged := [{"of_source": source, "of_thread": storable(key)} for key in touched]:

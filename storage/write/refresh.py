@@ -2,12 +2,13 @@
 
 import re
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from slicecore.records import Reason
+from slicecore.records import MissingPost, Reason
 from slicecore.settings import SourceSettings
 from storage import schema
 from storage.database import Database
@@ -22,7 +23,11 @@ _BLIND_SPOTS = {Reason.NOT_COVERED.value, Reason.LISTING_CAP.value, Reason.NOT_S
 
 
 def is_refreshing(database: Database, source: str) -> bool:
-    return bool(database.rows(sa.select(schema.state.c.key).where(*_flag(source))))
+    return bool(database.rows(refresh_flag(source)))
+
+
+def refresh_flag(source: str) -> sa.Select[tuple[str]]:
+    return sa.select(schema.state.c.key).where(*_flag(source))
 
 
 def begin_refresh(database: Database, settings: SourceSettings, before: dict[str, Any]) -> None:
@@ -45,17 +50,10 @@ def begin_refresh(database: Database, settings: SourceSettings, before: dict[str
             connection.execute(schema.all_posts.update().where(*expected).values(unconfirmed=True))
 
 
-def end_refresh(database: Database, source: str) -> int:
-    """Mark as deleted the posts that a finished refresh shows are gone, and return how many."""
+def end_refresh(database: Database, source: str) -> None:
+    """End a finished refresh, and count the posts that it neither saw nor marked deleted."""
     unconfirmed = (_post.source == source, _post.unconfirmed)
-    gone = {"deleted": True, "last_seen_at": datetime.now(UTC)}
-    threads = _threads_with_evidence(database, source)
-    marked = 0
     with database.transaction() as connection:
-        for ids in chunks(threads):
-            batch = _post.thread_id.in_(ids)
-            update = schema.all_posts.update().where(*unconfirmed, batch).values(gone)
-            marked += connection.execute(update).rowcount
         unseen = sa.select(sa.func.count()).where(*unconfirmed, ~_post.deleted)
         unexplained = connection.scalar(unseen)
         connection.execute(schema.all_posts.update().where(*unconfirmed).values(unconfirmed=None))
@@ -65,16 +63,27 @@ def end_refresh(database: Database, source: str) -> int:
                 "marked deleted, because they may only be hidden, moved or out of reach."
             )
             connection.execute(schema.notes.insert().values(source=source, key="unread", text=text))
-        # The site has given each deleted post's place to the next, so its thread is arranged anew.
+        # Reading a thread again has given its deleted posts' places to the next.
         deleted = schema.all_posts.update().where(_post.source == source, _post.deleted)
         connection.execute(deleted.values(position=None))
         connection.execute(schema.state.delete().where(*_flag(source)))
     arrange_threads(database, source)
-    return marked
+
+
+def missing_posts(
+    database: Database, source: str, gone_thread: str | None
+) -> Iterator[tuple[str, str | None]]:
+    """Yield the id and address of each post of a gone thread, or else that a refresh has missed."""
+    standing = sa.select(_post.id, _post.url).where(_post.source == source, ~_post.deleted)
+    if gone_thread:
+        yield from database.rows(standing.where(_post.thread_id == gone_thread))
+        return
+    for ids in chunks(_threads_with_evidence(database, source)):
+        yield from database.rows(standing.where(_post.unconfirmed, _post.thread_id.in_(ids)))
 
 
 def _threads_with_evidence(database: Database, source: str) -> list[str]:
-    """Return the threads whose unconfirmed posts are known to be gone.
+    """Return the threads that are known to lack their unconfirmed posts.
 
     No gap or failed check may name the thread, and it must have been read again. A site that
     lists its threads by date shows that one is gone by leaving it out, if the forum's other
@@ -112,12 +121,12 @@ def _threads_with_evidence(database: Database, source: str) -> list[str]:
     ]
 
 
-def mark_gone(connection: sa.Connection, source: str, thread_ids: list[str]) -> None:
-    """Mark as deleted the posts of threads that the site says it no longer has."""
-    for ids in chunks(thread_ids):
-        standing = (_post.source == source, _post.thread_id.in_(ids), ~_post.deleted)
-        gone = {"deleted": True, "last_seen_at": datetime.now(UTC)}
-        connection.execute(schema.all_posts.update().where(*standing).values(gone))
+def mark_missing(connection: sa.Connection, source: str, posts: list[MissingPost]) -> None:
+    """The site has given each post's place to the next, so its thread is arranged anew."""
+    for post in posts:
+        deleted = {"deleted": True, "last_seen_at": datetime.now(UTC)} if post.is_deleted else {}
+        this = schema.all_posts.update().where(_post.source == source, _post.id == post.id)
+        connection.execute(this.values(position=None, **deleted))
 
 
 def keep_first_openings(database: Database, source: str) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from slicecore.adapter import LOCAL, Adapter, Task
+from slicecore.deletions import ListMissingPosts
 from slicecore.http.messages import Response
 from slicecore.media.records import FileRecord, FoundFile, first_media_tasks
 from slicecore.records import Note, Reason, Record, Seed
@@ -21,6 +22,7 @@ from storage.warc.writer import CaptureWriter
 from storage.write import sources
 from storage.write.files import reset_media_tasks, write_files
 from storage.write.records import RecordWriter
+from storage.write.refresh import refresh_flag
 from storage.write.seeds import write_seeds
 from storage.write.selection import store_selection, stored_selection, widens
 
@@ -174,6 +176,8 @@ class UnitOfWork:
         reset_media_tasks(connection, settings.name, is_wanted=settings.media != "none")
         if settings.media != "none":
             self._tasks.add(connection, settings.name, first_media_tasks())
+        if connection.scalar(refresh_flag(settings.name)):
+            self._tasks.add(connection, settings.name, [ListMissingPosts().task()])
         self._tasks.take_up_again(connection, settings.name)
         self._tasks.add(connection, settings.name, map(run.stored, adapter.first_tasks()))
         self._tasks.advance(connection, settings.name)

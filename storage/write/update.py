@@ -69,6 +69,15 @@ def drop_repeated_gaps(database: Database, source: str) -> None:
         connection.execute(schema.tasks.update().where(*settled).values(state=TaskState.DONE.value))
 
 
+def drop_failures(connection: sa.Connection, source: str, run: Run) -> None:
+    """Delete a run's gaps, and the source's failed checks."""
+    check = schema.checks.c
+    connection.execute(
+        schema.gaps.delete().where(_gap.source == source, _is_of_run(_gap.task, run))
+    )
+    connection.execute(schema.checks.delete().where(check.source == source, ~check.passed))
+
+
 def _drop_settled_runs(connection: sa.Connection, source: str) -> None:
     """Delete the tasks and state of the runs that have nothing to retry."""
     to_retry = sa.select(_task.key).where(

@@ -1,16 +1,19 @@
 """Boards that change or fail while they are read, the checks that notice, and updates."""
 
 import re
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 import threadslice
+from slicecore.archives import remote
 from tests.support import exported, write_config
 from tests.support.board import START, WINDOW, SimBoard, SimThread, generate
 from tests.support.histories import History
 from tests.support.history_runs import WalkOnlyRuns, WholeRuns
 from tests.support.server import Answer, serve
+from tests.support.wayback import SITE, SimArchive, crawl
 
 pytestmark = pytest.mark.slow
 
@@ -113,22 +116,35 @@ def test_cookies_that_do_not_log_in_are_a_gap(tmp_path, link, expires, state):
     with serve(respond) as server:
         config = write_config(tmp_path, {"name": "b", "url": server.url, "cookies": "cookies.txt"})
         source = threadslice.harvest(config=config, **WINDOW).sources[0]
-    assert (source.state, source.posts) == (state, 1)
+    assert (source.state, source.posts, source.gaps) == (state, 1, state == "gaps")
 
 
-def test_auto_returns_to_a_board_after_its_outage(tmp_path, db):
-    board = SimBoard(in_window(2))
+@pytest.mark.parametrize("archived", ["nothing", "a first page"])
+def test_auto_returns_to_a_board_after_its_outage(tmp_path, db, monkeypatch, archived):
+    for name in ("INDEX_SECONDS", "REPLAY_SECONDS"):
+        monkeypatch.setattr(remote, name, 0)
+    board = SimBoard(in_window(2, posts=3), posts_per_page=2)
 
     def down(asked):
         return Answer("", 404 if asked.path == "/robots.txt" else 502)
 
-    with serve(down) as server, serve(lambda asked: "") as archive:
-        source = {"name": "b", "url": server.url, "via": "auto"}
-        config = write_config(tmp_path, source | {"endpoints": {"wayback": archive.url}}, retries=0)
-        assert (
-            "unavailable" in threadslice.harvest(config=config, **WINDOW).sources[0].gaps_by_reason
-        )
-        server.respond = board
-        again = threadslice.harvest(config=config, **WINDOW).sources[0]
-    assert "unavailable" not in again.gaps_by_reason
+    with serve(down) as server:
+        shots = [replace(s, url=s.url.replace(SITE, server.url)) for s in crawl(board).values()]
+        held = [each for each in shots if archived != "nothing" and each.url.endswith("t=1")]
+        with serve(SimArchive(held)) as archive:
+            source = {"name": "b", "url": server.url, "via": "auto"}
+            config = write_config(tmp_path, source, endpoints={"wayback": archive.url}, retries=0)
+            first = threadslice.harvest(config=config, **WINDOW).sources[0]
+            assert {"unavailable", "not in the archive"} <= set(first.gaps_by_reason)
+            server.respond = board
+            assert threadslice.harvest(config=config, **WINDOW).sources[0].gap_list == []
     assert ids(db) == board.wanted()
+
+
+def test_a_date_of_unproved_order_is_one_gap_however_often_it_is_retried(db):
+    times = [START + timedelta(days=days) for days in (1, 2)]
+    board = SimBoard([SimThread(1, 2, times)], date_format="%y.%m.%d %H:%M", language="ko")
+    with serve(board) as server:
+        first = harvest(server, db).gap_list
+        assert len(first) == 1
+        assert harvest(server, db).gap_list == first

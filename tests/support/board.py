@@ -128,12 +128,20 @@ class SimBoard:
     def places(self, query):
         """A thread, the places of a page's posts in it, its page links and its number."""
         self._by_id = self._by_id or {thread.id: thread for thread in self.threads}
+        query = self._query_for_post(int(query["p"])) if "p" in query else query
         thread = self._by_id[int(query["t"])]
         places = range(len(thread.times))
         shown, links, number = self._page_of(places, self.posts_per_page, "showthread.php", query)
         if thread.pinned and number == 1:
             shown = [thread.pinned, *shown]
         return thread, shown, links, number
+
+    def _query_for_post(self, post_id):
+        for thread in self.threads:
+            for place in range(len(thread.times)):
+                if thread.post_id(place) == post_id:
+                    return {"t": thread.id, "page": place // self.posts_per_page + 1}
+        raise KeyError(post_id)
 
     def _listing(self, query):
         forum, (rows, links, number) = int(query["f"]), self.rows(query)

@@ -35,10 +35,10 @@ class ReadyBoard(LiveBoard):
         self.before_request()
         self.paths.append(url.removeprefix(ORIGIN))
         query = Asked(self.paths[-1], {}).query
-        if "t" in query:
+        if "t" in query or "p" in query:
             thread, places, links, number = self.simulated.places(query)
             posts = [_post(thread, place) for place in places]
-            page = Page(url, kind=Kind.THREAD, id=query["t"], posts=posts)
+            page = Page(url, kind=Kind.THREAD, id=str(thread.id), posts=posts)
         elif "f" in query:
             threads, links, number = self.simulated.rows(query)
             rows, forums = list(map(self._row, threads)), self._forums(int(query["f"]))

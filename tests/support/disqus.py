@@ -106,6 +106,11 @@ class Disqus:
             return error(2, f"Invalid argument, 'forum': Unable to find forum '{query['forum']}'")
         if int(query.get("limit", 25)) > 100:
             return error(2, "Invalid argument, 'limit': Maximum value of 100")
+        if "post" in query:
+            found = [post for post in self.posts if post["id"] == query["post"]]
+            if not found:
+                return error(2, "Invalid argument, 'post': Unable to find post")
+            return Answer(json.dumps({"code": 0, "response": found[0]}))
         return self._page(self._items(asked), query)
 
     def _items(self, asked):

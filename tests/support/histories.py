@@ -57,7 +57,7 @@ class History:
         # Half of the boards are treated as large ones are, with a glance in place of a full visit.
         self.few_pages = rng.choice([0, survey._FEW_PAGES])
         self.standing, self.places, self.events, self.trace = set(), {}, {}, []
-        self.requests, self.rehomed = 0, set()
+        self.requests = 0
         self._note_places()
         self.trace.append(self._summary())
 
@@ -77,6 +77,7 @@ class History:
                     self._change_between_runs()
                     outcome = self._run(make_run, "retry", is_calm)
             self._change_between_runs()
+        endings["posts marked deleted"] += sum(map(bool, outcome.marked.values()))
         endings["histories that ended with gaps"] += not outcome.is_complete
         return endings
 
@@ -99,9 +100,7 @@ class History:
     def _assert_rule(self, outcome):
         story = "\n".join([f"seed {self.seed}, --select {self.select}", *self.trace])
         alive = {str(post) for thread in self.board.threads for post in thread.ids}
-        # A post that was split or merged out of the slice cannot be told from a deleted one.
-        followed = (alive - self.rehomed) | (self.standing if outcome.is_complete else set())
-        wrongly_marked = [post for post in followed if outcome.marked.get(post)]
+        wrongly_marked = [post for post in alive if outcome.marked.get(post)]
         assert not wrongly_marked, f"{wrongly_marked} are marked deleted\n{story}"
         named = {self._place_of(url) for _, url in outcome.gaps}
         for post in self.standing - set(outcome.marked):
@@ -146,14 +145,12 @@ class History:
         elif change == "merge" and others:
             target = rng.choice(others)
             target.hold(target.posts + posts)
-            self.rehomed.update(map(str, thread.ids))
             threads.remove(thread)
         elif change == "delete_post" and len(posts) > 1:
             posts.remove(rng.choice(posts))
             thread.hold(posts)
         elif change == "split" and len(posts) > 1:
             at = rng.randrange(1, len(posts))
-            self.rehomed.update(map(str, thread.ids[at:]))
             thread.hold(posts[:at])
             self._add([now]).hold(posts[at:])
         self.board.changed()

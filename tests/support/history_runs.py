@@ -4,14 +4,16 @@ import sqlite3
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import count
+from types import SimpleNamespace
 from typing import NamedTuple
 from unittest import mock
 
 import threadslice
 from harvesters.forum import ForumAdapter
 from slicecore.adapter import Context, Task
+from slicecore.deletions import ListMissingPosts
 from slicecore.errors import Missed
-from slicecore.records import Check, Gap, Post, Reason, Thread
+from slicecore.records import Check, Gap, Post, Reason
 from slicecore.state import State
 from slicecore.window import Select, Selection, Window
 from storage.write.unit_of_work import UnitOfWork
@@ -76,6 +78,7 @@ class WholeRuns:
 class _FaultyBoard(ReadyBoard):
     def read(self, response):
         fault = self.history.before_request(response.url)
+        self.http.replies[:] = [response]
         if fault in ("error", "503"):
             raise Missed(
                 Reason.ERROR_PAGE if fault == "error" else Reason.UNAVAILABLE, response.url
@@ -115,7 +118,7 @@ class WalkOnlyRuns:
         )
         self.adapter._board = self._board
         self.knowledge, self.runs, self.checks = State(), [], {}
-        self.threads, self.marked = {}, {}
+        self.threads, self.marked, self.unseen = {}, {}, set()
 
     def _board(self, context, **_):
         selection = self.adapter.selection
@@ -140,13 +143,19 @@ class WalkOnlyRuns:
     def _begin(self, kind):
         since = self.history.board.now if kind == "update" else None
         if not since:
-            self.runs, self.checks = [], {}
-        run = _Progress(Context(None, State(), knowledge=self.knowledge, since=since))
-        run.tasks = {task.key: task for task in self.adapter.first_tasks()}
+            self.runs, self.checks, self.unseen = [], {}, set(self.threads)
+        run = _Progress(
+            Context(SimpleNamespace(replies=[]), State(), knowledge=self.knowledge, since=since)
+        )
+        first_tasks = [*self.adapter.first_tasks(), ListMissingPosts().task()]
+        run.tasks = {task.key: task for task in first_tasks}
         self.runs.append(run)
 
     def _run_task(self, run, task):
         run.gaps[task.key] = []
+        if task.kind == ListMissingPosts.kind:
+            self._look_up(run, task)
+            return
         for output in self.adapter.run(task, run.context):
             match output:
                 case Task():
@@ -157,6 +166,17 @@ class WalkOnlyRuns:
                     self.checks[output.name, output.subject] = output.passed
                 case Post():
                     self.threads[output.id], self.marked[output.id] = output.thread_id, False
-                case Thread(is_gone=True):
-                    gone = (post for post, thread in self.threads.items() if thread == output.id)
-                    self.marked |= dict.fromkeys(gone, True)
+                    self.unseen.discard(output.id)
+
+    def _look_up(self, run, task):
+        """Unlike a snapshot, this asks for every unseen post, whatever became of its thread."""
+        gone = task.args["thread"]
+        ids = [post for post, thread in self.threads.items() if thread == gone] or self.unseen
+        posts = {post: f"{ORIGIN}showthread.php?p={post}" for post in sorted(ids)}
+        try:
+            standing = self.adapter.standing_posts(posts, run.context)
+        except Missed as missed:
+            run.gaps[task.key].append(missed.gap)
+            return
+        self.marked |= dict.fromkeys(posts.keys() - standing, True)
+        self.unseen -= posts.keys()

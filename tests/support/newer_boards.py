@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from slicecore.window import from_epoch, iso
 from tests.support.server import Answer
-from tests.support.small_apis import as_json, by_time
+from tests.support.small_apis import as_json, by_time, post_by_id
 
 NOT_FOUND = Answer("{}", 404)
 
@@ -44,6 +44,8 @@ class Flarum:
         if path == "/api/posts":
             thread = self.threads.get(int(query["filter[discussion]"]))
             return self._list(list(enumerate(by_time(thread), 1)), self._post, query)
+        if found := re.fullmatch(r"/api/posts/(\d+)", path):
+            return post_by_id(self.threads.values(), found[1])
         if found := re.fullmatch(r"/api/discussions/(\d+)", path):
             return as_json({"data": self._discussion(self.threads[int(found[1])])})
         root = f"http://{asked.headers['Host']}{self.folder}"
@@ -117,6 +119,8 @@ class NodeBB:
         if path == "/api/v3/categories/1/children":
             children = [self._category(2), self._category(3)][int(query["start"]) :][:1]
             return as_json({"response": {"categories": children}})
+        if found := re.fullmatch(r"/api/post/(\d+)", path):
+            return post_by_id(self.threads.values(), found[1])
         if found := re.fullmatch(r"/api/category/(\d+)", path):
             return as_json(self._listing(int(found[1]), query))
         if found := re.fullmatch(r"(/api)?/topic/(\d+)", path):

@@ -18,6 +18,11 @@ def by_time(thread):
     return sorted(thread.posts, key=lambda post: post.id)
 
 
+def post_by_id(threads, post_id):
+    is_there = any(str(post.id) == post_id for thread in threads for post in thread.posts)
+    return as_json({"id": post_id}) if is_there else Answer("{}", 404)
+
+
 class Discourse:
     """Its category 5 has the `threads`, described by `about`. Category 6 has the `muted` ones."""
 
@@ -35,6 +40,8 @@ class Discourse:
             return self._latest(int(asked.query["page"]), asked.query)
         if found := re.fullmatch(r"/t/(\d+)(/posts)?\.json", path):
             return self._topic(self._by_id[int(found[1])], asked)
+        if found := re.fullmatch(r"/posts/(\d+)\.json", path):
+            return post_by_id(self.threads, found[1])
         if path == "/robots.txt":
             return Answer("", 404)
         return '<html><head><meta name="generator" content="Discourse 3.4"></head></html>'

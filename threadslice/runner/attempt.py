@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from slicecore import memory
 from slicecore.adapter import Adapter, Checkpoint, Context, Output, Task
+from slicecore.deletions import DELETION_KINDS
 from slicecore.errors import Later, Missed, SourceError, Unavailable, UsageError
 from slicecore.http.client import Client, Scheduling, Session
 from slicecore.http.live import Transport
@@ -23,6 +24,7 @@ from storage.queue.runs import Run
 from storage.queue.state import WriteConflict
 from storage.queue.tasks import QueuedTask, TaskState
 from storage.write.unit_of_work import Batch, UnitOfWork
+from threadslice.runner import deletions
 
 if TYPE_CHECKING:
     from threadslice.media.step import MediaStep
@@ -124,6 +126,8 @@ class Attempt:
 
     def _outputs(self, task: Task, context: Context) -> Iterator[Output | FileRecord]:
         source = self._source
+        if task.kind in DELETION_KINDS:
+            return deletions.run(task, context, source.adapter, self._unit_of_work.database)
         if task.kind not in MEDIA_KINDS:
             return source.adapter.run(task, context)
         from threadslice.media.step import MediaStep  # A run without media need not load it.

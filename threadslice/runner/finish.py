@@ -1,6 +1,5 @@
 """The end of a source's harvest, which is the same for `harvest` and for workers."""
 
-import logging
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -22,7 +21,6 @@ from storage.write.topic import mark_topic
 from storage.write.update import drop_repeated_gaps
 from storage.write.word_index import index_threads
 
-log = logging.getLogger("threadslice")
 RelevanceTest = Callable[[str], bool]
 
 
@@ -44,8 +42,7 @@ def finish_sources(database: Database, topics: Mapping[str, RelevanceTest | None
             continue
         finished.append(source)
         if was_refreshing:
-            marked = end_refresh(database, source)
-            log.info("%s: %d posts are gone, and were marked deleted", source, marked)
+            end_refresh(database, source)
         drop_repeated_gaps(database, source)
         totals = check_totals(database, source)
         with database.transaction() as connection:
