@@ -34,7 +34,7 @@ from tests.support.killing import KILLED, run_forked, run_here
 from tests.support.outcome import outcome
 from tests.support.postgres import running_postgres
 from tests.support.server import serve
-from threadslice.fleet import pool
+from threadslice.fleet import engine
 
 # Under a new oid the database would count as a copy, which owns no WARC file. Needs PostgreSQL 15.
 TRIAL_OID = 1_000_000_000
@@ -242,7 +242,7 @@ def run_trials(trials, seed, timed_share):
 def main(kills=1000, seed=0, *commands, timed_share=0.5):
     kills, seed, began = int(kills), int(seed), time.monotonic()
     board = SimBoard(small_threads(), posts_per_page=2)
-    storage.queue.fleet.STALLED_SECONDS, pool._POLL_SECONDS = 5, 0.05
+    storage.queue.fleet.STALLED_SECONDS, engine.POLL_SECONDS = 5, 0.05
     with (
         served_apart(board) as url,
         running_postgres() as postgres,

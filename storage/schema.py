@@ -269,7 +269,7 @@ hosts = Table(
     "hosts",
     metadata,
     Column("host", Key, primary_key=True),
-    Column("epoch", BigInteger, nullable=False, server_default="0"),
+    Column("worker", BigInteger, nullable=False, server_default="0"),  # Its holder, or 0.
     Column("due", Double, nullable=False, server_default="0"),
     Column("delay", Double, nullable=False, server_default="0"),
     Column("refusals", Integer, nullable=False, server_default="0"),

@@ -1,4 +1,4 @@
-"""Reads how a fleet stands: its jobs, its workers and their heartbeats."""
+"""Reads how a fleet stands: its workers, their heartbeats and their hosts."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,19 +8,14 @@ import sqlalchemy as sa
 from slicecore.window import iso
 from storage.columns import Moment
 from storage.database import Database
-from storage.schema import submissions, workers
+from storage.schema import hosts, submissions, workers
 
 STALLED_SECONDS = 20.0
 _CURRENT_SECONDS = 120
 
-
-# Procrastinate's own tables, which exist from the first `submit` or `worker` on.
+# Procrastinate has no call that lists its workers, so their table is read. It exists from the
+# first `submit` or `worker` on.
 heartbeats = sa.table("procrastinate_workers", sa.column("id"), sa.column("last_heartbeat", Moment))
-jobs = sa.table(
-    "procrastinate_jobs", *map(sa.column, ("id", "queue_name", "lock", "status", "worker_id"))
-)
-is_taken = jobs.c.status == sa.literal_column("'doing'")
-is_queued = jobs.c.status == sa.literal_column("'todo'")
 silence = sa.cast(sa.extract("epoch", sa.func.now() - heartbeats.c.last_heartbeat), sa.Double)
 _sessions = sa.table(
     "pg_stat_activity", *map(sa.column, ("pid", "application_name", "usename", "xact_start"))
@@ -38,13 +33,25 @@ class WorkerStatus:
 
 
 def has_fleet(database: Database) -> bool:
-    exists = sa.select(sa.func.to_regclass(jobs.name).is_not(None))
+    exists = sa.select(sa.func.to_regclass(heartbeats.name).is_not(None))
     return not database.path and bool(database.rows(exists)[0][0])
 
 
 def has_live_workers(database: Database) -> bool:
     alive = sa.select(heartbeats.c.id).where(silence < STALLED_SECONDS).limit(1)
     return has_fleet(database) and bool(database.rows(alive))
+
+
+def server_has_been_up(connection: sa.Connection) -> bool:
+    """Return False just after a restart, when even the heartbeats of healthy workers are old."""
+    uptime = sa.extract("epoch", sa.func.now() - sa.func.pg_postmaster_start_time())
+    return bool(connection.scalar(sa.select(uptime > STALLED_SECONDS)))
+
+
+def is_gone(connection: sa.Connection, worker_id: int) -> bool:
+    """Return whether a worker has left, or has been silent for too long."""
+    seconds = connection.scalar(sa.select(silence).where(heartbeats.c.id == worker_id))
+    return seconds is None or (seconds > STALLED_SECONDS and server_has_been_up(connection))
 
 
 def end_frozen_transactions(connection: sa.Connection) -> None:
@@ -65,17 +72,15 @@ def worker_statuses(database: Database) -> list[WorkerStatus]:
     """Return how each worker stands. A silent one is left out once another has its name."""
     if not has_fleet(database):
         return []
-    held = sa.select(sa.func.array_agg(jobs.c.lock)).where(
-        is_taken, jobs.c.worker_id == workers.c.id
-    )
+    held = sa.select(sa.func.array_agg(hosts.c.host)).where(hosts.c.worker == workers.c.id)
     query = sa.select(workers.c.name, heartbeats.c.last_heartbeat, silence, held.scalar_subquery())
     query = query.where(workers.c.id == heartbeats.c.id).order_by(workers.c.name, workers.c.id)
     statuses: list[WorkerStatus] = []
-    for name, heartbeat, seconds, hosts in database.rows(query):
+    for name, heartbeat, seconds, names in database.rows(query):
         if statuses and (statuses[-1].name, statuses[-1].state) == (name, "silent"):
             statuses.pop()
-        state = "silent" if seconds > STALLED_SECONDS else "working" if hosts else "idle"
-        statuses.append(WorkerStatus(name, state, iso(heartbeat), sorted(hosts or ())))
+        state = "silent" if seconds > STALLED_SECONDS else "working" if names else "idle"
+        statuses.append(WorkerStatus(name, state, iso(heartbeat), sorted(names or ())))
     return statuses
 
 

@@ -13,10 +13,11 @@ from storage.schema import captures
 from storage.warc import files as warc_files
 
 _MAIN = """
-import storage.queue.fleet, threadslice.fleet.pool as pool, threadslice.cli as cli
+import storage.queue.fleet, threadslice.cli as cli
+from threadslice.fleet import dispatcher, engine
 storage.queue.fleet.STALLED_SECONDS = {stalled} or storage.queue.fleet.STALLED_SECONDS
-pool.JOB_SECONDS = {job} or pool.JOB_SECONDS
-pool.STRANDED_SECONDS = {stranded} or pool.STRANDED_SECONDS
+engine.JOB_SECONDS = {job} or engine.JOB_SECONDS
+dispatcher.STRANDED_SECONDS = {stranded} or dispatcher.STRANDED_SECONDS
 cli.main()
 """
 

@@ -183,7 +183,7 @@ def test_a_file_goes_only_to_a_worker_that_has_it(postgres_url, tmp_path, monkey
     config = write_config(tmp_path, {"name": "saved é" * 9, "url": url, "files": saved.name})
     threadslice.submit(config=config, db=postgres_url, **WINDOW)
     saved.write_bytes(content[:1000])
-    monkeypatch.setattr("threadslice.fleet.pool.STRANDED_SECONDS", 0.1)
+    monkeypatch.setattr("threadslice.fleet.dispatcher.STRANDED_SECONDS", 0.1)
     monkeypatch.chdir(tmp_path.parent)
     with pytest.raises(ThreadsliceError, match=r"board\.warc.*copy that"):
         threadslice.worker(postgres_url, until_idle=True)

@@ -68,7 +68,7 @@ class Catalog:
             try:
                 opened = self._opened.get(key) or OpenSource(self._build(row), row)
             except (UsageError, SourceError, OSError) as lack:
-                self._decline(name, str(lack))
+                self.decline(name, str(lack))
                 return None
             self._opened[key] = opened
             opened.users += 1
@@ -93,7 +93,8 @@ class Catalog:
         adapter = adapter_class(settings.type)(settings, selection)
         return Source(adapter, Transport(settings, self._session.connections))
 
-    def _decline(self, name: str, reason: str) -> None:
+    def decline(self, name: str, reason: str) -> None:
+        """Leave a source to other workers for a while."""
         reason = reason.removeprefix(f"source {name}: ")
         if self.reasons.get(name) != reason:
             log.warning("Leaving %s to other workers: %s", name, reason)

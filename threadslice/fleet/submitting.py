@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from slicecore.adapter import Adapter
 from slicecore.errors import UsageError
 from slicecore.http.client import Client, Session
-from storage.database import Database
+from storage.database import Database, is_url
 from storage.privacy import make_private
 from storage.queue.claims import claimed
 from storage.schema import seeds as seed_table
@@ -25,10 +25,10 @@ from storage.write.unit_of_work import UnitOfWork
 from threadslice.api.status import Status, status
 from threadslice.config.adapters import adapter_class
 from threadslice.config.job import Job, JobFlags, load_job, source_of
-from threadslice.fleet.backlog import Backlog, lock_queue, match_jobs_to_tasks
+from threadslice.fleet.engine import install
 from threadslice.fleet.entries import LenientEnvironment, check_entry, file_sizes, queued_entry
-from threadslice.fleet.jobs import install, require_server
-from threadslice.runner.finish import relevance_test
+from threadslice.fleet.host_job import end_source
+from threadslice.runner.finish import is_finished, relevance_test
 from threadslice.runner.rereading import begin_rereading, refuse_both
 
 log = logging.getLogger("threadslice")
@@ -68,8 +68,17 @@ def submit(
         _queue(database, job, new, refresh, update)
         # A change of `topic` alone makes no task, so no worker would apply it.
         for name in sorted(earlier):
-            Backlog(database, ()).finish(name)
+            if is_finished(database, name):
+                end_source(database, name)
     return status(job.db, source=names)
+
+
+def require_server(db: object) -> None:
+    if not is_url(str(db)):
+        raise UsageError(
+            "A fleet shares a PostgreSQL snapshot: give --db postgresql://user@host/database. "
+            "For a SQLite file, use `threadslice harvest`."
+        )
 
 
 def _submissions(job: Job, mined: Collection[str], stack: ExitStack) -> list[Submission]:
@@ -116,15 +125,12 @@ def _queue(
             connection.execute(upsert, [row for _, row in part])
             adapters = [adapter for adapter, _ in part]
             for name in (adapter.settings.name for adapter in adapters):
-                if name in known and is_refreshing(database, name):
-                    Backlog(database, ()).finish(name)  # Its worker may have died just short.
+                if name in known and is_refreshing(database, name) and is_finished(database, name):
+                    end_source(database, name)  # Its worker may have died just short.
             begin_rereading(
                 database, adapters, known, job.selection, refresh=refresh, update=update
             )
             unit_of_work.begin(connection, adapters)
-    with database.transaction() as connection:
-        lock_queue(connection, wait=True)
-        match_jobs_to_tasks(connection)
 
 
 def _boards_among_seeds(db: str | Path | None, targets: Sequence[str]) -> dict[str, str]:

@@ -20,11 +20,11 @@ from storage.warc import writer as warc
 from threadslice.api.status import Status, status
 from threadslice.fleet.backlog import Backlog
 from threadslice.fleet.catalog import Catalog
-from threadslice.fleet.heartbeat import Heartbeat
-from threadslice.fleet.jobs import install, require_server
-from threadslice.fleet.lease_job import WorkerContext
+from threadslice.fleet.dispatcher import Dispatcher
+from threadslice.fleet.engine import Engine, install
+from threadslice.fleet.host_job import WorkerContext
 from threadslice.fleet.leases import Leases
-from threadslice.fleet.pool import WorkerPool
+from threadslice.fleet.submitting import require_server
 
 log = logging.getLogger("threadslice")
 _MOST_HOSTS = 200
@@ -57,22 +57,19 @@ def worker(
         install(database)
         _check_pins(database, pinned, until_idle)
         warc_files.recover(database)
-        heartbeat = stack.enter_context(Heartbeat(database, name, db_session))
         captures = _Captures(database, stack, name, warc_dir, int(warc_mb * 2**20))
         session = Session()
         stack.callback(session.connections.close)
-        session.host_lock = leases = Leases(database, heartbeat.id, session.throttles)
+        session.host_lock = leases = Leases(database, name, db_session, session.throttles)
         backlog, catalog = Backlog(database, pinned), Catalog(database, session)
         context = WorkerContext(
             name, database, session, leases, backlog, catalog, captures.writer_for
         )
-        pool = WorkerPool(context, hosts, bool(pinned))
         log.info("Worker %s is serving %s", name, database.label)
-        try:
-            pool.run(until_idle)
-        finally:
-            if pool.stop():
-                heartbeat.unregister()
+        # Procrastinate's queue names must be short. Those of a pinned worker are its own.
+        queue = uuid4().hex if pinned else None
+        with closing(Engine(context, hosts, queue)) as engine:
+            Dispatcher(context, engine).run(until_idle)
         served = pinned or _submitted(database)
     return status(db, source=served)
 

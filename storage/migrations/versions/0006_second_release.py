@@ -46,6 +46,8 @@ _HIDING_FIELDS = (
 
 def upgrade() -> None:
     op.add_column("warc_files", sa.Column("owner", Json))
+    op.alter_column("hosts", "epoch", new_column_name="worker")
+    op.execute("UPDATE hosts SET worker = 0")
     op.create_table("flags", sa.Column("name", Key, primary_key=True))
     op.create_table("purges", sa.Column("id", Serial, primary_key=True))
     op.create_table(
