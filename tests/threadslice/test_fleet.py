@@ -4,13 +4,17 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from itertools import pairwise
 from urllib.request import urlopen
 
+import psycopg
 import pytest
 import sqlalchemy as sa
+from procrastinate.exceptions import ConnectorException
+from procrastinate.manager import JobManager
 
 import threadslice
 from slicecore.errors import ThreadsliceError, UsageError
@@ -94,29 +98,61 @@ def test_three_workers_one_killed_and_one_frozen(shared, postgres, postgres_url,
     assert {path.name[0] for path in checked_warcs(db)} == set("abc")
 
 
-def test_a_thawed_worker_writes_nothing_and_asks_nothing_more(postgres_url, monkeypatch):
-    monkeypatch.setattr(fleet, "STALLED_SECONDS", 2)
-    db, board, frozen = postgres_url, SimBoard(generate(40)), []
+def test_a_thawed_worker_writes_nothing_and_leaves_its_successor_the_lock(postgres_url):
+    db, board, threads, go_on = postgres_url, SimBoard(generate(20)), [], threading.Event()
 
     def respond(asked):
-        if "showthread" in asked.path and not frozen:
-            frozen.append(first)
-            first.send_signal(signal.SIGSTOP)
-            return Answer("", 404)
+        if "showthread" in asked.path:
+            threads.append(asked)
+            if len(threads) == 1:
+                first.send_signal(signal.SIGSTOP)
+                return Answer("", 404)
+            go_on.wait()
         return board(asked)
 
-    with serve(respond) as server, workers(db, stalled=2) as start:
-        threadslice.submit(server.url, db=db, delay=0, **WINDOW)
-        first = start("first", "--until-idle")
-        wait_until(lambda: frozen)
-        assert start("second", "--until-idle").wait(90) == 0
-        assert [w.state for w in threadslice.status(db).workers] == ["silent"]
-        before = len(server.asked), rows(db, "SELECT * FROM tasks ORDER BY id")
+    def standing():
+        tables = ("tasks", "hosts", "procrastinate_jobs")
+        return len(server.asked), [rows(db, f"SELECT * FROM {t} ORDER BY 1") for t in tables]
+
+    with serve(respond) as server, workers(db, STALLED) as start:
+        source = {"name": "board", "url": server.url, "timeout": 300}
+        threadslice.submit(config=write_config(".", source, db=db), **WINDOW)
+        first = start("first", stderr=subprocess.PIPE, text=True)
+        wait_until(lambda: threads)
+        second = start("second", "--until-idle")
+        wait_until(lambda: len(threads) == 2)
+        before = standing()
         first.send_signal(signal.SIGCONT)
-        assert first.wait(60) == 0
-    assert (len(server.asked), rows(db, "SELECT * FROM tasks ORDER BY id")) == before
+        assert any("went to another worker" in line for line in first.stderr)
+        first.terminate()
+        assert "Traceback" not in first.stderr.read()
+        assert standing() == before
+        go_on.set()
+        assert second.wait(90) == 0
     assert ids(db) == sorted(board.wanted())
     checked_warcs(db)
+
+
+@pytest.mark.parametrize("call", ["fetch_job", "finish_job"])
+def test_a_query_of_the_queue_that_an_outage_cuts_off_strands_no_job(
+    postgres_url, monkeypatch, call
+):
+    board, real, lost = SimBoard(generate(5)), getattr(JobManager, call), []
+
+    async def failing_once(manager, *arguments, **keywords):
+        reply = await real(manager, *arguments, **keywords) if lost or call == "fetch_job" else True
+        if reply and not lost:
+            lost.append(reply)
+            raise ConnectorException from psycopg.OperationalError("the server went away")
+        return reply
+
+    monkeypatch.setattr(JobManager, call, failing_once)
+    monkeypatch.setattr(fleet, "STALLED_SECONDS", 1)
+    monkeypatch.setattr("threadslice.fleet.engine.JOB_SECONDS", 0.3)  # So the host needs more jobs.
+    with serve(board) as server:
+        threadslice.submit(server.url, db=postgres_url, delay=0.1, **WINDOW)
+        assert threadslice.worker(postgres_url, until_idle=True).complete
+    assert lost
 
 
 def test_a_worker_frozen_inside_a_commit_blocks_nobody(postgres_url, monkeypatch):
