@@ -117,6 +117,17 @@ class BoardReader:
             self.engine_name, self.learnt = learnt.name, learnt.entries
         self.dates.order = self.dates.order or learnt.order
 
+    def doubt(self) -> str | None:
+        """Return why the board's profile cannot be relied on, if it cannot."""
+        verdict, is_built_in = self.verdict, self.is_built_in
+        if (
+            verdict is None
+            or verdict.passed
+            or (is_built_in and not (verdict.posts and verdict.faults))
+        ):
+            return None
+        return f"its layout could not be verified ({verdict.describe()}). See docs/generic.md"
+
     def _fitting_profile(self, page: "SamplePage") -> str | None:
         """Return the page's likeliest profile, if it is sure or else reads the page whole.
 

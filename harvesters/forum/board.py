@@ -8,10 +8,10 @@ from copy import deepcopy
 from datetime import datetime
 from typing import NamedTuple
 
-from harvesters.forum import learning
 from harvesters.forum.knowledge import ReaderCache
 from harvesters.forum.settings import ForumSettings
 from harvesters.forum.tasks import PageTask, Phase
+from indexwalk import learning
 from indexwalk.engine import ListingOptions
 from indexwalk.learn.sample import SamplePage
 from indexwalk.notices import ARCHIVE_ERROR, PARKED
@@ -187,15 +187,7 @@ class Board(ABC):
                     reader.adopt(learnt)
 
     def doubt(self) -> str | None:
-        """Return why the board's profile cannot be relied on, if it cannot."""
-        verdict, is_built_in = self.reader.verdict, self.reader.is_built_in
-        if (
-            verdict is None
-            or verdict.passed
-            or (is_built_in and not (verdict.posts and verdict.faults))
-        ):
-            return None
-        return f"its layout could not be verified ({verdict.describe()}). See docs/generic.md"
+        return self.reader.doubt()
 
     def reset_walk_habits(self) -> None:
         """Forget what describes an earlier walk rather than the board's layout."""
