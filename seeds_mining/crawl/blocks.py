@@ -1,5 +1,6 @@
-"""Cuts a page into blocks by text density: words per line, when the text is wrapped."""
+"""Cuts a page into runs of text, and joins those into blocks by their density."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,17 +28,23 @@ class Anchor:
     around: str = ""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Block:
-    """A stretch of a page's text. `linked` counts the characters that are inside links."""
+    """A stretch of a page's text.
+
+    `linked` counts the characters that are inside links. A run's `places` are where its text is
+    in the tree: each an element, and "text" or "tail".
+    """
 
     text: str
     words: int
     anchors: list[Anchor] = field(default_factory=list)
     linked: int = 0
+    places: list[tuple[Element, str]] = field(default_factory=list)
 
     @property
     def density(self) -> float:
+        """Words per line, when the text is wrapped."""
         return self.words / max(len(self.text) / _LINE_WIDTH, 1)
 
     @property
@@ -45,12 +52,16 @@ class Block:
         return self.linked > _LINKED_SHARE_OF_A_MENU * len(self.text)
 
 
-def segment(root: Element) -> list[Block]:
-    """Return the page's blocks. Neighbouring runs of text join while their densities are alike."""
+def density_blocks(root: Element) -> list[Block]:
+    return joined(runs(root), _have_like_density)
+
+
+def joined(parts: list[Block], are_alike: Callable[[Block, Block], bool]) -> list[Block]:
+    """Join each run to the one before it if they are alike, until the block is full."""
     blocks: list[Block] = []
     last = None
-    for run in runs(root):
-        if last and blocks[-1].words < _MOST_WORDS and _are_alike(last, run):
+    for run in parts:
+        if last and blocks[-1].words < _MOST_WORDS and are_alike(last, run):
             block = blocks[-1]
             block.text += f" {run.text}"
             block.words += run.words
@@ -62,7 +73,7 @@ def segment(root: Element) -> list[Block]:
     return blocks
 
 
-def _are_alike(one: Block, other: Block) -> bool:
+def _have_like_density(one: Block, other: Block) -> bool:
     low, high = sorted((one.density, other.density))
     return one.is_menu == other.is_menu and low >= _SIMILAR_DENSITY_RATIO * high
 
@@ -72,13 +83,14 @@ def runs(root: Element) -> list[Block]:
     found: list[Block] = []
     pieces: list[str] = []
     anchors: list[Anchor] = []
+    places: list[tuple[Element, str]] = []
     link_starts: list[int] = []  # Where in `pieces` each link that is still open began.
     walker: Any = etree.iterwalk(root, events=("start", "end"))
     for event, element in walker:
         tag, is_start = element.tag, event == "start"
         if tag not in _INLINE and not link_starts and (pieces or anchors):
-            found += _run(pieces, anchors)
-            pieces, anchors = [], []
+            found += _run(pieces, anchors, places)
+            pieces, anchors, places = [], [], []
         if tag == "a" and is_start:
             link_starts.append(len(pieces))
         elif tag == "a":
@@ -89,19 +101,23 @@ def runs(root: Element) -> list[Block]:
         if is_start and tag in _UNSEEN:
             walker.skip_subtree()
             continue
-        text = element.text if is_start else element.tail
+        part = "text" if is_start else "tail"
         if is_start and tag == "br":
-            text = " "
-        if text:
+            pieces.append(" ")
+        elif text := getattr(element, part):
             pieces.append(text)
-    return found + _run(pieces, anchors)
+            if not text.isspace():
+                places.append((element, part))
+    return found + _run(pieces, anchors, places)
 
 
-def _run(pieces: list[str], anchors: list[Anchor]) -> list[Block]:
+def _run(
+    pieces: list[str], anchors: list[Anchor], places: list[tuple[Element, str]]
+) -> list[Block]:
     words = "".join(pieces).split()
     if not words and not anchors:
         return []
     text = " ".join(words)
     for anchor in anchors:
         anchor.around = text
-    return [Block(text, len(words), anchors, sum(len(anchor.text) for anchor in anchors))]
+    return [Block(text, len(words), anchors, sum(len(anchor.text) for anchor in anchors), places)]

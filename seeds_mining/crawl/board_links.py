@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from indexwalk.engine import Document, Engine, ListingOptions
 from indexwalk.page import Kind, Page, Row
@@ -15,7 +14,7 @@ from indexwalk.urls.places import (
     url_profile,
     without_view_options,
 )
-from seeds_mining.crawl.frontier import CrawlLink
+from seeds_mining.crawl.frontier import BoardArgs, CrawlLink
 from seeds_mining.crawl.goal import links_in
 from slicecore.urls import site_of, url_key, with_params
 from slicecore.window import ZONE_MARGIN, Selection, from_epoch
@@ -96,15 +95,18 @@ class BoardLinks:
         is_title = link.anchor.count(" ") > 1
         link.promise = _PROMISES.get(place[0] if place else role, 0.0) + 0.1 * is_title
         if place and place[0] == Kind.THREAD:
-            link.args = {"thread": place[1]}
+            link.args = BoardArgs(thread=place[1])
         return True
 
     def _known_links(self, page: Page, own_id: str | None) -> Iterator[CrawlLink]:
         for row in page.rows:
             key = self.key(row.url, Kind.THREAD, row.id)
-            args: dict[str, Any] = {"thread": row.id, "replies": None if row.moved else row.replies}
-            args |= {"listed_in": own_id} if self.place(page.url) and not row.moved else {}
-            args |= {} if row.title.endswith(("...", "…")) else {"title": row.title}
+            args = BoardArgs(
+                thread=row.id,
+                title=None if row.title.endswith(("...", "…")) else row.title,
+                replies=None if row.moved else row.replies,
+                listed_in=own_id if self.place(page.url) and not row.moved else None,
+            )
             yield CrawlLink(
                 row.url, key, row.title[:100], promise=1, is_vouched_for=True, args=args
             )
@@ -115,7 +117,7 @@ class BoardLinks:
             for number in (page.pager.number + 1, page.pager.number - 1):
                 if 1 <= number <= page.pager.last:
                     key = self.key(page.url, Kind.INDEX, own_id, number)
-                    url, args = template.url(number), {"forum": own_id}
+                    url, args = template.url(number), BoardArgs(forum=own_id)
                     is_sure = bool(page.rows)
                     yield CrawlLink(
                         url, key, str(number), promise=0.6, is_vouched_for=is_sure, args=args

@@ -13,7 +13,7 @@ from seeds_mining.crawl.goal import NO_PAGE, Goal, IndexTask, Visit
 from seeds_mining.crawl.history import History
 from seeds_mining.crawl.settings import CrawlSettings
 from seeds_mining.crawl.stats import FINDS, CrawlStats
-from seeds_mining.crawl.strategies import STRATEGIES
+from seeds_mining.crawl.strategies import strategy_for
 from seeds_mining.crawl.traps import Traps
 from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Output, Task, TaskArgs
 from slicecore.errors import Missed
@@ -65,7 +65,7 @@ class Crawler(Adapter[CrawlSettings]):
         super().__init__(settings, selection)
         self.budget = Budget()
         self._goal = goal
-        self._strategy = STRATEGIES[settings.strategy]()
+        self._strategy = strategy_for(settings)
         self._is_trained = False
 
     def first_tasks(self) -> Iterator[Task]:
@@ -80,7 +80,7 @@ class Crawler(Adapter[CrawlSettings]):
             case CrawlStartTask():
                 Frontier(ctx.state).add(self._goal.first_links())
             case LinkTask(link=packed):
-                yield from self._fetch(CrawlLink(*packed), ctx)
+                yield from self._fetch(CrawlLink.unpacked(packed), ctx)
             case IndexTask() as index:
                 yield from self._goal.prepare(index, ctx)
         yield _next_round(CrawlStats.of(ctx.state))
@@ -131,7 +131,7 @@ class Crawler(Adapter[CrawlSettings]):
         self, links: list[CrawlLink], state: State, stats: CrawlStats, left: int
     ) -> Iterator[Task]:
         """Reserve requests for the links, and yield their tasks and that of the next round."""
-        wanted = sum(self._goal.requests_per_link + _LONGEST_CHAIN * link.tries for link in links)
+        wanted = sum(self._goal.requests_for(link) + _LONGEST_CHAIN * link.tries for link in links)
         reserved = min(wanted + 2, left)
         self.budget.reserve(reserved)
         stats.charged += reserved
@@ -231,14 +231,15 @@ class Crawler(Adapter[CrawlSettings]):
         stats.visits += 1
         if visit.find:
             stats.finds += 1
+            stats.doubtful += visit.relevance is not None and visit.relevance < 0.5
             state.set(f"{FINDS}{stats.finds:09}", visit.find)
         is_fruitful = bool(visit.find or visit.leads_on)
         Traps(state, self._goal.pattern).count(link, ctx.http.requests, is_fruitful, is_file)
         if self._strategy.learns:
             History(state).add(stats.visits, link, visit, self._strategy.needs_graph)
         for each in visit.links:
-            each.depth = link.depth + 1
-            each.parent, each.via = stats.visits, link.url
+            if not each.serial or each.depth > link.depth:
+                each.depth, each.parent, each.via = link.depth + 1, stats.visits, link.url
         self._enqueue(visit.links, state, stats)
         stats.save(state)
 

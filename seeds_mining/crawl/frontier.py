@@ -2,10 +2,10 @@
 
 import struct
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass
 from hashlib import blake2b
 from math import inf
-from typing import Any
+from typing import Any, Self
 
 from slicecore.state import State
 
@@ -17,14 +17,35 @@ def digest(text: str) -> str:
     return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
+@dataclass(frozen=True)
+class BoardArgs:
+    """What is known of a board's page before it is fetched."""
+
+    forum: str | None = None  # The id of the forum that it lists.
+    thread: str | None = None  # The id of the thread that it is part of.
+    page: int | None = None  # Its number, once the thread is being read in order.
+    first_url: str | None = None
+    title: str | None = None
+    replies: int | None = None  # As the listing promised.
+    listed_in: str | None = None
+    is_again: bool = False  # It was put off once, because its dates were ambiguous.
+    starts_sample: bool = False  # The board's profile is to be learnt from here.
+
+
+_NO_ARGS = BoardArgs()
+
+
 @dataclass(slots=True)
 class CrawlLink:
     """A link that waits to be fetched. Its fields are stored by position, so keep their order.
 
     `key` is the same for all links to one page, and `lane` names its queue. `promise` is the
     goal's guess at its worth, from 0 to 1. `parent` numbers the visit that found it, on the page
-    `via`. `args` are the goal's own. An urgent link goes first. One that is vouched for is known
-    to lead to something wanted. A recommended one is fetched even if many like it were fruitless.
+    `via`. An urgent link goes first. One that is vouched for is known to lead to something wanted.
+    A recommended one is fetched even if many like it were fruitless. `serial` is 0 until it waits.
+
+    In a topic crawl, `context` sums the evidence of the link's `sightings`, and `misses` counts
+    the irrelevant pages in a row that led to it.
     """
 
     url: str
@@ -42,10 +63,19 @@ class CrawlLink:
     tries: int = 0
     score: float = 0.0
     serial: int = 0
-    args: dict[str, Any] = field(default_factory=dict)
+    args: BoardArgs = _NO_ARGS
+    sightings: int = 0
+    context: float = 0.0
+    misses: int = 0
 
     def packed(self) -> list[Any]:
-        return [getattr(self, name) for name in self.__slots__]
+        args = {} if self.args == _NO_ARGS else asdict(self.args)
+        return [args if name == "args" else getattr(self, name) for name in self.__slots__]
+
+    @classmethod
+    def unpacked(cls, packed: list[Any]) -> Self:
+        fields = dict(zip(cls.__slots__, packed, strict=False))
+        return cls(**fields | {"args": BoardArgs(**fields["args"])})
 
 
 class Frontier:
@@ -55,12 +85,15 @@ class Frontier:
         self._state = state
 
     def add(self, links: Iterable[CrawlLink]) -> None:
-        """Queue new links. A page that is already waiting moves up if this link scores higher."""
+        """Queue new links, and store revised ones. A waiting page moves up for a better link."""
         by_status_key = {_status_key(link.key): link for link in links}
         known, serial = self._state.get_many(by_status_key), self._state.get("serial", 0)
         for status_key, link in by_status_key.items():
-            link.serial = serial = serial + 1
-            if (old := known.get(status_key)) is None or _queue_key(link) < old:
+            old = known.get(status_key)
+            is_revised = bool(old and link.serial)
+            if not is_revised:
+                link.serial = serial = serial + 1
+            if old is None or is_revised or _queue_key(link) < old:
                 if old:
                     self._state.set(old, None)
                 self.put(link)
@@ -93,8 +126,15 @@ class Frontier:
         by_status_key = {_status_key(key): key for key in keys}
         return {by_status_key[status_key] for status_key in self._state.get_many(by_status_key)}
 
+    def waiting_among(self, keys: Iterable[str]) -> dict[str, CrawlLink]:
+        """Return the waiting links that have these keys."""
+        queue_keys = self._state.get_many(map(_status_key, keys)).values()
+        stored = self._state.get_many(key for key in queue_keys if key != _DONE)
+        links = (CrawlLink.unpacked(packed) for packed in stored.values())
+        return {link.key: link for link in links}
+
     def waiting(self, lane: str) -> Iterator[CrawlLink]:
-        return (CrawlLink(*packed) for _, packed in self._state.scan(f"link:{lane}:"))
+        return (CrawlLink.unpacked(packed) for _, packed in self._state.scan(f"link:{lane}:"))
 
     def first(self, lane: str) -> CrawlLink | None:
         return next(self.waiting(lane), None)

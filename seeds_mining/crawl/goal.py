@@ -36,14 +36,15 @@ class Visit:
     """The result of fetching one link.
 
     `find` describes the page if it is what the crawl looks for, and new. `leads_on` says that the
-    page is no find but links to new ones. `worth` is its weight in topic-sensitive PageRank.
+    page is no find but links to new ones. `relevance` is the probability that it is a true
+    find, for a goal that cannot be sure.
     """
 
     links: list[CrawlLink] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     find: dict[str, Any] | None = None
     leads_on: bool = False
-    worth: float | None = None
+    relevance: float | None = None
 
 
 @dataclass
@@ -74,6 +75,10 @@ class Goal(ABC):
     def first_links(self) -> list[CrawlLink]:
         return [CrawlLink(url, url_key(url), is_urgent=True) for url in self.settings.urls]
 
+    def requests_for(self, link: CrawlLink) -> int:
+        """Return how many requests to reserve for a visit."""
+        return self.requests_per_link
+
     def more_links(self, state: State) -> list[CrawlLink]:
         """Return links that come from no page. The crawler asks before each round."""
         return []
@@ -81,6 +86,10 @@ class Goal(ABC):
     def unfinished(self, state: State) -> Iterator[Record]:
         """Yield the notes and gaps to be stored when the crawl ends."""
         return iter(())
+
+    def close(self) -> None:
+        """Release what the goal holds, when the run ends."""
+        return
 
     @abstractmethod
     def visit(self, link: CrawlLink, ctx: Context) -> Visit:

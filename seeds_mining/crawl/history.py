@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from seeds_mining.crawl.frontier import CrawlLink, digest
 from seeds_mining.crawl.goal import Visit
+from slicecore import codec
 from slicecore.state import State
 
 FAR = 3
@@ -31,7 +32,7 @@ class History:
 
     def add(self, number: int, link: CrawlLink, visit: Visit, with_targets: bool) -> None:
         steps = _steps_from_find(visit)
-        worth = reward(steps) if visit.worth is None else visit.worth
+        worth = reward(steps) if visit.relevance is None else visit.relevance
         lesson = Lesson(number, link, steps, worth)
         if with_targets:
             lesson.targets = [digest(each.key) for each in visit.links[:_MOST_TARGETS]]
@@ -39,10 +40,7 @@ class History:
         self._credit(link.parent, steps + 1)
 
     def lessons(self) -> list[Lesson]:
-        return [
-            Lesson(**saved | {"link": CrawlLink(**saved["link"])})
-            for _, saved in self._state.scan("lesson:")
-        ]
+        return [codec.decode(saved, Lesson) for _, saved in self._state.scan("lesson:")]
 
     def _credit(self, number: int | None, steps: int) -> None:
         """Lower the distance of the visits that led here, as they were nearer to a find."""

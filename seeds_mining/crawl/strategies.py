@@ -4,12 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
 from indexwalk.urls.shapes import family_of
 from seeds_mining.crawl.frontier import CrawlLink, digest
 from seeds_mining.crawl.history import DISCOUNT, Lesson, reward
+from seeds_mining.crawl.settings import CrawlSettings
 from seeds_mining.crawl.words import spelled_out, words_in
 from seeds_mining.site_rank import site_ranks
+from slicecore.urls import site_of
 
 _GRAM = 4
 
@@ -52,6 +55,30 @@ class Patterns(Strategy):
 
     def scores(self, links: Sequence[CrawlLink]) -> list[float]:
         return [self._means.get(family_of(link.url), DISCOUNT) for link in links]
+
+
+class Discounted(Strategy):
+    """Scores a link by its promise, less if addresses of its kind have brought less than others.
+
+    A link to a picture's page or an edit form stands among relevant words, and is worth nothing.
+    """
+
+    learns = True
+
+    def __init__(self) -> None:
+        self._factors: dict[str, float] = {}
+
+    def learn(self, lessons: list[Lesson]) -> None:
+        worths: dict[str, list[float]] = defaultdict(list)
+        for lesson in lessons:
+            worths[_kind_of(lesson.link.url)].append(lesson.worth)
+        usual = sum(lesson.worth for lesson in lessons) / max(len(lessons), 1) or 1
+        # One usual page is added to each kind, so that a single miss does not condemn it.
+        shares = {kind: (sum(own) / usual + 1) / (len(own) + 1) for kind, own in worths.items()}
+        self._factors = {kind: round(min(2 * share, 1), 1) ** 2 for kind, share in shares.items()}
+
+    def scores(self, links: Sequence[CrawlLink]) -> list[float]:
+        return [link.promise * self._factors.get(_kind_of(link.url), 1) for link in links]
 
 
 class Learned(Strategy):
@@ -129,7 +156,7 @@ class PageRank(Strategy):
         ]
 
 
-STRATEGIES: dict[str, Callable[[], Strategy]] = {
+_STRATEGIES: dict[str, Callable[[], Strategy]] = {
     "breadth": lambda: Fixed(lambda link: 1 / (1 + link.depth)),
     "forward": lambda: Fixed(lambda link: 1 / (1 + link.depth)),
     "depth": lambda: Fixed(lambda link: link.depth),
@@ -139,6 +166,19 @@ STRATEGIES: dict[str, Callable[[], Strategy]] = {
     "pagerank": lambda: PageRank(by_topic=False),
     "topic-pagerank": lambda: PageRank(by_topic=True),
 }
+
+
+def strategy_for(settings: CrawlSettings) -> Strategy:
+    if (settings.goal, settings.strategy) == ("topic", "best"):
+        return Discounted()
+    return _STRATEGIES[settings.strategy]()
+
+
+def _kind_of(url: str) -> str:
+    """Return an address's site, first folder, wiki namespace and names of parameters."""
+    parts = urlsplit(url)
+    marks = re.findall(r"^/[^/\d]*(?=/)|/[^/:]+:(?!_)", parts.path)
+    return f"{site_of(url)} {marks} {re.sub('=[^&;]*', '', parts.query)}"
 
 
 def _features(link: CrawlLink) -> dict[str, float]:

@@ -1,9 +1,10 @@
 """`--goal threads`: the threads of one site, stored as posts."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import replace
 
-from indexwalk import records
+from indexwalk import learning, records
 from indexwalk.dates.reader import DateHabits
 from indexwalk.engine import Document
 from indexwalk.extract.profile import GENERIC
@@ -12,7 +13,8 @@ from indexwalk.reader import BoardReader
 from indexwalk.urls.shapes import family_of
 from indexwalk.walk.thread import ThreadWalk
 from seeds_mining.crawl.board_links import BoardLinks, board_of, has_known_shape
-from seeds_mining.crawl.frontier import PAGES, CrawlLink, Frontier, digest
+from seeds_mining.crawl.board_sample import learn_profile
+from seeds_mining.crawl.frontier import PAGES, BoardArgs, CrawlLink, Frontier, digest
 from seeds_mining.crawl.goal import Goal, Visit, fetch_page
 from seeds_mining.crawl.settings import CrawlSettings
 from seeds_mining.crawl.thread_pages import is_thread_page
@@ -25,6 +27,7 @@ from slicecore.window import Selection
 
 _PERHAPS = "perhaps "
 _UNSETTLED = "unsettled:"
+_MOST_SAMPLES = 2  # The first may be of a site's home page, and miss its board.
 _NO_PROMISE = (
     "A crawl follows the links that it sees, so it cannot show that it found every thread. "
     "For a whole slice of a board, use `threadslice harvest`."
@@ -43,13 +46,21 @@ class ThreadsGoal(Goal):
     def pattern(self, url: str) -> str:
         return f"{site_of(url)} {family_of(url)}"
 
+    def requests_for(self, link: CrawlLink) -> int:
+        return self.requests_per_link + learning.MOST_REQUESTS * link.args.starts_sample
+
     def visit(self, link: CrawlLink, ctx: Context) -> Visit:
         response, state = fetch_page(link, ctx), ctx.state
         sites = self.own_sites(link, response, state)
         if site_of(response.url) not in sites:
             return Visit()
         html, reader = response.text(), self._reader(state, response.url)
-        page = reader.read(html, response.url, response.header_time("Date") or response.captured_at)
+        if self._needs_profile(reader, link, response, state):
+            if not link.args.starts_sample:
+                return _put_off_for_a_sample(link, response, ctx)
+            if learn_profile(reader, response, ctx.http):
+                state.set(_samples_key(response), state.get(_samples_key(response), 0) + 1)
+        page = reader.read(html, response.url, response.written_at)
         state.save(f"reader:{site_of(response.url)}", reader)
         links = BoardLinks(reader.engine, _home(state, page), self._selection)
         visit = _PageVisit(link, page, response, links, state, self._selection).visit(html)
@@ -60,14 +71,26 @@ class ThreadsGoal(Goal):
             visit.records.append(Note("zone", note))
         return visit
 
+    def _needs_profile(
+        self, reader: BoardReader, link: CrawlLink, response: Response, state: State
+    ) -> bool:
+        """Return whether no profile reads a page that starts the crawl, or looks like a board's."""
+        has_learnt = reader.verdict and reader.verdict.is_usable
+        if has_learnt or state.get(_samples_key(response), 0) >= _MOST_SAMPLES:
+            return False
+        html, url = response.text(), response.url
+        if not reader.is_defeated_by(html, url):
+            return False
+        return link.depth == 0 or deepcopy(reader).read(html, url).kind != Kind.OTHER
+
     def more_links(self, state: State) -> list[CrawlLink]:
         """Return the threads with ambiguous dates, once the order is known or no page is left."""
         again = []
         for key, packed in state.scan(_UNSETTLED):
-            link = CrawlLink(*packed)
+            link = CrawlLink.unpacked(packed)
             if not self._reader(state, link.url).dates.order and Frontier(state).first(PAGES):
                 break
-            link.key, link.args = f"again {link.key}", link.args | {"is_again": True}
+            link.key, link.args = f"again {link.key}", replace(link.args, is_again=True)
             again.append(link)
             state.set(key, None)
         return again
@@ -77,12 +100,18 @@ class ThreadsGoal(Goal):
         for link in Frontier(state).waiting(PAGES):
             if not link.is_urgent:
                 break
-            if link.args.get("page", 1) > 1:
+            if (link.args.page or 1) > 1:
                 yield Gap(Reason.FEWER_POSTS, link.url, "the budget ended within this thread")
         for _, packed in state.scan(_UNSETTLED):
             yield Gap(
-                Reason.UNREADABLE_DATE, CrawlLink(*packed).url, "day and month may be either way"
+                Reason.UNREADABLE_DATE,
+                CrawlLink.unpacked(packed).url,
+                "day and month may be either way",
             )
+        for url in self.settings.urls:
+            reader = self._reader(state, url)
+            if state.get("has threads") and (doubt := reader.doubt()):
+                yield Gap(Reason.CHECK_FAILED, url, doubt)
         if not state.get("has threads") and not Frontier(state).first(PAGES):
             advice = "no thread was found: see what `threadslice inspect` makes of one"
             yield Gap(Reason.NOT_UNDERSTOOD, self.settings.urls[0], advice)
@@ -92,6 +121,18 @@ class ThreadsGoal(Goal):
         dates = DateHabits(zone=zone, zone_from="config" if zone else None)
         known = state.load(f"reader:{site_of(url)}", BoardReader)
         return known or BoardReader(only=self.settings.engine, dates=dates)
+
+
+def _samples_key(response: Response) -> str:
+    return f"samples:{site_of(response.url)}"
+
+
+def _put_off_for_a_sample(link: CrawlLink, response: Response, ctx: Context) -> Visit:
+    """Queue the link again, so that the requests of a sample are reserved for it."""
+    ctx.http.replies.remove(response)
+    ctx.http.session.kept.add(ctx.http.settings.name, response)
+    Frontier(ctx.state).put(replace(link, args=replace(link.args, starts_sample=True)))
+    return Visit()
 
 
 def _home(state: State, page: Page) -> str:
@@ -136,7 +177,7 @@ class _PageVisit:
         elif page.kind in (Kind.INDEX, Kind.ENTRY):
             own_id = own_id or url_key(page.pager.first_url or page.url)
             self._listing(own_id)
-        elif link.is_vouched_for or ("thread" in link.args and _looks_like_thread(html, page)):
+        elif link.is_vouched_for or (link.args.thread and _looks_like_thread(html, page)):
             reason = page.problem or Reason.NOT_UNDERSTOOD
             visit.records.append(Gap(reason, link.url, "a thread or a listing was expected"))
         visit.links += self._new_links(self._links.of_page(html, page, own_id))
@@ -163,13 +204,13 @@ class _PageVisit:
         place = self._links.place(page.url)
         by_address = place[1] if place and place[0] == page.kind else None
         if page.kind != Kind.THREAD:
-            return args.get("forum") or by_address or page.id
-        return args["thread"] if "page" in args else page.id or args.get("thread") or by_address
+            return args.forum or by_address or page.id
+        return args.thread if args.page else page.id or args.thread or by_address
 
     def _is_thread(self, html: str) -> bool:
         """Comments under an article read as posts too, so a page needs more than that."""
         page = self._page
-        is_known = "thread" in self._link.args or page.engine != GENERIC
+        is_known = bool(self._link.args.thread) or page.engine != GENERIC
         has_posts = page.kind == Kind.THREAD and bool(page.posts)
         return has_posts and (is_known or _looks_like_thread(html, page))
 
@@ -179,7 +220,7 @@ class _PageVisit:
         if page.kind == Kind.ENTRY or links.of_any_age(page.url) == page.url:
             self._close(own)
         else:
-            url, args = links.of_any_age(page.url), {"forum": forum_id}
+            url, args = links.of_any_age(page.url), BoardArgs(forum=forum_id)
             self._visit.links.append(
                 CrawlLink(url, own, promise=0.6, is_vouched_for=True, args=args)
             )
@@ -204,14 +245,14 @@ class _PageVisit:
 
     def _thread(self, thread_id: str) -> None:
         link, page = self._link, self._page
-        number = link.args.get("page", 1)
+        number = link.args.page or 1
         key = f"thread:{self._prefix}{thread_id}"
         walk = self._state.load(key, ThreadWalk)
         if number == 1 and walk:
             return
-        if number == 1 and page.pager.number > 1 and "page" not in link.args:
+        if number == 1 and page.pager.number > 1 and not link.args.page:
             self._start_over(thread_id)
-        elif number == 1 and records.has_unsettled_dates(page) and "is_again" not in link.args:
+        elif number == 1 and records.has_unsettled_dates(page) and not link.args.is_again:
             # Another page may yet show which of day and month comes first.
             self._state.set(f"{_UNSETTLED}{digest(key)}", link.packed())
         else:
@@ -251,16 +292,16 @@ class _PageVisit:
     def _known_thread(self, thread_id: str) -> records.KnownThread:
         page, args = self._page, self._link.args
         # A crawl may have no record of the listing's forum, so it always takes one from the trail.
-        forum_id = None if page.trail else args.get("listed_in")
-        url = args.get("first_url", page.url)
-        return records.KnownThread(thread_id, url, args.get("title") or "", forum_id)
+        forum_id = None if page.trail else args.listed_in
+        url = args.first_url or page.url
+        return records.KnownThread(thread_id, url, args.title or "", forum_id)
 
     def _go_on(self, thread_id: str, walk: ThreadWalk) -> None:
         """Link to the thread's next page, or check its length if there is none."""
         args, visit = self._link.args, self._visit
         number = walk.next_page(self._selection) if walk.counts else None
-        first_url = args.get("first_url", self._page.url)
-        shortfall = records.shortfall(first_url, walk, args.get("replies"))
+        first_url = args.first_url or self._page.url
+        shortfall = records.shortfall(first_url, walk, args.replies)
         if number and walk.template:
             visit.links.append(self._page_link(thread_id, number, walk.template.url(number)))
         elif number:
@@ -269,8 +310,10 @@ class _PageVisit:
             visit.records.append(shortfall)
 
     def _page_link(self, thread_id: str, number: int, url: str) -> CrawlLink:
-        first = {"first_url": url if number == 1 else self._page.url}
-        args = first | self._link.args | {"thread": thread_id, "page": number}
+        first_url = self._link.args.first_url or (url if number == 1 else self._page.url)
+        args = replace(
+            self._link.args, thread=thread_id, page=number, first_url=first_url, starts_sample=False
+        )
         key = f"walk {self._links.key(url, Kind.THREAD, thread_id, number)}"
         return CrawlLink(
             url, key, str(number), promise=1, is_urgent=True, is_vouched_for=True, args=args

@@ -1,17 +1,19 @@
+from itertools import product
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import threadslice
 from seeds_mining.crawl import topic_model
-from seeds_mining.crawl.blocks import segment
 from seeds_mining.crawl.examples import read_examples
 from seeds_mining.crawl.frontier import PAGES, CrawlLink, Frontier
-from slicecore.markup import parse_html
 from slicecore.state import State
-from tests.support import exported, write_config
+from tests.support import cli, exported, write_config
 from tests.support.board import SimBoard, generate
 from tests.support.server import Answer, serve
+
+pytestmark = pytest.mark.slow
 
 BREAD = "Knead the dough with flour, yeast and water, and bake the loaf in a hot oven until brown."
 MOTOR = "Change the oil and the filter, then check the engine, the brakes and the tyres of the car."
@@ -41,15 +43,67 @@ def crawl(db, examples, respond=lambda asked: SITE.get(asked.path) or Answer("",
 
 
 @pytest.mark.parametrize("strategy", ["breadth", "best", "learned", "topic-pagerank"])
-def test_an_irrelevant_pages_links_need_a_key_word(db, examples, strategy):
+def test_every_strategy_keeps_the_relevant_pages(db, examples, strategy):
     asked, finds = crawl(db, examples, strategy=strategy)
-    assert set(asked) == set(SITE) - {"/brakes"}
+    assert set(asked) == set(SITE)
     assert finds - {""} == {"two", "baking/rye"}
 
 
-@pytest.mark.parametrize(("blocks", "first"), [(True, "/two"), (False, "/one")])
+def test_after_three_irrelevant_pages_a_link_needs_a_key_word(db, examples):
+    def respond(asked):
+        name = asked.path[1:]
+        if name == "baking":
+            return f"<p>{BREAD}"
+        keyword = '<a href="/baking">on</a>' if name == "abc" else ""
+        return f'<p>{MOTOR} <a href="/{"abcdef"[: len(name) + 1]}">to x{name}</a> {keyword}'
+
+    assert crawl(db, examples, respond) == (["/", "/a", "/ab", "/abc", "/baking"], {"baking"})
+
+
+@pytest.mark.parametrize(("blocks", "first"), [("density", "/two"), ("none", "/one")])
 def test_a_link_is_scored_by_its_own_block(db, examples, blocks, first):
     assert crawl(db, examples, blocks=blocks)[0][1] == first
+
+
+def test_words_of_relevant_pages_guide_later_links(db, examples):
+    site = {
+        "/": f'<p>{BREAD} A brioche, brioche. <a href="/list">more</a>',
+        "/list": '<a href="/one">gasket</a> <a href="/two">brioche</a>',
+    }
+    asked, _ = crawl(db, examples, lambda asked: site.get(asked.path, "<p>Empty"), blocks="none")
+    assert asked == ["/", "/list", "/two", "/one"]
+
+
+def test_a_link_moves_down_when_irrelevant_pages_have_it_too(db, examples):
+    site = {
+        "/": f'<p>{BREAD} <a href="/cars">baking</a> <a href="/hub">1</a> <a href="/own">2</a>',
+        "/cars": f'<p>{MOTOR} <a href="/hub">1</a>',
+    }
+    asked, _ = crawl(db, examples, lambda asked: site.get(asked.path, "<p>Empty"), blocks="none")
+    assert asked == ["/", "/cars", "/own", "/hub"]
+
+
+def test_a_kind_of_address_that_brings_nothing_is_put_last(db, examples):
+    names = ["".join(letters) for letters in product("bcdfg", repeat=2)]
+    links = (f'<a href="/images/{x}">dough</a> <a href="/wiki/{x}">dough</a>' for x in names)
+    start = f"<p>{BREAD} {' '.join(links)}"
+
+    def respond(asked):
+        if "images" in asked.path:
+            return Answer("", 404)
+        return start if asked.path == "/" else f"<p>{BREAD} {asked.path}"
+
+    asked, _ = crawl(db, examples, respond, budget=30)
+    assert sum("images" in path for path in asked) <= 6
+
+
+def test_the_rate_is_called_an_estimate_and_leaves_out_doubtful_pages(db, examples):
+    site = {"/": f'<p>{BREAD} <a href="/two">on</a>', "/two": f"<title>Baking</title>{MOTOR}"}
+    with serve(lambda asked: site.get(asked.path) or Answer("", 404)) as server:
+        flags = ["--goal=topic", "--budget=9", "--delay=0", "--no-blocks", "--examples", examples]
+        run = cli("crawl", server.url, *flags, "--db", db)
+    assert run.stdout.split() == [server.url, f"{server.url}two"]
+    assert "2 kept pages in 3 requests: an estimated harvest rate of 33.3%" in run.stderr
 
 
 def test_a_relevant_trap_ends(db, examples):
@@ -72,12 +126,6 @@ def test_a_failing_page_of_the_users_own_site_is_a_gap(db, examples):
 def test_a_window_is_said_to_have_no_effect(db, examples, caplog):
     crawl(db, examples, start="2012-01", end="2012-02", budget=2)
     assert "select only threads" in caplog.text
-
-
-def test_a_menu_is_a_block_of_its_own():
-    menu = "".join(f'<li><a href="/{n}">Item {n}</a></li>' for n in range(5))
-    blocks = segment(parse_html(f"<ul>{menu}</ul><p>{BREAD * 3}</p><p>{MOTOR * 3}</p>"))
-    assert [(block.is_menu, len(block.anchors)) for block in blocks] == [(True, 5), (False, 0)]
 
 
 @pytest.mark.parametrize(
@@ -115,7 +163,7 @@ def test_bad_examples_say_what_is_needed(db, examples, text, message):
 def test_a_missing_extra_says_how_to_install_it(db, examples, monkeypatch):
     monkeypatch.setattr(topic_model, "find_spec", lambda _: None)
     with pytest.raises(threadslice.UsageError, match=r'pip install ".\[learn\]"'):
-        crawl(db, examples)
+        crawl(db, examples, strategy="learned")
 
 
 @pytest.mark.parametrize("run_by", ["sqlite", "postgresql", "workers"])

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +20,7 @@ from seeds_mining.crawl.settings import CRAWL, CrawlSettings
 from seeds_mining.crawl.stats import FINDS, CrawlStats
 from seeds_mining.crawl.threads import ThreadsGoal
 from seeds_mining.crawl.topic import TopicGoal
-from seeds_mining.crawl.topic_model import TopicModel, require_scikit_learn
+from seeds_mining.crawl.topic_model import require_scikit_learn
 from seeds_mining.crawl.words import plain
 from slicecore.errors import UsageError
 from slicecore.http.client import Session
@@ -44,7 +45,11 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Crawled:
-    """How a crawl stands, over all its runs. `curve` has pairs of requests and finds so far."""
+    """How a crawl stands, over all its runs. `curve` has pairs of requests and finds so far.
+
+    For a topic, `found` counts the pages kept, while `curve` and `harvest_rate` estimate how many
+    pages were truly relevant.
+    """
 
     status: Status
     requests: int
@@ -55,7 +60,7 @@ class Crawled:
     @property
     def harvest_rate(self) -> float:
         """Finds for each request."""
-        return self.found / max(self.requests, 1)
+        return self.curve[-1][1] / max(self.requests, 1)
 
     def finds(self) -> Iterator[dict[str, Any]]:
         """Yield the thread pages, forums or relevant pages in the order found. Each has a `url`."""
@@ -77,7 +82,7 @@ def crawl(
     backlinks: str | Path | Sequence[str | Path] = (),
     examples: str | Path | None = None,
     keywords: str | Sequence[str] = (),
-    blocks: bool = True,
+    blocks: str | bool = "density",
     same_site: bool = False,
     max_depth: int | None = None,
     delay: float | None = None,
@@ -96,7 +101,11 @@ def crawl(
         raise UsageError("Give at least one URL to start from.")
     goal = goal.strip().lower()
     _check_flags_of_goal(goal, "forums", backlinks=backlinks)
-    _check_flags_of_goal(goal, "topic", examples=examples, keyword=keywords, no_blocks=not blocks)
+    if isinstance(blocks, bool):
+        blocks = "density" if blocks else "none"
+    _check_flags_of_goal(
+        goal, "topic", examples=examples, keyword=keywords, blocks=blocks != "density"
+    )
     if same_site and goal == "forums":
         raise UsageError("--same-site goes with --goal topic. Forums are sought on other sites.")
     texts = _examples(examples, keywords) if goal == "topic" else None
@@ -122,15 +131,16 @@ def crawl(
         log.warning("--from and --to select only threads: --goal %s takes any date", goal)
     if settings.strategy == "learned":
         require_scikit_learn("--strategy learned")
+    if settings.blocks == "visual":
+        require_scikit_learn("--blocks visual")
     selection = _selection(db, start, end) if goal == "threads" else None
     files = [backlinks] if isinstance(backlinks, str | Path) else backlinks
-    crawler = Crawler(
-        settings, selection or Selection(), _goal(settings, selection, texts, files, db)
-    )
-    session = Session(host_lock=crawler.budget)
-    run_sources(
-        db, [crawler], selection, capture=goal != "forums", session=session, on_progress=on_progress
-    )
+    with closing(_goal(settings, selection, texts, files, db)) as sought:
+        crawler = Crawler(settings, selection or Selection(), sought)
+        session, capture = Session(host_lock=crawler.budget), goal != "forums"
+        run_sources(
+            db, [crawler], selection, capture=capture, session=session, on_progress=on_progress
+        )
     return _result(db, settings.name)
 
 
@@ -160,7 +170,6 @@ def _examples(path: str | Path | None, keywords: str | Sequence[str]) -> Example
             "topic` and `irrelevant: a text on something else`."
         )
     examples = read_examples(Path(path).expanduser())
-    require_scikit_learn("--goal topic")
     typed = plain(",".join([keywords] if isinstance(keywords, str) else keywords))
     examples.keywords += filter(None, map(str.strip, typed.split(",")))
     return examples
@@ -192,7 +201,7 @@ def _goal(
     if selection:
         return ThreadsGoal(settings, selection)
     if examples:
-        return TopicGoal(settings, TopicModel(examples))
+        return TopicGoal(settings, examples)
     if settings.strategy == "forward":
         return ForwardGoal(settings)
     backlinks = Backlinks.of_files(path for file in files for path in paths_of(file))

@@ -35,7 +35,14 @@ _GOALS = ["threads", "forums", "topic"]
 )
 @click.option("--examples", metavar="FILE", help="Topic: relevant and irrelevant texts.")
 @click.option("--keyword", "keywords", metavar="WORD", multiple=True, help="Topic: a key word.")
-@click.option("--blocks/--no-blocks", default=True, help="Topic: score a link by its own block.")
+@click.option(
+    "--blocks",
+    type=click.Choice(["none", "density", "visual"], case_sensitive=False),
+    default="density",
+    show_default=True,
+    help="Topic: how to find the block that a link stands in.",
+)
+@click.option("--no-blocks", is_flag=True, help="Topic: the same as --blocks none.")
 @click.option("--same-site", is_flag=True, help="Topic: stay on the sites of the URLs.")
 @click.option("--max-depth", type=int, metavar="N", help="Links from the start. For depth: 10.")
 @click.option("--delay", type=float, metavar="SECONDS", help="Per host. Default: 1.")
@@ -48,7 +55,7 @@ _GOALS = ["threads", "forums", "topic"]
     help="A private range, address or host that links may lead to.",
 )
 @json_option
-def command(urls: tuple[str, ...], as_json: bool, **flags: Any) -> None:
+def command(urls: tuple[str, ...], as_json: bool, no_blocks: bool, **flags: Any) -> None:
     """Follow links to find threads, forums, or pages on a topic.
 
     Threads are stored as posts, and forums as seeds. Forums and pages are also printed. Run the
@@ -62,6 +69,8 @@ def command(urls: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     from threadslice.cli.logs import progress_display
     from threadslice.cli.summary import exit_status, summary
 
+    if no_blocks:
+        flags["blocks"] = "none"
     with progress_display() as on_progress:
         crawled = threadslice.crawl(*urls, on_progress=on_progress, **flags)
     for find in crawled.finds() if as_json or flags["goal"] != "threads" else ():
@@ -70,7 +79,8 @@ def command(urls: tuple[str, ...], as_json: bool, **flags: Any) -> None:
         say(line)
     found = counted(crawled.found, NAME_OF_A_FIND[flags["goal"]])
     made = counted(crawled.requests, "request")
-    say(f"\n{found} in {made}: a harvest rate of {crawled.harvest_rate:.1%}")
+    rate = "an estimated harvest rate" if flags["goal"] == "topic" else "a harvest rate"
+    say(f"\n{found} in {made}: {rate} of {crawled.harvest_rate:.1%}")
     say(_over_time(crawled.curve))
     sys.exit(exit_status(crawled.status))
 

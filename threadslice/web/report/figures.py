@@ -100,10 +100,13 @@ def crawl_figures(database: Database) -> Iterator[Figure]:
         if not stats.requests:
             continue
         finds = counted(stats.finds, NAME_OF_A_FIND[settings["goal"]])
+        rate = share(stats.true_finds, stats.requests)
+        if settings["goal"] == "topic":
+            rate = f"an estimated {rate} of relevant pages"
         yield Figure(
             [_harvest_rate(stats.points())],
             f"{name}, with the strategy {settings['strategy']}: {finds} in "
-            f"{counted(stats.requests, 'request')}, or {share(stats.finds, stats.requests)}.",
+            f"{counted(stats.requests, 'request')}, or {rate}.",
         )
 
 

@@ -1,0 +1,140 @@
+"""How near to the topic a crawl's pages and links are, by TF-IDF centroids (Rocchio's method).
+
+The constants were fitted on the tuning graphs that `docs/crawls.md` names.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from math import asinh, exp, hypot, inf, log, log1p
+from statistics import fmean, pstdev
+
+from seeds_mining.crawl.examples import Examples
+from seeds_mining.crawl.words import words_in
+
+Vector = dict[str, float]
+
+# A page's log-odds, from the inverse hyperbolic sine of its standard score.
+_SLOPE, _INTERCEPT = 2.0, -3.3
+_HIGHEST_THRESHOLD = 0.15
+_LEAST_DEVIATION = 0.004
+# These bound the memory, and the time that a refit takes.
+_MOST_EXAMPLES = 200
+_MOST_WORDS_OF_A_TEXT = 2000
+_MOST_WORDS = 100_000
+
+
+class Centroid:
+    """The weighted mean of some vectors."""
+
+    def __init__(self, vectors: Iterable[Vector] = ()) -> None:
+        self.sums: Vector = defaultdict(float)
+        self.weight = 0.0
+        for vector in vectors:
+            self.add(vector, 1)
+
+    def add(self, vector: Vector, weight: float) -> None:
+        self.weight += weight
+        for word, value in vector.items():
+            self.sums[word] += weight * value
+
+    def similarity(self, vector: Vector) -> float:
+        return _dot(vector, self.sums) / self.weight
+
+    def similarity_of_member(self, vector: Vector) -> float:
+        """Return the similarity of one of the centroid's own unit vectors to the others."""
+        return (_dot(vector, self.sums) - 1) / max(self.weight - 1, 1)
+
+
+class TopicScorer:
+    """Judges pages by the examples, and links by the examples and the pages judged so far.
+
+    A few examples hold few of the names that links use, so links need the pages' words too.
+    Pages are judged without them, so that the topic cannot drift. A page above `threshold` is
+    worth keeping: that is low, since one that is wrongly dropped is lost.
+    """
+
+    def __init__(self, examples: Examples) -> None:
+        self._relevant = [_counts(text) for text in examples.relevant[:_MOST_EXAMPLES]]
+        self._irrelevant = [_counts(text) for text in examples.irrelevant[:_MOST_EXAMPLES]]
+        texts = self._relevant + self._irrelevant
+        self._texts_with = Counter(word for counts in texts for word in counts)
+        self._pages = self._fitted_at = 0
+        self._fit_to_examples()
+        self._wanted = Centroid(map(self._vector, self._relevant))
+        self._unwanted = Centroid(map(self._vector, self._irrelevant))
+        self._fit_link_weights()
+
+    def judge_page(self, text: str) -> float:
+        """Return the probability that a page is relevant."""
+        vector = self._vector(_counts(text))
+        score = self._positive.similarity(vector) - self._negative.similarity(vector)
+        return self._probability(score)
+
+    def learn_page(self, text: str, relevance: float) -> None:
+        if len(self._texts_with) > _MOST_WORDS:
+            return
+        counts = _counts(text)
+        vector = self._vector(counts)
+        self._wanted.add(vector, relevance)
+        self._unwanted.add(vector, 1 - relevance)
+        self._texts_with.update(counts.keys())
+        self._pages += 1
+        if self._pages > 1.2 * self._fitted_at:
+            self._fitted_at = self._pages
+            self._fit_to_examples()
+            self._fit_link_weights()
+
+    def judge_phrase(self, text: str) -> float:
+        """Return a cosine, which is positive if the words are more usual in relevant pages."""
+        return _dot(self._vector(_counts(text)), self._link_weights)
+
+    def _fit_to_examples(self) -> None:
+        """Weigh the words, and see how each example scores when it is left out."""
+        texts = len(self._relevant) + len(self._irrelevant) + self._pages + 1
+        self._idf = {word: log(texts / (count + 0.5)) for word, count in self._texts_with.items()}
+        self._idf_of_new_word = log(texts / 0.5)
+        relevant = list(map(self._vector, self._relevant))
+        irrelevant = list(map(self._vector, self._irrelevant))
+        self._positive, self._negative = Centroid(relevant), Centroid(irrelevant)
+        scores = [
+            self._positive.similarity(vector) - self._negative.similarity_of_member(vector)
+            for vector in irrelevant
+        ]
+        self._mean, self._deviation = fmean(scores), max(pstdev(scores), _LEAST_DEVIATION)
+        lowest = min(
+            self._positive.similarity_of_member(vector) - self._negative.similarity(vector)
+            for vector in relevant
+        )
+        # One or two examples have too little in common to say how low a relevant page may score.
+        lowest = lowest if len(relevant) > 2 else inf
+        self.threshold = min(self._probability(max(lowest, self._mean)), _HIGHEST_THRESHOLD)
+
+    def _probability(self, score: float) -> float:
+        return logistic(_SLOPE * asinh((score - self._mean) / self._deviation) + _INTERCEPT)
+
+    def _fit_link_weights(self) -> None:
+        weights = Centroid()
+        weights.add(self._wanted.sums, 1 / self._wanted.weight)
+        weights.add(self._unwanted.sums, -1 / self._unwanted.weight)
+        self._link_weights = _unit(weights.sums)
+
+    def _vector(self, counts: dict[str, int]) -> Vector:
+        idf, new = self._idf, self._idf_of_new_word
+        return _unit({word: log1p(count) * idf.get(word, new) for word, count in counts.items()})
+
+
+def logistic(log_odds: float) -> float:
+    return 1 / (1 + exp(-log_odds))
+
+
+def _counts(text: str) -> dict[str, int]:
+    return dict(Counter(words_in(text)).most_common(_MOST_WORDS_OF_A_TEXT))
+
+
+def _unit(vector: Vector) -> Vector:
+    length = hypot(*vector.values()) or 1
+    return {word: value / length for word, value in vector.items()}
+
+
+def _dot(short: Vector, long: Vector) -> float:
+    return sum(value * long.get(word, 0.0) for word, value in short.items())
