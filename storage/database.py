@@ -1,10 +1,11 @@
 """Opening a snapshot. All that differs between SQLite and PostgreSQL is here and in `columns`."""
 
 import logging
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +17,8 @@ from filelock import FileLock, Timeout
 from slicecore.errors import Stopped, ThreadsliceError, UsageError
 from storage import migrations, sqlite_file
 from storage.columns import from_json, to_json
-from storage.faults import PassingFault, StorageFault, report_faults
+from storage.faults import PassingFault, StorageFault, fault_of, report_faults
+from storage.prepared import Prepared, driver_of
 from storage.schema import flags
 
 log = logging.getLogger("threadslice")
@@ -92,10 +94,13 @@ class Database:
         with self.writing:
             if self._closed.is_set():
                 raise Stopped
-            with self.engine.begin() as connection:
-                if self.path:  # The driver would begin only at the first row, after any DDL.
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
-                yield connection
+            try:
+                with self.engine.begin() as connection:
+                    if self.path:  # The driver would begin only at the first row, after any DDL.
+                        driver_of(connection).execute("BEGIN IMMEDIATE")
+                    yield connection
+            except sqlite3.Error as error:
+                raise fault_of(error, self.label) or error from None
 
     def write(self, work: Callable[[sa.Connection], T]) -> T:
         """Run `work` in a transaction, and again if the server went away during it."""
@@ -106,12 +111,25 @@ class Database:
 
         return self.patiently(attempt)
 
-    def rows(self, query: sa.Executable, params: dict[str, Any] | None = None) -> list[Any]:
+    def rows(
+        self, query: sa.Executable | Prepared, params: dict[str, Any] | None = None
+    ) -> list[Any]:
+        if isinstance(query, Prepared) and self.path:
+            return self._rows_in_file(query, params or {})
+        statement = query.statement if isinstance(query, Prepared) else query
+
         def read() -> list[Any]:
             with self.engine.connect() as connection:
-                return list(connection.execute(query, params).all())
+                return list(connection.execute(statement, params).all())
 
         return self.patiently(read)
+
+    def _rows_in_file(self, query: Prepared, params: dict[str, Any]) -> list[Any]:
+        try:
+            with closing(self.engine.raw_connection()) as pooled:
+                return query.rows_in_file(pooled.dbapi_connection, self.engine.dialect, params)
+        except sqlite3.Error as error:
+            raise fault_of(error, self.label) or error from None
 
     def patiently(self, work: Callable[[], T]) -> T:
         """Run `work`, and try again while the server is out of reach, up to a time limit."""

@@ -64,13 +64,8 @@ all_threads = Table(
     Column("meta", Json),
     # Null from any change to the thread until its quotations are resolved and its words indexed.
     Column("is_indexed", Boolean),
-    sa.Index(
-        "threads_to_index",
-        "source",
-        "id",
-        sqlite_where=sa.text("is_indexed IS NULL"),
-        postgresql_where=sa.text("is_indexed IS NULL"),
-    ),
+    # It is partial on PostgreSQL too, but saying so here would load that dialect for every run.
+    sa.Index("threads_to_index", "source", "id", sqlite_where=sa.text("is_indexed IS NULL")),
 )
 
 all_posts = Table(

@@ -5,6 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from slicecore.errors import UsageError
+from storage.migrations import new_file
 
 _FOLDER = Path(__file__).parent
 REVISIONS = sorted(path.name[:4] for path in (_FOLDER / "versions").glob("[0-9]*.py"))
@@ -28,6 +29,13 @@ def check(connection: sa.Connection, label: str, may_be_empty: bool) -> bool:
 
 
 def upgrade(connection: sa.Connection) -> None:
+    if connection.dialect.name == "sqlite" and revision_of(connection) is None:
+        new_file.create(connection, REVISIONS[-1])
+    else:
+        migrate(connection)
+
+
+def migrate(connection: sa.Connection) -> None:
     from alembic import command
     from alembic.config import Config
 

@@ -54,17 +54,25 @@ _knowledge = sa.table("knowledge", sa.column("source"), sa.column("key"), sa.col
 _posts = sa.table("all_posts", sa.column("source"), sa.column("zone_error_hours"))
 
 
+def posts_view(dialect: str) -> str:
+    return _POSTS_VIEW.format(**_bounds(dialect))
+
+
+def _bounds(dialect: str) -> dict[str, str]:
+    shifted = _SHIFTED[dialect]
+    return {"earliest": shifted.format(sign="-"), "latest": shifted.format(sign="+")}
+
+
 def upgrade(connection: sa.Connection) -> None:
-    shifted = _SHIFTED[connection.dialect.name]
-    bounds = {"earliest": shifted.format(sign="-"), "latest": shifted.format(sign="+")}
+    dialect = connection.dialect.name
     for statement in (
         "ALTER TABLE all_posts ADD COLUMN zone_error_hours INTEGER DEFAULT '0' NOT NULL",
         "DROP VIEW posts",
-        _POSTS_VIEW.format(**bounds),
+        posts_view(dialect),
     ):
         connection.exec_driver_sql(statement)
     readers = sa.select(_knowledge.c.source, _knowledge.c.value).where(_knowledge.c.key == "reader")
-    keep_threads = sa.text(_KEEP_THREADS_NEAR_THE_WINDOW.format(**bounds))
+    keep_threads = sa.text(_KEEP_THREADS_NEAR_THE_WINDOW.format(**_bounds(dialect)))
     for source, reader in connection.execute(readers).all():
         if hours := _error_of_board(reader):
             of_board = _posts.update().where(_posts.c.source == source)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from storage.columns import storable, to_json
 from storage.database import Database
+from storage.prepared import Prepared
 from storage.write.records import filling_upsert
 
 _PAGE = 500
@@ -28,10 +29,10 @@ class _Statements:
         of_key = key == sa.bindparam("of_key")
         in_range = (key >= sa.bindparam("low")) & (key < sa.bindparam("high"))
         entries = sa.select(key, table.c.value).where(of_source)
-        self.by_key = entries.where(of_key)
+        self.by_key = Prepared(entries.where(of_key))
         self.by_keys = entries.where(key.in_(sa.bindparam("keys", expanding=True)))
-        self.by_range = entries.where(in_range).order_by(key).limit(_PAGE)
-        self.remove = table.delete().where(of_source, of_key)
+        self.by_range = Prepared(entries.where(in_range).order_by(key).limit(_PAGE))
+        self.remove = Prepared(table.delete().where(of_source, of_key))
 
 
 _statements = cache(_Statements)
@@ -45,7 +46,7 @@ class StoredState:
         self._table = table
         self._sql = _statements(table)
         self._source = source
-        self._upsert: Any = None
+        self._upsert: Prepared | None = None
 
     def get_many(self, keys: list[str]) -> dict[str, Any]:
         if len(keys) == 1:  # The usual case, and a list of keys costs twice as much to bind.
@@ -65,6 +66,8 @@ class StoredState:
         bounds = {"of_source": self._source, "low": prefix, "high": prefix + "\U0010ffff"}
         while rows := self._database.rows(self._sql.by_range, bounds):
             yield from map(tuple, rows)
+            if len(rows) < _PAGE:
+                return
             bounds["low"] = rows[-1].key + "\x01"
 
     def write(self, connection: sa.Connection, changes: dict[str, Any]) -> None:
@@ -77,10 +80,9 @@ class StoredState:
                 kept.append({"source": self._source, "key": storable(key), "value": value})
         if kept:
             if self._upsert is None:
-                self._upsert = filling_upsert(self._database, self._table)
-            connection.execute(self._upsert, kept)
-        if removed:
-            connection.execute(self._sql.remove, removed)
+                self._upsert = Prepared(filling_upsert(self._database, self._table))
+            self._upsert.run(connection, kept)
+        self._sql.remove.run(connection, removed)
 
     def after_commit(self) -> None:
         """Called when the transaction of `write` has been committed."""

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from slicecore.adapter import Task
 from storage.columns import storable
 from storage.database import Database
+from storage.prepared import Prepared
 from storage.schema import tasks
 
 _task = tasks.c
@@ -39,11 +40,11 @@ class QueuedTask:
 
 _pending = _task.state == TaskState.PENDING.value
 _of_source = _task.source == sa.bindparam("of_source")
-_any_pending = sa.select(_task.id).where(_of_source, _pending).limit(1)
+_any_pending = Prepared(sa.select(_task.id).where(_of_source, _pending).limit(1))
 _first_phase = sa.select(sa.func.min(_task.phase)).where(
     _of_source, _task.state == TaskState.WAITING.value
 )
-_update = tasks.update().where(_task.id == sa.bindparam("of_task"))
+_update = Prepared(tasks.update().where(_task.id == sa.bindparam("of_task")))
 
 
 class TaskQueue:
@@ -55,10 +56,13 @@ class TaskQueue:
         self.host = host
         self._database = database
         self._ours = _pending & scope
-        self._free = self._ours & (_task.host == sa.bindparam("of_host"))
-        self._due = (
+        of_host, now = self._ours & (_task.host == sa.bindparam("of_host")), sa.bindparam("now")
+        self._next_time = Prepared(
+            sa.select(sa.func.min(_task.not_before)).where(of_host, _task.not_before > now)
+        )
+        self._due = Prepared(
             sa.select(tasks)
-            .where(self._free, _task.not_before <= sa.bindparam("now"))
+            .where(of_host, _task.not_before <= now)
             .order_by(_task.priority, _task.id)
             .limit(sa.bindparam("most"))
         )
@@ -67,8 +71,8 @@ class TaskQueue:
     def of_sources(cls, database: Database, ours: Collection[str], known: Iterable[str]) -> Self:
         others = set(known).difference(ours)
         if len(ours) < len(others):  # The shorter list, since either can have thousands of names.
-            return cls(database, _task.source.in_(list(ours)))
-        return cls(database, _task.source.not_in(others) if others else sa.true())
+            return cls(database, _task.source.in_(_literals(ours)))
+        return cls(database, _task.source.not_in(_literals(others)) if others else sa.true())
 
     def hosts(self) -> list[str]:
         if self.host:
@@ -92,16 +96,21 @@ class TaskQueue:
 
     def next_time(self, host: str, now: float) -> float | None:
         """When the host's earliest postponed task falls due."""
-        query = sa.select(sa.func.min(_task.not_before)).where(self._free, _task.not_before > now)
-        time: float | None = self._database.rows(query, {"of_host": host})[0][0]
+        params = {"of_host": host, "now": now}
+        time: float | None = self._database.rows(self._next_time, params)[0][0]
         return time
+
+
+def _literals(names: Iterable[str]) -> list[sa.BindParameter[str]]:
+    """A parameter for each name, as `Prepared` takes none that stands for a list."""
+    return [sa.literal(name) for name in names]
 
 
 class TaskWriter:
     is_pending = _pending
 
     def __init__(self, database: Database) -> None:
-        self._insert = database.insert(tasks).on_conflict_do_nothing()
+        self._insert = Prepared(database.insert(tasks).on_conflict_do_nothing())
 
     def add(self, connection: sa.Connection, source: str, new: Iterable[Task]) -> None:
         rows = [
@@ -118,16 +127,15 @@ class TaskWriter:
             }
             for task in new
         ]
-        if rows:
-            connection.execute(self._insert, rows)
+        self._insert.run(connection, rows)
 
     def update(self, connection: sa.Connection, task_id: int, **values: Any) -> None:
-        connection.execute(_update, {"of_task": task_id, **values})
+        _update.run(connection, [{"of_task": task_id, **values}])
 
     def advance(self, connection: sa.Connection, source: str) -> set[str]:
         """Begin the source's next phase if it has nothing in hand. Returns that phase's hosts."""
         params = {"of_source": source}
-        if connection.scalar(_any_pending, params) is not None:
+        if _any_pending.rows(connection, params):
             return set()
         phase = connection.scalar(_first_phase, params)
         if phase is None:

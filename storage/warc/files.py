@@ -18,6 +18,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from slicecore.files import path_from, path_text
 from storage.database import Database
+from storage.prepared import Prepared
 from storage.schema import warc_files
 from storage.sqlite_file import connect_read_only
 
@@ -30,6 +31,7 @@ _SERVER_IDENTITY = sa.text(
     "CAST(CAST('warc_files' AS regclass) AS oid)) "
     "FROM pg_control_system(), pg_database WHERE datname = current_database()"
 )
+_set_length = Prepared(warc_files.update().where(warc_files.c.file == sa.bindparam("of_file")))
 
 
 def default_folder(database: Database) -> Path:
@@ -163,8 +165,7 @@ class OpenWarc:
     def commit(self, connection: sa.Connection) -> None:
         """Flush the file, and record its length in this transaction."""
         os.fsync(self.file.fileno())
-        named = warc_files.update().where(warc_files.c.file == self.name)
-        connection.execute(named.values(length=self.file.tell()))
+        _set_length.run(connection, [{"of_file": self.name, "length": self.file.tell()}])
 
     def close(self) -> None:
         is_empty = not self.file.tell()

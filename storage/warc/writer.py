@@ -23,6 +23,7 @@ from slicecore.http.messages import Response
 from slicecore.window import iso
 from storage.database import Database
 from storage.faults import StorageFault
+from storage.prepared import Prepared
 from storage.schema import captures
 from storage.warc.files import OpenWarc, committed_length
 from storage.write.records import filling_upsert
@@ -101,7 +102,7 @@ class CaptureWriter:
         self._length_before = 0
         self._is_closed = False
         self._purge = 0
-        self._insert = filling_upsert(database, captures)
+        self._insert = Prepared(filling_upsert(database, captures))
 
     def pack(self, responses: list[Response]) -> list[PackedResponse]:
         """Compress the responses. This is slow, so it is done before the transaction."""
@@ -141,8 +142,7 @@ class CaptureWriter:
             for response, member in new
             if response.id not in self._committed_ids
         ]
-        if rows:
-            connection.execute(self._insert, rows)
+        self._insert.run(connection, rows)
         if self._warc and self._unconfirmed_ids:
             self._warc.commit(connection)
 

@@ -10,11 +10,12 @@ from slicecore.errors import UsageError
 from slicecore.settings import SourceSettings
 from storage import schema
 from storage.database import Database
+from storage.prepared import Prepared
 from storage.queue.runs import Run
 from storage.write.narrowing import FILE_COUNT, file_count, refuse_narrowing
 
 _source = schema.sources.c
-_spend = (
+_spend = Prepared(
     schema.sources.update()
     .where(_source.name == sa.bindparam("of_source"))
     .values(
@@ -121,4 +122,4 @@ def fail(connection: sa.Connection, source: str, error: str) -> None:
 
 
 def spend(connection: sa.Connection, source: str, requests: int, size: int) -> None:
-    connection.execute(_spend, {"of_source": source, "more_requests": requests, "more_bytes": size})
+    _spend.run(connection, [{"of_source": source, "more_requests": requests, "more_bytes": size}])

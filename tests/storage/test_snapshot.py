@@ -4,13 +4,14 @@ from datetime import UTC, datetime, timedelta
 from itertools import permutations
 
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from slicecore.errors import ThreadsliceError
 from slicecore.records import Post, Thread
 from slicecore.window import Selection
-from storage import schema
+from storage import migrations, schema
 from storage.database import Database
 from storage.write.records import RecordWriter
 from storage.write.reply_tree import arrange_threads
@@ -36,6 +37,27 @@ def test_migrations_build_the_tables_that_the_code_uses(any_db):
     with Database(any_db, write=True) as database, database.engine.connect() as connection:
         differences = compare_metadata(MigrationContext.configure(connection), schema.metadata)
     assert [each for each in differences if "post_words" not in str(each)] == []
+
+
+def structure(path):
+    """Each table's columns, in any order, and the SQL of everything else."""
+    with closing(sqlite3.connect(path)) as db:
+        found = {"revision": db.execute("SELECT * FROM alembic_version").fetchall()}
+        for kind, name, sql in db.execute("SELECT type, name, sql FROM sqlite_master").fetchall():
+            found[name] = (sql or "").replace('"', "").split()
+            if kind == "table" and "VIRTUAL" not in sql:
+                columns = {column[1:] for column in db.execute(f"PRAGMA table_info({name})")}
+                found[name] = columns, "WITHOUT ROWID" in sql, "AUTOINCREMENT" in sql
+    return found
+
+
+def test_a_new_file_equals_a_migrated_one(tmp_path):
+    Database(tmp_path / "new.db", write=True).close()
+    engine = sa.create_engine(f"sqlite:///{tmp_path / 'migrated.db'}")
+    with engine.begin() as connection:
+        migrations.migrate(connection)
+    engine.dispose()
+    assert structure(tmp_path / "new.db") == structure(tmp_path / "migrated.db")
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))

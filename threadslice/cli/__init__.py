@@ -1,5 +1,7 @@
 """The command line. Each module in `commands/` is a command, and wraps a public function."""
 
+import atexit
+import gc
 import io
 import os
 import pkgutil
@@ -14,6 +16,7 @@ from threadslice.cli import commands
 from threadslice.cli.terminal import say
 
 FAILED, WRONG_USAGE, GAPS, INTERRUPTED = 1, 2, 3, 130
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 class _Commands(click.Group):
@@ -58,6 +61,10 @@ def main(verbose: bool) -> None:
     """
     from threadslice.cli.logs import start_logging
 
+    # Looking for cycles among the objects of the loaded libraries, again and again and once more
+    # at exit, would take a fifth of a short run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Boards use letters that a console may lack.
         sys.stdout.reconfigure(errors="backslashreplace")
     start_logging(verbose)
