@@ -75,7 +75,8 @@ class CrawlLink:
     @classmethod
     def unpacked(cls, packed: list[Any]) -> Self:
         fields = dict(zip(cls.__slots__, packed, strict=False))
-        return cls(**fields | {"args": BoardArgs(**fields["args"])})
+        fields["args"] = BoardArgs(**fields["args"])
+        return cls(**fields)
 
 
 class Frontier:

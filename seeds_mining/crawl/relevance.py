@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from math import asinh, exp, hypot, inf, log, log1p
 from statistics import fmean, pstdev
+from sys import intern
 
 from seeds_mining.crawl.examples import Examples
 from seeds_mining.crawl.words import words_in
@@ -128,7 +129,8 @@ def logistic(log_odds: float) -> float:
 
 
 def _counts(text: str) -> dict[str, int]:
-    return dict(Counter(words_in(text)).most_common(_MOST_WORDS_OF_A_TEXT))
+    commonest = Counter(words_in(text)).most_common(_MOST_WORDS_OF_A_TEXT)
+    return {intern(word): count for word, count in commonest}
 
 
 def _unit(vector: Vector) -> Vector:

@@ -58,7 +58,7 @@ class TopicGoal(Goal):
         # Numbers are left out: they are all that differs between the pages of most traps.
         is_new = frontier.close(f"words {digest(' '.join(words_in(text)))}")
         if is_new:
-            self._scorer.learn_page(text, relevance)
+            self._scorer.learn_page(f"{text} {_own_words(link)}", relevance)
         visit = Visit(relevance=relevance if is_new else 0.0)
         if is_new and (relevance > self._scorer.threshold or self._has_keyword(title)):
             visit.find = {"url": response.url, "title": title, "relevance": round(relevance, 3)}
