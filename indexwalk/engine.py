@@ -20,6 +20,7 @@ class Document:
 
     def __post_init__(self) -> None:
         self.url = absolute("", self.url) or ""  # A malformed address is as good as none.
+        self._links: dict[str | None, str | None] = {}
 
     @cached_property
     def root(self) -> Element:
@@ -34,8 +35,10 @@ class Document:
 
     def link(self, href: str | None) -> str | None:
         """An address on the board, without session id or fragment."""
-        url = absolute(self.base, href)
-        return url and without_session(url).partition("#")[0]
+        if href not in self._links:
+            url = absolute(self.base, href)
+            self._links[href] = url and without_session(url).partition("#")[0]
+        return self._links[href]
 
 
 @dataclass(frozen=True)

@@ -40,8 +40,9 @@ def _unmask(root: Element) -> None:
 
 def words_of(element: Element) -> str:
     """Return an element's text on one line."""
-    text = "".join(cast(Any, element).itertext()) if len(element) else element.text or ""
-    return " ".join(text.split())
+    if not len(element):
+        return " ".join((element.text or "").split())
+    return " ".join(etree.tostring(element, method="text", encoding=str, with_tail=False).split())
 
 
 def remove(element: Element) -> None:

@@ -37,7 +37,7 @@ def absolute(base: str, href: str | None) -> str | None:
     if _PLAIN_ABSOLUTE.fullmatch(href):
         return href
     if plain := _PLAIN_FILE.fullmatch(href):  # urljoin is slow, and most links are like this.
-        folder = _folder_of(base)
+        folder = _folder_of(base.partition("?")[0])
         return folder + plain[1] if folder else None
     try:
         url = urljoin(base, href)

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from harvesters.forum.knowledge import ReaderCache
 from harvesters.forum.settings import ForumSettings
 from harvesters.forum.tasks import PageTask, Phase
-from indexwalk import learning
 from indexwalk.engine import ListingOptions
 from indexwalk.learn.sample import SamplePage
 from indexwalk.notices import ARCHIVE_ERROR, PARKED
@@ -43,7 +42,11 @@ _GENERIC_NOTE = (
     "`threadslice profile` prints them."
 )
 # An accented Latin letter within a word, or six Cyrillic or Greek ones, in UTF-8.
-_UTF8_LETTERS = re.compile(rb"[a-z][\xc3-\xc5][\x80-\xbf][a-z]|(?:[\xce-\xd1][\x80-\xbf]){6}")
+# It starts with one rare class of bytes, which makes the search many times as fast.
+_UTF8_LETTERS = re.compile(
+    rb"[\xc3-\xd1](?:(?<=[a-z][\xc3-\xc5])[\x80-\xbf][a-z]"
+    rb"|(?<=[\xce-\xd1])[\x80-\xbf](?:[\xce-\xd1][\x80-\xbf]){5})"
+)
 _ENCODING_NOTE = (
     "Some posts have garbled letters, as their pages mix encodings or name a wrong one. "
     "If most posts do, set encoding, as in `encoding: utf-8`."
@@ -175,6 +178,8 @@ class Board(ABC):
         return self.is_on_disk or self.reader.is_defeated_by(text, url)
 
     def _learn_profile(self, text: str, url: str, now: datetime | None) -> None:
+        from indexwalk import learning  # Most live boards never need it.
+
         with suppress(TooLarge):
             first = SamplePage(text, url, now)
             with self.http.keeping_responses():
@@ -254,7 +259,9 @@ def _is_garbled(body: bytes, text: str) -> bool:
     """Return whether some bytes could not be read, or some UTF-8 was read as another encoding."""
     if "\ufffd" in text:
         return "\ufffd".encode() not in body
-    letters = None if body.isascii() else _UTF8_LETTERS.search(body)
+    if body.isascii() or text.encode(errors="replace") == body:
+        return False
+    letters = _UTF8_LETTERS.search(body)
     return letters is not None and letters[0].decode() not in text
 
 

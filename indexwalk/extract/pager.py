@@ -1,6 +1,10 @@
 """Finds a page's pager by a profile's rules."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+from lxml import etree
 
 from indexwalk.engine import Document
 from indexwalk.extract.profile import Section
@@ -10,13 +14,16 @@ from slicecore.markup import Element, words_of
 
 Locate = Callable[[str], tuple[Kind, str] | None]
 _HEADINGS = ("h1", "h2", "h3")
+_MAY_BE_OWN = etree.XPath(
+    "descendant::a/@href[contains(., $id) or starts-with(., '?')]/..", regexp=False
+)
 
 
 def find_pager(
     rules: Section, locate: Locate, document: Document, page: Page, records: list[Element]
 ) -> Pager:
     """Return the page's pager. Page links inside `records`, its rows or posts, do not count."""
-    inside = set(records)
+    inside, locate = set(records), cache(locate)
     every = rules["pager"].first(document.root)
     pagers = [pager for pager in every if _outside(pager, inside)]
     if page.kind == Kind.THREAD and not pagers:  # An opening or lone post can reach around it.
@@ -24,12 +31,9 @@ def find_pager(
         if within and all(locate(url) == (page.kind, page.id) for _, url in within):
             pagers = every
     # A thread's page can hold its forum's pager too, with another page marked as the current one.
-    pagers = [
-        pager
-        for pager in pagers
-        if pager.find(".//a") is None or _pager_links(locate, document, page, [pager])
-    ]
-    links = _pager_links(locate, document, page, pagers)
+    links_of = {pager: _pager_links(locate, document, page, [pager]) for pager in pagers}
+    pagers = [pager for pager in pagers if links_of[pager] or pager.find(".//a") is None]
+    links = sorted({link for each in links_of.values() for link in each})
     own = [link for link in links if locate(link[1]) == (page.kind, page.id)]
     if own:  # A box of other threads can have pagers too.
         links = [link for link in links if not _leads_away(locate, page, link[1])]
@@ -68,12 +72,12 @@ def _numbered_links(
     document: Document, own_id: str, records: set[Element]
 ) -> Iterator[tuple[str, str]]:
     """Yield numbered links that hold the page's own id, for a theme with a pager of its own."""
-    for anchor in document.root.iter("a"):
-        href = anchor.get("href") or ""
-        may_be_own = own_id in href or href.startswith("?")
-        if may_be_own and label_number(label := words_of(anchor)):
+    anchors: Any = _MAY_BE_OWN(document.root, id=own_id)
+    for anchor in anchors:
+        if label_number(label := words_of(anchor)):
             is_title = next(anchor.iterancestors()).tag in _HEADINGS
-            if not is_title and _outside(anchor, records) and (url := _page_link(document, href)):
+            url = _page_link(document, anchor.get("href"))
+            if url and not is_title and _outside(anchor, records):
                 yield label, url
 
 

@@ -46,39 +46,48 @@ class Rule:
         return etree.XPath(self.path, regexp=False, smart_strings=False)
 
     def elements(self, root: Element) -> list[Element]:
-        found = [hit for hit in self._find(root) if not isinstance(hit, str)]
+        if not (hits := self._find(root)):
+            return []
+        found = [hit for hit in hits if not isinstance(hit, str)]
         if self._attribute or self._pattern:
             found = [element for element in found if self._value(element) is not None]
         self.matches += len(found)
         return found
 
     def is_found(self, root: Element) -> bool:
-        found = self._find(root)
+        if not (found := self._find(root)):
+            return False
         if self._attribute or self._pattern or _has_text(found):
-            return any(self._values(found))
+            return self._first_value(found) is not None
         self.matches += len(found)
-        return bool(found)
+        return True
+
+    def value(self, root: Element) -> str | None:
+        found = self._find(root)
+        return self._first_value(found) if found else None
 
     def values(self, root: Element) -> Iterator[str]:
-        return self._values(self._find(root))
+        for hit in _joined(self._find(root)):
+            if value := self._value(hit):
+                self.matches += 1
+                yield value
 
     def stamp(self, root: Element) -> Stamp | None:
-        found = self._find(root)
+        if not (found := self._find(root)):
+            return None
         if self._attribute or self._pattern or _has_text(found):
-            text = next(self._values(found), None)
+            text = self._first_value(found)
             return Stamp(text) if text else None
         stamp = next(filter(None, map(stamp_of, found)), None)
         self.matches += stamp is not None
         return stamp
 
-    def _values(self, found: list[Any]) -> Iterator[str]:
-        """Text nodes and attributes that an XPath selects are joined into one value."""
-        if _has_text(found):
-            found = [" ".join(hit if isinstance(hit, str) else words_of(hit) for hit in found)]
-        for hit in found:
+    def _first_value(self, found: list[Any]) -> str | None:
+        for hit in _joined(found):
             if value := self._value(hit):
                 self.matches += 1
-                yield value
+                return value
+        return None
 
     def _value(self, hit: Element | str) -> str | None:
         if isinstance(hit, str):
@@ -109,6 +118,8 @@ class Rules:
 
     def every(self, root: Element) -> list[Element]:
         """Return what all the alternatives find together."""
+        if len(self.rules) == 1:
+            return self.rules[0].elements(root)
         return list(dict.fromkeys(hit for rule in self.rules for hit in rule.elements(root)))
 
     def values(self, root: Element) -> Iterator[str]:
@@ -116,7 +127,10 @@ class Rules:
             yield from rule.values(root)
 
     def value(self, root: Element) -> str | None:
-        return next(self.values(root), None)
+        for rule in self.rules:
+            if value := rule.value(root):
+                return value
+        return None
 
     def number(self, root: Element) -> int | None:
         """Return an exact count, or None for a rounded one such as 2K."""
@@ -145,6 +159,13 @@ def stamp_of(element: Element) -> Stamp | None:
     full = [title for title in titles if _FULL_DATE.search(title) and not _OF_AN_EDIT.search(title)]
     text = " ".join([*full[:1], *" ".join(element.itertext()).split()])  # type: ignore[arg-type]
     return Stamp(text) if text else None
+
+
+def _joined(found: list[Any]) -> list[Any]:
+    """Text nodes and attributes that an XPath selects are joined into one value."""
+    if len(found) < 2 or not _has_text(found):
+        return found
+    return [" ".join(hit if isinstance(hit, str) else words_of(hit) for hit in found)]
 
 
 def _has_text(found: list[Any]) -> bool:
