@@ -31,11 +31,12 @@ from harvesters.mail.threads import MessageNode, ThreadedMessage, ThreadTree, cl
 from slicecore import codec
 from slicecore.adapter import Checkpoint, Context, Output, Task
 from slicecore.errors import Missed, SourceError
-from slicecore.records import Check, Forum, Gap, Note, Post, Reason
+from slicecore.records import Check, Forum, Gap, Post, Reason
 from slicecore.window import ZONE_MARGIN, Select, Window, from_epoch
 
 # With `--select posts` the first message is only context, so the search for it is kept short.
 VOLUMES_BACK_FOR_POSTS = 5
+START_NOT_FOUND = "start not found"
 _KNOWLEDGE = ("article:", "volume:", "whole:", "had:", "named:", "counts")
 
 
@@ -100,13 +101,10 @@ class ListHarvest:
         for volume in reversed(needed):
             if not self._is_unchanged(volume):
                 yield tasks.SurveyVolume(volume).task()
-        if self._selection.mode == Select.POSTS and not self._settings.thorough:
-            self._state.set(
-                f"beyond reach:{mailing_list.name}", len(earlier) > VOLUMES_BACK_FOR_POSTS
-            )
-            earlier = earlier[:VOLUMES_BACK_FOR_POSTS]
-        unread = [codec.encode(each) for each in earlier if not self._is_unchanged(each)]
-        self._state.set(f"earlier:{mailing_list.name}", unread)
+        reach = VOLUMES_BACK_FOR_POSTS if self._selection.mode == Select.POSTS else len(earlier)
+        for key, volumes in (("earlier", earlier[:reach]), ("beyond reach", earlier[reach:])):
+            unread = [codec.encode(each) for each in volumes if not self._is_unchanged(each)]
+            self._state.set(f"{key}:{mailing_list.name}", unread)
         yield Check("index of volumes read", True, subject=mailing_list.name)
         yield self._next_round()
 
@@ -179,6 +177,8 @@ class ListHarvest:
         return VolumeReader(volume, self._files.path(volume), self._settings)
 
     def _choose(self, number: int) -> Iterator[Output]:
+        if number + 1 < self._state.get("rounds", 0):
+            return  # Its gap is being retried, which a later round has done.
         if self._ctx.checkpoint is None:
             if earlier := self._earlier_volumes():
                 self._state.set("rounds", number + 1)
@@ -188,10 +188,7 @@ class ListHarvest:
             yield from self._threads.unsettle()
         for _ in self._threads.settle():
             yield Checkpoint("settling")
-        counts: Counter[str] = Counter()
-        for batch in batches(self._threads.placed()):
-            counts.update(each.node.where for each in self._unstored(batch))
-        for url, count in sorted(counts.items()):
+        for url, count in sorted(self._unstored_by_volume().items()):
             if volume := self._knowledge.load(f"volume:{url}", Volume):
                 yield tasks.StoreVolume(volume, count, number).task()
         self._state.set("rounds", number + 1)
@@ -220,21 +217,29 @@ class ListHarvest:
         """Take the next earlier volume of each list that has a thread without its start."""
         volumes = []
         for name in self._rootless():
-            if earlier := self._state.get(f"earlier:{name}"):
-                self._state.set(f"earlier:{name}", earlier[1:])
+            key = f"earlier:{name}"
+            if self._settings.thorough and not self._state.get(key):
+                key = f"beyond reach:{name}"
+            if earlier := self._state.get(key):
+                self._state.set(key, earlier[1:])
                 volumes.append(codec.decode(earlier[0], Volume))
         return volumes
 
-    def _report_unsought(self) -> Iterator[Output]:
+    def _report_unsought(self) -> Iterator[Gap]:
         for name, ids in self._rootless().items():
-            if self._state.get(f"beyond reach:{name}"):
+            if unread := self._state.get(f"beyond reach:{name}"):
                 why = (
-                    f"{len(ids):,} threads answer a message that is not in the "
-                    f"{VOLUMES_BACK_FOR_POSTS} volumes before the window, so they may have begun "
-                    "earlier than is stored. `--refresh --thorough` looks in all volumes"
+                    f"{len(ids):,} threads answer a message that is not in the window or the "
+                    f"{VOLUMES_BACK_FOR_POSTS} volumes before it. The same command with --thorough "
+                    f"looks for their first messages, in at most {len(unread):,} more requests"
                 )
-                yield Check("starts of threads", None, detail=why, subject=name)
-                yield Note(f"starts of {name}", f"In {name}, {why}.")
+                yield Gap(START_NOT_FOUND, codec.decode(unread[0], Volume).list.url, why)
+
+    def _unstored_by_volume(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for batch in batches(self._threads.placed()):
+            counts.update(each.node.where for each in self._unstored(batch))
+        return counts
 
     def _unstored(self, messages: list[ThreadedMessage]) -> list[ThreadedMessage]:
         """Return those that are wanted and not stored, or whose thread has changed since."""
@@ -267,7 +272,9 @@ class ListHarvest:
                     yield from self._records(records, message, volume, fetched_at)
             yield from records.notes()
             yield Checkpoint(None)
-        if (lost := count - self._state.get(progress, 0)) > 0:
+        # Another run of this source, whose gap is being retried, may have stored the rest.
+        is_short = self._state.get(progress, 0) < count
+        if is_short and (lost := self._unstored_by_volume()[volume.url]):
             path.unlink()
             why = f"{lost:,} messages were in it before, and are not now: run again, or --refresh"
             yield Gap(Reason.FEWER_POSTS, volume.url, why)

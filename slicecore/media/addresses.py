@@ -116,7 +116,11 @@ def _in_html(html: str, base: str) -> Iterator[tuple[Attachment, bool]]:
 def _is_upload(url: str, base: str) -> bool:
     if _site(url) in _UPLOAD_HOSTS:
         return True
-    return _site(url) == _site(base) and bool(_UPLOAD.search(url)) and not _NO_UPLOAD.search(url)
+    return _site(url) == _site(base) and has_path_of_upload(url)
+
+
+def has_path_of_upload(url: str) -> bool:
+    return bool(_UPLOAD.search(url)) and not _NO_UPLOAD.search(url)
 
 
 def _classes(element: Element) -> set[str]:

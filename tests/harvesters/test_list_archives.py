@@ -3,6 +3,7 @@
 import gzip
 import re
 import time
+from functools import partial
 
 import pytest
 
@@ -68,9 +69,33 @@ def test_four_months_of_posts_take_at_most_twenty_requests(db):
     threads = numbered([thread_at(START + month * 30 * DAY) for month in range(-24, 24)])
     threads[0].reply(START + DAY)
     with serve(list_servers.Pipermail(numbered(threads))) as server:
-        status = harvest(f"{server.url}pipermail/kilns/", db, end="2012-05", select="posts")
-    assert len(server.asked) <= 20
-    assert "may have begun earlier" in said(status)
+        again = partial(harvest, f"{server.url}pipermail/kilns/", db, end="2012-05", select="posts")
+        assert again().gaps_by_reason == {"start not found": 1}
+        assert len(server.asked) <= 20
+        assert again().gaps_by_reason == again(update=True).gaps_by_reason == {"start not found": 1}
+        assert again(thorough=True).gap_list == []
+    first = {post["text"]: post for post in exported(db)}[threads[0].opening.text]
+    assert (first["opening"], len(exported(db))) == (True, 7)
+
+
+def test_a_mirrored_folder_is_a_target_and_holds_its_attachments(tmp_path, db):
+    site, folder = list_servers.Pipermail(THREADS), tmp_path / "pipermail/kilns"
+    kept_apart = "attachments/20120201/0a1b2c3d/attachment.pdf"
+    first = next(m for m in site.lists["kilns"] if m.at.timestamp() == START and not m.parent)
+    notice = list_servers.scrubbed(f"http://lists.example/pipermail/kilns/{kept_apart}")
+    site.lists["kilns"][site.lists["kilns"].index(first)] = first._replace(raw=first.raw + notice)
+    saved = {"index.html": b"<html>Kilns</html>", kept_apart: b"%PDF-1.4"}
+    for name, mails in site.volumes("kilns").items():
+        saved[f"{name}.txt"] = list_servers.mbox_of(mails)
+        saved[f"{name}.txt.gz"] = list_servers.packed(mails).body
+        saved[f"{name}/date.html"] = saved[f"{name}/000001.html"] = b"<html>Leeks</html>"
+    for name, content in saved.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    status = harvest(str(folder.parent), db, media="attachments")
+    assert (status.state, status.files, status.missing_files) == ("complete", 1, {}), said(status)
+    assert texts(exported(db)) == wanted_texts(THREADS)
+    assert {post["forum"] for post in exported(db)} == {"kilns"}
 
 
 def test_a_reply_to_a_thread_of_years_ago_does_not_begin_one(db):

@@ -45,6 +45,14 @@ def mbox_of(some):
     )
 
 
+def scrubbed(url):
+    """The notice that Mailman puts in place of an attachment."""
+    return (
+        "-------------- next part --------------\nA non-text attachment was scrubbed...\n"
+        f"Name: plan.pdf\nType: application/pdf\nSize: 8 bytes\nDesc: not available\nURL: <{url}>\n"
+    ).encode()
+
+
 def packed(some):
     return Answer(gzip.compress(mbox_of(some), 1), headers={"Content-Type": "application/gzip"})
 

@@ -1,29 +1,37 @@
 """Estimates what `--media` adds to a harvest, from a sample of posts and of their files."""
 
+import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import islice
 from statistics import mean
 from typing import Any
 
+from harvesters.mail.mime import Unreadable
 from slicecore.adapter import Adapter, Context, Estimate, Task
 from slicecore.errors import ThreadsliceError
 from slicecore.http.client import Client
-from slicecore.media.addresses import files_of_post
+from slicecore.media.addresses import files_of_post, has_path_of_upload
 from slicecore.records import Post
+from slicecore.settings import SourceSettings
 from slicecore.state import State
+from threadslice.media.listing import saved_messages
+from threadslice.media.saved import saved_sizes
 
 _SAMPLED_POSTS = 300
 _MOST_TASKS = 25
 _SAMPLED_FILES = 5
 _LARGEST_SAMPLE = 20 << 20
+_MIRRORED_UPLOAD = re.compile(
+    r"/(download/file|attachment)[0-9a-f]{4}\."
+)  # As HTTrack renames one.
 
 
 def add_media(estimate: Estimate, adapter: Adapter[Any], http: Client) -> None:
     """Add the requests and bytes of the posts' files to an estimate, with a note on how."""
     settings = adapter.settings
     if settings.files:
-        estimate.notes.append("Media comes on top of this, and is not estimated for saved files.")
+        _add_saved_media(estimate, settings)
         return
     posts = list(islice(_some_posts(adapter, http), _SAMPLED_POSTS))
     if not posts or not estimate.posts:
@@ -48,6 +56,30 @@ def add_media(estimate: Estimate, adapter: Adapter[Any], http: Client) -> None:
         f"from {len(urls):,} files in {len(posts):,} sampled posts and the sizes of {len(sizes)}."
         + (" Styles, icons and avatars come on top of it." if with_images else "")
     )
+
+
+def _add_saved_media(estimate: Estimate, settings: SourceSettings) -> None:
+    """Add all that the saved files hold, since only a harvest tells which belong to the slice."""
+    with_images = settings.media == "images"
+    count = size = 0
+    for length in _saved_lengths(settings, with_images):
+        count, size = count + 1, size + length
+    size = int(min(size, settings.max_media_gb * 2**30))
+    if estimate.bytes is not None:
+        estimate.bytes += size
+    estimate.notes.append(
+        f"Media adds up to {count:,} saved files and {size / 2**20:,.1f} MB, without a request."
+        + (" Pictures that were not saved are asked of their hosts." if with_images else "")
+    )
+
+
+def _saved_lengths(settings: SourceSettings, with_images: bool) -> Iterator[int]:
+    for address, size in saved_sizes(settings.files):
+        if with_images or _MIRRORED_UPLOAD.search(address) or has_path_of_upload(address):
+            yield size
+    for message in saved_messages(settings):
+        with suppress(Unreadable):
+            yield from (len(content) for _, content in message.attached_files() if content)
 
 
 def _some_posts(adapter: Adapter[Any], http: Client) -> Iterator[Post]:

@@ -17,6 +17,7 @@ from slicecore.body import Attachment
 from slicecore.limits import TooLarge
 from slicecore.media.addresses import IN_MESSAGE, files_of_post, page_resources, part_address
 from slicecore.media.records import WantedFile
+from slicecore.settings import SourceSettings
 from storage.database import Database
 from storage.schema import captures, files, links, posts
 from storage.warc.reader import stored_responses
@@ -62,7 +63,7 @@ def files_of_pages(database: Database, source: str) -> Iterator[WantedFile]:
 
 
 def parts_of_messages(
-    database: Database, settings: MailSettings
+    database: Database, settings: SourceSettings
 ) -> Iterator[tuple[str, Attachment, bytes]]:
     """Yield the attachments of the messages that lack one, each with its address and content."""
     lacking = sa.select(_file.post_id).where(
@@ -70,10 +71,10 @@ def parts_of_messages(
     )
     if not database.rows(lacking.limit(1)):
         return
-    for raw in (
-        _saved_messages(settings) if settings.files else _captured(database, settings, lacking)
-    ):
-        message = Message(raw, settings.encoding)
+    messages = (
+        saved_messages(settings) if settings.files else _captured(database, settings, lacking)
+    )
+    for message in messages:
         first = part_address(message.id, 0).rpartition("/")[0]
         is_its = _file.url.between(f"{first}/0", f"{first}/:")
         if not message.is_message or not database.rows(lacking.where(is_its).limit(1)):
@@ -83,20 +84,25 @@ def parts_of_messages(
                 yield part_address(message.id, number), part, content
 
 
-def _saved_messages(settings: MailSettings) -> Iterator[bytes]:
+def saved_messages(settings: SourceSettings) -> Iterator[Message]:
+    if not isinstance(settings, MailSettings):
+        return
     most_bytes = int(settings.max_reply_mb * 2**20)
     for path in settings.paths():
         with suppress(*DAMAGE):  # Reading the posts has reported it.
             for member in members(path):
-                found = messages_in(member, most_bytes)
-                yield from (each.value for each in found if isinstance(each, Located))
+                for each in messages_in(member, most_bytes):
+                    if isinstance(each, Located):
+                        yield Message(each.value, settings.encoding)
 
 
-def _captured(database: Database, settings: MailSettings, post_ids: Any) -> Iterator[bytes]:
+def _captured(database: Database, settings: SourceSettings, post_ids: Any) -> Iterator[Message]:
+    # A list that was given only by its address has the settings of a board.
+    encoding = getattr(settings, "encoding", None) or MailSettings.model_fields["encoding"].default
     cited = sa.select(_post.capture_id).where(_post.source == settings.name, _post.id.in_(post_ids))
     query = sa.select(captures).where(captures.c.source == settings.name, captures.c.id.in_(cited))
     for rows in in_pages(database, query, captures.c.id):
-        yield from (response.body for response in stored_responses(database, rows))
+        yield from (Message(each.body, encoding) for each in stored_responses(database, rows))
 
 
 def _links_of(database: Database, source: str, page: list[Any]) -> dict[tuple[str, str], list[str]]:

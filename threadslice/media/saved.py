@@ -14,7 +14,7 @@ from warcio.exceptions import ArchiveLoadFailed
 
 from harvesters.forum.archived.intake import is_archive
 from slicecore.archives import files
-from slicecore.archives.folders import address_by_name, as_address
+from slicecore.archives.folders import address_by_name, as_address, head_of_page
 from slicecore.archives.frames import Place
 from slicecore.errors import Missed
 from slicecore.files import READ_ERRORS, path_from, path_text, walk
@@ -30,7 +30,8 @@ _CHUNK = 1 << 16
 _ENOUGH_FOR_HEADERS = 1 << 15
 _MOST_REDIRECTS = 5
 # A mirror keeps other hosts' files in folders named after them, and a browser in `PAGE_files`.
-_OWN_FOLDER = re.compile(r"(?<=/)(?=(?:[\w-]+\.)+[a-z]{2,}/|[^/]+_files/)")
+# Pipermail's dated folders tell a file apart, wherever the list's own folder was put.
+_OWN_FOLDER = re.compile(r"(?<=/)(?=(?:[\w-]+\.)+[a-z]{2,}/|[^/]+_files/|attachments/\d{8}/)")
 _SCRIPT = re.compile(r"\.(php\d?|aspx?|cgi|pl)$|/$")
 _ONLY_DISPLAY = re.compile(r"[&;]mode=view\b")
 
@@ -43,8 +44,7 @@ class SavedMedia:
         self._archives = OpenFiles()
         for root in given:
             for path in walk([root]):
-                is_named = path == root or is_archive(path)
-                if is_named and files.format_of(path) in files.HOLD_PAGES:
+                if _holds_records(path, root):
                     self._index_archive(path)
                 elif path != root:
                     self._index_file(path, root, site_url)
@@ -112,12 +112,30 @@ class SavedMedia:
         return with_content(head, chunks, most_bytes)
 
 
+def saved_sizes(given: list[Path]) -> Iterator[tuple[str, int]]:
+    """Yield the address or path, and the size, of every saved file that is not a page."""
+    for root in given:
+        for path in walk([root]):
+            if _holds_records(path, root):
+                records = files.records(path, most_bytes=_ENOUGH_FOR_HEADERS)
+                for capture in (record.capture() for record in records if record.is_page):
+                    if capture.status == 200 and capture.mime != "text/html":
+                        yield capture.url, capture.length or 0
+            elif path != root and head_of_page(path) is None:
+                yield f"/{path_text(path.relative_to(root))}", path.stat().st_size
+
+
+def _holds_records(path: Path, root: Path) -> bool:
+    return (path == root or is_archive(path)) and files.format_of(path) in files.HOLD_PAGES
+
+
 def _keys_of(url: str) -> Iterator[str]:
     """A mirror's pages may link to a file by its address, or by the name that it was given."""
     spellings = [url, as_address(unquote(url))]
     path = urlsplit(url).path
     if not _SCRIPT.search(path):  # HTTrack keeps the query in a link, and not in the name.
-        spellings.append(url.partition("?")[0])
+        plain = url.partition("?")[0]
+        spellings += [plain, as_address(unquote(plain))]
     spellings += [tail for each in spellings for tail in _tails(each.partition("://")[2])]
     yield from map(_key, spellings)
     yield from (_key(_ONLY_DISPLAY.sub("", each)) + " shown" for each in spellings)

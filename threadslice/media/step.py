@@ -3,14 +3,13 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 
-from harvesters.mail.settings import MailSettings
 from slicecore.adapter import Checkpoint, Context, Task
 from slicecore.archives.remote import Wayback
 from slicecore.errors import Later, Missed, Unavailable
@@ -84,18 +83,18 @@ class MediaStep:
             yield from listing.files_of_pages(database, source)
         yield Checkpoint(True)
         database.write(partial(share_content, source=source))
-        if isinstance(settings, MailSettings):
-            yield from self._from_messages(settings, ctx)
+        if next(self._lacking(only_new=False), None) is None:
+            return
+        with closing(SavedMedia(settings.files, self._site_url)) as saved:
+            yield from self._from_messages(saved, ctx)
             yield Checkpoint(True)
-        with ExitStack() as stack:
-            saved = None
             # A saved style sheet names further files, which the next round looks for.
             for depth in range(_DEEPEST_STYLE_SHEET if settings.files else 1):
                 for row in self._lacking(only_new=depth > 0):
-                    if settings.files and not saved:
-                        index = SavedMedia(settings.files, self._site_url)
-                        saved = stack.enter_context(closing(index))
-                    yield from self._from_saved(saved, row, ctx) if saved else self._queue(row, ctx)
+                    if settings.files and not row.url.startswith(IN_MESSAGE):
+                        yield from self._from_saved(saved, row, ctx)
+                    else:
+                        yield from self._queue(row, ctx)
                 yield Checkpoint(True)
 
     def _lacking(self, only_new: bool) -> Iterator[Any]:
@@ -118,32 +117,37 @@ class MediaStep:
         )
         return next(iter(self._database.rows(query.limit(1))), None)
 
-    def _from_messages(self, settings: MailSettings, ctx: Context) -> Iterator[Output]:
+    def _from_messages(self, saved: SavedMedia, ctx: Context) -> Iterator[Output]:
+        settings = self._settings
         for url, part, content in listing.parts_of_messages(self._database, settings):
             if not (row := self._row(url)):
                 continue
-            if part.url and not settings.files:  # The list's archive keeps it apart.
+            if part.url and settings.files:  # The list's archive keeps it apart.
+                yield self._take_saved(saved, row, part.url, ctx)
+            elif part.url:
                 yield self._task(FetchFile(url, part.url), ctx)
             elif content:
                 head = Response(url, 200, [("Content-Type", part.media_type or "")], b"")
                 yield self._take(row, url, partial(with_content, head, [content]), ctx)
 
-    def _from_saved(self, saved: SavedMedia, row: Any, ctx: Context) -> Iterator[Output]:
+    def _take_saved(
+        self, saved: SavedMedia, row: Any, address: str, ctx: Context
+    ) -> FoundFile | MissingFile:
         def read(most_bytes: int) -> Response:
-            missed = Missed(Reason.NOT_SAVED, row.url)
-            for response in saved.candidates(row.url, most_bytes):
+            missed = Missed(Reason.NOT_SAVED, address)
+            for response in saved.candidates(address, most_bytes):
                 try:
-                    checked_file(self._source, row, row.url, response)
+                    checked_file(self._source, row, address, response)
                 except Missed as not_the_file:
                     missed = not_the_file
                 else:
                     return response
             raise missed
 
-        if row.url.startswith(IN_MESSAGE):
-            yield from self._queue(row, ctx)
-            return
-        result = self._take(row, row.url, read, ctx)
+        return self._take(row, address, read, ctx)
+
+    def _from_saved(self, saved: SavedMedia, row: Any, ctx: Context) -> Iterator[Output]:
+        result = self._take_saved(saved, row, row.url, ctx)
         yield from self._with_what_it_names(result, row, None)
         if isinstance(result, FoundFile) or result.reason in _NOT_DEAD:
             return

@@ -16,11 +16,18 @@ import threadslice
 from storage.database import Database
 from storage.read.files import file_chunks
 from tests.support import exported, write_config
+from tests.support.blogs import WordPress
 from tests.support.browser import running_browser
 from tests.support.fleet import wait_until, workers
+from tests.support.killing import KILLED, run_forked
+from tests.support.list_servers import Pipermail, scrubbed
 from tests.support.media_board import MediaBoard, file, png
+from tests.support.newer_boards import Flarum, NodeBB
+from tests.support.old_news_server import old_news_server
+from tests.support.plain_threads import START, numbered, thread_at
 from tests.support.pywb import replaying
 from tests.support.server import Answer, serve
+from tests.support.small_apis import Discourse
 from tests.support.wayback import Shot, SimArchive
 
 pytestmark = pytest.mark.slow
@@ -185,24 +192,28 @@ def test_files_are_taken_from_what_wget_saved(board, db, tmp_path, given, names)
     saved = str(tmp_path / given)
     threadslice.harvest(saved, url=board.url + THREAD, db=db, all_dates=True, media="images")
     assert [content for _, content in held(db)] == [PLAN, PLAN, png(1), b"only the third has this"]
+    flags = {"url": board.url + THREAD, "all_dates": True, "media": "attachments"}
+    assert "up to 3 saved files" in threadslice.plan(saved, **flags).sources[0].notes[-1]
     assert board.asked == []
 
 
-def test_a_file_that_httrack_renamed_is_found_beside_the_post(db, tmp_path):
-    box = '</div><div class="attachbox"><img src="download/file4133.png?id=1" alt="My bed.png">'
+@pytest.mark.parametrize("name", ["file4133.png", "file4133.php.html"])
+def test_a_file_that_httrack_renamed_is_found_beside_the_post(db, tmp_path, name):
+    box = f'</div><div class="attachbox"><img src="download/{name}?id=1" alt="My bed.png">'
     mark = f"<!-- Mirrored from plots.example/{THREAD} by HTTrack Website Copier/3.x -->"
     (tmp_path / "mirror/download").mkdir(parents=True)
     (tmp_path / "mirror/viewtopic00b6.html").write_text(mark + MediaBoard([box]).page())
-    (tmp_path / "mirror/download/file4133.png").write_bytes(png(1))
+    (tmp_path / "mirror/download" / name).write_bytes(png(1))
     threadslice.harvest(str(tmp_path / "mirror"), db=db, all_dates=True, media="attachments")
     assert held(db) == [("1", png(1))]
     assert rows(db, "SELECT name FROM files") == [("My bed.png",)]
 
 
-def test_mail_attachments_are_added_from_the_mailbox(db, tmp_path):
+def mail_with_files():
     message = EmailMessage()
     for name, value in {
         "From": "Ann <ann@example.org>",
+        "Newsgroups": "test.one",
         "Subject": "Plan",
         "Date": "Thu, 1 Mar 2012 10:00:00 +0000",
         "Message-ID": "<1@example.org>",
@@ -211,12 +222,79 @@ def test_mail_attachments_are_added_from_the_mailbox(db, tmp_path):
     message.set_content("Here it is.")
     message.add_attachment(PLAN, "application", "pdf", filename="plan.pdf")
     message.add_attachment(png(2), "image", "png", filename="bed.png")
+    return message.as_bytes()
+
+
+def add_media_later(tmp_path, source):
+    for media in ("none", "attachments"):
+        config = write_config(tmp_path, {"name": "it"} | source, media=media, all_dates=True)
+        assert threadslice.harvest(config=config).complete
+    return [content for _, content in held(tmp_path / "snapshot.db")]
+
+
+def test_mail_attachments_are_planned_and_added_from_the_mailbox(db, tmp_path):
     mbox = tmp_path / "plots.mbox"
-    mbox.write_bytes(b"From ann Thu Mar  1 10:00:00 2012\n" + message.as_bytes())
-    threadslice.harvest(str(mbox), db=db, all_dates=True)
-    threadslice.harvest(str(mbox), db=db, all_dates=True, media="attachments")
-    assert [content for _, content in held(db)] == [PLAN, png(2)]
+    mbox.write_bytes(b"From ann Thu Mar  1 10:00:00 2012\n" + mail_with_files())
+    assert add_media_later(tmp_path, {"type": "usenet", "files": [mbox]}) == [PLAN, png(2)]
     assert rows(db, "SELECT name FROM files ORDER BY position") == [("plan.pdf",), ("bed.png",)]
+    [words] = threadslice.plan(str(mbox), all_dates=True).sources
+    [whole] = threadslice.plan(str(mbox), all_dates=True, media="attachments").sources
+    assert whole.bytes - words.bytes == len(PLAN + png(2))
+
+
+def test_a_news_server_is_not_asked_again_for_attachments(tmp_path):
+    with old_news_server({1: mail_with_files()}) as server:
+        assert add_media_later(tmp_path, server.source) == [PLAN, png(2)]
+    assert sum(command.startswith("ARTICLE") for command in server.asked) == 1
+
+
+def test_pipermail_keeps_attachments_at_addresses_of_their_own(tmp_path):
+    site, path = Pipermail(numbered([thread_at(START)])), "attachments/20120201/0a1b/attachment.pdf"
+    with serve(lambda asked: file(PLAN) if path in asked.path else site(asked)) as server:
+        [mail], url = site.lists["kilns"], server.url + site.path
+        site.lists["kilns"] = [mail._replace(raw=mail.raw + scrubbed(url + path))]
+        assert add_media_later(tmp_path, {"url": url}) == [PLAN]
+
+
+@pytest.mark.parametrize(
+    ("simulator", "path"),
+    [
+        (Discourse, "uploads/default/original/1X/ab12.pdf"),
+        (Flarum, "assets/files/2012-02-01/plan.pdf"),
+        (NodeBB, "assets/uploads/files/1-plan.pdf"),
+        (WordPress, "wp-content/uploads/2012/02/plan.pdf"),
+    ],
+)
+def test_an_apis_uploads_are_taken_from_its_site(tmp_path, simulator, path):
+    site = simulator(numbered([thread_at(START)]))
+
+    def respond(asked):
+        answer = file(PLAN) if path in asked.path else site(asked)
+        if isinstance(getattr(answer, "body", None), str):
+            answer.body = answer.body.replace("&amp; more", f"<a href='/{path}'>plan.pdf</a>")
+        return answer
+
+    with serve(respond) as server:
+        assert add_media_later(tmp_path, {"url": server.url}) == [PLAN]
+
+
+def test_media_goes_on_after_a_kill_at_any_step(board, tmp_path):
+    def arguments(db):
+        flags = "--all-dates --delay 0 --media images".split()
+        return ["harvest", board.url + THREAD, "--db", db, *flags]
+
+    def words_only(name):
+        harvest(board, tmp_path / name, media=None)
+        return tmp_path / name
+
+    whole, log = words_only("whole.db"), tmp_path / "log"
+    steps = run_forked(arguments(whole), log).steps
+    for step in range(steps // 5, steps - 1, steps // 5):
+        db = words_only(f"{step}.db")
+        assert run_forked(arguments(db), log, step=step).status == KILLED
+        assert harvest(board, db, "images").complete
+        assert held(db) == held(whole)
+        assert warc_bytes(db).count(PLAN) == 1
 
 
 def test_media_needs_the_warc_files(board, db):
