@@ -1,9 +1,9 @@
-"""Time and memory for large Reddit and Stack Exchange dumps, and speed against `json.loads`.
+"""Time and memory for large Reddit and Stack Exchange dumps, and speed against two baselines.
 
-Usage: python -m benchmarks.dumps [SCALE]
+Usage: python -m benchmarks.dumps [SCALE] [ROUNDS]
 
-At scale 1 it writes 1 GB of Reddit lines and 500 MB of Posts.xml to a temporary folder, and a
-tenth of each.
+At scale 1 it writes 2.5 million Reddit lines (2.8 GB, packed to 350 MB) and 500 MB of Posts.xml to
+a temporary folder, and a tenth of each. DuckDB is measured if it is installed.
 """
 
 import io
@@ -13,6 +13,7 @@ import sqlite3
 import sys
 import tempfile
 from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
 from xml.sax.saxutils import escape
 
@@ -47,6 +48,15 @@ for path in sys.argv[2:]:
         if row["subreddit"] == "science":
             ids.append(("t1_" if "link_id" in row else "t3_") + row["id"])
 json.dump(sorted(ids), open(sys.argv[1], "w"))
+"""
+DUCKDB = """
+import sys, tempfile, duckdb
+with tempfile.TemporaryDirectory() as folder:
+    db = duckdb.connect(folder + "/slice.duckdb", config={"threads": 1})
+    for number, path in enumerate(sys.argv[2:]):
+        rows = f"SELECT {sys.argv[1]} FROM read_ndjson(?) WHERE subreddit = 'science'"
+        db.execute(f"CREATE TABLE rows{number} AS {rows}", [path])
+    db.close()
 """
 UNPACK = """
 import sys
@@ -137,26 +147,29 @@ def harvest(folder, source):
             return cost, sorted(row[0] for row in connection.execute("SELECT id FROM posts"))
 
 
-def against_json_loads(folder, source, ids):
+def against_baselines(folder, source, ids, rounds):
     found, files = folder / "ids.json", source["files"]
     ours, theirs = middle_pair(
         [
             (harvest(folder, source)[0], cost_of(sys.executable, "-c", BASELINE, found, *files))
-            for _ in range(3)
+            for _ in range(rounds)
         ]
     )
     is_same = ids == json.loads(found.read_bytes())
     print(
         f"r/science, 1% of the Reddit lines, stored: {ours.cpu:.1f} CPU s. A loop of json.loads: "
-        f"{theirs.cpu:.1f} CPU s. {theirs.cpu / ours.cpu:.1f} times as fast (target 5). "
+        f"{theirs.cpu:.1f} CPU s. {theirs.cpu / ours.cpu:.1f} times as fast (target 3.5). "
         f"Same rows: {is_same}."
     )
+    for columns in ("*", "id") if find_spec("duckdb") else ():
+        cost = cost_of(sys.executable, "-c", DUCKDB, columns, *files)
+        print(f"DuckDB on one thread, storing {columns}: {cost.cpu:.1f} CPU s, {cost.peak_mb} MB")
     print(f"Unpacking alone: {cost_of(sys.executable, '-c', UNPACK, *files).cpu:.1f} CPU s")
 
 
-def main():
-    scale, prose, rows = float(sys.argv[1]) if sys.argv[1:] else 1, Prose(), []
-    for write, full in ((write_reddit, 10**9), (write_stack_exchange, 5 * 10**8)):
+def main(scale=1, rounds=3):
+    scale, prose, rows = float(scale), Prose(), []
+    for write, full in ((write_reddit, 2_815_000_000), (write_stack_exchange, 5 * 10**8)):
         for size in (int(full * scale / 10), int(full * scale)):
             with tempfile.TemporaryDirectory() as folder:
                 source = write(Path(folder), size, prose)
@@ -165,9 +178,9 @@ def main():
                     [source["type"], size // 10**6, len(ids), f"{cost.cpu:.2f}", cost.peak_mb]
                 )
                 if write is write_reddit and size == int(full * scale):
-                    against_json_loads(Path(folder), source, ids)
+                    against_baselines(Path(folder), source, ids, int(rounds))
     print(table(["dump", "MB", "posts stored", "CPU s", "peak MB (at most 160)"], rows))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -105,19 +105,6 @@ def is_corruption(error: object) -> bool:
     return bool(_CORRUPTION.search(str(error)))
 
 
-def corruption_of(path: Path) -> str:
-    """Unpack a file to test it. Return the error that shows it to be corrupt, or else ""."""
-    if not compression_of(path):
-        return ""
-    try:
-        with unpacked(path) as (plain, _):
-            while plain.read(1 << 20):
-                pass
-    except (*READ_ERRORS, MemoryError) as error:
-        return str(error) if is_corruption(error) else ""
-    return ""
-
-
 def path_text(path: str | Path) -> str:
     """Return a path as text that any database can store. `path_from` reverses this."""
     text = str(path)

@@ -72,9 +72,10 @@ class LineReader:
 
     def __init__(self, dump: Dump, resumed: Any = None, separator: bytes = b"\n") -> None:
         self.position = ReadPosition(**(resumed or {}))
-        self._dump = dump
+        self.dump = dump
         self._separator = separator
-        self._done = 0
+        self.done = 0
+        self.fault = ""  # What ended the reading early.
 
     def batches(
         self,
@@ -105,17 +106,18 @@ class LineReader:
     def blocks(self) -> Iterator[list[bytes]]:
         """Yield lists of whole lines. A damaged file ends early, and `gaps` then says where."""
         try:
-            with self._dump.open() as (plain, raw):
+            with self.dump.open() as (plain, raw):
                 for lines in self._whole_lines(_after(_as_utf8(plain), self.position.offset)):
-                    self._done = raw.tell()
+                    self.done = raw.tell()
                     yield lines
         except READ_ERRORS as fault:
+            self.fault = str(fault)
             self.position.damage = (
                 f"cut off or damaged after line {self.position.lines:,} ({fault})"
             )
         except MemoryError:
             raise SourceError(
-                f"{self._dump.name}: out of memory while unpacking it. A zstd frame can demand "
+                f"{self.dump.name}: out of memory while unpacking it. A zstd frame can demand "
                 f"2 GiB. {SMALLER_WINDOW}"
             ) from None
 
@@ -124,7 +126,7 @@ class LineReader:
         self.position.first_bad = self.position.first_bad or f"{where} ({fault_of(fault)})"
 
     def checkpoint(self) -> Checkpoint:
-        return Checkpoint([asdict(self.position)], self._done, self._dump.size)
+        return Checkpoint([asdict(self.position)], self.done, self.dump.size)
 
     def gaps(self) -> Iterator[Gap]:
         position, faults = self.position, []
@@ -134,7 +136,7 @@ class LineReader:
             noun = "bad line" if count == 1 else "bad lines"
             faults.append(f"{count:,} {noun} left out, the first at {position.first_bad}")
         if faults:
-            yield Gap(Reason.BAD_INPUT, self._dump.name, "; ".join(faults), retry=False)
+            yield Gap(Reason.BAD_INPUT, self.dump.name, "; ".join(faults), retry=False)
 
     def _whole_lines(self, chunks: Iterator[bytes]) -> Iterator[list[bytes]]:
         begun = bytearray()
@@ -218,7 +220,7 @@ def _chunks(plain: Any) -> Iterator[bytes]:
     try:
         while piece := plain.read1(_BLOCK):
             pieces.append(piece)
-            if (size := size + len(piece)) >= _BLOCK:
+            if (size := size + len(piece)) >= _BLOCK // 2:  # One piece alone needs no copy.
                 yield b"".join(pieces)
                 pieces, size = [], 0
     except READ_ERRORS:

@@ -129,20 +129,30 @@ def _named_period(path: Path, first: Thing) -> Window | None:
 
 
 class Prefilter:
-    """Drops the lines that look whole and name another subreddit, without parsing them."""
+    """Drops the lines that look whole and name another subreddit, without parsing them.
 
-    def __init__(self, subreddits: list[str], may_nest: bool) -> None:
+    Of a file with no period in its name, it keeps the last line of each block for its date.
+    """
+
+    def __init__(self, subreddits: list[str], file: DumpFile) -> None:
         names = "|".join(map(re.escape, subreddits)).encode()
-        # The last such key is sought from the end, where the usual order of keys puts it.
-        pattern = rb'\{(?>.*%b) ?"(?!(?i:%b)"|").*\}\r?\n' % (_KEY, names)
-        self._is_other = re.compile(pattern, re.DOTALL).match
-        self._may_nest = may_nest
+        # The last such key is sought from the end, where the usual order of keys puts it, and by
+        # its colon, which is rarer than a quotation mark. Most of a line is then never looked at.
+        last_key = rb"(?>.*:(?<=%b))" % _KEY
+        other_name = rb' ?"(?!(?i:%b)"|")' % names
+        line_end = rb".*+(?:(?<=\}\n)|(?<=\}\r\n))"
+        self._is_other = re.compile(rb"\{" + last_key + other_name + line_end, re.DOTALL).match
+        self._may_nest = SUBMISSIONS in file.kinds
+        self._needs_dates = file.period is None
         self._blocks = 0
 
     def __call__(self, lines: list[bytes]) -> Iterable[bytes]:
-        # The first block, and the last line of each other, show which dates the file covers.
         self._blocks += 1
-        return lines if self._blocks == 1 else chain(self._doubtful(lines[:-1]), lines[-1:])
+        if self._blocks == 1:
+            return lines
+        if self._needs_dates:
+            return chain(self._doubtful(lines[:-1]), lines[-1:])
+        return self._doubtful(lines)
 
     def _doubtful(self, lines: list[bytes]) -> Iterable[bytes]:
         if not self._may_nest:

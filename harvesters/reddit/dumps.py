@@ -1,14 +1,17 @@
 """Cuts a slice from Reddit's dump files, joining comments to submissions on disk."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from functools import partial
+from itertools import chain
+from tempfile import TemporaryFile
 
 from harvesters.kit.coverage import Coverage
 from harvesters.kit.join import ThreadJoin
 from harvesters.kit.lines import SMALLER_WINDOW, LineReader, json_object, line_pass
 from harvesters.kit.passes import DumpReader, Pass, ReadFiles
+from harvesters.kit.read_ahead import ReadAhead
 from harvesters.reddit.dump_counts import DumpCounts
 from harvesters.reddit.dump_files import (
     COMMENTS,
@@ -31,7 +34,7 @@ from harvesters.reddit.things import (
 )
 from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Estimate, Output, Task
 from slicecore.errors import Missed, SourceError
-from slicecore.files import corruption_of, path_text, zstd_window
+from slicecore.files import compression_of, path_text, zstd_window
 from slicecore.records import Gap, Reason, Record
 from slicecore.window import Select, Selection
 
@@ -117,38 +120,36 @@ class RedditDumpReader(DumpReader[RedditSettings]):
         return faults
 
     def _read(self, step: str, file: DumpFile, reader: LineReader) -> Iterator[Output]:
-        handlers = {_ACTIVITY: self._activity, SUBMISSIONS: self._threads, COMMENTS: self._replies}
-        kind, name = _kind_read_by(step), path_text(file.path)
-        if fault := self._corruption(file):
-            detail = f"it is corrupt, so none of it was read ({fault}): get the file again"
-            yield Gap(Reason.BAD_INPUT, name, detail, retry=False)
-            return
-        for batch in self._batches(reader, file.kinds):
-            things = [thing for thing in batch if kind_of(thing) == kind]
-            if not file.period and step != _ACTIVITY:
-                self._coverage[kind].note_times(thing["created_utc"] for thing in things)
-            yield from handlers[step](self._of_subreddits(things))
-            yield reader.checkpoint()
+        """Yield a step's outputs for one file. A packed one is tested during its first reading."""
+        name = path_text(file.path)
+        key, parse = f"corruption:{name}", partial(_parse, file.kinds)
+        with TemporaryFile() as spool:
+            ahead = ReadAhead(reader, spool)
+            if self.state.get(key) is None and compression_of(file.path):
+                yield from ahead.run(parse, self._prefilter(file))
+                self.state.set(key, ahead.corruption)
+            if fault := self.state.get(key):
+                detail = f"it is corrupt, so none of it was read ({fault}): get the file again"
+                yield Gap(Reason.BAD_INPUT, name, detail, retry=False)
+                return
+            rest = () if ahead.holds_all else reader.batches(parse, self._prefilter(file))
+            for batch in chain(ahead.batches(), rest):
+                yield from self._handle(step, file, batch)
+                yield reader.checkpoint()
         if step == file.kinds[0]:  # Other steps meet the same bad lines again.
             yield from reader.gaps()
 
-    def _corruption(self, file: DumpFile) -> str:
-        """Test a file before its first reading, since changed bytes can unpack as false rows."""
-        key = f"corruption:{path_text(file.path)}"
-        if self.state.get(key) is None:
-            self.state.set(key, corruption_of(file.path))
-        return str(self.state.get(key))
+    def _prefilter(self, file: DumpFile) -> Callable[[list[bytes]], Iterable[bytes]]:
+        subreddits = self.settings.subreddits
+        return Prefilter(subreddits, file) if subreddits else iter
 
-    def _batches(self, reader: LineReader, kinds: list[str]) -> Iterator[list[Thing]]:
-        def parse(line: bytes) -> Thing:
-            thing = checked(json_object(line))
-            if kind_of(thing) not in kinds:
-                raise ValueError(f"a file of {kinds[0]} holds {kind_of(thing)} too")
-            return thing
-
-        if not self.settings.subreddits:
-            return reader.batches(parse)
-        return reader.batches(parse, Prefilter(self.settings.subreddits, SUBMISSIONS in kinds))
+    def _handle(self, step: str, file: DumpFile, batch: list[Thing]) -> Iterable[Record]:
+        handlers = {_ACTIVITY: self._activity, SUBMISSIONS: self._threads, COMMENTS: self._replies}
+        kind = _kind_read_by(step)
+        things = [thing for thing in batch if kind_of(thing) == kind]
+        if not file.period and step != _ACTIVITY:
+            self._coverage[kind].note_times(thing["created_utc"] for thing in things)
+        return handlers[step](self._of_subreddits(things))
 
     def _of_subreddits(self, things: list[Thing]) -> list[Thing]:
         """Return the things of the wanted subreddits, and note which of those were seen."""
@@ -217,3 +218,10 @@ class RedditDumpReader(DumpReader[RedditSettings]):
 
 def _kind_read_by(step: str) -> str:
     return SUBMISSIONS if step == SUBMISSIONS else COMMENTS
+
+
+def _parse(kinds: list[str], line: bytes) -> Thing:
+    thing = checked(json_object(line))
+    if kind_of(thing) not in kinds:
+        raise ValueError(f"a file of {kinds[0]} holds {kind_of(thing)} too")
+    return thing

@@ -1,3 +1,4 @@
+import gzip
 import json
 import os
 import random
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 import threadslice
 from harvesters.kit import lines as dump_lines
+from harvesters.kit import read_ahead
 from harvesters.kit.lines import Dump, LineReader, json_object
 from harvesters.reddit.dumps import Dumps
 from slicecore import files
@@ -103,6 +105,37 @@ def test_cut_off_file_keeps_its_start_until_it_is_replaced(tmp_path, packing):
     [status] = threadslice.harvest(config=config).sources
     assert status.threads == 1200
     assert "cut off" not in said(status)
+
+
+@pytest.mark.parametrize(("most_held", "unpackings"), [(1 << 20, 1), (5000, 2)])
+def test_a_packed_file_is_unpacked_once_unless_too_much_is_wanted(
+    tmp_path, small_blocks, monkeypatch, most_held, unpackings
+):
+    threads, opened = generate(count=80), []
+    monkeypatch.setattr(read_ahead, "_MOST_BYTES_HELD", most_held)
+    monkeypatch.setattr(read_ahead, "_BYTES_BETWEEN_REPORTS", 9000)
+    monkeypatch.setattr(
+        dump_lines, "unpacked", lambda path: opened.append(path) or files.unpacked(path)
+    )
+    submissions, comments = reddit.write_dumps(tmp_path, threads, "gz")
+    comments.write_bytes(gzip.compress(gzip.decompress(comments.read_bytes()) + b'{"subreddit":"x'))
+    status, posts = harvested(tmp_path, source(submissions, comments, subreddits="gardens"))
+    assert texts(posts) == wanted_texts(threads)
+    assert "1 bad line left out" in said(status)
+    assert opened.count(comments) == 1 + unpackings  # Its first lines are read to tell its kind.
+
+
+@pytest.mark.parametrize("most_held", [1 << 20, 5000])
+def test_nothing_is_stored_from_a_file_whose_checksum_fails(
+    tmp_path, small_blocks, monkeypatch, most_held
+):
+    monkeypatch.setattr(read_ahead, "_MOST_BYTES_HELD", most_held)
+    submissions, comments = reddit.write_dumps(tmp_path, generate(count=80), "gz")
+    packed = comments.read_bytes()
+    comments.write_bytes(packed[:-8] + bytes(4) + packed[-4:])
+    status, posts = harvested(tmp_path, source(submissions, comments))
+    assert {post["id"][:2] for post in posts} == {"t3"}
+    assert f"{comments} it is corrupt, so none of it was read (CRC" in said(status)
 
 
 def test_wrong_file_and_unknown_subreddit_are_named(tmp_path):
