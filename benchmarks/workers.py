@@ -1,45 +1,177 @@
-"""Four workers against one, each taking one slow host at a time. Their start-up is counted.
+"""Workers harvest slow hosts while they are killed and frozen, and PostgreSQL crashes.
 
-Usage: python -m benchmarks.workers [HOSTS]
+One undisturbed worker with its share of the hosts gives the throughput to compare with, and one
+`harvest` gives the export. Start-up is counted. Needs Linux.
+
+Usage: python -m benchmarks.workers [WORKERS] [HOSTS] [DELAY]
 """
 
-import subprocess
+import os
+import random
+import re
+import signal
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from collections import Counter
+from contextlib import chdir, suppress
+from datetime import timedelta
+from itertools import pairwise
+from pathlib import Path
+
+import psycopg
 
 import threadslice
-from tests.support.board import WINDOW, SimBoard, generate
-from tests.support.fleet import Overlaps, workers
+from tests.support import exported
+from tests.support.board import START, WINDOW, SimBoard, SimThread
+from tests.support.fleet import Overlaps, checked_warcs, workers
 from tests.support.postgres import running_postgres
-from tests.support.server import serve
+from tests.support.server import serve_many
 
-LATENCY = 0.6
+LATENCY = 2
+FROZEN_SECONDS = 40
+MOST_MB = 128
+# The delay runs from when a request is let go, and a busy machine sends some a moment later.
+JITTER = 0.05
+FAULTS = ["kill", "freeze", "kill", "freeze", "crash", "kill", "freeze", "kill", "freeze"]
+VARYING = {"captured_at", "last_seen_at"}
+LOAD = """
+SELECT sum(xact_commit + xact_rollback), sum(tup_inserted + tup_updated + tup_deleted),
+    pg_current_wal_lsn() - '0/0', (SELECT array_agg(pid) FROM pg_stat_activity)
+FROM pg_stat_database
+"""
 
 
-def seconds_for(count, db, urls):
-    threadslice.submit(*urls, db=db, delay=0, **WINDOW)
-    with tempfile.TemporaryDirectory() as folder, workers(db) as start:
-        flags, quiet = ("--hosts", "1", "--until-idle"), subprocess.DEVNULL
-        began = time.monotonic()
-        crew = [start(f"w{n}", *flags, cwd=folder, stderr=quiet) for n in range(count)]
-        assert not any(process.wait() for process in crew)
-        return time.monotonic() - began
+def process_facts(pid):
+    """The parent of a process, and its CPU seconds with those of its children that have ended."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return int(fields[1]), sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
-def main(hosts=40):
-    with ExitStack() as stack:
-        boards = [Overlaps(SimBoard(generate(10)), LATENCY) for _ in range(hosts)]
-        urls = [stack.enter_context(serve(board)).url for board in boards]
-        postgres = stack.enter_context(running_postgres())
-        one, four = (seconds_for(count, postgres.new_database(), urls) for count in (1, 4))
-    overlaps = sum(board.count for board in boards)
-    print(
-        f"{hosts} hosts: one worker {one:.1f} s, four {four:.1f} s; {overlaps} requests overlapped"
+def server_load(db):
+    """The server's running totals. A crash resets all but its log."""
+    with psycopg.connect(db) as connection:
+        transactions, rows, log_bytes, pids = connection.execute(LOAD).fetchone()
+        cpu = process_facts(process_facts(connection.info.backend_pid)[0])[1]
+        for pid in pids:
+            with suppress(OSError):
+                cpu += process_facts(pid)[1]
+    load = {"ms of CPU": 1000 * cpu, "transactions": transactions, "rows written": rows}
+    return Counter(
+        {name: float(total) for name, total in (load | {"log bytes": log_bytes}).items()}
     )
-    print(f"{one / four:.2f} times as fast (at least 3.5)")
-    return one / four < 3.5 or overlaps > 0
+
+
+class Fleet:
+    """One run. `faults` come at even steps of the `expected` requests."""
+
+    def __init__(self, postgres, servers, delay):
+        self.db = postgres.new_database()
+        self.load, self.peak_mb, self.connections = Counter(), 0, 0
+        self._postgres, self._servers = postgres, servers
+        self._chance, self._thaw_at, self._running = random.Random(1), {}, []
+        for server in servers:
+            server.asked.clear()
+        threadslice.submit(*(each.url for each in servers), db=self.db, delay=delay, **WINDOW)
+
+    def requests(self):
+        return sum(len(server.asked) for server in self._servers)
+
+    def run(self, count, faults=(), expected=0):
+        """Returns the requests a second."""
+        due = [(expected * n / (len(faults) + 1), fault) for n, fault in enumerate(faults, 1)]
+        self.load.subtract(server_load(self.db))
+        began, cpu_before = time.monotonic(), sum(os.times()[2:4])
+        with workers(self.db) as start, Path("log").open("a") as log:
+            self._start = lambda: start(f"w{time.time_ns()}", "--until-idle", stderr=log)
+            self._running = [self._start() for _ in range(count)]
+            while any(process.poll() is None for process in self._running):
+                self._watch()
+                if due and self.requests() >= due[0][0]:
+                    self._cause(due.pop(0)[1])
+                time.sleep(0.5)
+            assert not any(each.returncode for each in self._running), Path("log").read_text()
+        seconds = time.monotonic() - began
+        self.cpu = sum(os.times()[2:4]) - cpu_before
+        self.load.update(server_load(self.db))
+        return self.requests() / seconds
+
+    def _watch(self):
+        for process in self._running:
+            if self._thaw_at.get(process, float("inf")) < time.monotonic():
+                process.send_signal(signal.SIGCONT)
+                del self._thaw_at[process]
+            with suppress(OSError, TypeError):  # It has ended.
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                self.peak_mb = max(self.peak_mb, int(re.search(r"HWM:\s*(\d+)", status)[1]) >> 10)
+
+    def _cause(self, fault):
+        victim = self._chance.choice([each for each in self._running if each not in self._thaw_at])
+        if fault == "kill":
+            victim.kill()
+            self._running[self._running.index(victim)] = self._start()
+        elif fault == "freeze":
+            victim.send_signal(signal.SIGSTOP)
+            self._thaw_at[victim] = time.monotonic() + FROZEN_SECONDS
+        else:
+            with psycopg.connect(self.db) as connection:
+                query = "SELECT sum(numbackends) FROM pg_stat_database"
+                [self.connections] = connection.execute(query).fetchone()
+            self.load.update(server_load(self.db))
+            self._postgres.stop("immediate")
+            time.sleep(5)
+            self._postgres.start()
+            self.load.subtract(server_load(self.db))
+
+
+def posts_of(db):
+    return [{key: post[key] for key in post.keys() - VARYING} for post in exported(db)]
+
+
+def configure(postgres):
+    with psycopg.connect(postgres.new_database(), autocommit=True) as connection:
+        connection.execute("ALTER SYSTEM SET max_connections = 200")
+        connection.execute("ALTER SYSTEM SET fsync = on")
+    postgres.stop()
+    postgres.start()
+
+
+def main(count=16, hosts=400, delay=10):
+    days = [[13, 14, 15], [16], [20, 21]]  # Past the 12th, so that no date is ambiguous.
+    threads = [SimThread(n, 2, [START + timedelta(d) for d in on]) for n, on in enumerate(days, 1)]
+    board = SimBoard(threads)
+    with (
+        serve_many(board, hosts) as servers,
+        running_postgres() as postgres,
+        tempfile.TemporaryDirectory() as folder,
+        chdir(folder),
+    ):
+        configure(postgres)
+        alone = threadslice.harvest(*(each.url for each in servers), delay=0, **WINDOW)
+        expected = sum(len(server.asked) for server in servers)
+        for server in servers:
+            server.respond = Overlaps(board, LATENCY)
+        Path("one").mkdir()
+        with chdir("one"):
+            one_rate = Fleet(postgres, servers[: hosts // count], delay).run(1)
+        fleet = Fleet(postgres, servers, delay)
+        rate = fleet.run(count, FAULTS, expected)
+        posts = posts_of(fleet.db)
+        is_same = posts == posts_of(alone.db)
+        checked_warcs(fleet.db)
+        takeovers = Path("log").read_text().count("gone silent")
+    requests, overlaps = fleet.requests(), sum(server.respond.count for server in servers)
+    closest = min(two.at - one.at for server in servers for one, two in pairwise(server.asked))
+    load = ", ".join(f"{total / requests:,.1f} {name}" for name, total in fleet.load.items())
+    print(f"{count} workers, {hosts} hosts, {dict(Counter(FAULTS))}, {takeovers} hosts taken over")
+    print(f"{len(posts):,} posts, the same as one harvest's: {is_same}")
+    print(f"{requests:,} requests, against its {expected:,}; {overlaps} overlapped")
+    print(f"The closest two to one host were {closest:.2f} s apart, at a delay of {delay} s")
+    print(f"{rate:.1f} requests a second: {rate / one_rate:.1f} times one worker's {one_rate:.2f}")
+    print(f"Largest worker: {fleet.peak_mb} MB (under {MOST_MB}); {fleet.connections} connections")
+    print(f"For each request: {1000 * fleet.cpu / requests:.0f} ms of the workers' CPU, and {load}")
+    is_polite = not overlaps and closest >= delay * (1 - JITTER)
+    return not (is_same and is_polite and fleet.peak_mb < MOST_MB)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """An HTTP server on loopback that answers with a function."""
 
+import selectors
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -60,14 +61,37 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def _server(respond):
+    server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+    server.respond, server.asked = respond, []
+    server.url = f"http://127.0.0.1:{server.server_port}/"
+    return server
+
+
 @contextmanager
 def serve(respond):
     """`respond` takes an `Asked` and returns an `Answer` or a body. Yields `.url` and `.asked`."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.respond, server.asked = respond, []
-        server.url = f"http://127.0.0.1:{server.server_port}/"
+    with _server(respond) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield server
         finally:
             server.shutdown()
+
+
+@contextmanager
+def serve_many(respond, count):
+    """Like `serve`, for a list of servers. One thread listens for all, so that idling is free."""
+    with ExitStack() as stack, selectors.DefaultSelector() as selector:
+        servers = [stack.enter_context(_server(respond)) for _ in range(count)]
+        for server in servers:
+            selector.register(server, selectors.EVENT_READ)
+
+        def listen():
+            with suppress(ValueError, OSError):  # The selector was closed.
+                while True:
+                    for ready, _ in selector.select(1):
+                        ready.fileobj.handle_request()
+
+        threading.Thread(target=listen, daemon=True).start()
+        yield servers
