@@ -1,38 +1,99 @@
 """Marks the threads that are off a source's topic, which takes them out of the slice."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from storage.database import Database
-from storage.schema import all_posts, all_threads
+from storage.schema import all_posts, all_threads, notes
 from storage.write.selection import judge_threads, stored_selection
 
 _THREADS_A_COMMIT = 200
 _POSTS_JUDGED = 20
+_POSTS_A_READ = 500
+_CHARACTERS_JUDGED = 10_000
+_NOTE = "topic"
 _thread, _post = all_threads.c, all_posts.c
 
 
-def mark_topic(database: Database, source: str, is_relevant: Callable[[str], bool] | None) -> None:
-    """Judge each of a source's threads by its title and first posts. None takes the marks off."""
-    query = sa.select(_thread.id, _thread.title, _thread.off_topic).where(_thread.source == source)
-    query = query if is_relevant else query.where(_thread.off_topic)
+def sampled_texts(database: Database, source: str, most: int) -> list[str]:
+    """Return the texts of at most so many of a source's threads, at even steps."""
+    [(total,)] = database.rows(sa.select(sa.func.count()).where(_thread.source == source))
+    threads = (thread for batch in _batches(database, source) for thread in batch)
+    return [
+        _text(database, source, thread)
+        for position, thread in enumerate(threads)
+        if position * most % max(total, 1) < most
+    ]
+
+
+def mark_topic(
+    database: Database,
+    source: str,
+    are_relevant: Callable[[Sequence[str]], list[bool]],
+    has_keyword: Callable[[str], bool] | None,
+) -> tuple[int, int]:
+    """Judge each thread by its title and first posts. A key word in any of its posts keeps it.
+
+    Return how many threads were kept, and how many were judged.
+    """
+    kept = judged = 0
+    for threads in _batches(database, source):
+        verdicts = are_relevant([_text(database, source, thread) for thread in threads])
+        changed = {}
+        for thread, is_kept in zip(threads, verdicts, strict=True):
+            if has_keyword and not is_kept:
+                is_kept = any(map(has_keyword, _all_texts(database, source, thread)))
+            if thread.off_topic is None or thread.off_topic == is_kept:
+                changed[thread.id] = not is_kept
+            kept += is_kept
+        judged += len(threads)
+        _mark(database, source, changed)
+    return kept, judged
+
+
+def clear_topic(database: Database, source: str) -> None:
+    for threads in _batches(database, source, _thread.off_topic):
+        _mark(database, source, {thread.id: False for thread in threads})
+    set_note(database, source, None)
+
+
+def set_note(database: Database, source: str, text: str | None) -> None:
+    """Replace what `status` says about the source's topic."""
+
+    def write(connection: sa.Connection) -> None:
+        connection.execute(notes.delete().where(notes.c.source == source, notes.c.key == _NOTE))
+        if text:
+            connection.execute(notes.insert().values(source=source, key=_NOTE, text=text))
+
+    database.write(write)
+
+
+def _batches(database: Database, source: str, *conditions: Any) -> Iterator[list[Any]]:
+    query = sa.select(_thread.id, _thread.title, _thread.off_topic)
+    query = query.where(_thread.source == source, *conditions)
     query = page = query.order_by(_thread.id).limit(_THREADS_A_COMMIT)
     while rows := database.rows(page):
-        verdicts = {
-            row.id: is_relevant is not None and not is_relevant(_text(database, source, row))
-            for row in rows
-        }
-        changed = {row.id: verdicts[row.id] for row in rows if verdicts[row.id] != row.off_topic}
-        _mark(database, source, changed)
+        yield rows
         page = query.where(_thread.id > rows[-1].id)
 
 
 def _text(database: Database, source: str, thread: Any) -> str:
     own = sa.select(_post.text).where(_post.source == source, _post.thread_id == thread.id)
     first = own.order_by(_post.created_at, _post.position).limit(_POSTS_JUDGED)
-    return " ".join([thread.title or "", *(row.text for row in database.rows(first))])
+    texts = [thread.title or "", *(row.text for row in database.rows(first))]
+    return " ".join(texts)[:_CHARACTERS_JUDGED]
+
+
+def _all_texts(database: Database, source: str, thread: Any) -> Iterator[str]:
+    yield thread.title or ""
+    query = sa.select(_post.id, _post.text)
+    query = query.where(_post.source == source, _post.thread_id == thread.id)
+    query = page = query.order_by(_post.id).limit(_POSTS_A_READ)
+    while rows := database.rows(page):
+        yield from (row.text for row in rows)
+        page = query.where(_post.id > rows[-1].id)
 
 
 def _mark(database: Database, source: str, off_topic: dict[str, bool]) -> None:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import threadslice
-from seeds_mining.crawl import topic_model
+from seeds_mining import extras
 from seeds_mining.crawl.examples import read_examples
 from seeds_mining.crawl.frontier import PAGES, CrawlLink, Frontier
 from slicecore.state import State
@@ -161,7 +161,7 @@ def test_bad_examples_say_what_is_needed(db, examples, text, message):
 
 
 def test_a_missing_extra_says_how_to_install_it(db, examples, monkeypatch):
-    monkeypatch.setattr(topic_model, "find_spec", lambda _: None)
+    monkeypatch.setattr(extras, "find_spec", lambda _: None)
     with pytest.raises(threadslice.UsageError, match=r'pip install ".\[learn\]"'):
         crawl(db, examples, strategy="learned")
 

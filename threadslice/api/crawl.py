@@ -20,8 +20,8 @@ from seeds_mining.crawl.settings import CRAWL, CrawlSettings
 from seeds_mining.crawl.stats import FINDS, CrawlStats
 from seeds_mining.crawl.threads import ThreadsGoal
 from seeds_mining.crawl.topic import TopicGoal
-from seeds_mining.crawl.topic_model import require_scikit_learn
 from seeds_mining.crawl.words import plain
+from seeds_mining.extras import require_scikit_learn
 from slicecore.errors import UsageError
 from slicecore.http.client import Session
 from slicecore.state import State

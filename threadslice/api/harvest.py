@@ -17,9 +17,10 @@ from storage.write.sources import check_changes, stored_settings
 from threadslice.api.status import Status, status
 from threadslice.config.adapters import adapter_class
 from threadslice.config.job import Job, load_job
-from threadslice.runner.finish import finish_sources, relevance_test
+from threadslice.runner.finish import finish_sources
 from threadslice.runner.rereading import begin_rereading, refuse_both
 from threadslice.runner.run import OnProgress, run_sources
+from threadslice.runner.topic import read_topic
 
 log = logging.getLogger("threadslice")
 
@@ -89,7 +90,7 @@ def harvest(
     session = Session()
     adapters = _without_forgotten(job, adapters_of(job, session))
     sources = [adapter.settings for adapter in adapters]
-    topics = {each.name: relevance_test(each.topic) for each in sources}
+    topics = {each.name: read_topic(each.topic) for each in sources}
     _prepare(job, adapters, session, refresh, update)
     run_sources(
         job.db,

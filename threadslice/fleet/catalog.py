@@ -21,7 +21,7 @@ from storage.write.selection import stored_selection
 from threadslice.config.adapters import adapter_class
 from threadslice.config.job import source_settings
 from threadslice.runner.attempt import Source
-from threadslice.runner.finish import relevance_test
+from threadslice.runner.topic import read_topic
 
 log = logging.getLogger("threadslice")
 _DECLINED_SECONDS = 60
@@ -88,7 +88,7 @@ class Catalog:
             if not Path(name).is_file() or Path(name).stat().st_size != size:
                 raise UsageError(f"it reads {name}, of {size:,} bytes: copy that to this machine")
         settings = source_settings(submission.entry)
-        relevance_test(settings.topic)  # Raises if this worker cannot apply the topic.
+        read_topic(settings.topic)  # Raises if this worker cannot apply the topic.
         selection = stored_selection(self._database) or Selection()
         adapter = adapter_class(settings.type)(settings, selection)
         return Source(adapter, Transport(settings, self._session.connections))

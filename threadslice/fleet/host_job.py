@@ -23,7 +23,8 @@ from threadslice.fleet.backlog import FILES_OF, Backlog, host_of
 from threadslice.fleet.catalog import Catalog, OpenSource
 from threadslice.fleet.leases import Leases, Superseded
 from threadslice.runner import Runner
-from threadslice.runner.finish import finish_sources, relevance_test
+from threadslice.runner.finish import finish_sources
+from threadslice.runner.topic import read_topic
 
 log = logging.getLogger("threadslice")
 _LONGEST_IDLE = 5.0
@@ -119,7 +120,7 @@ def end_source(database: Database, source: str) -> None:
     query = sa.select(_row.entry, exact_time).where(_row.source == source)
     for entry, last_commit in database.rows(query):
         topic = entry.get("topic")
-        finish_sources(database, {source: relevance_test(topic and Path(topic))})
+        finish_sources(database, {source: read_topic(topic and Path(topic))})
         is_unchanged = (_row.source == source) & (exact_time == last_commit)
         with database.transaction() as connection:
             ended = submissions.update().where(is_unchanged).values(requests_per_minute=None)

@@ -28,8 +28,9 @@ from threadslice.config.job import Job, JobFlags, load_job, source_of
 from threadslice.fleet.engine import install
 from threadslice.fleet.entries import LenientEnvironment, check_entry, file_sizes, queued_entry
 from threadslice.fleet.host_job import end_source
-from threadslice.runner.finish import is_finished, relevance_test
+from threadslice.runner.finish import is_finished
 from threadslice.runner.rereading import begin_rereading, refuse_both
+from threadslice.runner.topic import read_topic
 
 log = logging.getLogger("threadslice")
 _SOURCES_PER_COMMIT = 200
@@ -86,7 +87,7 @@ def _submissions(job: Job, mined: Collection[str], stack: ExitStack) -> list[Sub
     stack.callback(session.connections.close)
     for written, checked in zip(job.entries.values(), job.sources, strict=True):
         check_entry(written, checked)
-        relevance_test(checked.topic)  # A bad file of examples is refused now.
+        read_topic(checked.topic)  # A bad file of examples is refused now.
         if checked.name in mined:  # Strangers named it, so it may not lead to a private address.
             written, checked = written | {"mined": True}, checked.model_copy(update={"mined": True})
         kind = adapter_class(checked.type)

@@ -37,11 +37,10 @@ from storage.database import Database
 from storage.read.files import stored_bytes
 from storage.schema import all_posts, files
 from storage.write.files import share_content
-from storage.write.topic import mark_topic
 from threadslice.media import listing
 from threadslice.media.content import checked_file, with_content
 from threadslice.media.saved import SavedMedia
-from threadslice.runner.finish import relevance_test
+from threadslice.runner.topic import apply_topic, read_topic
 
 Output = FileRecord | Task | Checkpoint
 _file = files.c
@@ -77,7 +76,7 @@ class MediaStep:
     def _list(self, ctx: Context) -> Iterator[Output]:
         database, source, settings = self._database, self._source, self._settings
         if settings.topic:  # Otherwise the topic would be applied only after the files are in.
-            mark_topic(database, source, relevance_test(settings.topic))
+            apply_topic(database, source, read_topic(settings.topic))
         yield from listing.files_of_posts(database, source, settings.media == "images")
         if settings.media == "images":
             yield from listing.files_of_pages(database, source)

@@ -1,14 +1,10 @@
 """The end of a source's harvest, which is the same for `harvest` and for workers."""
 
-from collections.abc import Callable, Mapping
-from functools import lru_cache
-from pathlib import Path
+from collections.abc import Mapping
 
 import sqlalchemy as sa
 
-from seeds_mining.crawl.examples import read_examples
-from seeds_mining.crawl.topic_model import THRESHOLD, TopicModel, require_scikit_learn
-from slicecore.search import searched_words
+from seeds_mining.crawl.examples import Examples
 from storage.database import Database
 from storage.forget.bookkeeping import clear_after_harvest
 from storage.queue.tasks import TaskState
@@ -17,24 +13,22 @@ from storage.schema import sources, tasks
 from storage.write.refresh import end_refresh, is_refreshing, keep_first_openings
 from storage.write.reply_tree import arrange_threads
 from storage.write.sources import set_columns
-from storage.write.topic import mark_topic
 from storage.write.update import drop_repeated_gaps
 from storage.write.word_index import index_threads
+from threadslice.runner.topic import apply_topic
 
-RelevanceTest = Callable[[str], bool]
 
-
-def finish_sources(database: Database, topics: Mapping[str, RelevanceTest | None]) -> None:
+def finish_sources(database: Database, topics: Mapping[str, Examples | None]) -> None:
     """Arrange each source's replies, apply its topic and index it. Doing so twice is safe.
 
     If a source has no task left, its refresh ends too, its checks are added up, and its tasks and
     state lose whatever was forgotten.
     """
     finished = []
-    for source, is_relevant in topics.items():
+    for source, examples in topics.items():
         keep_first_openings(database, source)
         arrange_threads(database, source)
-        mark_topic(database, source, is_relevant)
+        apply_topic(database, source, examples)
         index_threads(database, source)
         # This is asked first, or a refresh that began just now would be taken for finished.
         was_refreshing = is_refreshing(database, source)
@@ -58,27 +52,3 @@ def is_finished(database: Database, source: str) -> bool:
         sources.c.name == source, sources.c.error.is_(None), has_task, ~has_task.where(is_left)
     )
     return bool(database.rows(query))
-
-
-def relevance_test(topic: Path | None) -> RelevanceTest | None:
-    """Return the test that a `topic:` file of examples gives. Raise `UsageError` for a bad file."""
-    if topic is None:
-        return None
-    require_scikit_learn("topic:")
-    changed_at = topic.stat().st_mtime_ns if topic.exists() else None
-    return _trained_test(topic, changed_at)
-
-
-@lru_cache(maxsize=16)
-def _trained_test(topic: Path, changed_at: int | None) -> RelevanceTest:
-    """`changed_at` is only part of the cache's key, so that an edited file is read again."""
-    model = TopicModel(read_examples(topic))
-    keywords = [searched_words(keyword).rstrip() for keyword in model.keywords]
-
-    def is_relevant(text: str) -> bool:
-        """A word that begins with a key word keeps a thread, whatever the model says."""
-        words = searched_words(text)
-        has_keyword = any(keyword in words for keyword in keywords if keyword)
-        return has_keyword or model.relevance(text) > THRESHOLD
-
-    return is_relevant

@@ -1,0 +1,10 @@
+"""Says how to install what an optional feature needs."""
+
+from importlib.util import find_spec
+
+from slicecore.errors import UsageError
+
+
+def require_scikit_learn(what: str) -> None:
+    if not find_spec("sklearn"):
+        raise UsageError(f'{what} needs an extra: pip install ".[learn]"')

@@ -1,0 +1,1 @@
+"""Decides which harvested threads are on a topic, from the user's examples."""
