@@ -15,7 +15,7 @@ class Prepared:
     """A statement that goes straight to SQLite's driver, and through SQLAlchemy to a server.
 
     SQLAlchemy's work on one call costs ten times as much as a look-up in a SQLite file.
-    No parameter may stand for a list. Use it within `Database.transaction`, or with
+    For a list of values, use `is_among`. Run it within `Database.transaction`, or with
     `Database.rows`, which both report the driver's faults.
     """
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from storage.columns import Json
 from storage.database import Database
 
 T = TypeVar("T")
@@ -62,6 +63,16 @@ def delete_rows(connection: sa.Connection, table: sa.Table, rows: Sequence[Any])
         connection.execute(
             statement, [{f"of_{name}": getattr(row, name) for name in names} for row in rows]
         )
+
+
+def is_among(
+    database: Database, column: sa.ColumnElement[Any], name: str
+) -> sa.ColumnElement[bool]:
+    """Return SQL for `column IN` the list that the parameter `name` holds, fit for `Prepared`."""
+    if database.path:
+        items = sa.func.json_each(sa.bindparam(name, type_=Json)).table_valued("value")
+        return column.in_(sa.select(items.c.value))
+    return column.in_(sa.bindparam(name, expanding=True))
 
 
 def upsert(database: Database, table: sa.Table, winner: Callable[[str, Any, Any], Any]) -> Any:

@@ -86,15 +86,25 @@ def _split(url: str, own_id: str) -> tuple[str, dict[str, str]]:
     """Return what follows the id in its part of the address, and the other parameters."""
     parts = urlsplit(url)
     params = [unquote(param) for param in re.split("[&;]", parts.query) if param]
-    is_id = re.compile(rf"(?<!\d){re.escape(own_id)}(?!\d)")
+    with_id = [param for param in params if _after(own_id, param) is not None]
     path = unquote(parts.path)
     # `?f=5&t=5&page=5`: the id's own parameter is neither noise nor paging.
-    own = next((p for p in params if is_id.search(p) and not _is_known(p.partition("=")[0])), None)
-    own = own or next((p for p in params if re.match(r"board=", p) and is_id.search(p)), None)
-    found = is_id.search(own or path)
+    own = next((p for p in with_id if not _is_known(p.partition("=")[0])), None)
+    own = own or next((p for p in with_id if p.startswith("board=")), None)
     rest = (param.partition("=") for param in params if param != own)
-    tail = (own or path)[found.end() :] if found else ""
+    tail = _after(own_id, own or path) or ""
     return tail, {name.lower(): value.lower() for name, _, value in rest}
+
+
+def _after(own_id: str, text: str) -> str | None:
+    """Return what follows the id where it first stands between other characters than digits."""
+    at = text.find(own_id)
+    while at >= 0:
+        before, rest = text[:at], text[at + len(own_id) :]
+        if not before[-1:].isdecimal() and not rest[:1].isdecimal():
+            return rest
+        at = text.find(own_id, at + 1)
+    return None
 
 
 def _named_paging(params: dict[str, str]) -> list[int]:

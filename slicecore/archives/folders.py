@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
@@ -21,7 +22,9 @@ _FRAGMENT = re.compile(
 )
 _HTTRACK = re.compile(rb"<!-- Mirrored from (\S+) by HTTrack[^>]*?(?:\], ([^>]+ GMT))? -->")
 # The comments of browsers and of SingleFile.
-_BROWSER = re.compile(rb"(?:<!-- saved from url=\(\d+\)|saved with SingleFile\s+url: )(http\S+)")
+_BROWSER = re.compile(
+    rb"saved (?:(?<=<!-- saved )from url=\(\d+\)|with SingleFile\s+url: )(http\S+)"
+)
 _WAYBACK = re.compile(rb"""__wm\.wombat\(["'](http[^"']+)["'],\s*["'](\d{14})""")
 _REPLAY_PREFIX = re.compile(rb"(?:(?:https?:)?//web\.archive\.org)?/web/\d{14}(?:\w\w_)?/(?=http)")
 _TOOLBAR = (b"<!-- BEGIN WAYBACK TOOLBAR INSERT -->", b"<!-- END WAYBACK TOOLBAR INSERT -->")
@@ -34,7 +37,8 @@ _ADDED_ENDING = re.compile(r"(?:(?<=\.php)|(?<=\.asp)|(?<=\.aspx)|(?<=\.cgi))(\.
 # What tools write for the `?` that Windows forbids in a file's name.
 _QUESTION_MARK = re.compile(r"(\.\w{2,5})(?:@|%3[Ff]|[？﹖\uf03f]|_(?=\w+=))")
 _SCRIPT_AS_FILE = re.compile(rb"[^?]*\.(?:php\d?|aspx?|cgi|pl)(?:@|%3[Ff])")
-_HREF = re.compile(rb"""(\bhref=["'])([^"'#:]{1,1000})(?=["'#])""", re.IGNORECASE)
+# It starts with a fixed byte, which makes the search several times as fast.
+_HREF = re.compile(rb"""(=(?<=\b(?i:href)=)["'])([^"'#:]{1,1000})(?=["'#])""")
 
 
 class SavedPage(NamedTuple):
@@ -119,20 +123,24 @@ def with_original_links(
     if b"web.archive.org" in body:
         body = _without_wayback(body)
     keeps_queries = bool(_HTTRACK.search(body, 0, _HEAD))
-    files = {}
-    for _, href in set(_HREF.findall(body)):
+    pieces = _HREF.split(body)
+    hrefs = pieces[2::3]
+    folder, files = str(path.parent), {}
+    for href in set(hrefs):
         name, has_query, _ = html.unescape(href.decode(errors="replace")).partition("?")
         if name and (keeps_queries or not has_query):
-            files[href] = os.path.normpath(path.parent / unquote(name))
+            files[href] = os.path.normpath(os.path.join(folder, unquote(name)))  # noqa: PTH118
     urls = dict(zip(files, url_of(list(files.values())), strict=True))
 
-    def restored(link: re.Match[bytes]) -> bytes:
-        url = urls.get(link[2])
-        if url is None and _SCRIPT_AS_FILE.match(link[2]):  # The file was not saved, or is lost.
-            url = as_address(html.unescape(link[2].decode(errors="replace")))
-        return link[1] + html.escape(url).encode() if url else link[0]
+    @cache
+    def restored(href: bytes) -> bytes:
+        url = urls.get(href)
+        if url is None and _SCRIPT_AS_FILE.match(href):  # The file was not saved, or is lost.
+            url = as_address(html.unescape(href.decode(errors="replace")))
+        return html.escape(url).encode() if url else href
 
-    return _HREF.sub(restored, body)
+    pieces[2::3] = map(restored, hrefs)
+    return b"".join(pieces)
 
 
 def _without_wayback(body: bytes) -> bytes:

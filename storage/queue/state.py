@@ -1,7 +1,7 @@
 """Reads and writes a source's two keyed stores: the tables `state` and `knowledge`."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from storage.columns import storable, to_json
 from storage.database import Database
 from storage.prepared import Prepared
+from storage.statements import is_among
 from storage.write.records import filling_upsert
 
 _PAGE = 500
@@ -23,19 +24,20 @@ class WriteConflict(Exception):
 class _Statements:
     """Built once for each table, since building a statement costs more than running it."""
 
-    def __init__(self, table: sa.Table) -> None:
+    def __init__(self, database: Database, table: sa.Table) -> None:
         key = table.c.key
         of_source = table.c.source == sa.bindparam("of_source")
         of_key = key == sa.bindparam("of_key")
         in_range = (key >= sa.bindparam("low")) & (key < sa.bindparam("high"))
         entries = sa.select(key, table.c.value).where(of_source)
         self.by_key = Prepared(entries.where(of_key))
-        self.by_keys = entries.where(key.in_(sa.bindparam("keys", expanding=True)))
+        self.by_keys = Prepared(entries.where(is_among(database, key, "keys")))
         self.by_range = Prepared(entries.where(in_range).order_by(key).limit(_PAGE))
         self.remove = Prepared(table.delete().where(of_source, of_key))
+        self.upsert = Prepared(filling_upsert(database, table))
 
 
-_statements = cache(_Statements)
+_statements = lru_cache(maxsize=4)(_Statements)
 
 
 class StoredState:
@@ -43,10 +45,8 @@ class StoredState:
 
     def __init__(self, database: Database, table: sa.Table, source: str) -> None:
         self._database = database
-        self._table = table
-        self._sql = _statements(table)
+        self._sql = _statements(database, table)
         self._source = source
-        self._upsert: Prepared | None = None
 
     def get_many(self, keys: list[str]) -> dict[str, Any]:
         if len(keys) == 1:  # The usual case, and a list of keys costs twice as much to bind.
@@ -78,10 +78,7 @@ class StoredState:
                 removed.append({"of_source": self._source, "of_key": storable(key)})
             else:
                 kept.append({"source": self._source, "key": storable(key), "value": value})
-        if kept:
-            if self._upsert is None:
-                self._upsert = Prepared(filling_upsert(self._database, self._table))
-            self._upsert.run(connection, kept)
+        self._sql.upsert.run(connection, kept)
         self._sql.remove.run(connection, removed)
 
     def after_commit(self) -> None:

@@ -10,9 +10,10 @@ from slicecore.records import Post
 from slicecore.window import Selection, iso
 from storage.columns import storable, to_json
 from storage.database import Database
+from storage.prepared import Prepared
 from storage.quotations import body_of_post, stored_quotes
 from storage.schema import all_posts, all_threads, links
-from storage.statements import BulkStatement, chunks, upsert
+from storage.statements import BulkStatement, chunks, is_among, upsert
 from storage.write.word_index import mark_changed
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -26,14 +27,14 @@ def is_blank(post: Any) -> Any:
     return sa.and_(post.deleted, sa.not_(kept_words)).self_group()
 
 
-_versions = sa.select(
+_version = sa.select(
     _post.id,
     _post.thread_id,
     _post.captured_at,
     _post.last_seen_at,
     _post.unconfirmed,
     is_blank(_post).label("blank"),
-).where(_post.source == _source, _post.id.in_(sa.bindparam("ids", expanding=True)))
+).where(_post.source == _source)
 unlink = links.delete().where(
     _link.source == _source,
     _link.thread_id == sa.bindparam("of_thread"),
@@ -49,6 +50,7 @@ _backdate = (
 class PostWriter:
     def __init__(self, database: Database, selection: Selection) -> None:
         self._selection = selection
+        self._versions = Prepared(_version.where(is_among(database, _post.id, "ids")))
         columns = [column.name for column in all_posts.c if column.name != "unconfirmed"]
         self._posts = BulkStatement(database, upsert(database, all_posts, _winner), columns)
         new_link = upsert(database, links, lambda name, old, new: new[name])
@@ -59,7 +61,7 @@ class PostWriter:
         known = {
             row.id: row
             for ids in chunks(row[1] for row in rows)
-            for row in connection.execute(_versions, {"of_source": source, "ids": ids})
+            for row in self._versions.rows(connection, {"of_source": source, "ids": ids})
         }
         replaced, backdated, new_links = [], [], []
         for post, row in zip(posts, rows, strict=True):
