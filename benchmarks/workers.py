@@ -147,7 +147,8 @@ def main(count=16, hosts=400, delay=10):
         chdir(folder),
     ):
         configure(postgres)
-        alone = threadslice.harvest(*(each.url for each in servers), delay=0, **WINDOW)
+        urls = [server.url for server in servers]
+        alone = threadslice.harvest(*urls, db="alone.db", delay=0, **WINDOW)
         expected = sum(len(server.asked) for server in servers)
         for server in servers:
             server.respond = Overlaps(board, LATENCY)

@@ -39,7 +39,7 @@ class Dispatcher:
             is_full = len(self._engine.running) >= self._engine.hosts
             shortest = _PAUSE_WHEN_FULL if is_full else engine.POLL_SECONDS
             # A large backlog is slow to search, and must not take the server's time.
-            time.sleep(max(shortest, min(10 * (time.monotonic() - began), _LONGEST_PAUSE)))
+            time.sleep(max(shortest, min(5 * (time.monotonic() - began), _LONGEST_PAUSE)))
         raise self._engine.fault
 
     def _dispatch(self) -> None:
