@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from math import log1p
+from typing import cast
 
 from lxml import etree
 
@@ -15,6 +16,7 @@ from slicecore.markup import Element
 
 _MOST_ELEMENTS = 20_000
 _LABEL_LENGTH = 60
+_STATEMENT = 10  # What a page says of itself, once, counts as so many labels.
 _CODE = {"script", "style", "option", "path"}
 
 
@@ -55,6 +57,10 @@ _LABELS = _patterns(
     review=r"\b(?:reviews?|stars?|ratings?|avis|bewertung\w*)\b",
     company=r"\b(?:about us|careers|our \w+|services|products|learn more|get started|press)\b",
     clock=r"\b\d\d?:\d\d\b|\bago\b|\bvor \d|\bil y a\b|\bhace \d|назад",
+    votes=r"\b(?:\d+ (?:points?|votes?|answers?)|(?:up|down)-?votes?|asked|answered|karma|solved"
+    r"|ask (?:a )?question|permalink)\b",
+    reply=r"^(?:reply|antworten|répondre|responder|rispondi|odpowiedz|ответить|回复)$",
+    wiki=r"\b(?:what links here|view source|view history|recent changes|on this page|edit this)\b",
     post_number=r"^#\d+$",
     pages=r"\b(?:page|seite|p[aá]gina|strona|страница) \d+ \w+ \d",
 )
@@ -72,8 +78,17 @@ _CLASSES = _patterns(
     post=r"post|message|msg|reply",
     member=r"avatar|user|member|poster|signature",
     last_post=r"last_?-?post|latest",
+    vote=r"vote|score|karma|reputation",
+    comment=r"comment",
+    blog=r"\bwp-|widget|comment-(?:respond|form|author|meta)|byline",
     article=r"article|entry-|hero|product|card|slide|price|review",
 )
+# What a page says of itself to search engines, by schema.org's types and by its own address.
+_TYPES = _patterns(
+    discussion=r"DiscussionForumPosting|QAPage|SocialMediaPosting",
+    other=r"\b(?:BlogPosting|(?:News|Tech)?Article|Product|Recipe|WPHeader)\b",
+)
+_OWN_ADDRESS = re.compile(r"forum|communit|discuss|board|/threads?/|topic|/questions?/|/t/|/r/")
 
 
 def features(root: Element) -> dict[str, float]:
@@ -95,8 +110,21 @@ def features(root: Element) -> dict[str, float]:
     ):
         counts.update(dict(_matches(group, patterns, texts)))
     title = (root.findtext("head/title") or "").lower()
-    counts["title:forum"] = 5 * bool(_LABELS["forum"].search(title))
+    counts["title:forum"] = _STATEMENT * bool(_LABELS["forum"].search(title))
+    counts.update(dict.fromkeys(_self_description(root), _STATEMENT))
+    counts["link:people"] = len(list(filter(_LINKS["member"].search, links)))
     return {name: log1p(min(count, 60)) for name, count in counts.items() if count}
+
+
+def _self_description(root: Element) -> Iterator[str]:
+    def found(path: str) -> str:
+        return " ".join(cast(list[str], root.xpath(path)))
+
+    types = found("//@itemtype") + found("//script[@type='application/ld+json']/text()")
+    yield from (f"type:{name}" for name, pattern in _TYPES.items() if pattern.search(types))
+    address = found("//link[@rel='canonical']/@href") + found("//meta[@property='og:url']/@content")
+    if _OWN_ADDRESS.search(address):
+        yield "address:forum"
 
 
 def _count_text(words: str, element: Element, labels: Counter[str], counts: Counter[str]) -> None:

@@ -1,9 +1,11 @@
-"""Rebuilds the model: `python -m seeds_mining.detector.training ../shared/pages`."""
+"""Rebuilds the model: `python -m seeds_mining.detector.training FOLDER...`."""
 
 import json
 import sys
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from seeds_mining.detector.classifier import MODEL_FILE, Model
 from seeds_mining.detector.features import features
@@ -22,24 +24,21 @@ class Example:
     features: dict[str, float]
 
 
-def examples(folder: Path) -> list[Example]:
-    """Return the labelled pages. Pages of reviews resemble threads, and count as no forum."""
-    rows = map(json.loads, (folder / "manifest.jsonl").read_bytes().splitlines())
-    return [
-        Example(
-            row["file"],
-            row["site"],
-            row["kind"],
-            row["engine"] != "none" and row["kind"] != "reviews",
-            features(parse_html(decode((folder / row["file"]).read_bytes(), row["encoding"]))),
-        )
-        for row in rows
-        if "engine" in row
-    ]
+def labelled_pages(folder: Path) -> Iterator[tuple[dict[str, Any], str]]:
+    """Yield each row of a folder's manifest that has `forum` or `engine`, with its page."""
+    for row in map(json.loads, (folder / "manifest.jsonl").read_bytes().splitlines()):
+        if "forum" in row or "engine" in row:
+            yield row, decode((folder / row["file"]).read_bytes(), row["encoding"])
+
+
+def example(row: dict[str, Any], html: str) -> Example:
+    """Pages of reviews resemble threads, and count as no forum."""
+    is_forum = row.get("forum", row.get("engine") != "none" and row["kind"] != "reviews")
+    return Example(row["file"], row["site"], row["kind"], is_forum, features(parse_html(html)))
 
 
 def train(pages: list[Example]) -> Model:
-    """Fit a model. The two classes weigh the same, though most of the pages are forums'."""
+    """Fit a model. The two classes weigh the same, whatever their size."""
     from sklearn.feature_extraction import DictVectorizer
     from sklearn.linear_model import LogisticRegression
 
@@ -60,9 +59,9 @@ def held_out(pages: list[Example]) -> list[float]:
 
 
 def main() -> None:
-    if len(sys.argv) != 2:
+    if len(sys.argv) < 2:
         sys.exit(__doc__)
-    model = train(examples(Path(sys.argv[1])))
+    model = train([example(*page) for name in sys.argv[1:] for page in labelled_pages(Path(name))])
     MODEL_FILE.write_text(json.dumps(asdict(model), indent=1) + "\n", encoding="utf-8")
 
 
