@@ -51,9 +51,9 @@ def learn(source: PageSource, reader: BoardReader, first: SamplePage) -> Learnt:
     odd: list[SamplePage] = []
     most = _FURTHER_FILES if source.is_on_disk else _FURTHER_REQUESTS
     for page in _fetched(source, islice(unseen, most)):
-        if not is_whole(content := learner.read(learnt, page)) and learner.is_thread(
-            learnt, content
-        ):
+        content = learner.read(learnt, page)
+        is_misread = not is_whole(content) or (content.unread and not page.is_cut)
+        if is_misread and learner.is_thread(learnt, content):
             odd += [page][: _MOST_ODD_PAGES - len(odd)]
         elif len(further) < _FURTHER_REQUESTS:
             further.append(page)

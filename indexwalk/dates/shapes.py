@@ -43,6 +43,13 @@ _WHOLE_HOUR = re.compile(r"(?:,| at| -)? (?:(\d\d?) ?([ap])\.?m\b\.?|(noon)\b|mi
 _TIME_REACH = 24
 # Marks of writing direction go, and other scripts' punctuation becomes the plain kind.
 _PLAIN = str.maketrans("،，：／\xa0\u202f", ",,:/  ", "\u200e\u200f\u061c\u202a\u202b\u202c")
+_DATE_LIKE = re.compile(
+    r"\d[:h]\d\d|(?<!\d)(?:19|20)\d\d(?!\d)|\d[-./]\d\d?[-./]\d|\d ?\w{1,3}前|[今昨前]天"
+    r"|\b(?:ago|today|yesterday|heute|gestern|vor \d|il y a|hace|geleden|temu"
+    r"|назад|сегодня|вчера)\b",
+    re.IGNORECASE,
+)
+_LONGEST_DATE_LINE = 120
 
 
 @dataclass(slots=True)
@@ -166,3 +173,8 @@ def _time_of(match: re.Match[str]) -> time | None:
     if (half := match["after"] or match["before"]) and hour <= 12:
         hour = hour % 12 + (12 if half.lower() in _AFTERNOON else 0)
     return time(hour, minute, second) if hour < 24 and minute < 60 and second < 60 else None
+
+
+def looks_like_date(words: str) -> bool:
+    """Return whether a line may hold a date, in any language and without parsing it."""
+    return len(words) <= _LONGEST_DATE_LINE and bool(_DATE_LIKE.search(words))

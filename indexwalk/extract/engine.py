@@ -1,14 +1,14 @@
 """Read a page by a profile's rules: find its kind, and then read its parts."""
 
 from indexwalk.engine import Document
-from indexwalk.extract.listing import path_id, read_row, sub_forums, trail
+from indexwalk.extract.listing import path_id, read_row, sub_forums, title_links, trail
 from indexwalk.extract.members import listed_members, shown_member
 from indexwalk.extract.pager import find_pager
 from indexwalk.extract.posts import read_posts
 from indexwalk.extract.profile import GENERIC, Profile
-from indexwalk.extract.records import unnest, with_parts
+from indexwalk.extract.records import unclaimed_siblings, unnest, with_parts
 from indexwalk.notices import problem_of
-from indexwalk.page import Kind, Page
+from indexwalk.page import Kind, Page, Row
 from slicecore.markup import Element
 from slicecore.records import Reason
 
@@ -89,7 +89,7 @@ class ProfileEngine:
         root, rules = document.root, self.profile.listing
         page = Page(document.url, self.profile.engine, id=self._own_id(document, "forum"))
         elements = with_parts(rules["row"].first(root), rules["row_parts"])
-        page.rows = [row for e in elements if (row := read_row(self.profile, document, e, page))]
+        page.rows = self._rows(document, page, elements)
         page.forums = sub_forums(self.profile, document, page)
         forum_rows = rules["forum_row"].first(root)
         page.other_dates += filter(None, map(rules["forum_date"].stamp, forum_rows))
@@ -103,6 +103,23 @@ class ProfileEngine:
             page.kind, page.title = Kind.INDEX, rules["name"].value(root)
             self._add_pager(document, page, elements)
         return page
+
+    def _rows(self, document: Document, page: Page, elements: list[Element]) -> list[Row]:
+        """Learnt rules know only the kinds of row that were sampled, so others are added."""
+        rows = {e: row for e in elements if (row := read_row(self.profile, document, e, page))}
+        if self.name != GENERIC:
+            return list(rows.values())
+        known = {row.id for row in rows.values()}
+        for element in unclaimed_siblings(elements):
+            is_titled = title_links(self.profile, document, element)
+            row = read_row(self.profile, document, element, page) if is_titled else None
+            if row and row.id not in known:
+                known.add(row.id)
+                rows[element] = row
+        if len(rows) == len(rows.keys() & elements):
+            return list(rows.values())
+        elements += rows.keys() - elements  # Their links to pages are no part of the pager.
+        return [rows[element] for element in document.root.iter() if element in rows]
 
     def _is_without_threads(self, document: Document, page: Page, is_listing: bool) -> bool:
         """Return whether a page without rows is a forum that has no threads.

@@ -17,7 +17,7 @@ from slicecore.urls import site_of, url_key
 def read_row(profile: Profile, document: Document, element: Element, page: Page) -> Row | None:
     """Return a row's thread, or None for a heading, a notice or an advert."""
     rules = profile.listing
-    links = rules["link"].first(element)
+    links = rules["link"].first(element) or title_links(profile, document, element)
     if not links:
         return None
     url = document.link(links[0].get("href"))
@@ -50,6 +50,22 @@ def read_row(profile: Profile, document: Document, element: Element, page: Page)
             newest = max(replies, key=_number_in_address)
             row.last_post = rules["last_post"].stamp(next(newest.iterancestors("li"), element))
     return row
+
+
+def title_links(profile: Profile, document: Document, row: Element) -> list[Element]:
+    """Return the title of a row that learnt rules miss, such as a pinned thread's in bold.
+
+    A sub-forum's row links to a thread too, but only after its own name.
+    """
+    for anchor in row.iter("a") if profile.name == GENERIC else ():
+        url, words = document.link(anchor.get("href")), words_of(anchor)
+        if not words or words.isdecimal():
+            continue
+        if profile.id_in("thread", url):
+            return [anchor]
+        if profile.id_in("forum", url):
+            break
+    return []
 
 
 def _number_in_address(link: Element) -> int:

@@ -6,9 +6,11 @@ from hashlib import sha256
 from itertools import takewhile
 from typing import Any
 
+from indexwalk.dates.shapes import looks_like_date
 from indexwalk.dates.stamp import Stamp
 from indexwalk.engine import Document
-from indexwalk.extract.profile import Profile
+from indexwalk.extract.profile import Profile, Section
+from indexwalk.extract.records import unclaimed_siblings
 from indexwalk.page import Page, PagePost
 from indexwalk.urls.shapes import tail_of
 from slicecore.body import body_of
@@ -49,11 +51,13 @@ def _read_every_post(
     numbers = [rules["post_id"].value(element) for element in dated]
     posts: dict[str, PagePost] = {}
     alike: Counter[str] = Counter()
+    page.unread += _count_passed_over(rules, dated)
     for number, (element, created) in zip(numbers, dated.items(), strict=True):
         bodies = rules["body"].first(element)
         if not bodies:
             page.unread += bool(created)
             continue
+        page.unread += _holds_several_posts(rules, element, bodies)
         if bodies[0].tag == "p" and bodies[0] is not element:
             _rejoin_paragraph(bodies[0])
         post = _post(profile, document, element, number or "", bodies[0])
@@ -66,8 +70,38 @@ def _read_every_post(
             made = f"{thread}-{_digest(post)}"
             alike[made] += 1
             post.id = made if alike[made] == 1 else f"{made}-{alike[made]}"
+        if post.id in posts and _digest(posts[post.id]) != _digest(post):
+            post.id = f"{thread}-{_digest(post)}"  # The number that they share is not their own.
         posts.setdefault(post.id, post)
     return list(posts.values())
+
+
+def _count_passed_over(rules: Section, dated: dict[Element, Stamp | None]) -> int:
+    """Count the elements beside the posts that have an author and a date, and yet are no posts.
+
+    A heading may repeat the opening post's byline, so the date has to be a new one.
+    """
+    known = {stamp.text for stamp in dated.values() if stamp}
+    others = unclaimed_siblings(list(dated))
+    stamps = filter(None, map(rules["date"].stamp, others))
+    dates = [stamp for stamp in stamps if stamp.text not in known and _is_like_a_date(stamp)]
+    return len(dates) if dates and any(map(rules["author"].value, others)) else 0
+
+
+def _is_like_a_date(stamp: Stamp) -> bool:
+    return bool(stamp.machine) or looks_like_date(stamp.text)
+
+
+def _holds_several_posts(rules: Section, element: Element, bodies: list[Element]) -> bool:
+    """Rules that were learnt from threads without replies can take a whole thread for a post."""
+    if len(bodies) < 2:
+        return False
+    quoted = set(bodies[0].iterdescendants())
+    texts, dates, authors = (
+        [each for each in found if each not in quoted]
+        for found in (bodies, rules["date"].first(element), rules["author"].first(element))
+    )
+    return 1 < len(texts) == len(dates) and len(authors) > 1
 
 
 def _rejoin_paragraph(body: Element) -> None:

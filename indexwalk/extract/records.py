@@ -6,6 +6,8 @@ from itertools import takewhile
 from indexwalk.extract.rules import Rules
 from slicecore.markup import Element
 
+_WRAPPER = "record"
+
 
 def with_parts(records: list[Element], parts: Rules) -> list[Element]:
     """Wrap each record that spans siblings, together with those that `parts` selects for it."""
@@ -30,10 +32,19 @@ def with_parts(records: list[Element], parts: Rules) -> list[Element]:
 
 
 def _wrapped(parts: list[Element]) -> Element:
-    wrapper = parts[0].makeelement("record", {})
+    wrapper = parts[0].makeelement(_WRAPPER, {})
     parts[0].addprevious(wrapper)
     wrapper.extend(parts)
     return wrapper
+
+
+def unclaimed_siblings(records: list[Element]) -> list[Element]:
+    """Return the elements that stand beside the records, with the same tags, and hold none."""
+    tags = {part.tag for each in records for part in (each if each.tag == _WRAPPER else [each])}
+    parents = dict.fromkeys(record.getparent() for record in records)
+    boxes = [parent for parent in parents if parent is not None]
+    taken = {*records, *boxes, *(above for box in boxes for above in box.iterancestors())}
+    return [kid for box in boxes for kid in box if kid.tag in tags and kid not in taken]
 
 
 def unnest(posts: list[Element]) -> None:

@@ -77,7 +77,8 @@ class Learner:
         results: list[Learnt] = []
         for entries in self._candidates():
             dates = replace(self._dates)
-            verdict = verify(self._profile(entries), self._read(entries, self._sample.pages, dates))
+            read = self._read(entries, self._sample.pages, dates)
+            verdict = verify(self._profile(entries), read, self._sample)
             results.append(Learnt(self._name, entries, verdict, dates.order))
             log.debug("Tried %s for posts: %s", entries.get("thread", {}).get("post"), verdict)
             # Without a fault, only evidence can be lacking, and other rules would not bring any.
@@ -92,7 +93,8 @@ class Learner:
     def verified(self, learnt: Learnt, pages: list[SamplePage]) -> Learnt:
         """Return the same profile, with its verdict on other pages."""
         dates = replace(self._dates)
-        verdict = verify(self._profile(learnt.entries), self._read(learnt.entries, pages, dates))
+        read = self._read(learnt.entries, pages, dates)
+        verdict = verify(self._profile(learnt.entries), read, self._sample)
         verdict.tried = learnt.verdict.tried
         return learnt._replace(verdict=verdict, order=dates.order)
 

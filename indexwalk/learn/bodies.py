@@ -80,6 +80,8 @@ def _further_kind(sample: Sample, rater: BodyRater, kinds: list[PostKind]) -> Po
         if len(column) == 1 and not any(taken[page] for page in column):
             continue  # One page that is unlike all others is more often a notice than a thread.
         kind = PostKind(path, *records_around(path, column, taken), column, score)
+        if is_opening and _is_heading(kind):
+            continue
         if is_opening or (_are_replies(kind, sample) and rater.likelihood(column) > _LIKELY):
             return kind
     return None
@@ -89,6 +91,23 @@ def _is_byline(page: SamplePage, element: Element) -> bool:
     """A line such as "Started by Ann, 3 May 2012" differs on every page, but it is no post."""
     is_dated = _any_between(page.date_marks, *page.span(element))
     return is_dated and len(words_of(element)) < _LONGEST_BYLINE
+
+
+def _is_heading(kind: PostKind) -> bool:
+    """A thread's subject differs on every page too, but it is always short and has no date."""
+    if any(len(words_of(nodes[0])) > 2 * _LONGEST_BYLINE for nodes in kind.bodies.values()):
+        return False
+    records = column_of(" | ".join(_with_parts(kind)), list(kind.bodies))
+    return not any(
+        _any_between(page.date_marks, *page.span(record))
+        for page, elements in records.items()
+        for record in elements
+    )
+
+
+def _with_parts(kind: PostKind) -> list[str]:
+    parts = kind.parts.split(" | ") if kind.parts else []
+    return [kind.post, *(f"{kind.post}/{part}" for part in parts)]
 
 
 def _are_replies(kind: PostKind, sample: Sample) -> bool:

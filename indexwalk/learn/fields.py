@@ -4,15 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from heapq import nlargest
 from itertools import islice, pairwise
 from statistics import fmean
 
 from indexwalk.dates.reader import DateHabits, DateReader
-from indexwalk.dates.shapes import find_date
+from indexwalk.dates.shapes import find_date, looks_like_date
 from indexwalk.dates.stamp import Stamp
 from indexwalk.learn.paths import looseness, paths_within, rule, tag_of
-from indexwalk.learn.sample import SamplePage, has_date_attribute, looks_like_date
+from indexwalk.learn.sample import SamplePage, has_date_attribute
 from slicecore.markup import Element, words_of
 
 _MOST_POSTS = 80
@@ -55,6 +56,11 @@ class SampledPost:
         inside = set(self.body.iterdescendants())
         inside -= {each for kid in islice(self.body, 3) for each in islice(kid.iter(), 10)}
         return islice((e for e in self.element.iter() if e not in inside), _MOST_ELEMENTS)
+
+    @cached_property
+    def frame(self) -> str:
+        """The post's words, apart from its text."""
+        return words_of(self.element).replace(words_of(self.body), " ")
 
     def value(self, source: str) -> str | None:
         return next(rule(source).values(self.element), None)
@@ -113,7 +119,7 @@ def author_rules(posts: list[SampledPost], known: list[str], language: str) -> l
         known,
         lambda left: _name_sources(left, list(dict.fromkeys([*left, *usual])), language),
         lambda source, left, found: (
-            _author_score(source, left, linked) * _consistency(source, found, usual)
+            _author_score(source, left, linked) * _consistency(source, found, left, usual)
         ),
     )
     if found and not known:
@@ -174,6 +180,8 @@ def _slots(lines: list[str], language: str) -> Iterator[str]:
         if mark is None and (at == 0 or marks[at - 1]):
             after = next((each for each in marks[at:] if each), None)
             before = _token_pattern(marks[at - 1]) if at else "^"
+            if (word := marks[at - 2] if at > 1 else None) and word.isalpha():
+                before = rf"{_token_pattern(word)}\s*{before}"  # A subject can have "by" too.
             yield rf"{before}\s*(\S.*?)\s*{_token_pattern(after)}"
 
 
@@ -248,13 +256,22 @@ def _follows_by(source: str, post: SampledPost) -> bool:
     return any(_BY.search(text) for each in words for text in each)
 
 
-def _consistency(source: str, found: list[str], posts: list[SampledPost]) -> float:
+def _consistency(
+    source: str, found: list[str], guests: list[SampledPost], posts: list[SampledPost]
+) -> float:
     """A guest's name stands where a member's does, so its rule should agree with theirs."""
-    pairs = ((post.value(source), post.value(found[0])) for post in posts if found)
-    both = [(one, two) for one, two in pairs if one and two]
-    if len({two for _, two in both}) > len({one for one, _ in both}) == 1:
-        return 0  # It finds one label beside every member.
-    return 0.5 + 2 * fmean(one == two for one, two in both) if both else 1
+    members = {post: name for post in posts if found and (name := post.value(found[0]))}
+    values = {value for post in guests[:_MOST_EXAMPLES] if (value := post.value(source))}
+    if sum(_is_label(value, members) for value in values) > len(values) / 2:
+        return 0
+    pairs = [(own, name) for post, name in members.items() if (own := post.value(source))]
+    return 0.5 + 2 * fmean(own == name for own, name in pairs) if pairs else 1
+
+
+def _is_label(value: str, members: dict[SampledPost, str]) -> bool:
+    """Words that stand beside the names of many other people, as "Quote" does, are no name."""
+    beside = {name for post, name in members.items() if value not in name and value in post.frame}
+    return len(beside) > max(len(set(members.values())) / 3, 1)
 
 
 def _guest_rule(posts: list[SampledPost], found: list[str], language: str) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from lxml import etree
 
+from indexwalk.dates.shapes import looks_like_date
 from indexwalk.engine import Document
 from slicecore.markup import Element, words_of
 from slicecore.urls import site_of, url_key
@@ -19,16 +20,10 @@ _MOST_CHARACTERS = 400_000
 _MOST_TAGS = 8_000
 _UNSEEN = frozenset(["script", "style", "select", "head", "svg", "template", "textarea"])
 _DIGITS = re.compile(r"\d+")
-_DATE_LIKE = re.compile(
-    r"\d[:h]\d\d|(?<!\d)(?:19|20)\d\d(?!\d)|\d[-./]\d\d?[-./]\d|\d ?\w{1,3}前|[今昨前]天"
-    r"|\b(?:ago|today|yesterday|heute|gestern|vor \d|il y a|hace|geleden|temu"
-    r"|назад|сегодня|вчера)\b",
-    re.IGNORECASE,
-)
 _CLOCK = re.compile(r"\d:\d\d")
-_LONGEST_DATE_LINE = 120
 _TIME_ATTRIBUTES = ("datetime", "data-time", "data-timestamp")
 _SIGNATURE = re.compile(r"signat|(?<![a-z])sig(?:n|gy|line)?(?![a-z-])", re.IGNORECASE)
+_SHORTEST_SENTENCE = 40
 _LABEL_WEIGHT = 2
 _FURNITURE_WEIGHT = 20
 
@@ -45,11 +40,6 @@ class SampleLink(NamedTuple):
     anchor: Element
     url: str
     words: str
-
-
-def looks_like_date(words: str) -> bool:
-    """Return whether a line may hold a date, in any language and without parsing it."""
-    return len(words) <= _LONGEST_DATE_LINE and bool(_DATE_LIKE.search(words))
 
 
 def has_date_attribute(element: Element) -> bool:
@@ -192,16 +182,21 @@ class Sample:
     def recurs(self, words: str) -> bool:
         return len(self._titles[words]) > 1
 
+    def sentences(self, page: SamplePage) -> list[str]:
+        """Return the longer runs of text that only this page has, apart from links and titles."""
+        signed = _in_signatures(page)
+        return [
+            words
+            for at, (words, _, link) in enumerate(page.texts)
+            if len(words) >= _SHORTEST_SENTENCE
+            and not (link is not None or at in signed or self.recurs(words))
+            and not (looks_like_date(words) or _shares_words(words, page.title))
+        ]
+
     def _weigh(self, page: SamplePage) -> Weights:
         own_links = {link.anchor for link in page.links}
         dates = set(page.date_marks)
-        signed = {
-            at
-            for element, span in page.spans.items()
-            if _SIGNATURE.search(element.get("class") or "")
-            and "has" not in element.get("class", "")
-            for at in range(*span)
-        }
+        signed = _in_signatures(page)
         writing, furniture = [0], [0]
         for at, (words, _, link) in enumerate(page.texts):
             is_short = len(words) < 2 * _FURNITURE_WEIGHT
@@ -214,3 +209,19 @@ class Sample:
             writing.append(written and (_LABEL_WEIGHT if is_label else written))
             furniture.append(min(len(words), _FURNITURE_WEIGHT) * (is_furniture or is_label))
         return Weights(list(accumulate(writing)), list(accumulate(furniture)))
+
+
+def _in_signatures(page: SamplePage) -> set[int]:
+    """Return the places, among the page's texts, of those in elements named as signatures."""
+    return {
+        at
+        for element, span in page.spans.items()
+        if _SIGNATURE.search(element.get("class") or "") and "has" not in element.get("class", "")
+        for at in range(*span)
+    }
+
+
+def _shares_words(words: str, title: str) -> bool:
+    """A heading can have a prefix that the title lacks, and the title the board's name."""
+    middle = len(words) // 2
+    return words[middle - 8 : middle + 8] in title

@@ -8,8 +8,9 @@ from itertools import islice
 from statistics import fmean
 from zlib import crc32
 
+from indexwalk.dates.shapes import looks_like_date
 from indexwalk.learn.paths import names_of, signature
-from indexwalk.learn.sample import SampleLink, SamplePage, looks_like_date
+from indexwalk.learn.sample import SampleLink, SamplePage
 from indexwalk.page import Kind
 from indexwalk.urls.places import (
     is_other_view,

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from indexwalk import members
 from indexwalk.dates.reader import DateHabits
+from indexwalk.dates.shapes import looks_like_date
 from indexwalk.engine import Document
 from indexwalk.extract.engine import ProfileEngine
 from indexwalk.extract.profile import GENERIC, Profile, load_profile, merged
@@ -15,7 +16,7 @@ from indexwalk.learn.board import Entries, sampled_posts
 from indexwalk.learn.fields import SampledPost
 from indexwalk.learn.nodes import MEMBER_LINK
 from indexwalk.learn.posts import post_rules
-from indexwalk.learn.sample import Sample, SampleLink, SamplePage, looks_like_date
+from indexwalk.learn.sample import Sample, SampleLink, SamplePage
 from indexwalk.learn.sampler import title_columns
 from indexwalk.notices import problem_of
 from indexwalk.page import Kind, Member, Page

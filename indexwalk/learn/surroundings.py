@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice, takewhile
 
-from indexwalk.dates.shapes import find_date, find_time
+from indexwalk.dates.shapes import find_date, find_time, looks_like_date
 from indexwalk.dates.zones import zone_of_clock
 from indexwalk.learn.paths import named_steps, paths, rule
-from indexwalk.learn.sample import Sample, SamplePage, looks_like_date
+from indexwalk.learn.sample import Sample, SamplePage
 from slicecore.markup import Element, words_of
 
 _CLOCK = (
@@ -36,7 +36,8 @@ def title_rules(titles: dict[SamplePage, str], pages: list[SamplePage]) -> list[
         for path in paths(holder)
     ]
     trimmed = _trimmed_title(pages)
-    sources = [".//h1", ".//h2", trimmed, *sources]
+    headings = (tag for tag in (".//h1", ".//h2") if not _is_constant(tag, pages))
+    sources = [*headings, trimmed, *sources]
 
     def merit(source: str) -> int:
         shown = {page: next(rule(source).values(page.root), None) for page in pages[:_PAGES_TO_TRY]}
@@ -45,6 +46,11 @@ def title_rules(titles: dict[SamplePage, str], pages: list[SamplePage]) -> list[
         return sum(next(rule(source).values(page.root), None) == t for page, t in titles.items())
 
     return list(dict.fromkeys([max(sources, key=merit), trimmed, ".//title"]))
+
+
+def _is_constant(source: str, pages: list[SamplePage]) -> bool:
+    shown = {next(rule(source).values(page.root), None) for page in pages}
+    return len(pages) > 2 and len(shown) == 1
 
 
 def _trimmed_title(pages: list[SamplePage]) -> str:

@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 
+from indexwalk.dates.shapes import looks_like_date
 from indexwalk.learn.paths import paths, rule, steps, tag_of
-from indexwalk.learn.sample import SampleLink, SamplePage, looks_like_date
+from indexwalk.learn.sample import SampleLink, SamplePage
 from indexwalk.urls.shapes import family_of, own_id_of
 from slicecore.markup import Element, words_of
 

@@ -1,14 +1,15 @@
 """Verifies a profile: its threads must hold what its listings say of them."""
 
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 
 from indexwalk.dates.reader import DateHabits, DateReader
 from indexwalk.extract.engine import ProfileEngine
 from indexwalk.extract.profile import Profile
+from indexwalk.learn.misreading import signs_of_misreading
 from indexwalk.learn.rows import agree
-from indexwalk.learn.sample import SamplePage
+from indexwalk.learn.sample import Sample, SamplePage
 from indexwalk.learn.verdict import Verdict
 from indexwalk.page import Kind, Page, Row
 from slicecore.limits import TooLarge
@@ -16,8 +17,7 @@ from slicecore.urls import url_key
 
 # A saved listing can be older than its threads, and a live one counts posts that are hidden.
 _MOST_AGREE = 0.7
-_TWO_YEARS = 2 * 365 * 86400
-_NEARLY_ALL = 0.95
+_START_OF_A_SENTENCE = 30
 
 
 def read_pages(profile: Profile, pages: list[SamplePage]) -> dict[SamplePage, Page]:
@@ -37,7 +37,7 @@ def read_dates(read: dict[SamplePage, Page], habits: DateHabits) -> None:
         DateReader(habits, page.now).read(list(content.own_dates()), None, None)
 
 
-def verify(profile: Profile, read: dict[SamplePage, Page]) -> Verdict:
+def verify(profile: Profile, read: dict[SamplePage, Page], sample: Sample) -> Verdict:
     threads = {page: content for page, content in read.items() if content.kind == Kind.THREAD}
     posts = [post for content in threads.values() for post in content.posts]
     rows = [row for content in read.values() for row in content.rows if not row.moved]
@@ -50,45 +50,39 @@ def verify(profile: Profile, read: dict[SamplePage, Page]) -> Verdict:
         verdict.compared += agrees is not None
         verdict.agreed += bool(agrees)
     addressed = [page for page, content in read.items() if _is_missed(profile, page, content)]
-    texts = defaultdict(set)
-    for post in posts:
-        texts[post.id].add((post.author, post.body.text[:40]))
+    unread = sum(bool(content.unread) and not page.is_cut for page, content in threads.items())
     shortfalls = {
         "no post was found": not posts,
         "pages of threads gave no posts": len(addressed) > max(len(threads) / 3, 1),
-        "posts lack dates": sum(bool(post.created) for post in posts) < _NEARLY_ALL * len(posts),
-        "posts lack text": sum(bool(post.body.text) for post in posts) < 0.6 * len(posts),
-        "members' boxes were taken for posts": (
-            sum(post.body.text == post.author for post in posts) > len(posts) / 5
-        ),
-        "replies are dated years before their opening posts": (
-            sum(map(_goes_back_years, threads.values())) > len(threads) / 2
-        ),
-        "posts lack authors": sum(bool(post.author) for post in posts) < 0.8 * len(posts),
+        "some posts were passed over": unread > max(len(threads) / 3, 1),
+        "much of what members wrote is in no post": _leaves_out_writing(threads, sample),
         "no reply was found, and no listing says that there are none": (
             len(posts) == len(threads) > 0 and all(row.replies is None for row in rows)
         ),
-        "the pages of threads are misnumbered": (
-            sum(map(_is_misnumbered, threads.values())) > len(threads) / 3
-        ),
         "too few pages have whole posts": bool(posts) and not verdict.is_usable,
-        "ids are not unique": len(texts) < _NEARLY_ALL * sum(map(len, texts.values())),
         f"only {verdict.agreed} of {verdict.compared} agree with their listings": (
             verdict.agreed < _MOST_AGREE * verdict.compared
         ),
     }
     verdict.faults = [fault for fault, applies in shortfalls.items() if applies]
+    verdict.faults += signs_of_misreading(list(threads.values()))
     return verdict
 
 
-def _goes_back_years(page: Page) -> bool:
-    """Return whether a later post is far older than the first, as a member's join date is."""
-    spans = [post.created.span for post in page.posts if post.created and post.created.span]
-    return any(span.latest + _TWO_YEARS < spans[0].earliest for span in spans[1:])
+def _leaves_out_writing(threads: dict[SamplePage, Page], sample: Sample) -> bool:
+    """Return whether most pages have much writing that no post has, or some above their posts.
 
-
-def _is_misnumbered(page: Page) -> bool:
-    return page.pager.number > 1 and not (page.pager.template or page.pager.first_url)
+    Counts do not show this, since the listing's column that fits the posts is taken for theirs.
+    """
+    lacking = []
+    for page, content in threads.items():
+        held = " ".join(word for post in content.posts for word in post.body.text.split())
+        sentences = sample.sentences(page)
+        is_held = [words[:_START_OF_A_SENTENCE] in held for words in sentences]
+        if sentences and not page.is_cut:
+            kept = sum(map(len, compress(sentences, is_held)))
+            lacking.append(not is_held[0] or kept < sum(map(len, sentences)) / 2)
+    return sum(lacking) > max(_MOST_AGREE * len(lacking), 2)
 
 
 def _is_missed(profile: Profile, page: SamplePage, content: Page) -> bool:

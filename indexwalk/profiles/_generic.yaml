@@ -25,7 +25,7 @@ thread:
   edited: './/*[@class][not(ancestor-or-self::blockquote)][contains(@class, "edit") or contains(@class, "Updated") or contains(@class, "modified") or @class="pstatus"] ~ ^.{0,120}\d:\d\d.{0,80}$'
   quote: './/div[contains(@class, "quote") or contains(@class, "Quote")][not(.//blockquote or ancestor::blockquote)] | .//div[contains(@class, "quote")][blockquote]/cite'
   furniture:
-    - './/*[@class] @class ~ (?i)signat|(?<![\w-])(?:(?:post|user|k?msg|message)[-_]?)?sig(?:n|gy|line)?(?![\w-])|(?:post|last|k?msg)[-_]?edit|edit(?:markup|info|note)|pstatus|revision-log|code[-_]?(?:head|title)|message-options'
+    - './/*[@class] @class ~ (?i)signat|(?<![\w-])(?:post|user|k?msg|message|[a-z]+[-_])?sig(?:gy|[-_]?line)?(?![\w-])|(?<![\w-])(?:(?:post|user|k?msg|message)[-_]?)?sign(?![\w-])|(?:post|last|k?msg)[-_]?edit|edit(?:markup|info|note)|pstatus|revision-log|code[-_]?(?:head|title)|message-options'
     - './/div[contains(@class, "codebox")]/p'
     - './*[self::p or self::div][last()] ~ (?i)^\W*(?:last edit(?:ed)?:? (?:by|at|on|\d)|zuletzt bearbeitet|von .{1,60} bearbeitet\]).{0,200}$'
   text_end:
