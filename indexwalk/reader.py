@@ -13,6 +13,7 @@ from indexwalk.dates.reader import DateHabits, DateReader
 from indexwalk.engine import Document
 from indexwalk.extract.engine import ProfileEngine
 from indexwalk.extract.profile import GENERIC, entries_of, load_profile, merged, profile_names
+from indexwalk.learn.misreading import signs_of_misreading
 from indexwalk.learn.verdict import Verdict
 from indexwalk.members import member_list_url
 from indexwalk.notices import problem_of
@@ -94,7 +95,8 @@ class BoardReader:
             return False
         page = deepcopy(self).read(text, url, guess=False)
         if page.kind == Kind.THREAD:
-            return Kind.THREAD not in self.proven and not is_whole(page)
+            is_right = is_whole(page) and not signs_of_misreading([page])
+            return Kind.THREAD not in self.proven and not is_right
         # An entry page can tell guests to register, so words alone do not make it a login wall.
         lacks_rules = {self.engine_name, page.engine} <= {None, GENERIC} and not self.verdict
         is_in_doubt = page.problem in (Reason.LOGIN, Reason.ERROR_PAGE) and lacks_rules
@@ -116,6 +118,12 @@ class BoardReader:
         if learnt.verdict.is_usable:
             self.engine_name, self.learnt = learnt.name, learnt.entries
         self.dates.order = self.dates.order or learnt.order
+
+    def verify_on(self, threads: list[Page]) -> None:
+        """Judge a built-in profile by pages that it has read, which takes no sample."""
+        if faults := signs_of_misreading(threads):
+            posts = sum(len(page.posts) for page in threads)
+            self.verdict = Verdict(len(threads), posts, faults=faults)
 
     def doubt(self) -> str | None:
         """Return why the board's profile cannot be relied on, if it cannot."""

@@ -26,6 +26,7 @@ from slicecore.urls import host_of
 from slicecore.window import Selection
 
 _BOARD_PAGES = (Kind.ENTRY, Kind.INDEX, Kind.THREAD)
+_PAGES_TO_VERIFY_ON = 12
 _NOTES_GIVEN = "reader notes given"
 _SAMPLED = "sampled"
 _DOUBT_TOLD = "layout gap given"
@@ -167,6 +168,11 @@ class Board(ABC):
                 reason = page.problem or Reason.NOT_UNDERSTOOD
                 advice = None if page.problem else self.doubt()
                 raise Missed(reason, response.url, advice or _ADVICE.get(page.problem, ""))
+            first = self._readers.first_threads
+            if page.posts and not reader.verdict and len(first) < _PAGES_TO_VERIFY_ON:
+                first.append(page)
+                if len(first) == _PAGES_TO_VERIFY_ON:
+                    reader.verify_on(first)
         self._has_garbled_text |= bool(page.posts) and _is_garbled(response.body, text)
         return page
 
@@ -175,7 +181,8 @@ class Board(ABC):
         verdict = self.reader.verdict
         if (verdict and verdict.passed) or self.state.get(_SAMPLED):
             return False
-        return self.is_on_disk or self.reader.is_defeated_by(text, url)
+        is_refuted = verdict is not None and bool(verdict.faults)
+        return self.is_on_disk or is_refuted or self.reader.is_defeated_by(text, url)
 
     def _learn_profile(self, text: str, url: str, now: datetime | None) -> None:
         from indexwalk import learning  # Most live boards never need it.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from indexwalk.dates.stamp import Span
-from indexwalk.page import Row
+from indexwalk.page import Page, Row
 from indexwalk.reader import BoardReader
 from indexwalk.records import last_post_of
 from slicecore import codec
@@ -16,12 +16,16 @@ _PROMISE = "promise:"
 
 
 class ReaderCache:
-    """Keeps a board's reader between tasks, and decodes it only when the stored one differs."""
+    """Keeps a board's reader between tasks, and decodes it only when the stored one differs.
+
+    `first_threads` are the run's first pages of threads, on which a built-in profile is verified.
+    """
 
     def __init__(self, new_reader: Callable[[], BoardReader]) -> None:
         self._new_reader = new_reader
         self._reader: BoardReader | None = None
         self._stored: Any = None
+        self.first_threads: list[Page] = []
 
     def load(self, knowledge: State) -> BoardReader:
         stored = knowledge.get(_READER)

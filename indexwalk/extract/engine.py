@@ -1,14 +1,15 @@
 """Read a page by a profile's rules: find its kind, and then read its parts."""
 
 from indexwalk.engine import Document
-from indexwalk.extract.listing import path_id, read_row, sub_forums, title_links, trail
+from indexwalk.extract.listing import path_id, read_row, sub_forums, title_link, trail
 from indexwalk.extract.members import listed_members, shown_member
-from indexwalk.extract.pager import find_pager
+from indexwalk.extract.pager import find_pager, pager_by_addresses
 from indexwalk.extract.posts import read_posts
 from indexwalk.extract.profile import GENERIC, Profile
 from indexwalk.extract.records import unclaimed_siblings, unnest, with_parts
 from indexwalk.notices import problem_of
 from indexwalk.page import Kind, Page, Row
+from indexwalk.urls.places import is_root
 from slicecore.markup import Element
 from slicecore.records import Reason
 
@@ -48,9 +49,14 @@ class ProfileEngine:
         if not is_addressed or self._own_id(document, "thread"):
             return self._thread(document) or self._listing(document)
         page = self._listing(document)
-        if page and (page.id or page.rows or len(page.forums) > 1):
+        if page and page.id:
             return page
-        return self._thread(document) or page
+        thread = self._thread(document)
+        if page and (page.rows or len(page.forums) > 1):
+            # A thread that was saved under an odd name can list forums or similar threads.
+            has_own_posts = thread and any(post.id.isdecimal() for post in thread.posts)
+            return thread if has_own_posts and not is_root(document.url) else page
+        return thread or page
 
     def _members(self, document: Document) -> Page | None:
         """Read a profile or member list. This goes first, as a profile can show posts too."""
@@ -111,8 +117,8 @@ class ProfileEngine:
             return list(rows.values())
         known = {row.id for row in rows.values()}
         for element in unclaimed_siblings(elements):
-            is_titled = title_links(self.profile, document, element)
-            row = read_row(self.profile, document, element, page) if is_titled else None
+            link = title_link(self.profile, document, element)
+            row = None if link is None else read_row(self.profile, document, element, page, link)
             if row and row.id not in known:
                 known.add(row.id)
                 rows[element] = row
@@ -144,6 +150,8 @@ class ProfileEngine:
 
     def _add_pager(self, document: Document, page: Page, records: list[Element]) -> None:
         page.pager = find_pager(self.profile.page, self.locate, document, page, records)
+        if self.name == GENERIC and page.pager.template is None:
+            page.pager = pager_by_addresses(self, document, page, records) or page.pager
 
     def _other(self, document: Document) -> Page:
         """Return a page of no known kind. One fingerprint is too little to name its engine."""

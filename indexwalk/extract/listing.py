@@ -14,10 +14,12 @@ from slicecore.markup import Element, words_of
 from slicecore.urls import site_of, url_key
 
 
-def read_row(profile: Profile, document: Document, element: Element, page: Page) -> Row | None:
+def read_row(
+    profile: Profile, document: Document, element: Element, page: Page, link: Element | None = None
+) -> Row | None:
     """Return a row's thread, or None for a heading, a notice or an advert."""
     rules = profile.listing
-    links = rules["link"].first(element) or title_links(profile, document, element)
+    links = rules["link"].first(element) if link is None else [link]
     if not links:
         return None
     url = document.link(links[0].get("href"))
@@ -52,20 +54,20 @@ def read_row(profile: Profile, document: Document, element: Element, page: Page)
     return row
 
 
-def title_links(profile: Profile, document: Document, row: Element) -> list[Element]:
+def title_link(profile: Profile, document: Document, row: Element) -> Element | None:
     """Return the title of a row that learnt rules miss, such as a pinned thread's in bold.
 
     A sub-forum's row links to a thread too, but only after its own name.
     """
-    for anchor in row.iter("a") if profile.name == GENERIC else ():
+    for anchor in row.iter("a"):
         url, words = document.link(anchor.get("href")), words_of(anchor)
         if not words or words.isdecimal():
             continue
         if profile.id_in("thread", url):
-            return [anchor]
+            return anchor
         if profile.id_in("forum", url):
             break
-    return []
+    return None
 
 
 def _number_in_address(link: Element) -> int:

@@ -6,9 +6,10 @@ from typing import Any
 
 from lxml import etree
 
-from indexwalk.engine import Document
+from indexwalk.engine import Document, Engine
 from indexwalk.extract.profile import Section
 from indexwalk.page import Kind, Page
+from indexwalk.urls.pages import page_key
 from indexwalk.walk.paging import Pager, label_number, read_pager
 from slicecore.markup import Element, words_of
 
@@ -48,6 +49,23 @@ def find_pager(
         if not pager.template or not _leads_away(locate, page, pager.template.url(pager.last + 1)):
             return pager
     return read_pager(links, current, None, document.url)
+
+
+def pager_by_addresses(
+    engine: Engine, document: Document, page: Page, records: list[Element]
+) -> Pager | None:
+    """Return the pager that a link to a later page makes, in whatever words, such as "Older"."""
+    own, inside = page_key(engine, document.url), set(records)
+    if own is None or own.id != page.id:
+        return None
+    later = {}
+    anchors: Any = _MAY_BE_OWN(document.root, id=own.id)
+    for anchor in anchors:
+        url = _page_link(document, anchor.get("href")) if _outside(anchor, inside) else None
+        key = page_key(engine, url) if url else None
+        if key and key[:3] == own[:3] and key.is_later_page and key.paging > own.paging:
+            later[key.paging] = url
+    return read_pager([], None, later[min(later)], document.url) if later else None
 
 
 def _pager_links(

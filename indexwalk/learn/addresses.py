@@ -10,11 +10,10 @@ from indexwalk.learn.paths import named_steps, signature
 from indexwalk.learn.rows import titled_links
 from indexwalk.learn.sample import SampleLink, SamplePage
 from indexwalk.page import Kind
-from indexwalk.urls.places import is_other_view, role_by_words, url_profile
+from indexwalk.urls.places import is_other_view, is_root, role_by_words, url_profile
 from indexwalk.urls.shapes import family_of, shape_of, tail_of
 from slicecore.markup import Element
 
-_ROOT = re.compile(r"/(?:(?:forums?|boards?|bbs|community)/?)?(?:(?:index|forum)\.\w+)?")
 _SORT_PARAM = re.compile(r"[?&;](\w*(?:sort|order)\w*)=(\w+)", re.IGNORECASE)
 _START_KEYS = frozenset("started dateline start_date post_date created first_post creation".split())
 _START = re.compile(r"(?:[^\d?]*/)?(?:[a-z_]+[-_.]?(?=\d))?")
@@ -53,10 +52,6 @@ def _narrowed(shape: str, urls: list[str]) -> Iterator[str]:
 
 def fits(shapes: list[str], url: str) -> bool:
     return any(re.search(s, tail_of(url) if s.startswith("^/") else url) for s in shapes)
-
-
-def is_root(url: str) -> bool:
-    return bool(_ROOT.fullmatch(tail_of(url)))
 
 
 def forum_links(

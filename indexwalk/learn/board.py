@@ -27,7 +27,7 @@ from indexwalk.learn.sample import Sample, SamplePage
 from indexwalk.learn.verdict import Verdict
 from indexwalk.learn.verify import read_dates, read_pages, verify
 from indexwalk.page import Kind, Page
-from indexwalk.urls.places import role_by_words, url_profile
+from indexwalk.urls.places import is_root, role_by_words, url_profile
 from slicecore.markup import words_of
 
 log = logging.getLogger("threadslice")
@@ -267,7 +267,7 @@ class Learner:
         known, host = self._entries("urls"), url_profile(threads[0].url)
         forums = [link.url for link in addresses.forum_links(others, listings, threads)]
         named = [link.url for link in addresses.named_forum_links(others)]
-        unlinked = [page.url for page in listings if not addresses.is_root(page.url)]
+        unlinked = [page.url for page in listings if not is_root(page.url)]
         links = (link.url for page in threads[:5] for link in page.links)
         members = [url for url in links if role_by_words(url) == Kind.PROFILE]
         linked = [url for url in linked if url not in forums + named] or [
@@ -277,7 +277,7 @@ class Learner:
             *forums,
             *unlinked,
             *members,
-            *(p.url for p in others if addresses.is_root(p.url)),
+            *(p.url for p in others if is_root(p.url)),
         ]
         thread = addresses.shapes_of(linked, unlike, known["thread"] + host.thread, False)
         forum = known["forum"] + host.forum

@@ -94,9 +94,12 @@ def _is_byline(page: SamplePage, element: Element) -> bool:
 
 
 def _is_heading(kind: PostKind) -> bool:
-    """A thread's subject differs on every page too, but it is always short and has no date."""
-    if any(len(words_of(nodes[0])) > 2 * _LONGEST_BYLINE for nodes in kind.bodies.values()):
+    """A thread's subject differs on every page too, but it is short, and a title or undated."""
+    firsts = [nodes[0] for nodes in kind.bodies.values()]
+    if any(len(words_of(node)) > 2 * _LONGEST_BYLINE for node in firsts):
         return False
+    if all(node.find("h1") is not None for node in firsts):
+        return True
     records = column_of(" | ".join(_with_parts(kind)), list(kind.bodies))
     return not any(
         _any_between(page.date_marks, *page.span(record))

@@ -23,7 +23,9 @@ _MOST_ALTERNATIVES = 4
 _MOST_ELEMENTS = 250
 _LONGEST_LINE = 200
 _LONGEST_NAME = 50
+_FEWEST_BUTTONS = 4
 _LEAST_SCORE = 0.1
+_UNSHOWN = ("select", "option", "style")
 _TOKEN = re.compile(r"\0|\w+|[^\w\s]")
 _WEEKDAY = re.compile(r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)(?:\w*day)?\W*$")
 _TEXT_BEFORE = "preceding::text()[normalize-space()][1]"
@@ -55,7 +57,8 @@ class SampledPost:
         """Yield the elements outside the text, and those at its head, where a byline can be."""
         inside = set(self.body.iterdescendants())
         inside -= {each for kid in islice(self.body, 3) for each in islice(kid.iter(), 10)}
-        return islice((e for e in self.element.iter() if e not in inside), _MOST_ELEMENTS)
+        shown = (e for e in self.element.iter() if e.tag not in _UNSHOWN)
+        return islice((e for e in shown if e not in inside), _MOST_ELEMENTS)
 
     @cached_property
     def frame(self) -> str:
@@ -158,12 +161,19 @@ def _name_sources(
     examples: list[SampledPost], posts: list[SampledPost], language: str
 ) -> Iterator[str]:
     """Yield rules for short lines, for their own text, and for what varies between fixed words."""
-    lines = _line_paths(examples, lambda element: 0 < len(words_of(element)) <= _LONGEST_LINE)
+    lines = _line_paths(examples, _may_hold_a_name)
     for path, values in _distinct(iter(lines), posts).items():
         yield path
         yield f"({path})[1]/text()[normalize-space()][1]"
         for pattern in _slots([value for value in values if value], language):
             yield f"{path} ~ {pattern}"
+
+
+def _may_hold_a_name(element: Element) -> bool:
+    """A member's box can be long, and begin with the bare name."""
+    start = (element.text or "").strip()
+    is_box = len(element) > 1 and 0 < len(start) <= _LONGEST_NAME
+    return is_box or 0 < len(words_of(element)) <= _LONGEST_LINE
 
 
 def _slots(lines: list[str], language: str) -> Iterator[str]:
@@ -262,7 +272,10 @@ def _consistency(
     """A guest's name stands where a member's does, so its rule should agree with theirs."""
     members = {post: name for post in posts if found and (name := post.value(found[0]))}
     values = {value for post in guests[:_MOST_EXAMPLES] if (value := post.value(source))}
-    if sum(_is_label(value, members) for value in values) > len(values) / 2:
+    links = [a for post in guests for a in post.element.iter("a") if words_of(a) in values]
+    # Guests can share a name, but not one that is a link.
+    is_button = members and len(values) == 1 and len(links) >= _FEWEST_BUTTONS
+    if is_button or sum(_is_label(value, members) for value in values) > len(values) / 2:
         return 0
     pairs = [(own, name) for post, name in members.items() if (own := post.value(source))]
     return 0.5 + 2 * fmean(own == name for own, name in pairs) if pairs else 1

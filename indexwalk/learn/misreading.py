@@ -25,7 +25,9 @@ def signs_of_misreading(threads: list[Page]) -> list[str]:
         "posts lack text": len(texts) < 0.6 * len(posts),
         "posts lack authors": len(authors) < _MOST * len(posts),
         "all posts have the same text": len(texts) > _MANY_POSTS and len(set(texts)) == 1,
-        "all posts have the same author": len(discussions) > 2 and len(set(authors)) == 1,
+        "all posts have the same author": (
+            len(discussions) > 2 and len(set(authors)) == 1 and not any(p.author_id for p in posts)
+        ),
         "members' boxes were taken for posts": (
             sum(post.body.text == post.author for post in posts) > len(posts) / 5
         ),

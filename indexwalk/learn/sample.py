@@ -183,14 +183,17 @@ class Sample:
         return len(self._titles[words]) > 1
 
     def sentences(self, page: SamplePage) -> list[str]:
-        """Return the longer runs of text that only this page has, apart from links and titles."""
+        """Return the longer runs of text that only this page has, apart from links and titles.
+
+        Those with a number are left out, as a template's line differs by a count or a date.
+        """
         signed = _in_signatures(page)
         return [
             words
             for at, (words, _, link) in enumerate(page.texts)
             if len(words) >= _SHORTEST_SENTENCE
             and not (link is not None or at in signed or self.recurs(words))
-            and not (looks_like_date(words) or _shares_words(words, page.title))
+            and not (_DIGITS.search(words) or _shares_words(words, page.title))
         ]
 
     def _weigh(self, page: SamplePage) -> Weights:

@@ -20,7 +20,7 @@ from indexwalk.learn.sample import Sample, SampleLink, SamplePage
 from indexwalk.learn.sampler import title_columns
 from indexwalk.notices import problem_of
 from indexwalk.page import Kind, Member, Page
-from indexwalk.urls.places import role_by_words, url_profile
+from indexwalk.urls.places import is_root, role_by_words, url_profile
 from indexwalk.urls.shapes import own_id_of, tail_of
 from slicecore.markup import words_of
 
@@ -67,7 +67,7 @@ def read_alone(document: Document, given: Entries, dates: DateHabits, now: datet
         [SamplePage(_EMBEDDED_DATA.sub("", document.text), document.url, now)], dates.language
     )
     page, role = sample.pages[0], role_by_words(document.url)
-    is_listing = role == Kind.INDEX or (addresses.is_root(document.url) and document.url)
+    is_listing = role == Kind.INDEX or (is_root(document.url) and document.url)
     thread = None if is_listing else _thread_entries(sample, least_score)
     may_list = role != Kind.THREAD and _is_of_a_board(document)
     entries = thread or (_listing_entries(page, dates) if may_list else None)
@@ -176,10 +176,10 @@ def _listing_entries(page: SamplePage, dates: DateHabits) -> Entries | None:
         return {"listing": rules | tree[0], "urls": {"thread": tree[1], "forum": []}}
     columns = [links for _, links in sorted(title_columns(page).values(), key=lambda c: -c[0])]
     columns = [c for c in columns if not all(_is_a_date(link.words) for link in c)]
-    is_root = addresses.is_root(page.url)
+    at_root = is_root(page.url)
     # A news site's front page has a column of titles too, and may link to its forum.
-    is_entry = is_root and _signs_of_a_board(page.document) > _ENOUGH_SIGNS
-    is_entry |= is_root and bool(_FORUM_URL.search(page.title + page.url))
+    is_entry = at_root and _signs_of_a_board(page.document) > _ENOUGH_SIGNS
+    is_entry |= at_root and bool(_FORUM_URL.search(page.title + page.url))
     forums = [links for links in columns if _are_forums(links, is_entry and links is columns[0])]
     others = [links for links in columns if links not in forums]
     # In a forum with one thread, the breadcrumbs can outweigh its title.
@@ -188,19 +188,19 @@ def _listing_entries(page: SamplePage, dates: DateHabits) -> Entries | None:
     if len(threads) < _FEWEST_ROWS:
         threads = next(titled, threads)
     forum_urls = [link.url for links in forums for link in links]
-    if not is_root and role_by_words(page.url) == Kind.INDEX:
+    if not at_root and role_by_words(page.url) == Kind.INDEX:
         forum_urls.append(page.url)
     titles = {link.words for link in threads}
     replies = [link for link in threads if link.words[:4] == "Re: " and link.words[4:] in titles]
     is_named = threads and _is_titled_as_thread(threads[0])
-    if is_named or (len(threads) >= _FEWEST_ROWS and is_entry == is_root):
+    if is_named or (len(threads) >= _FEWEST_ROWS and is_entry == at_root):
         listing = rows.listing_of(rows.link_path([page], threads), [page], {})
         dated = rows.date_columns(listing.rows, DateHabits(dates.language, dates.order))
         if is_named or dated:
             fits = dict.fromkeys(dated, 1.0)
             rules |= listing.rules | rows.choose_dates(dated, fits, fits)
             rules["replies"] = rows.labelled_replies(listing.rows)
-            if is_root and _lists_loose_threads(page, threads):
+            if at_root and _lists_loose_threads(page, threads):
                 rules["marker"] = rules["row"]
             if replies:  # Each post has a row, so a thread's row has the date of its start.
                 threads = [link for link in threads if link not in replies]
@@ -209,14 +209,14 @@ def _listing_entries(page: SamplePage, dates: DateHabits) -> Entries | None:
     if not Rules(rules.get("row")) and not forum_urls:
         return None
     thread_urls = [link.url for link in threads] if "row" in rules else []
-    if thread_urls and not forum_urls and not is_root and page.document.url:
+    if thread_urls and not forum_urls and not at_root and page.document.url:
         forum_urls.append(page.url)  # Its sub-forums are addressed as it is.
     return {"listing": rules, "urls": {"thread": thread_urls, "forum": forum_urls}}
 
 
 def _lists_loose_threads(page: SamplePage, threads: list[SampleLink]) -> bool:
     """A front page with a pager is a listing, unless its threads' addresses name their forums."""
-    has_pager = any(link.words == "2" and addresses.is_root(link.url) for link in page.links)
+    has_pager = any(link.words == "2" and is_root(link.url) for link in page.links)
     return has_pager and not any(_FORUM_PARAMETER.search(link.url) for link in threads)
 
 

@@ -7,17 +7,19 @@ from itertools import compress
 from indexwalk.dates.reader import DateHabits, DateReader
 from indexwalk.extract.engine import ProfileEngine
 from indexwalk.extract.profile import Profile
+from indexwalk.extract.records import unnest, with_parts
 from indexwalk.learn.misreading import signs_of_misreading
 from indexwalk.learn.rows import agree
 from indexwalk.learn.sample import Sample, SamplePage
 from indexwalk.learn.verdict import Verdict
 from indexwalk.page import Kind, Page, Row
 from slicecore.limits import TooLarge
+from slicecore.markup import words_of
 from slicecore.urls import url_key
 
 # A saved listing can be older than its threads, and a live one counts posts that are hidden.
 _MOST_AGREE = 0.7
-_START_OF_A_SENTENCE = 30
+_PAGES_TO_COMPARE = 20
 
 
 def read_pages(profile: Profile, pages: list[SamplePage]) -> dict[SamplePage, Page]:
@@ -55,7 +57,9 @@ def verify(profile: Profile, read: dict[SamplePage, Page], sample: Sample) -> Ve
         "no post was found": not posts,
         "pages of threads gave no posts": len(addressed) > max(len(threads) / 3, 1),
         "some posts were passed over": unread > max(len(threads) / 3, 1),
-        "much of what members wrote is in no post": _leaves_out_writing(threads, sample),
+        "much of what members wrote is in no post": _leaves_out_writing(
+            profile, [*threads], sample
+        ),
         "no reply was found, and no listing says that there are none": (
             len(posts) == len(threads) > 0 and all(row.replies is None for row in rows)
         ),
@@ -69,19 +73,21 @@ def verify(profile: Profile, read: dict[SamplePage, Page], sample: Sample) -> Ve
     return verdict
 
 
-def _leaves_out_writing(threads: dict[SamplePage, Page], sample: Sample) -> bool:
+def _leaves_out_writing(profile: Profile, threads: list[SamplePage], sample: Sample) -> bool:
     """Return whether most pages have much writing that no post has, or some above their posts.
 
     Counts do not show this, since the listing's column that fits the posts is taken for theirs.
     """
-    lacking = []
-    for page, content in threads.items():
-        held = " ".join(word for post in content.posts for word in post.body.text.split())
-        sentences = sample.sentences(page)
-        is_held = [words[:_START_OF_A_SENTENCE] in held for words in sentences]
-        if sentences and not page.is_cut:
-            kept = sum(map(len, compress(sentences, is_held)))
-            lacking.append(not is_held[0] or kept < sum(map(len, sentences)) / 2)
+    rules, lacking = profile.thread, []
+    for page in threads[:_PAGES_TO_COMPARE]:
+        if page.is_cut or not (sentences := sample.sentences(page)):
+            continue
+        posts = with_parts(rules["post"].first(page.fresh().root), rules["post_parts"])
+        unnest(posts)
+        held = " ".join(words_of(body) for post in posts for body in rules["body"].first(post)[:1])
+        is_held = [words in held for words in sentences]
+        kept = sum(map(len, compress(sentences, is_held)))
+        lacking.append(not is_held[0] or kept < sum(map(len, sentences)) / 2)
     return sum(lacking) > max(_MOST_AGREE * len(lacking), 2)
 
 

@@ -66,6 +66,7 @@ _OTHER_VIEW = re.compile(
     r"|[?&;](?:wap2?|imode|prev_next)\b|/goto/|/post-\d+$|showpost\.php|#p\d",
     re.IGNORECASE,
 )
+_ROOT = re.compile(r"/(?:(?:forums?|boards?|bbs|community)/?)?(?:(?:index|forum)\.\w+)?")
 _VIEW_OPTION = re.compile(
     rf"(?<=[?&;])(?:{SORTING}|{STYLING}|{'|'.join(AGE_LIMITS)})(?:=[^&;]*)?(?:[&;]|$)",
     re.IGNORECASE,
@@ -106,6 +107,10 @@ def role_by_words(url: str) -> Kind | None:
     # After /topic/, a word such as "login" is a thread's slug.
     is_slug = role and "?" not in tail
     return Kind.OTHER if not is_slug and _ACTION.search(tail) else role
+
+
+def is_root(url: str) -> bool:
+    return bool(_ROOT.fullmatch(tail_of(url)))
 
 
 def is_other_view(url: str) -> bool:

@@ -109,7 +109,7 @@ class SavedBoard(Board):
             return True
         page = deepcopy(self.reader).read(response.text(self.settings.encoding), response.url, now)
         times = (post.created.utc for post in page.posts if post.created)
-        return any(time and time >= self.selection.window.start for time in times)
+        return any(time is None or time >= self.selection.window.start for time in times)
 
     def sample_response(self, url: str) -> tuple[Response, datetime | None]:
         captures = [c for c in self.catalogue.holdings.of(url) if c.status == 200]

@@ -1,0 +1,153 @@
+"""A profile that misreads a board, or passes over part of it, must not end `complete`."""
+
+import re
+from datetime import timedelta
+
+import pytest
+
+import threadslice
+from indexwalk.dates.stamp import Span, Stamp
+from indexwalk.learn.misreading import signs_of_misreading
+from indexwalk.page import Kind, Page, PagePost
+from indexwalk.reader import BoardReader
+from slicecore.body import Body
+from tests.support import exported
+from tests.support.board import START, WINDOW, SimBoard, SimThread
+from tests.support.server import serve
+from tests.support.unknown_board import URLS, UnknownBoard
+from tests.support.unknown_markup import MARKUP
+
+pytestmark = pytest.mark.slow
+RULES = {
+    "urls": {"thread": [r"/t/(\d+)"], "forum": [r"/f/(\d+)"]},
+    "listing": {"row": [".//tr[td/a]"], "link": ["./td/a"], "other_link": [".//a"]},
+    "thread": {
+        "post": ['.//div[has-class("post")]'],
+        "post_id": [r". @id ~ (\d+)"],
+        "author": [".//b"],
+        "date": [".//i"],
+        "body": ['.//div[has-class("text")]'],
+    },
+}
+
+
+def read(body, path="/t/7", **thread):
+    learnt = RULES | {"thread": RULES["thread"] | thread}
+    reader = BoardReader(engine_name="generic", learnt=learnt)
+    return reader.read(f"<html><body>{body}</body></html>", f"http://shed.example{path}")
+
+
+def post(number, kind="post", key=None):
+    return f"""<div class="{kind}" id="p{key or number}"><b>user{number}</b>
+<i>2012-03-0{number} 10:00</i><div class="text">Words number {number}</div></div>"""
+
+
+def test_a_post_that_is_marked_up_unlike_its_neighbours_is_noticed():
+    assert read(post(1) + post(2, "staff") + post(3)).unread == 1
+
+
+def test_a_heading_that_repeats_the_first_byline_is_no_lost_post():
+    assert read(post(1, "heading") + post(1) + post(2)).unread == 0
+
+
+def test_a_rule_that_takes_a_whole_thread_for_one_post_is_noticed():
+    assert read(post(1) + post(2), post=["./body"]).unread == 1
+
+
+def test_two_posts_with_one_number_are_both_kept():
+    page = read(post(1, key=5) + post(2, key=5) + post(2, key=5))
+    assert [each.author for each in page.posts] == ["user1", "user2"]
+
+
+def test_a_thread_under_an_odd_name_is_not_taken_for_a_list_of_forums():
+    forums = '<a href="/f/1">Sheds</a> <a href="/f/2">Roofs</a>'
+    assert read(forums + post(1), "/saved-0012.html").kind == Kind.THREAD
+
+
+def test_a_row_that_is_marked_up_unlike_its_neighbours_is_read():
+    rows = """<tr><td><b><a href="/f/3">Roofs</a></b> <b><a href="/t/9">Latest</a></b></td></tr>
+<tr><td><b><a href="/t/1">Rules</a></b></td></tr><tr><td><a href="/t/2">Hinges</a></td></tr>"""
+    assert [row.id for row in read(f"<table>{rows}</table>", "/f/2").rows] == ["1", "2"]
+
+
+@pytest.mark.parametrize(("path", "following"), [("/f/2", 2), ("/f/2?page=2", 3)])
+def test_a_link_to_the_next_page_is_followed_whatever_its_words(path, following):
+    links = f'<a href="/f/2?page=1">Uudemmat</a> <a href="/f/2?page={following}">Vanhemmat</a>'
+    page = read(f'<table><tr><td><a href="/t/2">Hinges</a></td></tr></table>{links}', path)
+    assert page.pager.next_url() == f"http://shed.example/f/2?page={following}"
+
+
+def threads(**wrong):
+    """Return five threads of four posts. Each keyword replaces a field, given thread and place."""
+    fields = {
+        "id": lambda thread, place: str(thread),
+        "author": lambda thread, place: f"user{(thread + place * 2) % 5}",
+        "day": lambda thread, place: thread * 10 + place,
+        "text": lambda thread, place: f"words {thread} {place}",
+    } | wrong
+
+    def made(*at):
+        time = 10**9 + fields["day"](*at) * 86400
+        created, body = Stamp("", span=Span(time, time)), Body(fields["text"](*at), "")
+        return PagePost(str(at), body, fields["author"](*at), created=created)
+
+    return [
+        Page("", id=fields["id"](n, 0), title=f"Thread {n}", posts=[made(n, p) for p in range(4)])
+        for n in range(5)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "sign"),
+    [
+        ({"author": lambda *_: "Quote"}, "all posts have the same author"),
+        ({"text": lambda *_: "Report this post"}, "all posts have the same text"),
+        ({"id": lambda *_: "2"}, "different threads have the same id"),
+        ({"day": lambda thread, _: thread}, "replies have the date of their opening posts"),
+        ({"day": lambda t, p: (t + p * 2) % 5}, "the dates are the members' and not the posts'"),
+    ],
+)
+def test_a_wrong_column_shows_in_the_posts(wrong, sign):
+    assert signs_of_misreading(threads()) == []
+    assert signs_of_misreading(threads(**wrong)) == [sign]
+
+
+def discussions(count):
+    days = (range(n, n + 2 + n % 3) for n in range(count))
+    times = ([START + timedelta(days=day + 1) for day in each] for each in days)
+    return [SimThread(n, 2, each) for n, each in enumerate(times, 1)]
+
+
+def harvest(respond, db):
+    with serve(respond) as server:
+        return threadslice.harvest(server.url, db=db, delay=0, **WINDOW).sources[0]
+
+
+def test_an_opening_post_that_no_rule_reads_is_not_lost_in_silence(db):
+    board = UnknownBoard(discussions(9), MARKUP["fluxbb"], URLS["fluxbb"])
+
+    def respond(asked):
+        if "viewtopic.php?id" not in asked.path:
+            return board(asked)
+        words = f"Does anyone know how best to mend a {'very ' * int(asked.query['id'])}old kettle?"
+        opening = r'<div id="p\d+" class="blockpost">.*?(?=<div id="p\d+")'
+        return re.sub(opening, words, board(asked), count=1, flags=re.S)
+
+    source = harvest(respond, db)
+    assert source.state == "gaps"
+    assert any("is in no post" in gap["detail"] for gap in source.gap_list)
+
+
+def test_a_built_in_profile_is_verified_on_a_live_board(db):
+    board = SimBoard(discussions(14))
+    shown = r"\d\d-\d\d-2012"
+
+    def respond(asked):
+        answer = board(asked)
+        if "showthread" in asked.path:
+            answer.body = re.sub(shown, re.search(shown, answer.body)[0], answer.body)
+        return answer
+
+    source = harvest(respond, db)
+    assert exported(db)
+    assert any("date of their opening posts" in gap["detail"] for gap in source.gap_list)
