@@ -23,7 +23,6 @@ _MOST_ALTERNATIVES = 4
 _MOST_ELEMENTS = 250
 _LONGEST_LINE = 200
 _LONGEST_NAME = 50
-_FEWEST_BUTTONS = 4
 _LEAST_SCORE = 0.1
 _UNSHOWN = ("select", "option", "style")
 _TOKEN = re.compile(r"\0|\w+|[^\w\s]")
@@ -272,13 +271,14 @@ def _consistency(
     """A guest's name stands where a member's does, so its rule should agree with theirs."""
     members = {post: name for post in posts if found and (name := post.value(found[0]))}
     values = {value for post in guests[:_MOST_EXAMPLES] if (value := post.value(source))}
-    links = [a for post in guests for a in post.element.iter("a") if words_of(a) in values]
-    # Guests can share a name, but not one that is a link.
-    is_button = members and len(values) == 1 and len(links) >= _FEWEST_BUTTONS
-    if is_button or sum(_is_label(value, members) for value in values) > len(values) / 2:
+    if sum(_is_label(value, members) for value in values) > len(values) / 2:
         return 0
-    pairs = [(own, name) for post, name in members.items() if (own := post.value(source))]
-    return 0.5 + 2 * fmean(own == name for own, name in pairs) if pairs else 1
+    agreed = [own == name for post, name in members.items() if (own := post.value(source))]
+    if not agreed:
+        return 1
+    links = [a for post in guests for a in post.element.iter("a") if words_of(a) in values]
+    is_button = not any(agreed) and len(links) > 2 * len(values)
+    return 0 if is_button else 0.5 + 2 * fmean(agreed)
 
 
 def _is_label(value: str, members: dict[SampledPost, str]) -> bool:
