@@ -61,7 +61,7 @@ post_meta:
   post_count: ['.author_statistics, .post_author_info', './tr[1]/td[1] ~ (?:Posts|Beiträge): ([\d,.]+)']
   rank: './/div[@class="author_information"]/span[@class="smalltext"]/text()[1]'
   reputation: './/strong[starts-with(@class, "reputation_")]'
-  attachments: './/a[contains(@href, "attachment")][contains(@href, "aid=")]'
+  attachments: './/a[contains(@href, "aid=")][not(contains(@href, "announcement"))] | .//img[contains(@src, "aid=")][contains(@class, "attachment")]'
 members:
   list_url: 'a[href*="memberlist.php"] @href'
   row: './/table[.//td[@class="tcat" or @class="thead"]//a[contains(@href, "memberlist.php?")]]//tr[td[starts-with(@class, "trow")]][count(td) > 2]'

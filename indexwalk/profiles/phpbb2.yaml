@@ -48,7 +48,7 @@ post_meta:
   post_count: './td[1]/span[@class="postdetails"] ~ (?:Posts|Beiträge|Messages|Mensajes): (\d+)'
   rank: './td[1]/span[@class="postdetails"]/text()[1][not(preceding-sibling::br)]'
   joined: []
-  attachments: 'a[href*="download.php?id="], .attachtable a[href*="download"]'
+  attachments: 'a[href*="download.php?id="], .attachtable a[href*="download"], .attachtable a[href*="?id="]'
 members:
   row: './/form[contains(@action, "memberlist") or .//select[@name="order"]]//table[@class="forumline"]//tr | .//body[.//select[@name="order"]][.//select[@name="mode"]]//table[@class="forumline"]//tr'
   website: ['a[target=_userwww] @href', './td[last()]/a @href']

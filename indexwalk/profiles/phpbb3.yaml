@@ -7,8 +7,8 @@ fingerprints:
   - ucp.php
   - 'memberlist.php?mode='
 urls:
-  forum: ['viewforum[\w-]*\.(?:php|html)\?(?:.*&)?f=(\d+)', '-f(\d+)(?:-s?\d+)?(?:\.html|/)(?:$|\?|page)', '/forum(\d+)(?:\.html|/$)']
-  thread: ['viewtopic[\w-]*\.(?:php|html)\?(?:.*&)?t=(\d+)', '-t(\d+)(?:-s?\d+)?\.html', '/topic(\d+)(?:-\d+)?\.html']
+  forum: ['viewforum[\w-]*\.(?:php|html|php\.html)\?(?:.*&)?f=(\d+)', '-f(\d+)(?:-s?\d+)?(?:\.html|/)(?:$|\?|page)', '/forum(\d+)(?:\.html|/$)']
+  thread: ['viewtopic[\w-]*\.(?:php|html|php\.html)\?(?:.*&)?t=(\d+)', '-t(\d+)(?:-s?\d+)?\.html', '/topic(\d+)(?:-\d+)?\.html']
   member: ['viewprofile&(?:.*&)?u=(\d+)', '-u(\d+)\b', '/memb(?:er|re)(\d+)', '/member/([^/?]+)']
 post_url: viewtopic.php?p={id}#p{id}
 page:
@@ -74,7 +74,7 @@ post_meta:
   post_count: ['.//dd[@class="profile-posts"]', '.postprofile dd, span.postdetails ~ (?:Posts|Beiträge|Messages|Mensajes|Сообщения) ?: (\d+)']
   rank: './/dd[@class="profile-rank"]'
   joined: './/dd[@class="profile-joined"]/text()'
-  attachments: './/a[contains(@href, "download/file")][not(contains(@href, "avatar"))] | .//img[contains(@src, "download/file")][not(contains(@src, "avatar"))]'
+  attachments: './/a[contains(@href, "download/file") or (contains(@href, "download/") and contains(@href, "?id="))][not(contains(@href, "avatar"))] | .//img[contains(@src, "download/file") or (contains(@src, "download/") and contains(@src, "?id="))][not(contains(@src, "avatar"))]'
 members:
   list_url: ['a[href*="memberlist.php"] @href ~ ^(?!.*mode=).*', 'a[href*="memberlist.php"] @href ~ .*memberlist\.php']
   row: ['table#memberlist tr', './/table[@class="tablebg"][tr/th/a[contains(@href, "memberlist.php")]]/tr']

@@ -44,7 +44,7 @@ thread:
 post_meta:
   post_count: '(.//td)[1] ~ Posts: (\d+)'
   rank: []
-  attachments: 'a[href*="attachment.php"]'
+  attachments: 'a[href*="attachment.php"], a[href*="attachmentid="]'
 members:
   row: './/body[.//a[contains(@href, "orderby=")]]//tr[not(.//tr)][count(td) > 3]'
   website: 'a[target=_blank] @href'

@@ -53,7 +53,7 @@ post_meta:
   post_count: './/li[contains(@class, "additional-info")][2]/span'
   rank: .usertitle
   likes: .votecount
-  attachments: 'a[href*="filedata/fetch"]'
+  attachments: 'a[href*="filedata/"]'
 members:
   list_url: 'a[href$="/memberlist"] @href'
   row: '.js-memberlist-table tr, .memberlist-widget tr'

@@ -17,7 +17,9 @@ _LONGEST_ADDRESS = 2000
 _LARGEST_SHEET = 4 << 20
 _UPLOAD = re.compile(
     r"/download/file[^/]*[?&@F]id=|/download\w*\.\w+(\W|%3F)id=|[/?]attachments?/|/attachment\w*\.\w+\W+\w"
-    r"|dlattach|filedata/fetch|attach_id=|act=attach|/uploads/|/assets/files/",
+    r"|dlattach|filedata/fetch|attach_id=|act=attach|/uploads/|/assets/files/"
+    # HTTrack gives a script's download the name that it was sent under, and a hash of its query.
+    r"|[0-9a-f]{4}\.(?!html?\b|php)\w{2,4}\?(aid|attachmentid|id|thumbnail)=",
     re.IGNORECASE,
 )
 _NO_UPLOAD = re.compile(r"avatar|/emoji/|/uploads/(profile|system)/", re.IGNORECASE)

@@ -22,9 +22,7 @@ _SAMPLED_POSTS = 300
 _MOST_TASKS = 25
 _SAMPLED_FILES = 5
 _LARGEST_SAMPLE = 20 << 20
-_MIRRORED_UPLOAD = re.compile(
-    r"/(download/file|attachment)[0-9a-f]{4}\."
-)  # As HTTrack renames one.
+_MIRRORED_UPLOAD = re.compile(r"[0-9a-f]{4}\.(?!js$|css$)\w+$")  # As HTTrack renames one.
 
 
 def add_media(estimate: Estimate, adapter: Adapter[Any], http: Client) -> None:

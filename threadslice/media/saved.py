@@ -14,7 +14,7 @@ from warcio.exceptions import ArchiveLoadFailed
 
 from harvesters.forum.archived.intake import is_archive
 from slicecore.archives import files
-from slicecore.archives.folders import address_by_name, as_address, head_of_page
+from slicecore.archives.folders import address_by_name, as_address, head_of_page, stated_origin
 from slicecore.archives.frames import Place
 from slicecore.errors import Missed
 from slicecore.files import READ_ERRORS, path_from, path_text, walk
@@ -77,6 +77,9 @@ class SavedMedia:
         place = orjson.dumps([path_text(path)]).decode()
         below = as_address(f"/{path_text(path.relative_to(root.parent))}")
         addresses = [path_text(address_by_name(path, root, site_url)), *_tails(below)]
+        # HTTrack takes an attached HTML file for a page, and only its comment has the address.
+        if path.suffix == ".html" and (stated := stated_origin(head_of_page(path) or b"", "http")):
+            addresses.append(stated.url)
         for address in addresses:
             self._places.add(_key(address), place)
             self._places.add(_key(_ONLY_DISPLAY.sub("", address)) + " shown", place)

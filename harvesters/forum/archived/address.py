@@ -18,7 +18,10 @@ from slicecore.urls import site_of
 
 _MOST_FILES = 300
 _MOST_CAPTURES = 2000
-_HOST_NAME = re.compile(r"(?:[a-z0-9-]+\.)+[a-z]{2,}(?<!\.php)(?<!\.html)(?<!\.asp)(?<!\.aspx)")
+_HOST_NAME = re.compile(
+    r"((?:[a-z0-9-]+\.)+[a-z]{2,}(?<!\.php)(?<!\.html)(?<!\.asp)(?<!\.aspx)"
+    r"|\d+\.\d+\.\d+\.\d+|localhost)([:+]\d+)?"
+)
 # The folders in which engines keep threads and listings, below the board's own.
 _INSIDE_A_BOARD = re.compile(r"/(?:threads?|topics?|t|d|discussions?|node|\w+\.php)(?:/.*)?$")
 
@@ -54,8 +57,9 @@ def _address_of_page(file: Path, head: bytes, top: Path) -> str | None:
         return stated.url
     if canonical := canonical_address(head):
         return canonical
-    # wget names a folder after the host.
+    # wget names a folder after the host, with `+` before a port on Windows.
     for name in file.parent.relative_to(top.parent).parts[:2]:
-        if _HOST_NAME.fullmatch(name) and (page := saved_page(file, top, f"http://{name}/")):
+        root = f"http://{name.replace('+', ':')}/"
+        if _HOST_NAME.fullmatch(name) and (page := saved_page(file, top, root)):
             return page.url
     return None

@@ -13,6 +13,7 @@ from hashlib import sha256
 import pytest
 
 import threadslice
+from indexwalk.reader import BoardReader
 from storage.database import Database
 from storage.read.files import file_chunks
 from tests.support import exported, write_config
@@ -190,14 +191,14 @@ def test_files_are_taken_from_what_wget_saved(board, db, tmp_path, given, names)
     subprocess.run(["wget", *options.split(), board.url + THREAD], cwd=tmp_path, check=False)
     board.asked.clear()
     saved = str(tmp_path / given)
-    threadslice.harvest(saved, url=board.url + THREAD, db=db, all_dates=True, media="images")
+    threadslice.harvest(saved, db=db, all_dates=True, media="images")
     assert [content for _, content in held(db)] == [PLAN, PLAN, png(1), b"only the third has this"]
     flags = {"url": board.url + THREAD, "all_dates": True, "media": "attachments"}
     assert "up to 3 saved files" in threadslice.plan(saved, **flags).sources[0].notes[-1]
     assert board.asked == []
 
 
-@pytest.mark.parametrize("name", ["file4133.png", "file4133.php.html"])
+@pytest.mark.parametrize("name", ["file4133.png", "file4133.php.html", "bed4133.png"])
 def test_a_file_that_httrack_renamed_is_found_beside_the_post(db, tmp_path, name):
     box = f'</div><div class="attachbox"><img src="download/{name}?id=1" alt="My bed.png">'
     mark = f"<!-- Mirrored from plots.example/{THREAD} by HTTrack Website Copier/3.x -->"
@@ -207,6 +208,16 @@ def test_a_file_that_httrack_renamed_is_found_beside_the_post(db, tmp_path, name
     threadslice.harvest(str(tmp_path / "mirror"), db=db, all_dates=True, media="attachments")
     assert held(db) == [("1", png(1))]
     assert rows(db, "SELECT name FROM files") == [("My bed.png",)]
+
+
+@pytest.mark.parametrize("address", ["attachment.php?aid=7", "my%20bed430c.png?aid=7"])
+def test_mybb_shows_a_small_picture_without_a_link(address):
+    page = (
+        '<div class="post" id="post_1"><span class="post_date">03-20-2012, 09:20 AM</span>'
+        f'<div id="pid_1">Leeks</div><fieldset><img src="{address}" class="attachment"></fieldset>'
+    )
+    [post] = BoardReader(only="mybb").read(page, "http://b.test/showthread.php?tid=1", None).posts
+    assert post.meta["attachments"] == [f"http://b.test/{address}"]
 
 
 def mail_with_files():

@@ -200,3 +200,17 @@ def test_cleaned_html_has_no_picture_and_no_relative_link(html):
     cleaned = lxml.html.fragment_fromstring(str(safe_html(html, BOARD)), create_parent=True)
     for element, _, link, _ in cleaned.iterlinks():
         assert element.tag == "a" and link.startswith("http://")
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<div class="bbCodeBlock bbCodeBlock--quote">Nets?</div>',
+        '<table><tr><td class="quote">Nets?</td></tr></table>',
+        '<table><tr><td class="alt2">Nets?</td></tr></table>',
+    ],
+)
+def test_a_quotation_in_an_engines_own_markup_is_a_block(markup):
+    shown = safe_html(f"{markup}Yes", "http://b.test/")
+    assert "<blockquote>Nets?</blockquote>" in shown
+    assert shown.index("Nets?") < shown.index("Yes")

@@ -37,7 +37,9 @@ _CLEANER = nh3.Cleaner(
     set_tag_attribute_values={"img": {"loading": "lazy"}},
     url_schemes={"http", "https"},
 )
-_QUOTE_CLASSES = frozenset(["quote", "bbcode_quote", "quotemain", "quotebox", "bbc_quote"])
+_QUOTE_CLASSES = frozenset(
+    "quote bbcode_quote quotemain quotebox quotecontent bbc_quote bbcodeblock--quote alt2".split()
+)
 _PLAYERS = ("iframe", "embed", "video", "audio", "source")
 _SMILEY = re.compile(r"smil|emoji|emot|inlineimg", re.IGNORECASE)
 _NOT_IN_XML = re.compile(
@@ -78,7 +80,7 @@ def safe_html(
         elif element.tag in ("img", "image", *_PLAYERS):
             _replace_embedded(element, base_url, image)
         elif _is_unmarked_quotation(element):
-            element.tag = "blockquote"
+            _mark_quotation(element)
         elif element.tag in ("xmp", "noembed", "noframes", "plaintext", "textarea"):
             element.tag = "pre"
     return Markup(_CLEANER.clean(etree.tostring(root, encoding="unicode", method="html")))
@@ -115,9 +117,17 @@ def _replace_embedded(element: Element, base_url: str, image: LocalCopy) -> None
 
 
 def _is_unmarked_quotation(element: Element) -> bool:
-    """Older engines put a quotation in a `div`."""
+    """Older engines put a quotation in a `div` or a table's cell."""
     is_named = not _QUOTE_CLASSES.isdisjoint((element.get("class") or "").lower().split())
-    return element.tag == "div" and is_named and element.find(".//blockquote") is None
+    return element.tag in ("div", "td") and is_named and element.find(".//blockquote") is None
+
+
+def _mark_quotation(holder: Element) -> None:
+    """A cell must stay one, so another goes around the new block."""
+    if holder.tag == "td":
+        holder.addprevious(cell := etree.Element("td"))
+        cell.append(holder)
+    holder.tag = "blockquote"
 
 
 def _hides_quotations(html: str, text: str) -> bool:
