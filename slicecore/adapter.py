@@ -1,7 +1,7 @@
 """The contract between the runner and an adapter."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, ClassVar, Generic, TypeVar
@@ -106,6 +106,8 @@ class Context:
 
     In an update, `since` is when the last finished run began. `state` was reset, and only what is
     new or changed since then needs to be read. In any other run it is None.
+
+    `next_tasks` returns up to so many of the source's tasks that are likely to run after this one.
     """
 
     http: Client
@@ -113,6 +115,7 @@ class Context:
     checkpoint: Any = None
     knowledge: State = field(default_factory=State)
     since: datetime | None = None
+    next_tasks: Callable[[int], list[Task]] = lambda most: []
 
     @property
     def is_update(self) -> bool:

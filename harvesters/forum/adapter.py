@@ -20,6 +20,7 @@ from harvesters.forum import (
 )
 from harvesters.forum.archived import intake, missing, reading, sizing, sweep
 from harvesters.forum.archived.board import SavedBoard
+from harvesters.forum.archived.prefetch import Prefetcher
 from harvesters.forum.board import Board, FetchedPage, LiveBoard
 from harvesters.forum.knowledge import ReaderCache
 from harvesters.forum.settings import ForumSettings
@@ -67,6 +68,7 @@ class ForumAdapter(Adapter[ForumSettings]):
         super().__init__(settings, selection)
         self._files = OpenFiles()
         self._readers = ReaderCache(settings.new_reader)
+        self._prefetcher = Prefetcher()
         self._site_adapters: dict[RecognisedSite, Adapter[Any]] = {}
 
     def first_tasks(self) -> Iterator[Task]:
@@ -90,10 +92,9 @@ class ForumAdapter(Adapter[ForumSettings]):
         if task.kind == tasks.Start.kind:
             board.reset_walk_habits()
         if isinstance(board, SavedBoard):
+            outputs = self._prefetcher.ahead_of(_run_saved(board, task, ctx), board, task, ctx)
             # The board can come back while this task waits for the archive.
-            yield from takewhile(
-                lambda _: not ctx.state.get(_IS_BACK), _run_saved(board, task, ctx)
-            )
+            yield from takewhile(lambda _: not ctx.state.get(_IS_BACK), outputs)
         else:
             outputs = sitemap.watch_listings(board, task, self._run_live(board, task, ctx))
             yield from _apart_from_archive(board, review.watch(board, task, outputs))
@@ -129,6 +130,7 @@ class ForumAdapter(Adapter[ForumSettings]):
 
     def close(self) -> None:
         self._files.close()
+        self._prefetcher.close()
         for adapter in self._site_adapters.values():
             adapter.close()
 
@@ -143,7 +145,9 @@ class ForumAdapter(Adapter[ForumSettings]):
         return LiveBoard(settings, self.selection, ctx, self._readers)
 
     def _saved_board(self, ctx: Context, source: SavedFiles | Wayback) -> SavedBoard:
-        return SavedBoard(self.settings, self.selection, ctx, self._readers, source)
+        return SavedBoard(
+            self.settings, self.selection, ctx, self._readers, source, self._prefetcher
+        )
 
     def _run_live(self, board: LiveBoard, task: Task, ctx: Context) -> Iterator[Output]:
         if task.kind not in tasks.KINDS:

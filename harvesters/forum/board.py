@@ -161,7 +161,7 @@ class Board(ABC):
         if response.status == 200 and self._needs_profile(text, response.url):
             self._learn_profile(text, response.url, now)
         with self.learning() as reader:
-            page = reader.read(text, response.url, now, guess=False)
+            page = self._read_already(response) or reader.read(text, response.url, now, guess=False)
             if page.problem != Reason.LOGIN:
                 response.expect_ok()
             if page.kind not in ((kind,) if kind else _BOARD_PAGES):
@@ -175,6 +175,10 @@ class Board(ABC):
                     reader.verify_on(first)
         self._has_garbled_text |= bool(page.posts) and _is_garbled(response.body, text)
         return page
+
+    def _read_already(self, response: Response) -> Page | None:
+        """Return the page, if another process has read it as this board's reader would."""
+        return None
 
     def _needs_profile(self, text: str, url: str) -> bool:
         """Files cost nothing to sample, so there a built-in profile is always verified first."""

@@ -2,9 +2,11 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
 from datetime import timedelta
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from tempfile import TemporaryFile
 
 from harvesters.kit.coverage import Coverage
@@ -35,6 +37,7 @@ from harvesters.reddit.things import (
 from slicecore.adapter import LOCAL, Adapter, Checkpoint, Context, Estimate, Output, Task
 from slicecore.errors import Missed, SourceError
 from slicecore.files import compression_of, path_text, zstd_window
+from slicecore.processes import PROCESSES, has_spare_core, pool
 from slicecore.records import Gap, Reason, Record
 from slicecore.window import Select, Selection
 
@@ -43,6 +46,8 @@ _ACTIVITY = "activity"
 _LONGEST_PAUSE = timedelta(92)  # A small subreddit can be quiet for months.
 _LARGE_FILE = 16 << 20
 _LARGE_WINDOW = 256 << 20
+_SMALL_WINDOW = 64 << 20
+_SECONDS_BETWEEN_CHECKPOINTS = 5
 
 
 class Dumps(Adapter[RedditSettings]):
@@ -67,14 +72,27 @@ class RedditDumpReader(DumpReader[RedditSettings]):
             for kind in (SUBMISSIONS, COMMENTS)
         }
         self._counts = DumpCounts(ctx.state)
+        self._for_other_processes: list[DumpFile] = []
+        self._begun: dict[Path, Future[ReadAhead | None]] = {}
+
+    def run(self) -> Iterator[Output]:
+        try:
+            yield from super().run()
+        finally:
+            if self._for_other_processes:
+                pool.close()
 
     def passes(self) -> list[Pass]:
         files, faults = self._probe_files()
         passes = [Pass("survey", partial(self._survey, files, faults))]
+        in_order: dict[Path, DumpFile] = {}
         for step in (_ACTIVITY, SUBMISSIONS, COMMENTS):
             for file in filter(partial(self._needs, step), files):
+                in_order.setdefault(file.path, file)
                 name = f"{step} {path_text(file.path)}"
                 passes.append(line_pass(name, dump_of(file.path), partial(self._read, step, file)))
+        suited = list(filter(_suits_another_process, in_order.values()))
+        self._for_other_processes = suited if len(suited) > 1 and has_spare_core() else []
         return [*passes, Pass("report", self._report)]
 
     def _probe_files(self) -> tuple[list[DumpFile], list[Gap]]:
@@ -126,7 +144,13 @@ class RedditDumpReader(DumpReader[RedditSettings]):
         with TemporaryFile() as spool:
             ahead = ReadAhead(reader, spool)
             if self.state.get(key) is None and compression_of(file.path):
-                yield from ahead.run(parse, self._prefilter(file))
+                elsewhere = None if reader.position.offset else self._begin_reading_from(file)
+                while elsewhere and not wait([elsewhere], _SECONDS_BETWEEN_CHECKPOINTS).done:
+                    yield reader.checkpoint()
+                if elsewhere and (whole := elsewhere.result()):
+                    ahead = whole.continue_with(reader)
+                else:
+                    yield from ahead.run(parse, self._prefilter(file))
                 self.state.set(key, ahead.corruption)
             if fault := self.state.get(key):
                 detail = f"it is corrupt, so none of it was read ({fault}): get the file again"
@@ -138,6 +162,17 @@ class RedditDumpReader(DumpReader[RedditSettings]):
                 yield reader.checkpoint()
         if step == file.kinds[0]:  # Other steps meet the same bad lines again.
             yield from reader.gaps()
+
+    def _begin_reading_from(self, file: DumpFile) -> Future[ReadAhead | None] | None:
+        """Have other processes unpack and sift this file and the next ones, if they suit."""
+        files = self._for_other_processes
+        if file not in files:
+            return None
+        for each in files[files.index(file) :][: PROCESSES + 1]:
+            if each.path not in self._begun:
+                arguments = dump_of(each.path), partial(_parse, each.kinds), self._prefilter(each)
+                self._begun[each.path] = pool.submit(ReadAhead.of_whole, *arguments)
+        return self._begun.pop(file.path)
 
     def _prefilter(self, file: DumpFile) -> Callable[[list[bytes]], Iterable[bytes]]:
         subreddits = self.settings.subreddits
@@ -214,6 +249,12 @@ class RedditDumpReader(DumpReader[RedditSettings]):
     def _label(self) -> str:
         first, *others = self.settings.files
         return f"{first} and {len(others)} more" if others else str(first)
+
+
+def _suits_another_process(file: DumpFile) -> bool:
+    """Each process needs a zstd frame's whole window, which in Reddit's own dumps is 2 GiB."""
+    is_large_and_packed = file.size > _LARGE_FILE and bool(compression_of(file.path))
+    return is_large_and_packed and zstd_window(file.path) <= _SMALL_WINDOW
 
 
 def _kind_read_by(step: str) -> str:

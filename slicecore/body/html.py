@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from lxml import etree
 
 from slicecore.body.html_quotes import QuoteTracker
 from slicecore.body.model import Attachment, Body
+from slicecore.body.quotes import QuoteSpan
 from slicecore.limits import MOST_LINES, MOST_POST_BYTES, MOST_TEXT, check
 from slicecore.markup import Element, parse_html
 from slicecore.urls import absolute, without_session
@@ -77,7 +79,7 @@ class _BodyBuilder:
         text = "\n".join(self._lines).rstrip("\n")
         spans = self._tracker.spans
         links = list(dict.fromkeys(self._tracker.sort_links(self._links)))
-        return Body(text, None, links, self._images, find_quotes=lambda _: spans)
+        return Body(text, None, links, self._images, find_quotes=partial(_given, spans))
 
     def _enter(self, element: Element) -> None:
         tag = element.tag
@@ -172,6 +174,11 @@ class _BodyBuilder:
         """Limit the result, which quote marks and whole addresses make longer than its HTML."""
         self._size += len(written)
         check(self._size, MOST_TEXT, "characters of text")
+
+
+def _given(spans: list[QuoteSpan], lines: list[str]) -> list[QuoteSpan]:
+    """A named function, since a page's bodies may have to be pickled."""
+    return spans
 
 
 def is_smiley(image: Element) -> bool:

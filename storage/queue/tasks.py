@@ -45,6 +45,13 @@ _first_phase = sa.select(sa.func.min(_task.phase)).where(
     _of_source, _task.state == TaskState.WAITING.value
 )
 _update = Prepared(tasks.update().where(_task.id == sa.bindparam("of_task")))
+_after = Prepared(
+    sa.select(tasks)
+    .where(_pending, _task.host == sa.bindparam("of_host"))
+    .where(_task.priority == sa.bindparam("of_priority"), _task.id > sa.bindparam("after"))
+    .order_by(_task.id)
+    .limit(sa.bindparam("most"))
+)
 
 
 class TaskQueue:
@@ -89,9 +96,7 @@ class TaskQueue:
         params = {"of_host": host, "now": now, "most": len(running) + 1}
         for row in self._database.rows(self._due, params):
             if row.id not in running:
-                args = row.args or {}
-                task = Task(row.key, row.host, args, row.priority, row.phase, kind=row.kind)
-                return QueuedTask(row.id, row.source, task, row.failures, row.checkpoint)
+                return QueuedTask(row.id, row.source, _task_of(row), row.failures, row.checkpoint)
         return None
 
     def next_time(self, host: str, now: float) -> float | None:
@@ -99,6 +104,17 @@ class TaskQueue:
         params = {"of_host": host, "now": now}
         time: float | None = self._database.rows(self._next_time, params)[0][0]
         return time
+
+
+def tasks_after(database: Database, queued: QueuedTask, most: int) -> list[Task]:
+    """Return its source's tasks among the `most` that follow a task on its host."""
+    task = queued.task
+    params = {"of_host": task.host, "of_priority": task.priority, "after": queued.id, "most": most}
+    return [_task_of(row) for row in database.rows(_after, params) if row.source == queued.source]
+
+
+def _task_of(row: Any) -> Task:
+    return Task(row.key, row.host, row.args or {}, row.priority, row.phase, kind=row.kind)
 
 
 def _literals(names: Iterable[str]) -> list[sa.BindParameter[str]]:

@@ -22,7 +22,7 @@ from storage import schema
 from storage.faults import StorageFault, is_full_disk
 from storage.queue.runs import Run
 from storage.queue.state import WriteConflict
-from storage.queue.tasks import QueuedTask, TaskState
+from storage.queue.tasks import QueuedTask, TaskState, tasks_after
 from storage.write.unit_of_work import Batch, UnitOfWork
 from threadslice.runner import deletions
 
@@ -111,7 +111,8 @@ class Attempt:
 
     def _run_adapter(self) -> None:
         state, knowledge = self._states.values()
-        context = Context(self._http, state, self._queued.checkpoint, knowledge, self._run.since)
+        checkpoint, since = self._queued.checkpoint, self._run.since
+        context = Context(self._http, state, checkpoint, knowledge, since, self._next_tasks)
         for output in self._outputs(self._run.as_yielded(self._queued.task), context):
             if isinstance(output, Checkpoint):
                 self._commit(checkpoint=output.value, failures=0)
@@ -123,6 +124,10 @@ class Attempt:
                 self._add(output)
             else:
                 self._batch.files.append(output)
+
+    def _next_tasks(self, most: int) -> list[Task]:
+        following = tasks_after(self._unit_of_work.database, self._queued, most)
+        return list(map(self._run.as_yielded, following))
 
     def _outputs(self, task: Task, context: Context) -> Iterator[Output | FileRecord]:
         source = self._source

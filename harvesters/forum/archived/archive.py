@@ -6,6 +6,7 @@ from datetime import datetime
 from math import inf
 
 from harvesters.forum.archived.catalogue import CaptureCatalogue
+from harvesters.forum.archived.prefetch import Prefetcher
 from harvesters.forum.board import FetchedPage, served_at
 from indexwalk.notices import PARKED
 from indexwalk.page import Kind, Page
@@ -45,7 +46,10 @@ class _DeadYears:
 
 
 class Archive:
-    def __init__(self, ctx: Context, source: SavedFiles | Wayback, window: Window) -> None:
+    def __init__(
+        self, ctx: Context, source: SavedFiles | Wayback, window: Window, prefetcher: Prefetcher
+    ) -> None:
+        self.prefetcher = prefetcher
         self.source = source
         self.is_remote = isinstance(source, Wayback)
         self.host = source.host if isinstance(source, Wayback) else LOCAL
@@ -111,7 +115,7 @@ class Archive:
         return best
 
     def _try(self, capture: Held, parse: Parse, redirects: int) -> FetchedPage:
-        response = self.response(capture)
+        response = self.prefetcher.take(capture) or self.response(capture)
         target = absolute(response.url, response.location)
         if target and 300 <= response.status < 400:
             if redirects >= _MOST_REDIRECTS or self._is_same_page(target, response.url):

@@ -9,6 +9,7 @@ from urllib.parse import urljoin
 from harvesters.forum.archived.archive import Archive
 from harvesters.forum.archived.catalogue import CapturedPage
 from harvesters.forum.archived.evidence import Evidence
+from harvesters.forum.archived.prefetch import Prefetcher
 from harvesters.forum.archived.progress import UNREAD_PAGE
 from harvesters.forum.board import Board, FetchedPage, served_at
 from harvesters.forum.knowledge import ReaderCache, record_promises
@@ -44,9 +45,10 @@ class SavedBoard(Board):
         ctx: Context,
         readers: ReaderCache,
         source: SavedFiles | Wayback,
+        prefetcher: Prefetcher,
     ) -> None:
         super().__init__(settings, selection, ctx, readers)
-        self.archive = Archive(ctx, source, selection.window)
+        self.archive = Archive(ctx, source, selection.window, prefetcher)
         self.is_live, self.is_on_disk = False, not self.archive.is_remote
         self.catalogue = self.archive.catalogue
         self.evidence = Evidence(ctx.state)
@@ -100,6 +102,9 @@ class SavedBoard(Board):
             if is_unread and self._may_hold_posts(response, now):
                 self.state.set(UNREAD_PAGE + url_key(response.url), response.url)
             raise
+
+    def _read_already(self, response: Response) -> Page | None:
+        return self.archive.prefetcher.page_of(response, self.reader)
 
     def _may_hold_posts(self, response: Response, now: datetime | None) -> bool:
         roles = (None, Kind.THREAD, role_by_words(self.settings.url))  # As under /users/ann/.
