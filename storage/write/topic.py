@@ -1,6 +1,7 @@
 """Marks the threads that are off a source's topic, which takes them out of the slice."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from typing import Any
 
 import sqlalchemy as sa
@@ -80,20 +81,24 @@ def _batches(database: Database, source: str, *conditions: Any) -> Iterator[list
 
 
 def _text(database: Database, source: str, thread: Any) -> str:
-    own = sa.select(_post.text).where(_post.source == source, _post.thread_id == thread.id)
-    first = own.order_by(_post.created_at, _post.position).limit(_POSTS_JUDGED)
-    texts = [thread.title or "", *(row.text for row in database.rows(first))]
-    return " ".join(texts)[:_CHARACTERS_JUDGED]
+    first = database.rows(_posts_of(source, thread).limit(_POSTS_JUDGED))
+    return " ".join([thread.title or "", *(row.text for row in first)])[:_CHARACTERS_JUDGED]
 
 
 def _all_texts(database: Database, source: str, thread: Any) -> Iterator[str]:
     yield thread.title or ""
-    query = sa.select(_post.id, _post.text)
-    query = query.where(_post.source == source, _post.thread_id == thread.id)
-    query = page = query.order_by(_post.id).limit(_POSTS_A_READ)
-    while rows := database.rows(page):
+    query = _posts_of(source, thread).limit(_POSTS_A_READ)
+    for offset in count(0, _POSTS_A_READ):
+        rows = database.rows(query.offset(offset))
         yield from (row.text for row in rows)
-        page = query.where(_post.id > rows[-1].id)
+        if len(rows) < _POSTS_A_READ:
+            return
+
+
+def _posts_of(source: str, thread: Any) -> sa.Select[Any]:
+    """The order is that of the thread's index. By id alone, SQLite would scan the whole source."""
+    own = sa.select(_post.text).where(_post.source == source, _post.thread_id == thread.id)
+    return own.order_by(_post.created_at, _post.position, _post.id)
 
 
 def _mark(database: Database, source: str, off_topic: dict[str, bool]) -> None:
