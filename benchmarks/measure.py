@@ -29,7 +29,7 @@ def cost_of(*command, exit_status=0, **options):
     _compile()
     launched = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
     run = subprocess.run(launched, stdout=subprocess.PIPE, check=False, **options)
-    if run.returncode != exit_status:
+    if exit_status not in (None, run.returncode):
         raise subprocess.CalledProcessError(run.returncode, command)
     return Cost(*json.loads(run.stdout))
 
