@@ -8,16 +8,16 @@ import sqlite3
 import sys
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from itertools import accumulate
 
 from slicecore.window import Selection, Window, iso
 from storage.database import Database
 from storage.write.selection import store_selection
 
 WINDOW = Window(datetime(2012, 2, 1, tzinfo=UTC), datetime(2012, 6, 1, tzinfo=UTC))
-_WORDS = (
-    "the a and of to in it is was my we soil seed frost compost tomato bean leek shed rain "
-    "blight prune harvest water mulch slug early late sow plant grow dig plot spring année"
-).split()
+# As in real text, the nth commonest word occurs 1/n times as often as the commonest.
+_WORDS = ["the", "année", *(f"w{rank}" for rank in range(3, 20_000))]
+_WEIGHTS = list(accumulate(1 / rank for rank in range(1, len(_WORDS) + 1)))
 _SIZES = (1, 1, 2, 3, 3, 5, 8, 12, 20, 45)
 _FORUMS = 40
 _COLUMNS = {
@@ -71,7 +71,8 @@ def _insert(connection, table, rows):
 
 
 def _rows(source, posts, first_id, rng):
-    texts = [" ".join(rng.choices(_WORDS, k=rng.randrange(5, 90))) for _ in range(2000)]
+    lengths = (rng.randrange(5, 90) for _ in range(min(posts, 20_000)))
+    texts = [" ".join(rng.choices(_WORDS, cum_weights=_WEIGHTS, k=length)) for length in lengths]
     authors = posts // 10 + 1
     yield from (("forums", (source, str(n), f"Forum {n}")) for n in range(_FORUMS))
     yield from (("authors", (source, str(n), f"member{n}")) for n in range(authors))

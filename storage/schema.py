@@ -99,8 +99,9 @@ all_posts = Table(
     sa.Index("posts_by_thread", "source", "thread_id", "created_at", "position"),
 )
 
-# The search index. On SQLite the words are in the FTS5 table `post_words`, under `number`, and
-# `words` holds only their digest.
+# The search index: each post of the slice, with what counts and lists need to know of it. On
+# SQLite the words are in the FTS5 table `post_words`, under `number`, and `words` holds a digest
+# of the row.
 indexed_posts = Table(
     "indexed_posts",
     metadata,
@@ -108,8 +109,15 @@ indexed_posts = Table(
     Column("source", Key, nullable=False),
     Column("thread_id", Key, nullable=False),
     Column("id", Key, nullable=False),
+    Column("forum_id", Key),
+    Column("author", Text),
+    Column("author_id", Key),
+    Column("created_at", Moment),
+    Column("day", Key),  # In UTC, such as 2012-02-01.
+    Column("deleted", Boolean, nullable=False),
     Column("words", Text, nullable=False),
     sa.Index("indexed_by_thread", "source", "thread_id"),
+    sa.Index("indexed_by_day", "day", "source", "forum_id", "created_at"),
     sqlite_autoincrement=True,
 )
 

@@ -9,7 +9,7 @@ from alembic import op
 from slicecore.body import Body, body_of_html, body_of_markdown
 from slicecore.body.quotes import greentext_spans, mail_spans
 from slicecore.limits import TooLarge
-from storage.columns import Json, Key, Serial
+from storage.columns import Json, Key, Moment, Serial
 from storage.quotations import stored_quotes
 
 _BATCH = 100
@@ -40,10 +40,17 @@ def upgrade(connection: sa.Connection) -> None:
         "indexed_posts",
         sa.Column("number", Serial, primary_key=True),
         *(sa.Column(name, Key, nullable=False) for name in ("source", "thread_id", "id")),
+        sa.Column("forum_id", Key),
+        sa.Column("author", sa.Text),
+        sa.Column("author_id", Key),
+        sa.Column("created_at", Moment),
+        sa.Column("day", Key),
+        sa.Column("deleted", sa.Boolean, nullable=False),
         sa.Column("words", sa.Text, nullable=False),
         sqlite_autoincrement=True,
     )
     op.create_index("indexed_by_thread", "indexed_posts", ["source", "thread_id"])
+    op.create_index("indexed_by_day", "indexed_posts", ["day", "source", "forum_id", "created_at"])
     for statement in _FULL_TEXT_INDEX[connection.dialect.name]:
         connection.exec_driver_sql(statement)
     sources = sa.table("sources", sa.column("name"), sa.column("type"))

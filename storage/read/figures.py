@@ -11,8 +11,9 @@ import sqlalchemy as sa
 
 from slicecore.urls import site_of
 from storage.database import Database
+from storage.read.query import PostQuery
 from storage.read.taken_down import opening_is_deleted
-from storage.read.trends import author_key, tally_by_period
+from storage.read.trends import author_key, count_posts
 from storage.schema import archive_links, forums, links, posts, threads
 from storage.scratch import SortedFile
 
@@ -50,8 +51,8 @@ class LinkCounts:
 
 def posts_per_day(database: Database) -> dict[str, dict[date, int]]:
     days: dict[str, dict[date, int]] = defaultdict(dict)
-    for cell, tally in tally_by_period(database, sa.true(), "day", "source").items():
-        days[str(cell.source)][cell.day] = tally.posts
+    for cell, count in count_posts(database, PostQuery().found(database), "day", "source").items():
+        days[str(cell.source)][cell.day] = count
     return dict(days)
 
 
@@ -69,7 +70,8 @@ def post_counts(database: Database, keep_deleted: bool) -> PostCounts:
     query = sa.select(_post.date_precision, _count, *(_count.filter(part) for part in parts))
     rows = database.rows(query.group_by(_post.date_precision))
     outside, without_date, deleted = (sum(row[at] for row in rows) for at in (2, 3, 4))
-    [(authors,)] = database.rows(sa.select(sa.func.count(author_key(keep_deleted).distinct())))
+    author = author_key(_post, keep_deleted)
+    [(authors,)] = database.rows(sa.select(sa.func.count(author.distinct())))
     precisions = dict(sorted((row[0], row[1]) for row in rows if row[0]))
     return PostCounts(outside, without_date, deleted, authors, precisions)
 

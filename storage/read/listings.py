@@ -58,17 +58,16 @@ class Listings:
     def __init__(self, database: Database, query: PostQuery) -> None:
         self._database = database
         self._query = query
-        self._condition = query.condition(database)
+        self._found = query.found(database).c
 
     def threads(self, offset: int, limit: int) -> tuple[int, list[Any]]:
         """List the threads that have a post which the query finds, oldest first."""
-        query, key = self._query, sa.tuple_(_thread.source, _thread.id)
+        query, post, key = self._query, self._found, sa.tuple_(_thread.source, _thread.id)
         found = sa.select(_thread.source, _thread.id, _thread.started_at)
         if query.match or query.dates or query.authors or query.author_ids:
-            their_threads = sa.select(_post.source, _post.thread_id).where(self._condition)
-            found = found.where(key.in_(their_threads))
+            found = found.where(key.in_(sa.select(post.source, post.thread_id)))
         else:
-            has_post = (_post.source == _thread.source) & (_post.thread_id == _thread.id)
+            has_post = (post.source == _thread.source) & (post.thread_id == _thread.id)
             found = found.where(sa.exists().where(has_post))
         if query.sources:
             found = found.where(_thread.source.in_(query.sources))
@@ -87,8 +86,8 @@ class Listings:
 
     def posts(self, offset: int, limit: int) -> tuple[int, list[Any]]:
         """List the posts, oldest first."""
-        found = sa.select(_post.source, _post.id, _post.created_at).where(self._condition)
-        total, keys = self._page(found, ("created_at", "source", "id"), offset, limit)
+        found = sa.select(*self._found["source", "id", "day", "created_at"])
+        total, keys = self._page(found, ("day", "created_at", "source", "id"), offset, limit)
         shown = _post["source", "id", "thread_id", "created_at", "date_precision", "deleted"]
         words = [self._unless(_post.deleted, _post[n]) for n in ("author", "author_id", "own_text")]
         in_thread = (_thread.source == _post.source) & (_thread.id == _post.thread_id)
@@ -98,13 +97,14 @@ class Listings:
 
     def authors(self, offset: int, limit: int) -> tuple[int, list[Any]]:
         """List the authors, the most active first. Those without an id are told apart by name."""
-        guest = sa.case((_post.author_id.is_(None), _post.author))
-        name, count = sa.func.max(_post.author).label("author"), sa.func.count().label("posts")
-        found = sa.select(_post.source, _post.author_id, name, count).where(self._condition)
-        found = found.where(_post.author.is_not(None) | _post.author_id.is_not(None))
+        post = self._found
+        guest = sa.case((post.author_id.is_(None), post.author))
+        name, count = sa.func.max(post.author).label("author"), sa.func.count().label("posts")
+        found = sa.select(post.source, post.author_id, name, count)
+        found = found.where(post.author.is_not(None) | post.author_id.is_not(None))
         if not self._query.keep_deleted:
-            found = found.where(~_post.deleted)
-        found = found.group_by(_post.source, _post.author_id, guest)
+            found = found.where(~post.deleted)
+        found = found.group_by(post.source, post.author_id, guest)
         order = (count.desc(), "source", "author", "author_id")
         return self._page(found, order, offset, limit)
 

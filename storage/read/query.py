@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from difflib import get_close_matches
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -13,10 +14,11 @@ from slicecore.typed_dates import When, span_of
 from slicecore.window import BEGINNING, END, Window
 from storage import schema
 from storage.database import Database
-from storage.read.search import matching_posts
+from storage.read.search import in_index, is_index_current, matching_posts, suits_index
 
 Names = str | Sequence[str]
-_post = schema.posts.c
+_post, _indexed = schema.posts.c, schema.indexed_posts.c
+_FOUND = ("source", "id", "thread_id", "author", "author_id", "created_at", "deleted")
 
 
 @dataclass(frozen=True)
@@ -37,24 +39,53 @@ class PostQuery:
 
     def condition(self, database: Database) -> sa.ColumnElement[bool]:
         """Return SQL on `schema.posts`. Reuse it: it may have to read the posts not yet indexed."""
-        conditions: list[sa.ColumnElement[bool]] = []
-        if self.sources:
-            conditions.append(_post.source.in_(self.sources))
+        conditions = self._plain_conditions(_post)
         if self.forums:
             thread = schema.all_threads.alias().c
-            in_forums = sa.tuple_(thread.source, thread.forum_id).in_(sorted(self.forums))
-            their_threads = sa.select(thread.source, thread.id).where(in_forums)
+            their_threads = sa.select(thread.source, thread.id).where(self._in_forums(thread))
             conditions.append(sa.tuple_(_post.source, _post.thread_id).in_(their_threads))
-        if self.authors or self.author_ids:
-            conditions.append(_post.author.in_(self.authors) | _post.author_id.in_(self.author_ids))
-        if self.dates:
-            conditions.append(_post.created_at >= self.dates.start)
-            conditions.append(_post.created_at < self.dates.end)
         if self.match:
             conditions.append(matching_posts(database, parse_search(*self.match)))
-        if not self.keep_deleted and (self.match or self.authors or self.author_ids):
-            conditions.append(~_post.deleted)
         return sa.and_(sa.true(), *conditions)
+
+    def found(self, database: Database) -> sa.Subquery:
+        """Return the posts that pass, to be counted or sorted: `_FOUND`, `forum_id` and `day`.
+
+        They come from the index if that is up to date, since its rows are far shorter.
+        """
+        search = parse_search(*self.match) if self.match else None
+        if not is_index_current(database) or (search and not suits_index(search)):
+            return _from_posts(database).where(self.condition(database)).subquery()
+        conditions = self._plain_conditions(_indexed)
+        if self.forums:
+            conditions.append(self._in_forums(_indexed))
+        if search:
+            conditions.append(in_index(database, search))
+        return sa.select(*_indexed[*_FOUND, "forum_id", "day"]).where(*conditions).subquery()
+
+    def _plain_conditions(self, post: Any) -> list[sa.ColumnElement[bool]]:
+        conditions = []
+        if self.sources:
+            conditions.append(post.source.in_(self.sources))
+        if self.authors or self.author_ids:
+            conditions.append(post.author.in_(self.authors) | post.author_id.in_(self.author_ids))
+        if self.dates:
+            conditions += [post.created_at >= self.dates.start, post.created_at < self.dates.end]
+        if not self.keep_deleted and (self.match or self.authors or self.author_ids):
+            conditions.append(~post.deleted)
+        return conditions
+
+    def _in_forums(self, columns: Any) -> sa.ColumnElement[bool]:
+        return sa.tuple_(columns.source, columns.forum_id).in_(sorted(self.forums))
+
+
+def _from_posts(database: Database) -> sa.Select[Any]:
+    thread = schema.all_threads.alias().c
+    its_own = (thread.source == _post.source, thread.id == _post.thread_id)
+    forum_id = sa.select(thread.forum_id).where(*its_own).correlate(schema.posts).scalar_subquery()
+    in_utc = _post.created_at if database.path else sa.func.timezone("UTC", _post.created_at)
+    day = sa.cast(sa.func.date(in_utc), sa.Text)
+    return sa.select(*_post[_FOUND], forum_id.label("forum_id"), day.label("day"))
 
 
 def checked_query(
@@ -158,11 +189,12 @@ def _authors(
     if not wanted:
         return (), ()
     folded = {name.casefold() for name in wanted}
-    known = sa.select(_post.author).where(_post.author.is_not(None)).distinct()
+    post = PostQuery().found(database).c
+    known = sa.select(post.author).where(post.author.is_not(None)).distinct()
     names = sorted(name for (name,) in database.stream(known) if name.casefold() in folded)
     found = {name.casefold() for name in names}
     ids = tuple(each for each in wanted if each.casefold() not in found)
     for each in ids:
-        if not database.rows(sa.select(_post.id).where(_post.author_id == each).limit(1)):
+        if not database.rows(sa.select(post.id).where(post.author_id == each).limit(1)):
             raise UsageError(f"--author: no post's author has the name or the id {each!r}.")
     return tuple(names), ids

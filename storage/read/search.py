@@ -12,18 +12,21 @@ from storage.schema import all_posts, all_threads, indexed_posts, posts
 _LONGEST_INDEXED_WORD = 100
 _post, _thread, _indexed = all_posts.c, all_threads.c, indexed_posts.c
 _post_words = sa.table("post_words", sa.column("rowid"), sa.column("words"))
+_waiting = sa.select(_thread.source, _thread.id).where(_thread.is_indexed.is_(None))
+
+
+def is_index_current(database: Database) -> bool:
+    return not database.rows(_waiting.limit(1))
 
 
 def matching_posts(database: Database, search: Search) -> sa.ColumnElement[bool]:
     """Return SQL for the rows of `posts` whose own words, or title if they open, match."""
     key = sa.tuple_(posts.c.source, posts.c.id)
-    if not all(map(_suits_index, search.phrases())):
+    if not suits_index(search):
         return key.in_(_rows_of(database, _read_matches(database, search, sa.true())))
-    from_index = sa.select(_indexed.source, _indexed.id).where(_in_index(database, search))
-    is_waiting = _thread.is_indexed.is_(None)
-    waiting = sa.select(_thread.source, _thread.id).where(is_waiting, _thread.selected)
+    from_index = sa.select(_indexed.source, _indexed.id).where(in_index(database, search))
     # A harvest may be running, so the same moment must decide which threads are read here.
-    threads = [(row.source, row.id) for row in database.stream(waiting)]
+    threads = [(row.source, row.id) for row in database.stream(_waiting)]
     if not threads:
         return key.in_(from_index)
     of_thread = sa.tuple_(_thread.source, _thread.id).in_(_rows_of(database, threads))
@@ -32,16 +35,17 @@ def matching_posts(database: Database, search: Search) -> sa.ColumnElement[bool]
     return key.in_(sa.union_all(from_index.where(~is_outdated), read))
 
 
-def _suits_index(phrase: Phrase) -> bool:
+def suits_index(search: Search) -> bool:
     """An index finds whole words and their beginnings, but not `*ing` or `wom*n`."""
-    stems = [word.removesuffix("*") for word in phrase.words]
+    stems = [word.removesuffix("*") for phrase in search.phrases() for word in phrase.words]
     return all(0 < len(stem) < _LONGEST_INDEXED_WORD and "*" not in stem for stem in stems)
 
 
-def _in_index(database: Database, search: Search) -> sa.ColumnElement[bool]:
+def in_index(database: Database, search: Search) -> sa.ColumnElement[bool]:
+    """Return SQL for the rows of `indexed_posts` that match."""
     if isinstance(search, Phrase):
         return _in_fts5(search) if database.path else _in_tsvector(search)
-    parts = [_in_index(database, part) for part in search.parts]
+    parts = [in_index(database, part) for part in search.parts]
     if search.operator == "NOT":
         return ~parts[0]
     return sa.and_(*parts) if search.operator == "AND" else sa.or_(*parts)

@@ -23,6 +23,7 @@ from slicecore.window import Selection
 from storage import schema
 from storage.columns import storable
 from storage.database import Database
+from storage.prepared import Prepared
 from storage.queue.runs import Run
 from storage.statements import replacing_upsert, upsert
 from storage.write.posts import PostWriter
@@ -44,17 +45,12 @@ _PLAIN_TABLES = (
 class RecordWriter:
     def __init__(self, database: Database, selection: Selection) -> None:
         self._posts = PostWriter(database, selection)
-        self._upserts = {table: filling_upsert(database, table) for table in _PLAIN_TABLES}
-        self._upserts[schema.checks] = replacing_upsert(database, schema.checks)
+        upserts = {table: filling_upsert(database, table) for table in _PLAIN_TABLES}
+        upserts[schema.checks] = replacing_upsert(database, schema.checks)
+        self._upserts = {table: Prepared(statement) for table, statement in upserts.items()}
         thread = schema.all_threads.c
-        self._judge = (
-            judge_threads(selection)
-            .values(is_indexed=None)
-            .where(
-                thread.source == sa.bindparam("of_source"),
-                thread.id == sa.bindparam("of_thread"),
-            )
-        )
+        this = (thread.source == sa.bindparam("of_source"), thread.id == sa.bindparam("of_thread"))
+        self._judge = Prepared(judge_threads(selection).where(*this))
 
     def write(
         self, connection: sa.Connection, source: str, task: str, records: Iterable[Record]
@@ -75,14 +71,13 @@ class RecordWriter:
             schema.checks: map(asdict, by_type[Check]),
         }
         for table, new_rows in rows.items():
-            if batch := [_storable_row(source, row) for row in new_rows]:
-                connection.execute(self._upserts[table], batch)
+            self._upserts[table].run(connection, [_storable_row(source, row) for row in new_rows])
         self._posts.write(connection, source, posts)
         mark_missing(connection, source, by_type[MissingPost])
         touched = {post.thread_id for post in posts} | {thread.id for thread in threads}
         self._posts.match_openings(connection, source, set(map(storable, touched)))
-        if judged := [{"of_source": source, "of_thread": storable(key)} for key in touched]:
-            connection.execute(self._judge, judged)
+        judged = [{"of_source": source, "of_thread": storable(key)} for key in touched]
+        self._judge.run(connection, judged)
 
 
 def filling_upsert(database: Database, table: sa.Table) -> Any:

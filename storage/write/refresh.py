@@ -16,6 +16,7 @@ from storage.statements import chunks
 from storage.write import sources
 from storage.write.reply_tree import arrange_threads
 from storage.write.selection import judge_threads, stored_selection
+from storage.write.word_index import mark_changed
 
 _post = schema.all_posts.c
 # A gap for one of these reasons could hide any thread.
@@ -123,10 +124,13 @@ def _threads_with_evidence(database: Database, source: str) -> list[str]:
 
 def mark_missing(connection: sa.Connection, source: str, posts: list[MissingPost]) -> None:
     """The site has given each post's place to the next, so its thread is arranged anew."""
+    thread = schema.all_threads.c
     for post in posts:
         deleted = {"deleted": True, "last_seen_at": datetime.now(UTC)} if post.is_deleted else {}
-        this = schema.all_posts.update().where(_post.source == source, _post.id == post.id)
-        connection.execute(this.values(position=None, **deleted))
+        this = (_post.source == source, _post.id == post.id)
+        connection.execute(schema.all_posts.update().where(*this).values(position=None, **deleted))
+        its_thread = sa.select(_post.thread_id).where(*this)
+        mark_changed(connection, thread.source == source, thread.id.in_(its_thread))
 
 
 def keep_first_openings(database: Database, source: str) -> None:
@@ -149,11 +153,8 @@ def keep_first_openings(database: Database, source: str) -> None:
             demote = schema.all_posts.update().where(*own, _post.id != first)
             connection.execute(demote.values(opening=False, position=None))
             this = (thread.source == source, thread.id == thread_id)
-            connection.execute(
-                schema.all_threads.update()
-                .where(*this)
-                .values(started_at=started_at, is_indexed=None)
-            )
+            restart = schema.all_threads.update().where(*this).values(started_at=started_at)
+            connection.execute(restart)
             connection.execute(judge_threads(selection).where(*this))
 
 

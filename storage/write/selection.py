@@ -64,7 +64,10 @@ def store_selection(connection: sa.Connection, selection: Selection) -> None:
 
 
 def judge_threads(selection: Selection) -> sa.Update:
-    """Return an UPDATE that sets each thread's `selected`. The `posts` view does the rest."""
+    """Return an UPDATE that sets each thread's `selected`, and has the thread indexed again.
+
+    The `posts` view decides which of a selected thread's posts are in the slice.
+    """
     thread, post, window = all_threads.c, all_posts.c, selection.window
     has_post = sa.exists().where(post.source == thread.source, post.thread_id == thread.id)
     if window == Window() and selection.mode == Select.STARTED:
@@ -82,7 +85,7 @@ def judge_threads(selection: Selection) -> sa.Update:
     kept = (is_kept | _may_lie_in(start, selection.horizon)) & post.matches
     matched = has_post.where(kept | (post.opening & post.matches)) if selection.match else sa.true()
     on_topic = sa.not_(sa.func.coalesce(thread.off_topic, sa.false()))
-    return all_threads.update().values(selected=sa.and_(dated, matched, on_topic))
+    return all_threads.update().values(selected=sa.and_(dated, matched, on_topic), is_indexed=None)
 
 
 def _may_lie_in(start: datetime, end: datetime) -> sa.ColumnElement[bool]:

@@ -1,16 +1,18 @@
 """Brings changed threads up to date: finds the posts that they quote, and indexes their words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from hashlib import blake2b
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import orjson
 import sqlalchemy as sa
 
+from slicecore.window import iso
 from storage.database import Database
 from storage.quotations import Original, StoredQuote, original_of, resolved
-from storage.schema import all_posts, all_threads, indexed_posts, purges
+from storage.schema import all_posts, all_threads, indexed_posts, posts, purges
 from storage.statements import chunks
 
 _THREADS_A_COMMIT = 500
@@ -30,14 +32,32 @@ class _Post(NamedTuple):
     parent_id: str | None
     opening: bool
     author: str | None
+    author_id: str | None
     created_at: datetime | None
+    deleted: bool
     text: str
     own_text: str | None
     quotes: list[StoredQuote] | None
+    is_in_slice: bool
+
+
+class _Entry(NamedTuple):
+    """A row of `indexed_posts`."""
+
+    source: str
+    thread_id: str
+    id: str
+    forum_id: str | None
+    author: str | None
+    author_id: str | None
+    created_at: str | None
+    day: str | None
+    deleted: bool
+    words: str
 
 
 def index_threads(database: Database, source: str | None = None) -> None:
-    """Index the threads of the slice that have changed, in one source or in all."""
+    """Index the threads that have changed, in one source or in all."""
     for (name,) in database.rows(_waiting_sources()):
         after: str | None = "" if source in (None, name) else None
         while after is not None:
@@ -74,64 +94,64 @@ def _index_some(connection: sa.Connection, source: str, after: str) -> str | Non
     """Index the next threads by id. Return the last one's, or None if there was none."""
     connection.execute(sa.select(purges).limit(1))  # On PostgreSQL this waits for a `forget`.
     waiting = (
-        sa.select(_thread.id, _thread.title)
-        .where(_thread.source == source, _thread.id > after)
-        .where(_thread.is_indexed.is_(None), _thread.selected)
+        sa.select(_thread.id, _thread.title, _thread.forum_id, _thread.selected)
+        .where(_thread.source == source, _thread.id > after, _thread.is_indexed.is_(None))
         .order_by(_thread.id)
         .limit(_THREADS_A_COMMIT)
         .with_for_update(skip_locked=True)
     )
-    titles: dict[str, str | None] = dict(map(tuple, connection.execute(waiting)))
-    if not titles:
+    threads = {row.id: row for row in connection.execute(waiting)}
+    if not threads:
         return None
-    own = (_indexed.source == source, _indexed.thread_id.in_(titles))
-    is_sqlite = connection.dialect.name == "sqlite"
-    outdated: dict[tuple[str, str], int] = {}
-    if is_sqlite:  # Replaced words stay in FTS5 unseen, so those that are unchanged are kept.
-        known = sa.select(_indexed.id, _indexed.words, _indexed.number).where(*own)
-        outdated = {(row[0], row[1]): row[2] for row in connection.execute(known)}
+    selected = {key: thread for key, thread in threads.items() if thread.selected}
+    entries = chunks(_entries(connection, source, selected), length_of=lambda row: len(row.words))
+    own = sa.and_(_indexed.source == source, _indexed.thread_id.in_(threads))
+    if connection.dialect.name == "sqlite":
+        _replace_in_fts5(connection, own, entries)
     else:
-        connection.execute(indexed_posts.delete().where(*own))
-    for rows in chunks(_resolve(connection, source, titles), length_of=lambda row: len(row[-1])):
-        if is_sqlite:
-            _add_to_fts5(connection, rows, outdated)
-        else:
-            columns = "source, thread_id, id, words"
-            insert = f"INSERT INTO indexed_posts ({columns}) VALUES (%s, %s, %s, %s)"
-            connection.exec_driver_sql(insert, rows)
-    for numbers in chunks(outdated.values()):
-        connection.execute(indexed_posts.delete().where(_indexed.number.in_(numbers)))
-    done = all_threads.update().where(_thread.source == source, _thread.id.in_(titles))
+        connection.execute(indexed_posts.delete().where(own))
+        for rows in entries:
+            connection.exec_driver_sql(_insert(_Entry._fields, "%s"), rows)
+    done = all_threads.update().where(_thread.source == source, _thread.id.in_(threads))
     connection.execute(done.values(is_indexed=True))
-    return next(reversed(titles))
+    return next(reversed(threads))
 
 
-def _resolve(
-    connection: sa.Connection, source: str, titles: dict[str, str | None]
-) -> Iterator[tuple[str, str, str, str]]:
-    """Store whom the posts of these threads quote, and yield each one's key and words."""
+def _entries(connection: sa.Connection, source: str, threads: dict[str, Any]) -> Iterator[_Entry]:
+    """Store whom the posts of these threads quote, and yield those that are in the slice."""
+    in_slice = sa.exists().where(posts.c.source == _post.source, posts.c.id == _post.id)
     query = (
-        sa.select(*_post[_Post._fields])
-        .where(_post.source == source, _post.thread_id.in_(titles))
+        sa.select(*_post[_Post._fields[:-1]], in_slice)
+        .where(_post.source == source, _post.thread_id.in_(threads))
         .order_by(_post.thread_id, _post.created_at, _post.position)
     )
     rows = map(_Post._make, connection.execute(query.execution_options(yield_per=20)))
-    for thread_id, thread in groupby(rows, lambda row: row.thread_id):
+    for thread_id, its_posts in groupby(rows, lambda row: row.thread_id):
+        title, forum_id = threads[thread_id].title, threads[thread_id].forum_id
         earlier: dict[str, Original] = {}
         opening: dict[str, Original] = {}
-        for posts in chunks(thread, _NEAR_POSTS, lambda row: len(row.text)):
-            near = {p.id: original_of(p, titles[thread_id] if p.opening else None) for p in posts}
-            opening = opening or {post.id: near[post.id] for post in posts if post.opening}
-            _store_quotes(connection, source, posts, opening | earlier | near)
-            yield from ((source, thread_id, each.id, each.words) for each in near.values())
+        for batch in chunks(its_posts, _NEAR_POSTS, lambda row: len(row.text)):
+            near = {post.id: original_of(post, title if post.opening else None) for post in batch}
+            opening = opening or {post.id: near[post.id] for post in batch if post.opening}
+            _store_quotes(connection, source, batch, opening | earlier | near)
+            for post in batch:
+                if post.is_in_slice:
+                    yield _entry(source, forum_id, post, near[post.id].words)
             earlier = near
 
 
+def _entry(source: str, forum_id: str | None, post: _Post, words: str) -> _Entry:
+    created_at = iso(post.created_at) if post.created_at else None
+    day = created_at and created_at.partition("T")[0]
+    place = (source, post.thread_id, post.id, forum_id)
+    return _Entry(*place, post.author, post.author_id, created_at, day, post.deleted, words)
+
+
 def _store_quotes(
-    connection: sa.Connection, source: str, posts: list[_Post], originals: dict[str, Original]
+    connection: sa.Connection, source: str, batch: list[_Post], originals: dict[str, Original]
 ) -> None:
     changes = []
-    for post in posts:
+    for post in batch:
         quotes = [resolved(quote, post, originals) for quote in post.quotes or ()]
         if quotes and quotes != post.quotes:
             changes.append({"of_source": source, "of_post": post.id, "quotes": quotes})
@@ -139,21 +159,29 @@ def _store_quotes(
         connection.execute(_set_quotes, changes)
 
 
-def _add_to_fts5(
-    connection: sa.Connection,
-    rows: list[tuple[str, str, str, str]],
-    outdated: dict[tuple[str, str], int],
+def _replace_in_fts5(
+    connection: sa.Connection, own: sa.ColumnElement[bool], entries: Iterable[list[_Entry]]
 ) -> None:
-    """Index the posts whose words are new, and take the others out of `outdated`."""
+    """Replaced words stay in FTS5 unseen, so the entries that have not changed are kept."""
+    known = connection.execute(sa.select(_indexed.words, _indexed.number).where(own))
+    outdated: dict[str, int] = dict(map(tuple, known))
     last = "SELECT max(seq) FROM sqlite_sequence WHERE name = 'indexed_posts'"
     number = connection.exec_driver_sql(last).scalar() or 0
-    keys, texts = [], []
-    for source, thread_id, post_id, words in rows:
-        digest = blake2b(words.encode(), digest_size=6).hexdigest()
-        if outdated.pop((post_id, digest), None) is None:
-            number += 1
-            keys.append((number, source, thread_id, post_id, digest))
-            texts.append((number, words))
-    if keys:
-        connection.exec_driver_sql("INSERT INTO indexed_posts VALUES (?, ?, ?, ?, ?)", keys)
-        connection.exec_driver_sql("INSERT INTO post_words (rowid, words) VALUES (?, ?)", texts)
+    for batch in entries:
+        rows, texts = [], []
+        for entry in batch:
+            digest = blake2b(orjson.dumps(tuple(entry)), digest_size=8).hexdigest()
+            if outdated.pop(digest, None) is None:
+                number += 1
+                rows.append((number, *entry[:-1], digest))
+                texts.append((number, entry.words))
+        if rows:
+            connection.exec_driver_sql(_insert(("number", *_Entry._fields), "?"), rows)
+            connection.exec_driver_sql("INSERT INTO post_words (rowid, words) VALUES (?, ?)", texts)
+    for numbers in chunks(outdated.values()):
+        connection.execute(indexed_posts.delete().where(_indexed.number.in_(numbers)))
+
+
+def _insert(columns: tuple[str, ...], placeholder: str) -> str:
+    values = ", ".join([placeholder] * len(columns))
+    return f"INSERT INTO indexed_posts ({', '.join(columns)}) VALUES ({values})"

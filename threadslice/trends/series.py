@@ -12,8 +12,8 @@ from slicecore.errors import UsageError
 from slicecore.window import BEGINNING, END, Select, Selection, Window
 from storage.database import Database
 from storage.read.query import PostQuery
-from storage.read.trends import Cell, PeriodCounts, author_key, count_by_period, tally_by_period
-from storage.schema import forums, posts, threads
+from storage.read.trends import Cell, PeriodCounts, count_posts, count_posts_and_authors
+from storage.schema import forums, threads
 from storage.write.selection import stored_selection
 from storage.write.sources import with_posts
 from threadslice.exports.frames import data_frame
@@ -99,27 +99,18 @@ def count_trend(
     holes = [hole for hole in set(find_holes(database)) if _concerns(hole, query)]
     marks = {group: _gap_marks(periods, group, holes, selection.window) for group in groups}
 
-    authors = author_key(query.keep_deleted)
-    if query.match:
-        totals = count_by_period(database, among, selection, by, split)
-    else:
-        totals = tally_by_period(database, among.condition(database), by, split, authors)
+    totals = count_posts(database, among.found(database), by, split)
     series = []
     for search in query.match or [None]:
-        hits = totals
-        if search:
-            matching = replace(among, match=(search,)).condition(database)
-            hits = tally_by_period(database, matching, by, split, authors)
+        found = replace(among, match=(search,) if search else ()).found(database)
+        hits = count_posts_and_authors(database, found, by, split, query.keep_deleted)
         for (source, forum_id), forum in groups.items():
             points = []
             for period, gap in zip(periods, marks[source, forum_id], strict=True):
                 cell = Cell(period.first_day, source, forum_id)
-                total, found = (
-                    totals.get(cell, PeriodCounts()).posts,
-                    hits.get(cell, PeriodCounts()),
-                )
-                share = found.posts / total if total else 0.0
-                counts = (total, found.posts, share, found.authors, gap, period.is_partial)
+                total, hit = totals[cell], hits.get(cell, PeriodCounts())
+                share = hit.posts / total if total else 0.0
+                counts = (total, hit.posts, share, hit.authors, gap, period.is_partial)
                 dates = (period.span.start, period.span.end)
                 labels = (search, source, forum, forum_id)
                 points.append(TrendPoint(period.name, *counts, *dates, *labels))
@@ -143,11 +134,8 @@ def _span(database: Database, query: PostQuery, window: Window) -> Window:
         if start >= end:
             raise UsageError(f"Those dates lie outside the snapshot's window, {window}.")
         return Window(start, end)
-    moment = posts.c.created_at
-    among = replace(query, match=()).condition(database)
-    [(first, last)] = database.rows(
-        sa.select(sa.func.min(moment), sa.func.max(moment)).where(among)
-    )
+    moment = replace(query, match=()).found(database).c.created_at
+    [(first, last)] = database.rows(sa.select(sa.func.min(moment), sa.func.max(moment)))
     if first is None:
         return Window(BEGINNING, BEGINNING)
     midnight = {"hour": 0, "minute": 0, "second": 0}
