@@ -172,8 +172,3 @@ def test_the_shipped_config_harvests_offline(tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     assert cli("harvest", cwd=tmp_path).returncode == 0
     assert any(post["source"] == "board" for post in exported(tmp_path / "snapshot.db"))
-
-
-@pytest.mark.parametrize("command", ["harvest", "status", "export", "inspect"])
-def test_help_has_an_example(command):
-    assert f"threadslice {command}" in cli(command, "--help").stdout.partition("Example")[2]

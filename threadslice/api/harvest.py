@@ -26,7 +26,7 @@ log = logging.getLogger("threadslice")
 
 
 def harvest(
-    *targets: str,
+    *targets: str | Path,
     config: str | Path | None = None,
     source: str | Sequence[str] = (),
     start: When | None = None,

@@ -40,7 +40,7 @@ _HINTS = {
 
 
 def init(
-    *targets: str,
+    *targets: str | Path,
     start: When | None = None,
     end: When | None = None,
     out: str | Path = DEFAULT_CONFIG,
@@ -62,7 +62,7 @@ def init(
     return Path(out)
 
 
-def _entry(target: str) -> str:
+def _entry(target: str | Path) -> str:
     entry = source_of(target)
     lines = yaml.safe_dump([entry], sort_keys=False, allow_unicode=True).splitlines()
     hints = [f"  # {hint}" for hint in _HINTS.get(entry["type"], [])]

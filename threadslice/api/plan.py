@@ -57,7 +57,7 @@ class Plan:
 
 
 def plan(
-    *targets: str,
+    *targets: str | Path,
     config: str | Path | None = None,
     source: str | Sequence[str] = (),
     **flags: Unpack[JobFlags],

@@ -4,7 +4,6 @@ import atexit
 import gc
 import io
 import os
-import pkgutil
 import sys
 from importlib import import_module
 from typing import Any
@@ -16,18 +15,36 @@ from threadslice.cli import commands
 from threadslice.cli.terminal import say
 
 FAILED, WRONG_USAGE, GAPS, INTERRUPTED = 1, 2, 3, 130
+COMMANDS_BY_JOB = {
+    "Make a snapshot": ["init", "plan", "harvest", "status", "link", "merge"],
+    "Study a snapshot": ["browse", "trend", "report", "export"],
+    "Publish a snapshot": ["release", "verify", "forget"],
+    "Find boards": ["seeds", "crawl"],
+    "See how a board is read": ["inspect", "profile"],
+    "Harvest on several machines": ["submit", "worker"],
+    "Set up your shell": ["completion"],
+}
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
+
+
+def _load(name: str) -> click.Command:
+    command: click.Command = import_module(f"{commands.__name__}.{name}").command
+    return command
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name for module in pkgutil.iter_modules(commands.__path__)]
+        return [name for names in COMMANDS_BY_JOB.values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
-        return command
+        return _load(cmd_name) if cmd_name in self.list_commands(ctx) else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.list_commands(ctx)))
+        for job, names in COMMANDS_BY_JOB.items():
+            rows = [(name.ljust(width), _load(name).get_short_help_str(100)) for name in names]
+            with formatter.section(job):
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         from slicecore.errors import ThreadsliceError, UsageError
@@ -55,9 +72,9 @@ def main(verbose: bool) -> None:
     Example:
       threadslice harvest https://forum.example/ --from 2012-02-01 --to 2012-05-31
 
-    \b
-    Exit status: 0 complete, 3 finished with gaps, 1 failed, 2 wrong usage,
-    130 interrupted.
+    Each command has its own --help, with an example. The exit status is 0 if a command is
+    complete, 3 if it finished with gaps, 1 if it failed, 2 for wrong usage and 130 if it was
+    interrupted.
     """
     from threadslice.cli.logs import start_logging
 

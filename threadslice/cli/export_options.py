@@ -26,7 +26,13 @@ _OPTIONS = [
         help="Draw from each of these in proportion to its size.",
     ),
     click.option("--evenly", is_flag=True, help="With --stratify: draw as many from each."),
-    click.option("--seed", type=int, default=0, show_default=True, help="Decides the sample."),
+    click.option(
+        "--seed",
+        type=int,
+        default=0,
+        show_default=True,
+        help="The same number draws the same sample.",
+    ),
     click.option("--drop-deleted", is_flag=True, help="Leave out even the rows of deleted posts."),
     click.option(
         "--keep-deleted", is_flag=True, help="Include the words and authors of deleted posts."

@@ -18,15 +18,15 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON."
 
 _JOB_OPTIONS = [
     click.argument("targets", nargs=-1, metavar="[TARGET]..."),
-    click.option("--config", metavar="FILE", help="The config. With no target: config.yaml."),
+    click.option("--config", metavar="FILE", help="The config file. With no TARGET: config.yaml."),
     click.option("--source", metavar="NAME", multiple=True, help="Only this source of the config."),
     click.option("--from", "start", metavar="DATE", help="The window's first day, in UTC."),
-    click.option("--to", "end", metavar="DATE", help="Its last day or month, included."),
+    click.option("--to", "end", metavar="DATE", help="The window's last day or month, included."),
     click.option(
         "--select",
         metavar="MODE",
-        help="started (default): threads begun in the window, whole. active: threads with a post "
-        "in it, whole. posts: its posts, and their threads' opening posts.",
+        help="The selection. started (default): threads begun in the window, whole. active: "
+        "threads with a post in it, whole. posts: its posts, and their threads' opening posts.",
     ),
     click.option("--all-dates", is_flag=True, default=None, help="Take everything: no window."),
     click.option("--replies-until", metavar="DATE", help="Leave out replies after this day."),
@@ -34,14 +34,24 @@ _JOB_OPTIONS = [
         "--match",
         metavar="SEARCH",
         multiple=True,
-        help="Keep only threads with these own words or title, such as 'vaccin* AND child*'.",
+        help="Keep only threads whose title or posts have these words, such as "
+        "'vaccin* AND child*'. Words in quotations do not count.",
     ),
     click.option("--db", metavar="PATH|URL", help="The snapshot. Default: snapshot.db."),
-    click.option("--warc-dir", metavar="DIR", help="Where captures go. Default: by the snapshot."),
-    click.option("--no-warc", "warc", flag_value=False, default=None, help="Keep no raw replies."),
+    click.option(
+        "--warc-dir", metavar="DIR", help="The folder for captures. Default: beside the snapshot."
+    ),
+    click.option("--no-warc", "warc", flag_value=False, default=None, help="Keep no captures."),
     click.option("--contact", metavar="ADDRESS", help="Where site owners can reach you."),
-    click.option("--delay", type=float, metavar="SECONDS", help="Per host. Default: 1."),
-    click.option("--concurrency", type=int, metavar="N", help="Per host. Default: 1."),
+    click.option(
+        "--delay",
+        type=float,
+        metavar="SECONDS",
+        help="The wait between requests to a host. Default: 1.",
+    ),
+    click.option(
+        "--concurrency", type=int, metavar="N", help="Requests to a host at once. Default: 1."
+    ),
     click.option(
         "--allow-private",
         metavar="CIDR",
@@ -49,17 +59,33 @@ _JOB_OPTIONS = [
         help="A private range, address or host that links may lead to.",
     ),
     click.option("--url", metavar="URL", help="A saved board's address, if its files lack it."),
-    click.option("--timezone", metavar="ZONE", help="The zone of a board's displayed dates."),
+    click.option(
+        "--timezone", metavar="ZONE", help="The time zone of the dates that a board shows."
+    ),
     click.option("--engine", metavar="NAME", help="A board's software, if it is not recognised."),
-    click.option("--via", metavar="ROUTE", help="live (default), wayback, or auto for either."),
+    click.option(
+        "--via",
+        metavar="ROUTE",
+        help="Where to read a board: live (default), wayback, or auto for wayback if it is gone.",
+    ),
     click.option(
         "--media",
         metavar="LEVEL",
-        help="none (default). attachments: the posts' attached files. images: also the pictures "
-        "in posts, on any host, and what pages need to replay.",
+        help="Which files to keep. none (default). attachments: the posts' attached files. images: "
+        "also the pictures in posts, on any host, and what pages need to replay.",
     ),
-    click.option("--max-file-mb", type=float, metavar="N", help="Per file. Default: 250."),
-    click.option("--max-media-gb", type=float, metavar="N", help="For all files. Default: 10."),
+    click.option(
+        "--max-file-mb",
+        type=float,
+        metavar="N",
+        help="The limit for one file of --media. Default: 250.",
+    ),
+    click.option(
+        "--max-media-gb",
+        type=float,
+        metavar="N",
+        help="The limit for all files of --media. Default: 10.",
+    ),
 ]
 
 

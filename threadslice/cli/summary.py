@@ -25,7 +25,7 @@ def summary(
         yield from _overview(status)
         return
     yield table(
-        ["source", "state", "threads", "posts", "requests", "gaps", "replies reach"],
+        ["source", "state", "threads", "posts", "requests", "gaps", "latest post"],
         [
             [s.name, s.state, s.threads, s.posts, s.requests, s.gaps, s.replies_reach]
             for s in status.sources
@@ -60,7 +60,7 @@ def attention_list(sources: list["SourceStatus"]) -> Iterator[str]:
         [s.name, outcome(s), s.engine, s.posts, _trouble(s)] for s in sorted(sources, key=outcome)
     ]
     yield table(["source", "outcome", "engine", "posts", "why"], rows)
-    yield "\nFor the details of one: threadslice status --source NAME"
+    yield "\nFor the details of one, run `status` with --source NAME in place of --attention."
 
 
 def _trouble(source: "SourceStatus") -> str:
@@ -77,7 +77,7 @@ def _overview(status: "Status") -> Iterator[str]:
         yield f"\n{counted(tasks_left, 'task')} left."
     if needy := status.needing_attention:
         share = f"{len(needy):,} of {len(status.sources):,}"
-        yield f"\nSources that need attention: {share}. List them: threadslice status --attention"
+        yield f"\nSources that need attention: {share}. `status --attention` lists them."
 
 
 def _yield_table(status: "Status") -> str:
@@ -122,7 +122,7 @@ def _details(source: "SourceStatus", gaps_per_reason: int | None) -> Iterator[st
         listed = [gap for gap in source.gap_list if gap["reason"] == reason][:gaps_per_reason]
         yield from (f"    {gap['url']}  {gap['detail']}".rstrip() for gap in listed)
         if count > len(listed):
-            yield f"    and {count - len(listed):,} more: threadslice status --all-gaps"
+            yield f"    and {count - len(listed):,} more, which `status --all-gaps` lists"
     if source.files or source.missing_files:
         yield f"  files: {source.files:,} stored, {sum(source.missing_files.values()):,} missing"
         yield from (f"    {reason}: {count:,}" for reason, count in source.missing_files.items())

@@ -87,7 +87,7 @@ class Job:
 
 
 def load_job(
-    targets: Sequence[str],
+    targets: Sequence[str | Path],
     config: str | Path | None = None,
     only: str | Sequence[str] = (),
     *,
@@ -188,8 +188,10 @@ def _window(top: _TopSettings, checker: "_Checker") -> Window:
     return Window(start, end)
 
 
-def source_of(target: str, url: str | None = None, folder: Path = Path()) -> dict[str, Any]:
-    """Return the config entry for a target that the user typed."""
+def source_of(target: str | Path, url: str | None = None, folder: Path = Path()) -> dict[str, Any]:
+    """Return the config entry for a target that the user typed. A `Path` is never an address."""
+    if isinstance(target, Path):
+        target = str(target.expanduser().absolute())
     if Path(target).suffix.lower() in (".yaml", ".yml") and "://" not in target:
         raise UsageError(f"{target} looks like a config: pass it as --config {target}")
     try:
@@ -209,7 +211,7 @@ def _by_name(
         raise checker.error("sources", f"list at least one, such as {example}")
     entries = {}
     for number, item in enumerate(listed, 1):
-        entry = source_of(item, url, folder) if isinstance(item, str) else item
+        entry = source_of(item, url, folder) if isinstance(item, str | Path) else item
         name = entry.get("name") if isinstance(entry, dict) else None
         if not isinstance(name, str):
             raise checker.error(f"sources, entry {number}: name", f"missing, as in {example}")

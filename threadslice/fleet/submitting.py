@@ -38,7 +38,7 @@ Submission = tuple[Adapter[Any], dict[str, Any]]
 
 
 def submit(
-    *targets: str,
+    *targets: str | Path,
     config: str | Path | None = None,
     source: str | Sequence[str] = (),
     seeds: bool = False,
@@ -134,7 +134,7 @@ def _queue(
             unit_of_work.begin(connection, adapters)
 
 
-def _boards_among_seeds(db: str | Path | None, targets: Sequence[str]) -> dict[str, str]:
+def _boards_among_seeds(db: str | Path | None, targets: Sequence[str | Path]) -> dict[str, str]:
     """Return the URL of each seed that is a board and no target yet, by source name."""
     require_server(db)
     seed = seed_table.c

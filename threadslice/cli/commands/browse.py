@@ -12,7 +12,9 @@ from threadslice.cli.terminal import say, show
 
 @click.command("browse")
 @db_option
-@click.option("--port", type=click.IntRange(0, 65535), help="Default: 8001, or any that is free.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), help="The port. Default: 8001, or any that is free."
+)
 @click.option("--open", "opens", is_flag=True, help="Open the page in your browser.")
 @click.option("--keep-deleted", is_flag=True, help="Show the words and authors of deleted posts.")
 def command(db: str, port: int | None, opens: bool, keep_deleted: bool) -> None:

@@ -12,16 +12,27 @@ _GOALS = ["threads", "forums", "topic"]
 
 @click.command("crawl")
 @click.argument("urls", nargs=-1, required=True, metavar="URL...")
-@click.option("--goal", required=True, type=click.Choice(_GOALS, case_sensitive=False))
+@click.option(
+    "--goal",
+    required=True,
+    type=click.Choice(_GOALS, case_sensitive=False),
+    help="What to look for.",
+)
 @click.option(
     "--strategy",
     metavar="NAME",
     default="best",
     show_default=True,
-    help="breadth, depth, best, learned, pagerank or topic-pagerank. "
+    help="The order of links: breadth, depth, best, learned, pagerank or topic-pagerank. "
     "For threads also patterns, and for forums also forward.",
 )
-@click.option("--budget", required=True, type=int, metavar="REQUESTS", help="Over all its runs.")
+@click.option(
+    "--budget",
+    required=True,
+    type=int,
+    metavar="REQUESTS",
+    help="The most requests, over all its runs.",
+)
 @db_option
 @click.option("--from", "start", metavar="DATE", help="Threads: the window's first day, in UTC.")
 @click.option("--to", "end", metavar="DATE", help="Threads: its last day or month, included.")
@@ -44,10 +55,20 @@ _GOALS = ["threads", "forums", "topic"]
 )
 @click.option("--no-blocks", is_flag=True, help="Topic: the same as --blocks none.")
 @click.option("--same-site", is_flag=True, help="Topic: stay on the sites of the URLs.")
-@click.option("--max-depth", type=int, metavar="N", help="Links from the start. For depth: 10.")
-@click.option("--delay", type=float, metavar="SECONDS", help="Per host. Default: 1.")
+@click.option(
+    "--max-depth",
+    type=int,
+    metavar="N",
+    help="How many links to go from the start. Default for --strategy depth: 10.",
+)
+@click.option(
+    "--delay",
+    type=float,
+    metavar="SECONDS",
+    help="The wait between requests to a host. Default: 1.",
+)
 @click.option("--contact", metavar="ADDRESS", help="Where site owners can reach you.")
-@click.option("--config", metavar="FILE", help="Take proxy, timeout and the like from it.")
+@click.option("--config", metavar="FILE", help="A config to take proxy, timeout and the like from.")
 @click.option(
     "--allow-private",
     metavar="CIDR",

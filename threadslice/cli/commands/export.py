@@ -10,7 +10,9 @@ from threadslice.cli.terminal import say
 
 @click.command("export")
 @db_option
-@click.option("--format", metavar="FORMAT", help="Default: as --out ends, or jsonl.")
+@click.option(
+    "--format", metavar="FORMAT", help="One of the formats above. Default: as --out ends, or jsonl."
+)
 @click.option(
     "--out",
     default="-",
@@ -25,7 +27,7 @@ from threadslice.cli.terminal import say
 )
 @export_options
 def command(db: str, out: str, **choices: Any) -> None:
-    """Write the slice, or a part of it, for other tools.
+    """Write a snapshot's posts in a format for other tools.
 
     \b
     Formats:
@@ -35,7 +37,7 @@ def command(db: str, out: str, **choices: Any) -> None:
       mbox                 a message per post
       convokit             a folder that ConvoKit loads
       trec, anserini, warc a document per post or thread, for retrieval toolkits
-      wacz                 the captured pages, for replay
+      wacz                 the captures, for replay
       urls                 page and media addresses, for a preservation crawler
       reply-edges          who replied to whom
       graphml              the same as a weighted network, for Gephi and NetworkX

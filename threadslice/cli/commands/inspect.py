@@ -21,10 +21,10 @@ def command(
     source: str | None,
     as_json: bool,
 ) -> None:
-    """Show what is recognised on a page, and by which rules. It writes nothing.
+    """Show what a board's profile finds on a page. It writes nothing.
 
     \b
-    Examples:
+    Example:
       threadslice inspect saved.html --url 'https://forum.example/viewtopic.php?t=7'
       threadslice inspect saved.html --config config.yaml --source cars
     """

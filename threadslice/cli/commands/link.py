@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 @click.command("link")
 @click.argument("archives", nargs=-1, required=True, metavar="ARCHIVE...")
 @db_option
-@click.option("--name", help="Count all the files as one archive of this name.")
-@click.option("--config", metavar="FILE", help="For contact, proxy and endpoints.")
+@click.option("--name", metavar="NAME", help="Count all the files as one archive of this name.")
+@click.option(
+    "--config", metavar="FILE", help="A config to take contact, proxy and endpoints from."
+)
 @click.option("--contact", metavar="ADDRESS", help="Where a remote index can reach you.")
 @click.option("--delay", type=float, metavar="SECONDS", help="Ask a remote index more slowly.")
 @json_option

@@ -11,11 +11,12 @@ from threadslice.cli.terminal import say
 @click.argument("snapshots", nargs=-1, required=True, metavar="SNAPSHOT...")
 @click.option("--db", required=True, metavar="PATH|URL", help="The snapshot to make or add to.")
 def command(snapshots: tuple[str, ...], db: str) -> None:
-    """Join snapshots of the same window, or pieces of a source split by forum or by window.
+    """Join several snapshots into one.
 
-    A source is complete only if its pieces cover the whole.
-    Their captures, gaps, archive links and seeds come along. The order does not matter, and
-    merging one twice changes nothing. If captures are missing, the exit status is 3.
+    They must have the same window, or be pieces of a source that was split by forum or by window.
+    Such a source is complete only if its pieces cover the whole. Captures, gaps, archive links and
+    seeds come along. The order does not matter, and merging one twice changes nothing. If captures
+    are missing, the exit status is 3.
 
     \b
     Example:

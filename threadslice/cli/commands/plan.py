@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.option("--refresh", is_flag=True, expose_value=False, hidden=True)
 @json_option
 def command(targets: tuple[str, ...], as_json: bool, **flags: Any) -> None:
-    """Estimate a harvest's size and time, first.
+    """Estimate a harvest's size and time before you run it.
 
     It takes the arguments of harvest, samples a few pages, and writes nothing.
 

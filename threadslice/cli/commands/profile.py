@@ -7,7 +7,9 @@ from threadslice.cli.terminal import show
 @click.command("profile")
 @db_option
 def command(db: str) -> None:
-    """Print the rules that were learnt for a snapshot's boards, to edit and put in a config.
+    """Print the profiles that were learnt for a snapshot's boards.
+
+    You can edit a profile, and put it in a config.
 
     \b
     Example:
@@ -16,4 +18,4 @@ def command(db: str) -> None:
     from threadslice.api.profile import learnt_profiles
 
     profiles = learnt_profiles(db)
-    show("\n".join(profiles) or "No rules were learnt: every board has a built-in profile.")
+    show("\n".join(profiles) or "No profile was learnt for any source of this snapshot.")

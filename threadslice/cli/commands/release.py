@@ -23,7 +23,7 @@ from threadslice.cli.terminal import say
 @click.option("--doi", metavar="DOI", help="A DOI that you have reserved for it.")
 @export_options
 def command(db: str, out: str, no_text: bool, **choices: Any) -> None:
-    """Write a folder that is ready to deposit.
+    """Write a folder that is ready to deposit in a data repository.
 
     It holds the posts, threads and archive links, a data sheet, the gaps and checks, licences, a
     citation file, the config that rebuilds it, and checksums.

@@ -18,9 +18,16 @@ _ALLOW_PRIVATE = click.option(
     help="A private range, address or host that mined links may lead to.",
 )
 _NETWORK = [
-    click.option("--delay", type=float, metavar="SECONDS", help="Per host. Default: 1."),
+    click.option(
+        "--delay",
+        type=float,
+        metavar="SECONDS",
+        help="The wait between requests to a host. Default: 1.",
+    ),
     click.option("--contact", metavar="ADDRESS", help="Where site owners can reach you."),
-    click.option("--config", metavar="FILE", help="Take proxy, endpoints and the like from it."),
+    click.option(
+        "--config", metavar="FILE", help="A config to take proxy, endpoints and the like from."
+    ),
     _ALLOW_PRIVATE,
 ]
 
@@ -36,7 +43,9 @@ def _options(*options: Callable[[Any], Any]) -> Callable[[F], F]:
 
 @click.group("seeds")
 def command() -> None:
-    """Find forums to harvest. Only `detect` contacts the sites that were found.
+    """Find boards to harvest.
+
+    A seed is a site that may have a board. Only `detect` contacts the sites that were found.
 
     \b
     Example:
@@ -64,7 +73,9 @@ def memberlist(url: str, **flags: Any) -> None:
 @click.argument("url")
 @_options(*_NETWORK)
 def sitemap(url: str, **flags: Any) -> None:
-    """Find the boards in a site's sitemaps. URL is the site, or one sitemap.
+    """Find the boards in a site's sitemaps.
+
+    URL is the site, or one sitemap.
 
     \b
     Example:
@@ -76,7 +87,12 @@ def sitemap(url: str, **flags: Any) -> None:
 @command.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("--links", is_flag=True, help="Also take the boards that pages link to.")
-@click.option("--threshold", default=0.9, show_default=True, help="For pages of unknown engines.")
+@click.option(
+    "--threshold",
+    default=0.9,
+    show_default=True,
+    help="How probable a board must be, where its software is unknown.",
+)
 @_options()
 def corpus(files: tuple[str, ...], **flags: Any) -> None:
     """Find the boards in WARC, CDX, id maps, URL lists, KBA chunks or snapshots.
@@ -92,7 +108,12 @@ def corpus(files: tuple[str, ...], **flags: Any) -> None:
 @click.argument("host")
 @click.option("--url", metavar="URL", help="The directory's first page.")
 @click.option("--via", metavar="ROUTE", help="live, or wayback. Default: wayback if it is gone.")
-@click.option("--max-pages", type=int, metavar="N", help="Of the directory. Default: 20,000.")
+@click.option(
+    "--max-pages",
+    type=int,
+    metavar="N",
+    help="The most pages of the directory to read. Default: 20,000.",
+)
 @_options(*_NETWORK)
 def directory(host: str, **flags: Any) -> None:
     """List the boards of a forum host.
@@ -121,11 +142,18 @@ def import_list(files: tuple[str, ...], **flags: Any) -> None:
 
 @command.command()
 @click.argument("urls", nargs=-1, metavar="[URL]...")
-@click.option("--threshold", default=0.5, show_default=True, help="The classifier's. Strict: 0.9.")
-@click.option("--again", is_flag=True, help="Also the seeds that were checked before.")
+@click.option(
+    "--threshold",
+    default=0.5,
+    show_default=True,
+    help="How probable a board must be. A strict value is 0.9.",
+)
+@click.option("--again", is_flag=True, help="Also visit the seeds that were decided before.")
 @_options(*_NETWORK)
 def detect(urls: tuple[str, ...], **flags: Any) -> None:
-    """Decide which sites have a forum. With no URL: the stored seeds.
+    """Decide which sites have a board.
+
+    With no URL, it visits the stored seeds.
 
     \b
     Example:
@@ -136,13 +164,35 @@ def detect(urls: tuple[str, ...], **flags: Any) -> None:
 
 @command.command("list")
 @click.option("--engine", metavar="NAME", multiple=True, help="Only this engine or host.")
-@click.option("--state", metavar="STATE", multiple=True, help="Such as forum, dead or unchecked.")
-@click.option("--found-by", metavar="MINER", multiple=True, help="Such as memberlist.")
-@click.option("--min-places", default=0, metavar="N", help="Named by at least N sites or files.")
-@click.option("--sort", default="places", help="places (default), siterank, threads, engine, url.")
+@click.option(
+    "--state",
+    metavar="STATE",
+    multiple=True,
+    help="Only this state, such as forum, dead or unchecked.",
+)
+@click.option(
+    "--found-by",
+    metavar="MINER",
+    multiple=True,
+    help="Only seeds from this command, such as memberlist.",
+)
+@click.option(
+    "--min-places", default=0, metavar="N", help="Only seeds that at least N sites or files name."
+)
+@click.option(
+    "--sort",
+    default="places",
+    metavar="ORDER",
+    help="Sort by places (default), siterank, threads, engine or url.",
+)
 @click.option("--limit", type=click.IntRange(1), metavar="N", help="Only the first N.")
 @click.option("--out", metavar="FILE", help="Write the boards as a config for plan and harvest.")
-@click.option("--from", "start", metavar="DATE", help="The config's window. Default: all dates.")
+@click.option(
+    "--from",
+    "start",
+    metavar="DATE",
+    help="The first day of the config's window. Default: all dates.",
+)
 @click.option("--to", "end", metavar="DATE", help="Its last day or month, included.")
 @click.option("--via", metavar="ROUTE", help="One route for every board: live, wayback or auto.")
 @_options(_ALLOW_PRIVATE)

@@ -16,9 +16,10 @@ from threadslice.cli.terminal import show, show_json
 def command(
     db: str, attention: bool, source: tuple[str, ...], all_gaps: bool, as_json: bool
 ) -> None:
-    """Show a snapshot's sources, gaps and assumptions, and its workers.
+    """Show a snapshot's sources, with their checks and gaps.
 
-    With more than 20 sources it shows only the table of yield, by kind of source and by engine.
+    It also shows what was assumed, and any workers. With more than 20 sources it shows only
+    totals, by kind of source and by engine.
 
     \b
     Example:

@@ -16,7 +16,7 @@ from threadslice.cli.terminal import counted, say, show
     help="The key of a pseudonymised release. Default: the snapshot's name and .key.",
 )
 def command(folder: str, db: str | None, key_file: str | None) -> None:
-    """Check a release, and compare a harvest with it.
+    """Test that a release is intact, and compare a snapshot with it.
 
     The exit status is 0 only if every file and count holds, and no post differs. Those that
     differ are listed on standard output: how, the source, the post's id, and what changed.
