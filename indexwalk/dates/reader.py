@@ -241,6 +241,9 @@ def _read_machine_time(stamp: Stamp) -> bool:
         except ValueError:
             return False
         if moment.tzinfo is None or moment.year < _FIRST_YEAR:
+            shown = find_time(stamp.text)
+            if shown and shown.minute == moment.minute and abs(shown.hour - moment.hour) == 12:
+                moment = moment.replace(hour=shown.hour)  # It was written from a 12-hour clock.
             stamp.text = f"{moment:%Y-%m-%d %H:%M:%S}"  # In the board's zone, like any other.
             return False
         stamp.at = moment

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, time
 
-from indexwalk.dates.words import date_patterns, month_of, relative_phrases
+from indexwalk.dates.words import date_patterns, half_of_day, month_of, relative_phrases
 
 # Vowel signs and accents are no letters to `re`. Some Levantine months have two words.
 _LETTER = r"(?:[^\W\d_]|[\u0300-\u036f\u064b-\u0655\u0900-\u0963])"
@@ -81,10 +81,10 @@ def find_date(text: str, language: str) -> Shape | None:
     if found is None:
         return None
     match, shape = found
-    return _with_time(shape, text, *match.span())
+    return _with_time(shape, text, *match.span(), language)
 
 
-def _with_time(shape: Shape, text: str, start: int, end: int) -> Shape:
+def _with_time(shape: Shape, text: str, start: int, end: int, language: str) -> Shape:
     """Complete the date at `text[start:end]` with the time of day beside it, and its text."""
     clock = _TIME.search(text, end, end + 2 * _TIME_REACH) or _time_before(text, start)
     if whole_hour := _WHOLE_HOUR.match(text, end):
@@ -94,6 +94,10 @@ def _with_time(shape: Shape, text: str, start: int, end: int) -> Shape:
         shape.precision = "minute"
         end = whole_hour.end()
     elif clock and (time_of_day := _time_of(clock)) is not None:
+        if 0 < time_of_day.hour <= 12 and not (clock["after"] or clock["before"]):
+            half = half_of_day(text[: clock.start()], text[clock.end() :], language)
+            if half is not None:
+                time_of_day = time_of_day.replace(hour=time_of_day.hour % 12 + half)
         shape.clock = time_of_day
         shape.precision = "second" if clock["second"] else "minute"
         start, end = min(start, clock.start()), max(end, clock.end())

@@ -62,6 +62,12 @@ _MORE_ELAPSED = {
     "nb": {"for {0} dager siden": "day"},
     "id": {"{0} minggu lalu": "week", "{0} bulan lalu": "month", "{0} tahun lalu": "year"},
 }
+_MORE_HALVES = {
+    "sr": {"pre podne": 0, "posle podne": 12, "пре подне": 0, "после подне": 12},
+    "hr": {"prijepodne": 0, "poslijepodne": 12},
+}
+# The hour at which each of the CLDR's periods of the day starts to count. Nights span both.
+_PERIODS = {"am": 0, "morning1": 0, "morning2": 0, "pm": 12, "afternoon1": 12, "evening1": 12}
 
 
 class RelativePhrase(NamedTuple):
@@ -86,6 +92,7 @@ class _Vocabulary(NamedTuple):
     days_ago: dict[str, int]  # "gestern": 1
     elapsed: dict[str, str]  # "vor {0} Stunden": "hour"
     patterns: dict[str, str]  # "long": "d. MMMM y"
+    halves: dict[str, int]  # "nachmittags": 12
 
 
 def month_of(word: str, language: str) -> int | None:
@@ -140,6 +147,18 @@ def _month_by_stem(word: str, language: str) -> int | None:
         and _unaccented(word).startswith(_unaccented(name[:-1]))
     ]
     return max(fitting)[1] if fitting else None
+
+
+def half_of_day(before: str, after: str, language: str) -> int | None:
+    """Return 0 or 12 if the words beside a time name the morning or the afternoon."""
+    if language == "en":
+        return None
+    before, after = f" {before.lower().rstrip('. ')}", after.lower().lstrip()
+    for words, hour in _vocabulary(language).halves.items():
+        is_after = after.startswith(words) and not after[len(words) :][:1].isalnum()
+        if is_after or (before.endswith(f" {words}") and writes_year_first(language)):
+            return hour
+    return None
 
 
 def writes_year_first(language: str) -> bool:
@@ -212,11 +231,14 @@ def _vocabulary(language: str) -> _Vocabulary:
     near_days = fields.get("day", {}).get("relative", {})
     days_ago = {word: -offset for offset, word in near_days.items() if -2 <= offset <= 0}
     months = _month_names(locale.get("months", {})) | _MORE_MONTHS.get(language, {})
-    for region in _REGIONS.get(language, ()):
-        months = _month_names(_cldr_data(region).get("months", {})) | months
+    halves = _halves_of_day(locale) | _MORE_HALVES.get(language, {})
+    for region in map(_cldr_data, _REGIONS.get(language, ())):
+        months = _month_names(region.get("months", {})) | months
+        halves = _halves_of_day(region) | halves
     formats = locale.get("date_formats", {})
     return _Vocabulary(
         months=months,
+        halves=halves,
         patterns={width: getattr(form, "pattern", "") for width, form in formats.items()},
         days_ago=days_ago | _MORE_DAYS_AGO.get(language, {}),
         elapsed=_elapsed_phrases(fields) | _MORE_ELAPSED.get(language, {}),
@@ -246,6 +268,16 @@ def _month_names(months: Mapping[str, Any]) -> dict[str, int]:
                 name = " ".join(name.lower().split()).rstrip(".")
                 names[name] = names[re.sub("^(?:de |d’)", "", name)] = number
     return names
+
+
+def _halves_of_day(locale: Mapping[str, Any]) -> dict[str, int]:
+    widths = locale.get("day_periods", {}).get("format", {})
+    return {
+        " ".join(name.lower().split()).rstrip("."): _PERIODS[period]
+        for width in ("abbreviated", "wide")
+        for period, name in widths.get(width, {}).items()
+        if period in _PERIODS
+    }
 
 
 def _elapsed_phrases(fields: Mapping[str, Any]) -> dict[str, str]:

@@ -10,14 +10,16 @@ from indexwalk.dates.shapes import looks_like_date
 from indexwalk.dates.stamp import Stamp
 from indexwalk.engine import Document
 from indexwalk.extract.profile import Profile, Section
-from indexwalk.extract.records import unclaimed_siblings
+from indexwalk.extract.records import parts_of, unclaimed_siblings
 from indexwalk.page import Page, PagePost
 from indexwalk.urls.shapes import tail_of
 from slicecore.body import body_of
 from slicecore.markup import Element, remove, words_of
 from slicecore.urls import absolute, without_session
 
-_ENDS_PARAGRAPH = ("blockquote", "pre", "ul", "ol", "div", "table", "hr", "p")
+_ENDS_PARAGRAPH = ("blockquote", "pre", "ul", "ol", "div", "table", "hr", "p", "center", "dl")
+_CLOCK = re.compile(r"\d:\d\d")
+_LABEL_LENGTH = 6
 _COUNTS = ("post_count", "likes", "reputation")
 
 
@@ -57,9 +59,8 @@ def _read_every_post(
         if not bodies:
             page.unread += bool(created)
             continue
-        page.unread += _holds_several_posts(rules, element, bodies)
-        if bodies[0].tag == "p" and bodies[0] is not element:
-            _rejoin_paragraph(bodies[0])
+        page.unread += _holds_several_posts(rules, element, bodies) or _spans_two(rules, element)
+        rejoin_text(bodies[0], element)
         post = _post(profile, document, element, number or "", bodies[0])
         post.created = created
         if number and profile.post_ids == "thread":
@@ -104,10 +105,21 @@ def _holds_several_posts(rules: Section, element: Element, bodies: list[Element]
     return 1 < len(texts) == len(dates) and len(authors) > 1
 
 
-def _rejoin_paragraph(body: Element) -> None:
-    """Take back the text that follows a `<p>`, which the parser ends at a quotation or a list."""
+def _spans_two(rules: Section, element: Element) -> bool:
+    """Where posts take turns in two colours, one can be taken for the heading of the next."""
+    parts = parts_of(element)
+    stamps = filter(None, map(rules["date"].stamp, parts if len(parts) > 1 else []))
+    times = {stamp.text for stamp in stamps if _CLOCK.search(stamp.text)}
+    return len(times) > 1 and len({re.sub(r"\d", "0", text[:_LABEL_LENGTH]) for text in times}) == 1
+
+
+def rejoin_text(body: Element, post: Element) -> None:
+    """Take back the text after a `<p>` or `<font>` that was ended at a paragraph or a list."""
+    if body.tag not in ("p", "font") or body is post:
+        return
     siblings = list(takewhile(_is_written, body.itersiblings()))
-    if siblings and siblings[0].tag in _ENDS_PARAGRAPH and not (body.tail or "").strip():
+    ends = _ENDS_PARAGRAPH if body.tag == "p" else ("p", "blockquote")
+    if siblings and siblings[0].tag in ends and not (body.tail or "").strip():
         body.extend(siblings)
 
 

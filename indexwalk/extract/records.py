@@ -38,9 +38,13 @@ def _wrapped(parts: list[Element]) -> Element:
     return wrapper
 
 
+def parts_of(record: Element) -> list[Element]:
+    return list(record) if record.tag == _WRAPPER else [record]
+
+
 def unclaimed_siblings(records: list[Element]) -> list[Element]:
     """Return the elements that stand beside the records, with the same tags, and hold none."""
-    tags = {part.tag for each in records for part in (each if each.tag == _WRAPPER else [each])}
+    tags = {part.tag for each in records for part in parts_of(each)}
     parents = dict.fromkeys(record.getparent() for record in records)
     boxes = [parent for parent in parents if parent is not None]
     taken = {*records, *boxes, *(above for box in boxes for above in box.iterancestors())}

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import chain
 from math import sqrt
+from statistics import fmean
 from typing import NamedTuple
 
 from indexwalk.learn.paths import paths, signature
@@ -95,22 +96,25 @@ def _is_byline(page: SamplePage, element: Element) -> bool:
 
 def _is_heading(kind: PostKind) -> bool:
     """A thread's subject differs on every page too, but it is short, and a title or undated."""
-    firsts = [nodes[0] for nodes in kind.bodies.values()]
-    if any(len(words_of(node)) > 2 * _LONGEST_BYLINE for node in firsts):
+    firsts = {page: nodes[0] for page, nodes in kind.bodies.items()}
+    if any(len(words_of(node)) > 2 * _LONGEST_BYLINE for node in firsts.values()):
         return False
-    if all(node.find("h1") is not None for node in firsts):
-        return True
-    records = column_of(" | ".join(_with_parts(kind)), list(kind.bodies))
-    return not any(
-        _any_between(page.date_marks, *page.span(record))
-        for page, elements in records.items()
-        for record in elements
-    )
+    are_titles = [
+        node.find("h1") is not None or page.repeats_title(words_of(node))
+        for page, node in firsts.items()
+    ]
+    return fmean(are_titles) > 0.5 or not _has_own_dates(kind)
 
 
-def _with_parts(kind: PostKind) -> list[str]:
+def _has_own_dates(kind: PostKind) -> bool:
     parts = kind.parts.split(" | ") if kind.parts else []
-    return [kind.post, *(f"{kind.post}/{part}" for part in parts)]
+    path = " | ".join([kind.post, *(f"{kind.post}/{part}" for part in parts)])
+    dated = sum(
+        _any_between(page.date_marks, *page.span(element))
+        for page, elements in column_of(path, list(kind.bodies)).items()
+        for element in elements
+    )
+    return dated > sum(map(len, kind.bodies.values())) / 2
 
 
 def _are_replies(kind: PostKind, sample: Sample) -> bool:
@@ -129,6 +133,7 @@ def _are_replies(kind: PostKind, sample: Sample) -> bool:
         all(page.date_marks[-1:] < [page.span(node)[0] - _DATE_REACH] for node in nodes)
         for page, nodes in kind.bodies.items()
     )
+    is_dated = is_dated and _has_own_dates(kind)
     return count > 1 and titled < count / 2 and is_dated and _is_written(sample, kind.bodies)
 
 

@@ -74,7 +74,7 @@ def bylines_in_text(posts: list[SampledPost], sources: list[str]) -> list[str]:
     """Return rules for the author's and date's elements, where the text shares one with them."""
     found = []
     for source in sources:
-        path = re.split(" [~@]", source)[0].removesuffix("/text()")
+        path = rule(source).path.removesuffix("/text()")
         pairs = []
         for post in posts:
             for element in rule(path).elements(post.element)[:1]:

@@ -10,6 +10,7 @@ _TWO_YEARS = 2 * 365 * 86400
 _NEARLY_ALL = 0.95
 _MOST = 0.8
 _MANY_POSTS = 10
+_MANY_TIMES = 25
 
 
 def signs_of_misreading(threads: list[Page]) -> list[str]:
@@ -37,6 +38,9 @@ def signs_of_misreading(threads: list[Page]) -> list[str]:
         "the dates are the members' and not the posts'": _has_members_dates(threads, posts),
         "replies have the date of their opening posts": (
             sum(map(_has_one_time, discussions)) > max(_MOST * len(discussions), 1)
+        ),
+        "no time is after 12:59, so a word for the afternoon may be unknown": (
+            _lacks_afternoons(posts)
         ),
         "the pages of threads are misnumbered": (
             sum(map(_is_misnumbered, threads)) > len(threads) / 3
@@ -74,6 +78,13 @@ def _has_one_time(page: Page) -> bool:
     dates = [post.created for post in page.posts if post.created]
     is_exact = all(date.span and date.precision in ("second", "minute") for date in dates)
     return is_exact and len({date.span for date in dates}) == 1
+
+
+def _lacks_afternoons(posts: list[PagePost]) -> bool:
+    dates = (post.created for post in posts if post.created and post.created.precision != "day")
+    times = {date.at.time() for date in dates if date.at and not (date.machine and date.at.tzinfo)}
+    hours = {time.hour for time in times}
+    return len(times) >= _MANY_TIMES and len(hours) > 6 and min(hours) >= 1 and max(hours) <= 12
 
 
 def _is_misnumbered(page: Page) -> bool:

@@ -63,7 +63,16 @@ def steps(element: Element) -> list[str]:
     tests = "".join(
         f'[@{name}="{value}"]' for name, value in styles if _PLAIN_VALUE.fullmatch(value)
     )
-    return [tag_of(element) + tests] if tests else []
+    return [tag_of(element) + tests, *_striped_steps(element)] if tests else []
+
+
+def _striped_steps(row: Element) -> list[str]:
+    """Return a step for a row and its neighbour, since rows take turns in two colours."""
+    neighbours = [each for each in (row.getnext(), row.getprevious()) if each is not None]
+    colours = sorted({each.get("bgcolor", "") for each in (row, *neighbours[:1])})
+    if row.tag != "tr" or len(colours) < 2 or not all(map(_PLAIN_VALUE.fullmatch, colours)):
+        return []
+    return [f'tr[@bgcolor="{colours[0]}" or @bgcolor="{colours[1]}"]']
 
 
 def signature(element: Element) -> tuple[str, ...]:

@@ -24,6 +24,7 @@ _CLOCK = re.compile(r"\d:\d\d")
 _TIME_ATTRIBUTES = ("datetime", "data-time", "data-timestamp")
 _SIGNATURE = re.compile(r"signat|(?<![a-z])sig(?:n|gy|line)?(?![a-z-])", re.IGNORECASE)
 _SHORTEST_SENTENCE = 40
+_PIECE_OF_A_TITLE = 12
 _LABEL_WEIGHT = 2
 _FURNITURE_WEIGHT = 20
 
@@ -137,6 +138,11 @@ class SamplePage:
     def _lines(self) -> set[str]:
         return {text.words for text in self.texts if text.link is None}
 
+    def repeats_title(self, words: str) -> bool:
+        """A heading can have a prefix that the title lacks, and the title the board's name."""
+        middle = len(words) // 2
+        return len(words) > _PIECE_OF_A_TITLE and words[middle:][:_PIECE_OF_A_TITLE] in self.title
+
     def is_titled(self, words: str) -> bool:
         """Return whether a link's words, which may be cut short, are this page's title."""
         words = words.rstrip(".… ")
@@ -193,7 +199,7 @@ class Sample:
             for at, (words, _, link) in enumerate(page.texts)
             if len(words) >= _SHORTEST_SENTENCE
             and not (link is not None or at in signed or self.recurs(words))
-            and not (_DIGITS.search(words) or _shares_words(words, page.title))
+            and not (_DIGITS.search(words) or page.repeats_title(words))
         ]
 
     def _weigh(self, page: SamplePage) -> Weights:
@@ -222,9 +228,3 @@ def _in_signatures(page: SamplePage) -> set[int]:
         if _SIGNATURE.search(element.get("class") or "") and "has" not in element.get("class", "")
         for at in range(*span)
     }
-
-
-def _shares_words(words: str, title: str) -> bool:
-    """A heading can have a prefix that the title lacks, and the title the board's name."""
-    middle = len(words) // 2
-    return words[middle - 8 : middle + 8] in title

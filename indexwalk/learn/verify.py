@@ -6,6 +6,7 @@ from itertools import compress
 
 from indexwalk.dates.reader import DateHabits, DateReader
 from indexwalk.extract.engine import ProfileEngine
+from indexwalk.extract.posts import rejoin_text
 from indexwalk.extract.profile import Profile
 from indexwalk.extract.records import unnest, with_parts
 from indexwalk.learn.misreading import signs_of_misreading
@@ -84,10 +85,13 @@ def _leaves_out_writing(profile: Profile, threads: list[SamplePage], sample: Sam
             continue
         posts = with_parts(rules["post"].first(page.fresh().root), rules["post_parts"])
         unnest(posts)
-        held = " ".join(words_of(body) for post in posts for body in rules["body"].first(post)[:1])
+        bodies = [(body, post) for post in posts for body in rules["body"].first(post)[:1]]
+        for body, post in bodies:
+            rejoin_text(body, post)
+        held = " ".join(words_of(body) for body, _ in bodies)
         is_held = [words in held for words in sentences]
         kept = sum(map(len, compress(sentences, is_held)))
-        lacking.append(not is_held[0] or kept < sum(map(len, sentences)) / 2)
+        lacking.append(not is_held[0] or kept < _MOST_AGREE * sum(map(len, sentences)))
     return sum(lacking) > max(_MOST_AGREE * len(lacking), 2)
 
 

@@ -31,4 +31,5 @@ thread:
   text_end:
     - './/hr[contains(@class, "sig")]'
     - './/br[following-sibling::node()[1][self::text()][starts-with(normalize-space(), "__________")][string-length(normalize-space()) <= 20]]'
+    - './/br[following-sibling::node()[1][self::text()][normalize-space() = "------------------"]] | .//*[node()[1][self::text()][normalize-space() = "------------------"]]'
     - './br[following-sibling::node()[1][self::text()][contains(., "Edited ")][contains(., " time(s)") or contains(., "[Edited on ")]]'

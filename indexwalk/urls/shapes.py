@@ -30,6 +30,8 @@ _PATH_IN_QUERY = re.compile(r"\?\w=/")
 _COMPACT = re.compile(r"([a-z_]+[-_.]?)((?:\d+[-_])*)", re.IGNORECASE)
 _ENDING = r"(?:\.[a-z]{3,5})?"
 _NUMBERS = re.compile(rf"\d+(?:[-_]\d+){{1,3}}{_ENDING}")
+# A padded number after a forum's, as UBB has, counts the threads of that forum alone.
+_COUNTED_BY_FORUM = re.compile(r"(forum|\bf=)\d+(/(?:[a-z]+/)?|[&;]t=)0\d{4,}", re.IGNORECASE)
 _SEGMENT = r"[^/?,&]"
 _SAMPLES = 4
 _SHARE_TOLD_APART = 0.9
@@ -139,6 +141,9 @@ def _candidates(url: str, is_forum: bool) -> Iterator[tuple[str, float]]:
         rest = rf"{_SEGMENT}*(?:[/,]{_SEGMENT}+){{0,{len(segments) - at - 1}}}/?(?:[?&,]|$)"
         for pattern, score in _in_segment(segment):
             yield before + pattern + (rest if is_forum else ""), score + at / 100
+    if not is_forum and (counted := _COUNTED_BY_FORUM.search(tail_of(url))):
+        label, between = map(re.escape, counted.groups())
+        yield rf"{label}(\d+{between}\d{{5,}})", 10
     if segments and not _STRUCTURAL.fullmatch(segments[-1]):
         yield _by_slug(steps, is_forum), 1
 

@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from itertools import product
 
 import pytest
 
@@ -14,7 +15,7 @@ from slicecore.body import Body
 from tests.support import exported
 from tests.support.board import START, WINDOW, SimBoard, SimThread
 from tests.support.server import serve
-from tests.support.unknown_board import URLS, UnknownBoard
+from tests.support.unknown_board import URLS, UnknownBoard, author_of, title_of
 from tests.support.unknown_markup import MARKUP
 
 pytestmark = pytest.mark.slow
@@ -52,6 +53,10 @@ def test_a_heading_that_repeats_the_first_byline_is_no_lost_post():
 
 def test_a_rule_that_takes_a_whole_thread_for_one_post_is_noticed():
     assert read(post(1) + post(2), post=["./body"]).unread == 1
+
+
+def test_a_post_that_is_taken_for_the_heading_of_the_next_is_noticed():
+    assert read(post(1, "odd") + post(2), post_parts=["preceding-sibling::*[1]"]).unread == 1
 
 
 def test_two_posts_with_one_number_are_both_kept():
@@ -110,6 +115,32 @@ def threads(**wrong):
 def test_a_wrong_column_shows_in_the_posts(wrong, sign):
     assert signs_of_misreading(threads()) == []
     assert signs_of_misreading(threads(**wrong)) == [sign]
+
+
+def test_times_that_never_pass_noon_are_doubted():
+    pages = threads() + threads()
+    for number, each in enumerate(each for page in pages for each in page.posts):
+        each.created.at = START.replace(hour=number % 12 + 1, minute=number)
+    assert ["afternoon" in sign for sign in signs_of_misreading(pages)] == [True]
+
+
+def test_a_board_of_striped_rows_that_numbers_threads_by_forum_is_read_whole(tmp_path, db):
+    truth = set()
+    for forum, number in product((1, 2), range(1, 6)):
+        rows = f"<tr bgcolor=#D5E6E1><td>Author</td><td>Topic: {title_of(forum * 10 + number)}</td>"
+        for place in range(4):
+            key = (forum * 10 + number) * 10 + place
+            first, second = f"I have {title_of(key)} for sale.", f"Ask for {title_of(key + 1)}."
+            truth.add((f"{forum}/HTML/00000{number}", author_of(key), f"{first} {second}"))
+            rows += f"""<tr bgcolor={("#F7F7F7", "#DEDFDF")[place % 2]}><td><b>{author_of(key)}</b>
+</td><td><font size=1>posted 03-{13 + number}-12 0{place + 1}:1{forum} PM</font><hr><font size=2>
+{first}</font><p>{second}</p><p>------------------<br>Signed</p></td></tr>"""
+        file = tmp_path / "saved" / f"Forum{forum}" / "HTML" / f"00000{number}.html"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(f"<title>{title_of(forum * 10 + number)}</title><table>{rows}</table>")
+    threadslice.harvest(str(tmp_path / "saved"), url="http://shed.example/", db=db, all_dates=True)
+    got = {(p["thread_id"], p["author"], " ".join(p["text"].split())) for p in exported(db)}
+    assert got == truth
 
 
 def discussions(count):
