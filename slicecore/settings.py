@@ -100,31 +100,52 @@ class NetworkSettings(Settings):
     """How to treat hosts. Given at the top of a config, these are every source's defaults."""
 
     contact: str | None = None
+    """Goes into the User-Agent, so that site owners can reach you."""
     delay: float = Field(default=1.0, ge=0, allow_inf_nan=False)
+    """Seconds between requests to a host, or its Crawl-delay if that is longer."""
     concurrency: int = Field(default=1, ge=1, le=16)
+    """Requests at once to one host, up to 16."""
     timeout: float = Field(default=60.0, gt=0, le=86400)
+    """Seconds for a whole reply."""
     retries: int = Field(default=5, ge=0)
+    """Further tries after a passing fault."""
     max_reply_mb: float = Field(default=20.0, gt=0, allow_inf_nan=False)
+    """The largest reply, unpacked."""
     media: Choice[Literal["none", "attachments", "images"]] = "none"
+    """Which attachments and images to take."""
     max_file_mb: float = Field(default=250.0, ge=0.001, allow_inf_nan=False)
+    """The largest attachment or image."""
     max_media_gb: float = Field(default=10.0, gt=0, allow_inf_nan=False)
+    """The budget for all the snapshot's attachments and images."""
     proxy: SecretStr | None = None
+    """An HTTP or SOCKS proxy's URL. The default is the environment's."""
     allow_private: Ranges = []
+    """Private ranges or hosts that links may lead to."""
     endpoints: dict[str, WebAddress] = {}
+    """Other addresses for outside services, such as `{wayback: URL}`."""
 
 
 class SourceSettings(NetworkSettings):
     """The settings of one source. Declare keys as `SecretStr`, which is never stored or shown."""
 
     name: str = Field(min_length=1)
+    """Its name in the snapshot."""
     type: Choice[str]
+    """The kind of source."""
     files: Files = []
+    """Paths, folders or globs to read in place of the live site."""
     cookies: LocalPath | None = None
+    """A Netscape `cookies.txt`, for a site that you are a member of."""
     robots: Choice[Literal["obey", "ignore"]] = "obey"
+    """Ignore robots.txt only where the owner has agreed."""
     robots_reason: str | None = None
+    """Who agreed, and when. `robots: ignore` needs it."""
     topic: LocalPath | None = None
-    thorough: bool = False  # Open every thread that may be wanted, whatever that costs.
-    mined: bool = False  # `url` came from strangers, so the address guard does not trust it.
+    """A file of examples. Only the threads on that topic are kept."""
+    thorough: bool = False
+    """Open every thread that may be wanted, whatever that costs."""
+    mined: bool = False
+    """`url` came from strangers, so the address guard does not trust it."""
 
     # The settings that name the site. Two sites' ids collide, so these cannot change.
     identity: ClassVar[tuple[str, ...]] = ()

@@ -68,6 +68,7 @@ class _TopicProgress:
 
 class DiscourseSettings(SourceSettings):
     url: WebAddress
+    """The forum, a category or a topic."""
 
     identity = ("url",)
 

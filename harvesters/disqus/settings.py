@@ -21,9 +21,13 @@ def _short_name(text: str) -> str:
 
 class DisqusSettings(FileSettings):
     forum: Annotated[str, AfterValidator(_short_name)] | None = None
+    """The short name, as in `NAME.disqus.com`."""
     api_key: SecretStr | None = None
+    """The application's public key, which Disqus may refuse by domain."""
     api_secret: SecretStr | None = None
+    """The secret key, from <https://disqus.com/api/applications/>."""
     base_url: WebAddress = "https://disqus.com/"
+    """A mirror of the API."""
 
     scope = ("forum",)
 

@@ -39,19 +39,31 @@ def _known_encoding(name: str) -> str:
 
 class ForumSettings(SourceSettings):
     url: Annotated[WebAddress, AfterValidator(without_session)]
+    """A board's entry page, a forum or a thread."""
     via: Choice[Literal["live", "wayback", "auto"]] = "live"
+    """Where to read the board, if there are no `files`."""
     sitemap: Choice[Literal["auto", "never"]] | WebAddress = Field(
         "auto", union_mode="left_to_right"
     )
+    """Where to find threads if listings are closed: `auto`, `never` or a URL."""
     engine: Annotated[Choice[str], AfterValidator(_known_engine)] | None = None
+    """A profile or its software, such as `phpbb`, or `generic`."""
     timezone: ZoneName | None = None
+    """The zone of the displayed dates, such as `Europe/Berlin`."""
     language: Choice[str] | None = Field(None, pattern="^[a-z]{2,3}$")
+    """A code such as `de`, if the pages name none or a wrong one."""
     date_order: Choice[Literal["dmy", "mdy", "ymd"]] | None = None
+    """The order in dates, if the board gives no evidence."""
     date_format: str | None = None
+    """A `strptime` format, for dates that are not recognised."""
     encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    """Such as `windows-1251`, if the pages name none or a wrong one."""
     rules: Annotated[dict[str, Any], AfterValidator(checked_overrides)] = {}
+    """Your own entries, which replace the profile's."""
     include_forums: Many[str] = []
+    """The forums to read, by id or name, with their sub-forums."""
     exclude_forums: Many[str] = []
+    """The forums to leave out."""
 
     identity = ("url",)
     scope = ("include_forums", "exclude_forums")

@@ -31,7 +31,9 @@ class FourchanSettings(SourceSettings):
     board: Annotated[str, BeforeValidator(lambda name: str(name).strip("/ ").lower())] = Field(
         pattern="^[a-z0-9]+$"
     )
+    """The board's short name."""
     base_url: WebAddress = API
+    """A mirror of the API."""
 
     identity = ("board",)
 

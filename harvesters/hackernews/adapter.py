@@ -25,6 +25,7 @@ _STORY_TAGS = "(story,poll)"
 
 class HackerNewsSettings(LiveSettings):
     base_url: WebAddress = "https://hn.algolia.com/api/v1"
+    """A mirror of the API."""
 
     @classmethod
     def from_target(cls, target: str) -> dict[str, Any]:

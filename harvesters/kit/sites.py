@@ -27,6 +27,7 @@ class LiveSettings(SourceSettings):
 
 class SiteSettings(LiveSettings):
     url: WebAddress
+    """The site, or a part of it."""
 
     identity = ("url",)
 

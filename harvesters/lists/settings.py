@@ -11,8 +11,11 @@ from slicecore.settings import Many, WebAddress
 
 class ListSettings(MailSettings):
     url: WebAddress | None = None
+    """The address of a list, or of its server."""
     include_forums: Many[str] = []
+    """The lists to read, named as in their addresses."""
     exclude_forums: Many[str] = []
+    """The lists to leave out."""
 
     identity = ("url",)
     scope = ("include_forums", "exclude_forums")

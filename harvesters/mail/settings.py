@@ -29,7 +29,9 @@ def _encoding(name: str) -> str:
 
 class MailSettings(FileSettings):
     groups: Annotated[Names, AfterValidator(_groups)] = []
+    """Names with `*` and `?`. `!` leaves out, and the last match decides."""
     encoding: Annotated[str, AfterValidator(_encoding)] = "cp1252"
+    """For text that names no character set and is not UTF-8."""
 
     scope: ClassVar[tuple[str, ...]] = ("groups",)
 

@@ -15,9 +15,12 @@ _OWN_DELAY = 12.0  # Five calls a minute.
 
 class NytSettings(FileSettings):
     api_key: SecretStr | None = None
+    """A key for the Archive API, from <https://developer.nytimes.com/>."""
     base_url: WebAddress = f"https://{_OWN_HOST}/"
+    """A mirror of the API. Without `files`, it is asked for comments too."""
     # A month of articles is about 20 MB.
     max_reply_mb: float = Field(default=60.0, gt=0, allow_inf_nan=False)
+    """It is higher here, since a month of articles is about 20 MB."""
 
     site_replaces_files = False  # The API has no comments.
 

@@ -17,12 +17,19 @@ _SUBREDDIT = re.compile(r"(?:(?:https?://)?[\w.]*reddit\.com(?=/r/))?/?(?:r/)?(\
 
 class RedditSettings(FileSettings):
     subreddits: Names = []
+    """Their names. With `files`, the default is all."""
     api: Choice[Literal["arctic-shift", "reddit"]] | None = None
+    """The default is `reddit` if there are keys."""
     base_url: WebAddress | None = None
+    """A mirror of the chosen API."""
     client_id: SecretStr | None = None
+    """A Reddit app's id, from <https://www.reddit.com/prefs/apps>."""
     client_secret: SecretStr | None = None
+    """That app's secret."""
     user_agent: str | None = Field(default=None, min_length=7)
+    """The default has the form that Reddit asks for, given `contact: /u/name`."""
     max_id_requests: int = Field(default=20_000, ge=0)
+    """The longest search by id that may run."""
 
     scope = ("subreddits",)
 

@@ -15,9 +15,13 @@ ALL = "all"
 
 class StackExchangeSettings(FileSettings):
     site: str | None = None
+    """Such as `beer`, or `all`."""
     tags: Names = []
+    """Keep the questions with any of these tags. Synonyms do not count."""
     api_key: SecretStr | None = None
+    """From <https://stackapps.com/>. It allows 10,000 calls a day, not 300."""
     base_url: WebAddress = "https://api.stackexchange.com/2.3"
+    """A mirror of the API."""
 
     identity = ("site",)
     scope = ("tags",)

@@ -60,11 +60,17 @@ _Tls = Annotated[Choice[Literal["auto", "required", "starttls", "off"]], BeforeV
 
 class UsenetSettings(MailSettings):
     server: Annotated[str, AfterValidator(_server)] | None = None
+    """`HOST` or `HOST:PORT`."""
     port: int | None = Field(None, ge=1, le=65535)
+    """The default is 119, or 563 for `nntps://` and `tls: required`."""
     username: _Login | None = None
+    """The login, which is sent only over TLS unless `tls` is `off`."""
     password: _Login | None = None
+    """Its password."""
     tls: _Tls = "auto"
+    """`auto` is TLS on ports 563 and 443, and elsewhere STARTTLS if offered."""
     ca_file: Annotated[LocalPath, AfterValidator(_certificates)] | None = None
+    """PEM certificates to trust in place of the system's."""
 
     @model_validator(mode="after")
     def _one_route(self) -> Self:

@@ -35,6 +35,7 @@ _OTHER_TYPES = (
 
 class WordPressSettings(FileSettings):
     url: WebAddress | None = None
+    """The blog, or one post."""
 
     identity = ("url",)
 

@@ -33,6 +33,7 @@ _MESSAGE_FOLDERS = ("email", "topics")
 
 class YahooGroupsSettings(FileSettings):
     group: Annotated[str, AfterValidator(lambda name: name.strip().lower())] | None = None
+    """The group to keep of a WARC file, or the name of the JSON files' group."""
 
     scope = ("group",)
 

@@ -38,14 +38,23 @@ class _WindowSettings(Settings):
 
 class _TopSettings(NetworkSettings):
     window: _WindowSettings = _WindowSettings.model_validate({})
+    """The period, as `{from: DATE, to: DATE}`."""
     all_dates: bool = False
+    """Have no window."""
     select: Choice[Select] = Select.STARTED
+    """Which threads and posts belong to the window."""
     replies_until: _End | None = None
+    """Leave out the replies after this day."""
     match: Many[str] = []
+    """Keep the threads in which a post answers one of these searches."""
     db: str = DEFAULT_DB
+    """A SQLite file, or a `postgresql://` URL."""
     warc: bool = True
+    """Whether to keep captures."""
     warc_dir: LocalPath | None = None
+    """Where captures go. The default is `NAME.warcs/` beside `NAME.db`."""
     sources: list[dict[str, Any]] = []
+    """A list of the sources to harvest."""
 
 
 class JobFlags(TypedDict, total=False):
