@@ -231,8 +231,9 @@ class Crawler(Adapter[CrawlSettings]):
         stats.visits += 1
         if visit.find:
             stats.finds += 1
-            stats.doubtful += visit.relevance is not None and visit.relevance < 0.5
             state.set(f"{FINDS}{stats.finds:09}", visit.find)
+        if visit.probability is not None:
+            stats.correction += visit.probability - bool(visit.find)
         is_fruitful = bool(visit.find or visit.leads_on)
         Traps(state, self._goal.pattern).count(link, ctx.http.requests, is_fruitful, is_file)
         if self._strategy.learns:

@@ -36,15 +36,16 @@ class Visit:
     """The result of fetching one link.
 
     `find` describes the page if it is what the crawl looks for, and new. `leads_on` says that the
-    page is no find but links to new ones. `relevance` is the probability that it is a true
-    find, for a goal that cannot be sure.
+    page is no find but links to new ones. A goal that cannot be sure gives the `probability`
+    that the page is wanted, and its `worth` to the strategies that learn.
     """
 
     links: list[CrawlLink] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     find: dict[str, Any] | None = None
     leads_on: bool = False
-    relevance: float | None = None
+    worth: float | None = None
+    probability: float | None = None
 
 
 @dataclass

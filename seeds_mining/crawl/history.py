@@ -32,7 +32,7 @@ class History:
 
     def add(self, number: int, link: CrawlLink, visit: Visit, with_targets: bool) -> None:
         steps = _steps_from_find(visit)
-        worth = reward(steps) if visit.relevance is None else visit.relevance
+        worth = reward(steps) if visit.worth is None else visit.worth
         lesson = Lesson(number, link, steps, worth)
         if with_targets:
             lesson.targets = [digest(each.key) for each in visit.links[:_MOST_TARGETS]]

@@ -8,20 +8,33 @@ from collections.abc import Iterable
 from math import asinh, exp, hypot, inf, log, log1p
 from statistics import fmean, pstdev
 from sys import intern
+from typing import NamedTuple
 
 from seeds_mining.crawl.examples import Examples
 from seeds_mining.crawl.words import words_in
 
 Vector = dict[str, float]
 
-# A page's log-odds, from the inverse hyperbolic sine of its standard score.
-_SLOPE, _INTERCEPT = 2.0, -3.3
-_HIGHEST_THRESHOLD = 0.15
+# Logistic curves on the inverse hyperbolic sine of a page's standard score.
+_WEIGHT_SLOPE, _WEIGHT_INTERCEPT = 2.0, -3.3
+_PROBABILITY_SLOPE, _PROBABILITY_INTERCEPT, _PER_SEPARATION = 3.0, -2.1, -1.35
+_ALWAYS_KEPT_ABOVE = 0.865
 _LEAST_DEVIATION = 0.004
 # These bound the memory, and the time that a refit takes.
 _MOST_EXAMPLES = 200
 _MOST_WORDS_OF_A_TEXT = 2000
 _MOST_WORDS = 100_000
+
+
+class Judgement(NamedTuple):
+    """`weight` steers the crawl. Unlike `probability`, it stays low if the examples are alike.
+
+    A page is kept even if it is unlikely to be relevant, since one that is dropped is lost.
+    """
+
+    weight: float
+    probability: float
+    is_kept: bool
 
 
 class Centroid:
@@ -50,8 +63,7 @@ class TopicScorer:
     """Judges pages by the examples, and links by the examples and the pages judged so far.
 
     A few examples hold few of the names that links use, so links need the pages' words too.
-    Pages are judged without them, so that the topic cannot drift. A page above `threshold` is
-    worth keeping: that is low, since one that is wrongly dropped is lost.
+    Pages are judged without them, so that the topic cannot drift.
     """
 
     def __init__(self, examples: Examples) -> None:
@@ -65,19 +77,26 @@ class TopicScorer:
         self._unwanted = Centroid(map(self._vector, self._irrelevant))
         self._fit_link_weights()
 
-    def judge_page(self, text: str) -> float:
-        """Return the probability that a page is relevant."""
+    def judge_page(self, text: str) -> Judgement:
+        """Judge a page by how many standard deviations it scores above the irrelevant examples."""
         vector = self._vector(_counts(text))
-        score = self._positive.similarity(vector) - self._negative.similarity(vector)
-        return self._probability(score)
+        margin = self._positive.similarity(vector) - self._negative.similarity(vector)
+        score = (margin - self._mean) / self._deviation
+        # The further apart the examples are, the more a relevant page is expected to score.
+        intercept = _PROBABILITY_INTERCEPT + _PER_SEPARATION * asinh(self._separation)
+        return Judgement(
+            weight=logistic(_WEIGHT_SLOPE * asinh(score) + _WEIGHT_INTERCEPT),
+            probability=logistic(_PROBABILITY_SLOPE * asinh(score) + intercept),
+            is_kept=score > min(self._lowest_relevant, _ALWAYS_KEPT_ABOVE),
+        )
 
-    def learn_page(self, text: str, relevance: float) -> None:
+    def learn_page(self, text: str, weight: float) -> None:
         if len(self._texts_with) > _MOST_WORDS:
             return
         counts = _counts(text)
         vector = self._vector(counts)
-        self._wanted.add(vector, relevance)
-        self._unwanted.add(vector, 1 - relevance)
+        self._wanted.add(vector, weight)
+        self._unwanted.add(vector, 1 - weight)
         self._texts_with.update(counts.keys())
         self._pages += 1
         if self._pages > 1.2 * self._fitted_at:
@@ -97,21 +116,20 @@ class TopicScorer:
         relevant = list(map(self._vector, self._relevant))
         irrelevant = list(map(self._vector, self._irrelevant))
         self._positive, self._negative = Centroid(relevant), Centroid(irrelevant)
-        scores = [
+        of_irrelevant = [
             self._positive.similarity(vector) - self._negative.similarity_of_member(vector)
             for vector in irrelevant
         ]
-        self._mean, self._deviation = fmean(scores), max(pstdev(scores), _LEAST_DEVIATION)
-        lowest = min(
+        of_relevant = [
             self._positive.similarity_of_member(vector) - self._negative.similarity(vector)
             for vector in relevant
-        )
+        ]
+        self._mean = fmean(of_irrelevant)
+        self._deviation = max(pstdev(of_irrelevant), _LEAST_DEVIATION)
+        scores = [(margin - self._mean) / self._deviation for margin in of_relevant]
+        self._separation = max(fmean(scores), 0)
         # One or two examples have too little in common to say how low a relevant page may score.
-        lowest = lowest if len(relevant) > 2 else inf
-        self.threshold = min(self._probability(max(lowest, self._mean)), _HIGHEST_THRESHOLD)
-
-    def _probability(self, score: float) -> float:
-        return logistic(_SLOPE * asinh((score - self._mean) / self._deviation) + _INTERCEPT)
+        self._lowest_relevant = max(min(scores), 0) if len(scores) > 2 else inf
 
     def _fit_link_weights(self) -> None:
         weights = Centroid()

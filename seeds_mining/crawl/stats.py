@@ -14,8 +14,8 @@ _MOST_POINTS = 200
 class CrawlStats:
     """A crawl's statistics.
 
-    `charged` counts the requests made or reserved. `doubtful` counts the finds that are
-    more likely wrong than right. `curve` has pairs of requests and true finds so far.
+    `charged` counts the requests made or reserved. `correction` is the expected number of
+    wanted pages, less `finds`. `curve` has pairs of requests and true finds so far.
     `passed_over` counts, by reason, the links that could not be read and are no gaps.
     """
 
@@ -24,7 +24,7 @@ class CrawlStats:
     rounds: int = 0
     visits: int = 0
     finds: int = 0
-    doubtful: int = 0
+    correction: float = 0.0
     learnt_at: int = 0
     too_deep: int = 0
     passed_over: dict[str, int] = field(default_factory=dict)
@@ -41,7 +41,7 @@ class CrawlStats:
     @property
     def true_finds(self) -> int:
         """The number of finds, which for a topic is an estimate."""
-        return self.finds - self.doubtful
+        return round(self.finds + self.correction)
 
     def points(self) -> list[tuple[int, int]]:
         return list(dict.fromkeys([*self.curve, (self.requests, self.true_finds)]))

@@ -52,23 +52,25 @@ class TopicGoal(Goal):
         document, frontier = Document(response.text(), response.url), Frontier(ctx.state)
         title, blocks = title_of(document)[:300], self._blocks(document, ctx.state)
         text = " ".join([title, *(block.text for block in blocks)])
-        relevance = self._scorer.judge_page(text)
+        judged = self._scorer.judge_page(text)
         frontier.close(url_key(response.url))
         is_copy = not frontier.close(f"text {digest(text)}")
         # Numbers are left out: they are all that differs between the pages of most traps.
         is_new = frontier.close(f"words {digest(' '.join(words_in(text)))}")
+        visit = Visit()
         if is_new:
-            self._scorer.learn_page(f"{text} {_own_words(link)}", relevance)
-        visit = Visit(relevance=relevance if is_new else 0.0)
-        if is_new and (relevance > self._scorer.threshold or self._has_keyword(title)):
-            visit.find = {"url": response.url, "title": title, "relevance": round(relevance, 3)}
+            self._scorer.learn_page(f"{text} {_own_words(link)}", judged.weight)
+            visit = Visit(worth=judged.weight, probability=judged.probability)
+        if is_new and (judged.is_kept or self._has_keyword(title)):
+            relevance = round(judged.probability, 3)
+            visit.find = {"url": response.url, "title": title, "relevance": relevance}
         else:
             ctx.http.replies.clear()
         if is_copy and link.depth:
             return visit
         misses = 0 if visit.find or not link.depth else link.misses + 1
         sites = self.own_sites(link, response, ctx.state)
-        for each in self._judged_links(document, blocks, relevance, frontier):
+        for each in self._judged_links(document, blocks, judged.weight, frontier):
             each.misses = min(each.misses, misses) if each.sightings > 1 else misses
             each.is_recommended |= bool(visit.find)
             is_near = each.misses < _MOST_MISSES or self._has_keyword(_own_words(each))
@@ -87,7 +89,7 @@ class TopicGoal(Goal):
         return density_blocks(document.root)
 
     def _judged_links(
-        self, document: Document, blocks: list[Block], relevance: float, frontier: Frontier
+        self, document: Document, blocks: list[Block], page_weight: float, frontier: Frontier
     ) -> Iterator[CrawlLink]:
         """Yield one link to each page. One that is already waiting comes back revised."""
         judge = cache(self._scorer.judge_phrase)
@@ -97,7 +99,7 @@ class TopicGoal(Goal):
             first.setdefault(link.key, (link, block))
         waiting = frontier.waiting_among(first)
         for seen, block in first.values():
-            context = _PAGE * relevance
+            context = _PAGE * page_weight
             if self.settings.blocks == "none":
                 seen.around = ""
             else:
