@@ -71,11 +71,6 @@ def shows_no_change(row: Row, replies: int | None, last_post: float | None) -> b
     return row.replies == replies and not has_later_post
 
 
-def promise_of(knowledge: State, thread_id: str) -> Promise | None:
-    """Return what the most recent listing of this thread said of it."""
-    return knowledge.load(_PROMISE + thread_id, Promise)
-
-
 def record_promises(
     knowledge: State, forum_id: str, rows: list[Row], seen_at: float | None
 ) -> dict[str, Promise]:

@@ -1,7 +1,6 @@
 """Tell which listing or thread an address leads to, by its board's shapes or by its words."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -15,7 +14,6 @@ from indexwalk.urls.params import AGE_LIMITS, SORTING, STYLING
 from indexwalk.urls.shapes import id_in, own_id_of, tail_of
 
 Place = tuple[Kind, str]
-Locator = Callable[[str], Place | None]
 
 # As part of a path, "faq" or "search" could as well be a forum's slug.
 _ACTION = re.compile(

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 import threadslice
-from harvesters.forum.knowledge import Promise, ReaderCache, promise_of, record_promises
+from harvesters.forum.knowledge import Promise, ReaderCache, record_promises
 from indexwalk.page import Row
 from indexwalk.reader import BoardReader
 from slicecore.state import State
@@ -14,6 +14,10 @@ from tests.support.board import START, WINDOW, SimBoard, SimThread, generate
 from tests.support.server import serve
 from tests.support.unknown_board import URLS, UnknownBoard
 from tests.support.unknown_markup import MARKUP
+
+
+def promise_of(knowledge, thread_id):
+    return knowledge.load(f"promise:{thread_id}", Promise)
 
 
 def harvest(folder, url, keys=None, **flags):

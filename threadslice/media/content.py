@@ -55,21 +55,9 @@ def checked_file(source: str, row: Any, address: str, response: Response) -> Fou
     """Return the content for a row of `files`. Raises `Missed` if the response is not the file."""
     if not response.expect_ok().body:
         raise Missed(Reason.NOT_SAVED, address)
-    given_name = _disposition_name(response)
-    name = given_name or row.name or name_in(address)
+    name = _disposition_name(response) or row.name or name_in(address)
     media_type = _media_type(response, name)
-    is_redirected = urlsplit(response.url).path != urlsplit(address).path
-    is_sent_as_file = bool(given_name) or address.startswith(IN_MESSAGE)
-    if media_type == "text/html" and not is_sent_as_file:
-        if _LOGIN_FORM.search(response.body):
-            raise Missed(Reason.LOGIN, address)
-        is_named_a_page = (row.name or "").lower().endswith((".htm", ".html"))
-        if is_redirected or row.inline or not (is_named_a_page or row.url != address):
-            raise Missed(Reason.ERROR_PAGE, address)
-    if row.inline and media_type.startswith(("text/", "application/json")):
-        raise Missed(Reason.ERROR_PAGE, address)
-    if is_redirected and _is_placeholder(response.url) and not _is_placeholder(address):
-        raise Missed(REMOVED, address)
+    _refuse_stand_in(row, address, response, media_type)
     digest = _digest(response)
     headers = [pair for pair in response.headers if pair[0].lower() in _KEPT_HEADERS]
     stored = replace(
@@ -81,6 +69,23 @@ def checked_file(source: str, row: Any, address: str, response: Response) -> Fou
         saved_in=None,
     )
     return FoundFile(row.url, stored, digest, media_type, name and name[:_LONGEST_NAME])
+
+
+def _refuse_stand_in(row: Any, address: str, response: Response, media_type: str) -> None:
+    """Raise `Missed` for a login page, an error page or a "removed" picture."""
+    is_redirected = urlsplit(response.url).path != urlsplit(address).path
+    is_sent_as_file = bool(_disposition_name(response)) or address.startswith(IN_MESSAGE)
+    if media_type == "text/html" and not is_sent_as_file:
+        if _LOGIN_FORM.search(response.body):
+            raise Missed(Reason.LOGIN, address)
+        is_named_a_page = (row.name or "").lower().endswith((".htm", ".html"))
+        may_be_a_page = not row.inline and (is_named_a_page or row.url != address)
+        if is_redirected or not may_be_a_page:
+            raise Missed(Reason.ERROR_PAGE, address)
+    if row.inline and media_type.startswith(("text/", "application/json")):
+        raise Missed(Reason.ERROR_PAGE, address)
+    if is_redirected and _is_placeholder(response.url) and not _is_placeholder(address):
+        raise Missed(REMOVED, address)
 
 
 def _is_placeholder(url: str) -> bool:
