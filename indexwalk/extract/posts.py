@@ -20,6 +20,7 @@ from slicecore.urls import absolute, without_session
 _ENDS_PARAGRAPH = ("blockquote", "pre", "ul", "ol", "div", "table", "hr", "p", "center", "dl")
 _CLOCK = re.compile(r"\d:\d\d")
 _LABEL_LENGTH = 6
+_ANCHOR_PREFIX = re.compile(r"#\D*$")
 _COUNTS = ("post_count", "likes", "reputation")
 
 
@@ -164,10 +165,10 @@ def _address(
         return None
     if profile.post_url:
         return absolute(document.base, profile.post_url.format(id=post_id, page=document.url))
-    own_anchor = re.compile(rf"#\D*{re.escape(post_id)}$")
     for link in element.iter("a"):
         href = link.get("href") or ""
-        if own_anchor.search(href) and body not in link.iterancestors():
+        is_own = href.endswith(post_id) and _ANCHOR_PREFIX.search(href.removesuffix(post_id))
+        if is_own and body not in link.iterancestors():
             url = absolute(document.base, href)
             return url and without_session(url)
     return None
