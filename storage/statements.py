@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from slicecore.progress import Step
 from storage.columns import Json
 from storage.database import Database
 
@@ -45,6 +46,17 @@ def pages_of(
     while page:
         yield page
         page = list(connection.execute(query.where(key > page[-1]._mapping[key])))
+
+
+def pages_with_progress(
+    what: str, connection: sa.Connection, key: sa.Column[Any], condition: sa.ColumnElement[bool]
+) -> Iterator[list[Any]]:
+    """Yield the pages of `pages_of`, as a step that is shown under the name `what`."""
+    total = connection.scalar(sa.select(sa.func.count(key)).where(condition))
+    step = Step(what, total, key.table.name.removeprefix("all_"))
+    for page in pages_of(connection, key, condition):
+        yield page
+        step.advance(len(page))
 
 
 def rows_of(

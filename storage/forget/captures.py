@@ -12,7 +12,7 @@ from storage.forget.forgotten import Forgotten
 from storage.forget.marks import Mark
 from storage.forget.rewrite import ABSENT, DAMAGED, WarcRewriter
 from storage.scratch import SortedFile
-from storage.statements import chunks, delete_rows, pages_of, rows_of
+from storage.statements import chunks, delete_rows, pages_with_progress, rows_of
 from storage.warc.copy import DamagedWarc, record_bytes, response_in
 
 _capture = schema.captures.c
@@ -54,9 +54,10 @@ class CapturePurge:
                 self.add_url(row.url)
         with SortedFile() as of_files:
             add_file_captures(self._connection, self._forgotten.source, of_files)
+            what = f"Searching {self._forgotten.source}"
             removed = sum(
                 self._delete_from([row for row in page if row.id not in of_files], rewriter)
-                for page in pages_of(self._connection, _capture.id, of_source)
+                for page in pages_with_progress(what, self._connection, _capture.id, of_source)
             )
             self._unlink_posts()
             removed += self._delete_files(of_files, rewriter)

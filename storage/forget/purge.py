@@ -7,10 +7,12 @@ rewritten afterwards, so any later purge finishes what this one could not.
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
 
+from slicecore.progress import Step
 from storage import schema
 from storage.database import Database
 from storage.forget.bookkeeping import clear_bookkeeping, overwrite_freed_space
@@ -32,7 +34,7 @@ from storage.queue.fleet import end_frozen_transactions, has_fleet
 from storage.redaction import ErasedPosts, Redaction
 from storage.schema import archive_links
 from storage.scratch import SortedFile
-from storage.statements import chunks, delete_rows, pages_of, rows_of
+from storage.statements import chunks, delete_rows, pages_with_progress, rows_of
 from storage.warc import files as warc_files
 from storage.write.selection import judge_threads, stored_selection
 from storage.write.word_index import clear_index, index_threads
@@ -83,6 +85,7 @@ def purge(database: Database, new_marks: Mapping[str, Iterable[Mark]] | None = N
         if selection := stored_selection(database):
             connection.execute(judge_threads(selection))
         clear_index(connection)
+    Step("Overwriting the space that was freed")
     overwrite_freed_space(database)
     rewriter.rewrite_marked_files()
     index_threads(database)
@@ -140,10 +143,11 @@ class _SourcePurge:
         self._report()
 
     def _pages(self, table: sa.Table) -> Iterator[list[Any]]:
-        return pages_of(self._connection, table.c.id, table.c.source == self._source)
+        own = table.c.source == self._source
+        return pages_with_progress(f"Searching {self._source}", self._connection, table.c.id, own)
 
     def _rows(self, table: sa.Table) -> Iterator[Any]:
-        return rows_of(self._connection, table.c.id, table.c.source == self._source)
+        return chain.from_iterable(self._pages(table))
 
     def _delete_posts(self, lost_opening: SortedFile, captures: CapturePurge) -> None:
         """Delete forgotten posts. Add each thread that loses its opening post to the set."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from slicecore.progress import BYTES, Step
 from storage import schema
 from storage.database import Database
 from storage.forget.forgotten import Forgotten
@@ -52,14 +53,16 @@ class WarcRewriter:
     def rewrite_marked_files(self) -> None:
         database = self._database
         marks = Forgotten(database, _NO_SOURCE)
-        for row in database.rows(sa.select(schema.warc_files).order_by(_file.file)):
-            if marks.has("file", row.file) and row.file not in self.unreached:
-                try:
-                    self._replace(row.file, row.length)
-                except DamagedWarc:
-                    self.unreached[row.file] = DAMAGED
-                except OSError as error:
-                    self.unreached[row.file] = f"could not be replaced ({error}): run this again"
+        files = database.rows(sa.select(schema.warc_files).order_by(_file.file))
+        marked = [f for f in files if marks.has("file", f.file) and f.file not in self.unreached]
+        step = Step("Rewriting WARC files", sum(row.length for row in marked), BYTES)
+        for row in marked:
+            try:
+                self._replace(row.file, row.length, step)
+            except DamagedWarc:
+                self.unreached[row.file] = DAMAGED
+            except OSError as error:
+                self.unreached[row.file] = f"could not be replaced ({error}): run this again"
         recover(database)
         row = schema.forgotten.c
         left = [mark("file", file).digest for file in self.unreached]
@@ -83,7 +86,7 @@ class WarcRewriter:
             ),
         ]
 
-    def _replace(self, file: str, length: int) -> None:
+    def _replace(self, file: str, length: int, step: Step) -> None:
         """Copy a file's remaining captures, and delete it. At length 0 none remain."""
         path = locate(self._database, file)
         is_owned = owns(self._database, file)
@@ -92,13 +95,13 @@ class WarcRewriter:
                 self.unreached[file] = problem
                 return
             folder = path.parent if is_owned else default_folder(self._database)
-            self._copy_what_stays(file, path.stat(), folder)
+            self._copy_what_stays(file, path.stat(), folder, step)
         if path.exists() and (path.is_symlink() or not is_owned):
             self._not_owned.append(path.resolve())
         if is_owned:
             path.unlink(missing_ok=True)  # Recovery would spare a file that a frozen worker holds.
 
-    def _copy_what_stays(self, file: str, old: os.stat_result, folder: Path) -> None:
+    def _copy_what_stays(self, file: str, old: os.stat_result, folder: Path, step: Step) -> None:
         database = self._database
         kept = sa.select(schema.captures).where(_capture.file == file, _capture.length.is_not(None))
         with (
@@ -113,6 +116,7 @@ class WarcRewriter:
                 place = new_warc.append(packed)
                 this = (_capture.source == row.source, _capture.id == row.id)
                 connection.execute(schema.captures.update().where(*this).values(place))
+                step.advance(row.length)
             if place:
                 _keep_owner(locate(database, place["file"]), old)
             new_warc.finish(connection)

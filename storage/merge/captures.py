@@ -9,6 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from slicecore.files import path_from, path_text
+from slicecore.progress import Step
 from storage.database import Database
 from storage.merge.progress import MISSING_CAPTURES
 from storage.merge.rows import Row, RowCopier, key_of
@@ -22,7 +23,7 @@ log = logging.getLogger("threadslice")
 _capture = captures.c
 
 
-def copy_captures(database: Database, copier: RowCopier, new_warc: NewWarc) -> None:
+def copy_captures(database: Database, copier: RowCopier, new_warc: NewWarc, step: Step) -> None:
     """Copy the captures of the snapshot's own WARC files. Those in input files stay there.
 
     Only the former have a `length`. One that cannot be read keeps just its `file_offset`.
@@ -42,6 +43,7 @@ def copy_captures(database: Database, copier: RowCopier, new_warc: NewWarc) -> N
                 row["file"] = path_text(input_path(row["file"]))
             new.append(row)
         copier.write(captures, new)
+        step.advance(len(rows))
     for problem in problems.values():
         log.warning("%s", problem)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from slicecore.progress import Step
 from slicecore.window import BEGINNING, iso
 from storage import schema
 from storage.database import Database
@@ -93,7 +94,7 @@ class RowCopier:
 
             self.copy(table, later)
 
-    def copy_posts(self) -> None:
+    def copy_posts(self, step: Step) -> None:
         """Copy the posts. Each keeps the links of the version whose words win."""
         table = schema.all_posts
         for rows in self._chunks_of_posts():
@@ -115,6 +116,7 @@ class RowCopier:
                 self._connection.execute(unlink, outdated)
             self._copy_links(winners)
             self.write(table, merged)
+            step.advance(len(rows))
         self.copy(schema.links, by_column, schema.links.c.post_id == "")
 
     def read(self, table: sa.Table, *where: Any) -> Iterable[Row]:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from slicecore.errors import UsageError
 from slicecore.media.records import NOT_YET
+from slicecore.progress import Step
 from slicecore.settings import SourceSettings
 from slicecore.window import Selection, Window
 from storage import schema
@@ -68,6 +69,7 @@ def merge_into(
     if any(database.is_private for database in inputs):
         make_private(target)
     new_warc = NewWarc(target, warc_files.default_folder(target), "merged")
+    step = Step("Merging", sum(map(_posts_and_captures, inputs)), "posts and captures")
     with new_warc, target.transaction() as connection:
         for database in inputs:
             copier = RowCopier(database, target, connection)
@@ -77,11 +79,12 @@ def merge_into(
             for marks in chunks(copier.read(schema.forgotten)):
                 connection.execute(target.insert(schema.forgotten).on_conflict_do_nothing(), marks)
             copier.copy(seed_threads, by_column)
-            copier.copy_posts()
+            copier.copy_posts(step)
             copier.copy(schema.files, _held_file)
             copier.copy(seeds, later_check)
             copier.copy(archive_links, closer_match)
-            copy_captures(database, copier, new_warc)
+            copy_captures(database, copier, new_warc, step)
+        Step("Joining the sources' checks and gaps")
         if selection:
             store_selection(connection, selection)
         disarrange_shared_places(connection)
@@ -97,6 +100,11 @@ def merge_into(
     for found in progress:
         arrange_threads(target, found[0].row.name)
     index_threads(target)
+
+
+def _posts_and_captures(database: Database) -> int:
+    tables = (schema.all_posts, schema.captures)
+    return sum(database.rows(sa.select(sa.func.count()).select_from(t))[0][0] for t in tables)
 
 
 def _held_file(one: Row, other: Row) -> Row:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from slicecore.progress import Step
 from slicecore.window import END
 from storage.database import Database
 from storage.schema import all_posts
@@ -51,12 +52,14 @@ def arrange_threads(database: Database, source: str) -> None:
     own = (post.source == sa.bindparam("of_source"), post.id == sa.bindparam("of_post"))
     columns = ["position", "depth", "of_source", "of_post"]
     place = BulkStatement(database, all_posts.update().where(*own), columns)
+    step = Step(f"Putting the replies of {source} in order", unit="posts")
     after = ""
     while thread_ids := _unarranged(database, source, after):
         after = thread_ids[-1]
         places = list(_places(database, source, thread_ids))
         with database.transaction() as connection:
             place.run(connection, places)
+        step.advance(len(places))
 
 
 def disarrange_shared_places(connection: sa.Connection) -> None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import orjson
 import sqlalchemy as sa
 
+from slicecore.progress import Step
 from slicecore.window import iso
 from storage.database import Database
 from storage.quotations import Original, StoredQuote, original_of, resolved
@@ -58,19 +59,23 @@ class _Entry(NamedTuple):
 
 def index_threads(database: Database, source: str | None = None) -> None:
     """Index the threads that have changed, in one source or in all."""
-    for (name,) in database.rows(_waiting_sources()):
-        after: str | None = "" if source in (None, name) else None
+    waiting = {name: n for name, n in database.rows(_waiting_sources()) if source in (None, name)}
+    step = Step("Indexing for search", sum(waiting.values()), "threads")
+    for name in waiting:
+        after: str | None = ""
         while after is not None:
             with database.transaction() as connection:
-                after = _index_some(connection, name, after)
+                after = _index_some(connection, name, after, step)
 
 
 def index_all(connection: sa.Connection) -> None:
     """Do the work of `index_threads` within one transaction."""
-    for (name,) in connection.execute(_waiting_sources()).all():
+    waiting = connection.execute(_waiting_sources()).all()
+    step = Step("Indexing for search", sum(count for _, count in waiting), "threads")
+    for name, _ in waiting:
         after: str | None = ""
         while after is not None:
-            after = _index_some(connection, name, after)
+            after = _index_some(connection, name, after, step)
 
 
 def mark_changed(connection: sa.Connection, *which: sa.ColumnElement[bool]) -> None:
@@ -87,10 +92,12 @@ def clear_index(connection: sa.Connection) -> None:
 
 
 def _waiting_sources() -> sa.Executable:
-    return sa.select(_thread.source).where(_thread.is_indexed.is_(None)).distinct()
+    """Return a query for each source that has threads to index, with their number."""
+    counts = sa.select(_thread.source, sa.func.count()).group_by(_thread.source)
+    return counts.where(_thread.is_indexed.is_(None))
 
 
-def _index_some(connection: sa.Connection, source: str, after: str) -> str | None:
+def _index_some(connection: sa.Connection, source: str, after: str, step: Step) -> str | None:
     """Index the next threads by id. Return the last one's, or None if there was none."""
     connection.execute(sa.select(purges).limit(1))  # On PostgreSQL this waits for a `forget`.
     waiting = (
@@ -100,7 +107,7 @@ def _index_some(connection: sa.Connection, source: str, after: str) -> str | Non
         .limit(_THREADS_A_COMMIT)
         .with_for_update(skip_locked=True)
     )
-    threads = {row.id: row for row in connection.execute(waiting)}
+    threads: dict[str, Any] = {row.id: row for row in connection.execute(waiting)}
     if not threads:
         return None
     selected = {key: thread for key, thread in threads.items() if thread.selected}
@@ -114,6 +121,7 @@ def _index_some(connection: sa.Connection, source: str, after: str) -> str | Non
             connection.exec_driver_sql(_insert(_Entry._fields, "%s"), rows)
     done = all_threads.update().where(_thread.source == source, _thread.id.in_(threads))
     connection.execute(done.values(is_indexed=True))
+    step.advance(len(threads))
     return next(reversed(threads))
 
 

@@ -36,7 +36,7 @@ from storage.write.seeds import count_links
 from storage.write.selection import stored_selection
 from threadslice.api.status import Status, status
 from threadslice.config.job import checked_window
-from threadslice.runner.run import OnProgress, run_sources
+from threadslice.runner.run import run_sources
 from threadslice.seeds.inputs import paths_of
 from threadslice.seeds.mining import miner_settings, typed_address
 
@@ -89,7 +89,6 @@ def crawl(
     contact: str | None = None,
     allow_private: str | Sequence[str] = (),
     config: str | Path | None = None,
-    on_progress: OnProgress | None = None,
 ) -> Crawled:
     """Crawl from these pages for threads, forums or a topic, or go on doing so.
 
@@ -138,9 +137,7 @@ def crawl(
     with closing(_goal(settings, selection, texts, files, db)) as sought:
         crawler = Crawler(settings, selection or Selection(), sought)
         session, capture = Session(host_lock=crawler.budget), goal != "forums"
-        run_sources(
-            db, [crawler], selection, capture=capture, session=session, on_progress=on_progress
-        )
+        run_sources(db, [crawler], selection, capture=capture, session=session)
     return _result(db, settings.name)
 
 

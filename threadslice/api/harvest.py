@@ -19,7 +19,7 @@ from threadslice.config.adapters import adapter_class
 from threadslice.config.job import Job, load_job
 from threadslice.runner.finish import finish_sources
 from threadslice.runner.rereading import begin_rereading, refuse_both
-from threadslice.runner.run import OnProgress, run_sources
+from threadslice.runner.run import run_sources
 from threadslice.runner.topic import read_topic
 
 log = logging.getLogger("threadslice")
@@ -52,7 +52,6 @@ def harvest(
     max_media_gb: float | None = None,
     refresh: bool = False,
     update: bool = False,
-    on_progress: OnProgress | None = None,
 ) -> Status:
     """Harvest a window into a snapshot, or resume doing so, and return how its sources stand.
 
@@ -99,7 +98,6 @@ def harvest(
         capture=job.warc,
         warc_dir=job.warc_dir,
         session=session,
-        on_progress=on_progress,
     )
     with Database(job.db, write=True) as database:
         finish_sources(database, topics)

@@ -3,7 +3,6 @@
 import glob
 import logging
 import re
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import closing
@@ -17,6 +16,7 @@ from slicecore.archives.matching import link_key
 from slicecore.errors import UsageError
 from slicecore.files import walk
 from slicecore.http.client import Client
+from slicecore.progress import BYTES, Step
 from slicecore.settings import SourceSettings
 from storage.database import Database
 from storage.links.archive_links import mentions, store_links, stored_matches
@@ -27,7 +27,6 @@ from threadslice.config.job import DEFAULT_CONFIG, DEFAULT_DB, network_keys, sou
 
 log = logging.getLogger("threadslice")
 _REMOTE = re.compile(r"wayback|common[-_ ]?crawl(:[\w-]+)?", re.IGNORECASE)
-_SECONDS_BETWEEN_LINES = 30
 
 
 @dataclass
@@ -85,6 +84,7 @@ def link(
         else None
     )
     Database(db).close()  # Opened for writing, a snapshot that is absent would be made.
+    Step("Listing the snapshot's URLs")
     with Database(db, write=True) as database, closing(LinkTable(mentions(database))) as table:
         linked = Linked(*table.counts(), table.unparsable)
         for archive, paths in local.items():
@@ -146,17 +146,18 @@ def _network_settings(config: str | Path | None, **flags: Any) -> SourceSettings
 
 
 def _read(table: LinkTable, name: str, paths: list[Path]) -> ArchiveLinks:
-    tally = _LoggingTally()
-    for path in dict.fromkeys(paths):
-        tally.path, tally.broken = path, 0
-        for capture in files.captures(tally.path, tally, table.wants, table.sift):
+    paths = list(dict.fromkeys(paths))
+    tally = _ProgressTally(name, paths)
+    for path in paths:
+        for capture in files.captures(path, tally, table.wants, table.sift):
             dated = f"{to_stamp(capture.time)}/{capture.url}" if capture.time else capture.url
             table.add(link_key(capture.url) or "", capture._replace(id=capture.id or dated))
         if tally.broken:
             log.warning(
                 "%s is cut short or damaged, so any amount of it may be missing. Copy it again.",
-                tally.path,
+                path,
             )
+        tally.end_file(path)
     return ArchiveLinks(
         name, records=tally.read, damaged=tally.damaged, unparsable=table.unparsable_in_archive
     )
@@ -183,23 +184,25 @@ def _store(database: Database, table: LinkTable, found: ArchiveLinks) -> Archive
             found.normalised += row["match"] != "exact"
             yield row | {"archive": found.name}
 
+    Step(f"Storing the matches with {found.name}")
     table.add_earlier(stored_matches(database, found.name))
     store_links(database, rows())
     table.clear()
     return found
 
 
-class _LoggingTally(Tally):
-    """Logs a line now and then, since the largest maps take half an hour."""
+class _ProgressTally(Tally):
+    """Shows how many bytes of all of an archive's files have been read."""
 
-    path = Path()
-    _next_line = 0.0
+    def __init__(self, name: str, paths: list[Path]) -> None:
+        super().__init__()
+        self._step = Step(f"Reading {name}", sum(path.stat().st_size for path in paths), BYTES)
+        self._earlier_bytes = 0
 
     def reached(self, bytes_done: int) -> None:
-        now = time.monotonic()
-        if now > self._next_line:
-            if self._next_line:
-                log.info(
-                    "%s: %.0f%% read", self.path.name, 100 * bytes_done / self.path.stat().st_size
-                )
-            self._next_line = now + _SECONDS_BETWEEN_LINES
+        self._step.reach(self._earlier_bytes + bytes_done)
+
+    def end_file(self, path: Path) -> None:
+        self._earlier_bytes += path.stat().st_size
+        self.broken = 0
+        self.reached(0)

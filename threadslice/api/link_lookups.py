@@ -16,6 +16,7 @@ from slicecore.archives.matching import distance, link_key, without_noise
 from slicecore.archives.remote import EXCLUDED, CommonCrawl, Crawl, IndexPage, Match, Wayback
 from slicecore.errors import Missed, Unavailable, UsageError
 from slicecore.http.client import Client
+from slicecore.progress import Step
 from slicecore.records import Reason
 from slicecore.window import from_epoch
 from storage.database import Database
@@ -33,7 +34,6 @@ _PAGES_PER_LISTING_REQUEST = 8
 _MOST_LISTING_REQUESTS = 200
 _PAGES_AT_ONCE = 20_000
 _FAILURES_TO_GIVE_UP = 3
-_SECONDS_BETWEEN_LINES = 30
 
 
 class Lookups(ABC):
@@ -49,14 +49,9 @@ class Lookups(ABC):
         self._failures = 0
 
     def run(self) -> None:
-        next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
-        for done, page in enumerate(self._pages()):
+        total = sum(pages for _, pages in self._table.hosts())
+        for page in Step(f"Asking {self._name}", total, "pages").track(self._pages()):
             self._look_up(page)
-            if time.monotonic() > next_line:
-                next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
-                log.info(
-                    "%s: %d pages looked up, in %d requests", self._name, done, self._http.requests
-                )
 
     @abstractmethod
     def _collections(self, posted: float) -> tuple[str, ...]:

@@ -1,19 +1,16 @@
 """Log lines and progress, on standard error."""
 
 import logging
+import os
 import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
-from threadslice.cli.terminal import counted, duration, printable
-
-if TYPE_CHECKING:
-    from threadslice.runner import Progress
+from slicecore.progress import Step
+from threadslice.cli.terminal import printable
 
 log = logging.getLogger("threadslice")
-_SECONDS_BETWEEN_LINES = 10
+_BAR_WIDTH = 16
 
 
 class _Lines(logging.Handler):
@@ -32,37 +29,35 @@ def start_logging(verbose: bool) -> None:
 
 
 @contextmanager
-def progress_display() -> Iterator[Callable[["Progress | str"], None]]:
-    """One line that updates on a terminal, and a log line now and then elsewhere."""
-    if not sys.stderr.isatty():
-        yield _ProgressLog()
+def progress_display() -> Iterator[None]:
+    """On a terminal, draw the latest step in a line that is erased at the end."""
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        yield
         return
     from rich.console import Console
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.spinner import Spinner
+    from rich.table import Table
     from rich.text import Text
 
-    with Console(stderr=True).status("Starting") as spinner:
-        yield lambda progress: spinner.update(Text(printable(_words(progress))))
+    spinner = Spinner("line")
 
+    def draw() -> Table:
+        step, line = Step.latest, Table.grid(padding=(0, 1))
+        bar = [ProgressBar(step.total, step.done, _BAR_WIDTH)] if step and step.total else []
+        line.add_row(spinner, *bar, Text(printable(step or "Working")))
+        return line
 
-class _ProgressLog:
-    def __init__(self) -> None:
-        self._next_line = time.monotonic() + 2
-
-    def __call__(self, progress: "Progress | str") -> None:
-        if time.monotonic() >= self._next_line:
-            self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
-            log.info(_words(progress))
-
-
-def _words(progress: "Progress | str") -> str:
-    if isinstance(progress, str):
-        return progress
-    counts = {"thread": progress.threads, "post": progress.posts, "request": progress.requests}
-    words = ", ".join(counted(count, noun) for noun, count in counts.items())
-    if progress.file:
-        source, done, total = progress.file
-        return f"{words}; {source}: {done / 1e6:,.1f} of {total / 1e6:,.1f} MB read"
-    left = progress.seconds_left
-    return f"{words}; {progress.tasks_left:,} queued" + (
-        "" if left is None else f", at least {duration(left)} left"
-    )
+    Step.latest, Step.is_drawn = None, True
+    try:
+        # rich would send redirected data to the terminal too, and not to its file or pipe.
+        with Live(
+            get_renderable=draw,
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=sys.stdout.isatty(),
+        ):
+            yield
+    finally:
+        Step.is_drawn = False

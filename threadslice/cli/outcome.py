@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from threadslice.cli.terminal import counted
+from slicecore.amounts import counted
 
 if TYPE_CHECKING:
     from storage.read.summary import SourceStatus

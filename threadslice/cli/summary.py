@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from slicecore.amounts import counted
 from threadslice.cli import FAILED, GAPS
-from threadslice.cli.terminal import counted, table
+from threadslice.cli.terminal import table
 
 if TYPE_CHECKING:
     from storage.read.summary import SourceStatus

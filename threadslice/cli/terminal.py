@@ -28,21 +28,6 @@ def show_json(value: object) -> None:
     click.echo(json.dumps(value))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("days", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 2 * size:
-            return f"{seconds / size:.0f} {unit}"
-    return f"{seconds:.0f} s"
-
-
-def size(count: float) -> str:
-    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{max(count / 1e6, 0.1):,.1f} MB"
-
-
 def table(header: list[str], rows: list[list[object]]) -> str:
     """Return the rows as plain columns. Numbers are aligned right, and None is a dash.
 

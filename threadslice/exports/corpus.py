@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from slicecore import __version__
+from slicecore.progress import Step
 from slicecore.window import Window, iso
 from storage.database import Database
 from storage.read.licences import licences
@@ -48,10 +49,13 @@ class Corpus:
         return self.pseudonymiser.thread(thread) if self.pseudonymiser else thread
 
     def _excerpts(self) -> Iterator[Excerpt]:
-        for excerpt in self.filters.excerpts(self.database):
+        total = sum(source.threads for source in self.sources)
+        step = Step("Writing", total if self.filters.takes_whole_sources else None, "threads")
+        for excerpt in step.track(self.filters.excerpts(self.database)):
             self.thread_counts[excerpt.chosen.source] += 1
             self.post_counts[excerpt.chosen.source] += len(excerpt.chosen.posts)
             yield excerpt
+        Step("Finishing")
         if not self.post_counts:
             is_filtered = self.filters.to_dict().keys() - {"keep_deleted", "unit"}
             cause = "the filters leave none" if is_filtered else "the snapshot has none"

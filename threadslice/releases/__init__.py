@@ -18,7 +18,7 @@ from threadslice.output.key_guard import mark_as_key
 from threadslice.releases import bag
 from threadslice.releases.documents import Credit, write_documents
 from threadslice.releases.tables import Rows
-from threadslice.releases.writing import Draft, OnProgress
+from threadslice.releases.writing import Draft
 
 _DOI = re.compile(r"(?:(?:https?://)?(?:dx\.)?doi\.org/|doi: ?)?(10\.\d{4,9}/[\w:/.()-]+)", re.I)
 
@@ -33,13 +33,12 @@ def release(
     doi: str | None = None,
     pseudonymise: bool = False,
     key_file: str | Path | None = None,
-    on_progress: OnProgress | None = None,
     **filters: Unpack[Wanted],
 ) -> Exported:
     """Write the slice, or a part of it, as a folder that is ready to deposit.
 
     The arguments are the command's flags, and `text=False` is `--no-text`. The filters are those
-    of `export`. If it fails, `out` is left as it was. `on_progress` gets the posts written so far.
+    of `export`. If it fails, `out` is left as it was.
     """
     if key_file and not pseudonymise:
         raise UsageError("--key-file does nothing alone: add --pseudonymise")
@@ -55,7 +54,7 @@ def release(
             corpus.pseudonymiser = resources.enter_context(Pseudonymiser(database, key))
         with new_folder(path, database.is_private) as folder:
             draft = Draft(corpus, Rows(text, key), folder)
-            draft.write_tables(on_progress)
+            draft.write_tables()
             if not corpus.post_counts:
                 raise UsageError(f"{corpus.notes[-1]} A release needs at least one.")
             write_documents(draft, credit)

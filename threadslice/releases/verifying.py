@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from slicecore.errors import UsageError
+from slicecore.progress import Step
 from storage.database import Database
 from threadslice.exports.key_file import default_key_file, load_key
 from threadslice.exports.pseudonyms.hashes import Hashes
@@ -19,7 +20,6 @@ from threadslice.releases.comparing import COMPARED, Comparison, Difference
 from threadslice.releases.layout import DESCRIPTION, TABLES, Description
 from threadslice.releases.shards import read_table
 from threadslice.releases.tables import Row, Rows
-from threadslice.releases.writing import PROGRESS_STEP, OnProgress
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,11 @@ def verify(
     db: str | Path | None = None,
     key_file: str | Path | None = None,
     on_difference: Callable[[Difference], None] | None = None,
-    on_progress: OnProgress | None = None,
 ) -> Verified:
     """Check a release's files and counts, and raise `ThreadsliceError` if one does not hold.
 
     With `db`, also compare that snapshot's posts with the release's, and call `on_difference` for
-    each that differs. `on_progress` gets the number of posts read so far.
+    each that differs.
     """
     path = Path(folder).expanduser()
     if not path.is_dir():
@@ -64,13 +63,15 @@ def verify(
         comparison = resources.enter_context(Comparison(release))
         posts = _checked_posts(path, names, release)
         if db is None:
-            _run(posts, on_progress)
+            _run("Reading the release", posts, release.counts["posts"])
         else:
             database = resources.enter_context(Database(db))
             resources.enter_context(plain_errors(database))
             key = _key(release, Path(key_file or default_key_file(database)).expanduser())
-            _run(map(comparison.add_released, posts), on_progress)
-            _run(comparison.add_snapshot(database, key), on_progress)
+            _run(
+                "Reading the release", map(comparison.add_released, posts), release.counts["posts"]
+            )
+            _run("Reading the snapshot", comparison.add_snapshot(database, key))
         for difference in comparison.differences():
             kinds[difference.kind] += 1
             if on_difference:
@@ -81,10 +82,10 @@ def verify(
     return Verified(len(names), counts["threads"], counts["posts"], comparison.same, **kinds)
 
 
-def _run(steps: Iterator[object], on_progress: OnProgress | None) -> None:
-    for done, _ in enumerate(steps, 1):
-        if on_progress and done % PROGRESS_STEP == 0:
-            on_progress(done)
+def _run(what: str, posts: Iterator[object], total: int | None = None) -> None:
+    step = Step(what, total, "posts")
+    for _ in posts:
+        step.advance()
 
 
 def _description(folder: Path) -> Description:

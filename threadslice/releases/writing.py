@@ -1,7 +1,7 @@
 """Fills a draft folder with a release's tables, and gathers what its documents say of them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -19,9 +19,6 @@ from threadslice.releases.layout import TABLES
 from threadslice.releases.recipe import Recipe, config_of, site_of
 from threadslice.releases.shards import ShardWriter
 from threadslice.releases.tables import Row, Rows, archive_links
-
-OnProgress = Callable[[int], None]
-PROGRESS_STEP = 50_000
 
 
 class Draft:
@@ -43,12 +40,12 @@ class Draft:
         self._renamed = {} if corpus.pseudonymiser else self.recipe.public_names()
         self._tables = {table: ShardWriter(folder, table) for table in TABLES}
 
-    def write_tables(self, on_progress: OnProgress | None) -> None:
+    def write_tables(self) -> None:
         (self.folder / "data").mkdir()
         with ExitStack() as open_tables:
             for table in self._tables.values():
                 open_tables.enter_context(table)
-            for name, row in self._rows(on_progress):
+            for name, row in self._rows():
                 row["source"] = self._renamed.get(row["source"], row["source"])
                 line = self._tables[name].add(row)
                 if name not in self.columns:
@@ -86,24 +83,21 @@ class Draft:
         by_topic = {name for (name,) in self.corpus.database.rows(judged)}
         return [self._name(s) for s in self.sources if s.type == "crawl" or s.name in by_topic]
 
-    def _rows(self, on_progress: OnProgress | None) -> Iterator[tuple[str, Row]]:
+    def _rows(self) -> Iterator[tuple[str, Row]]:
         for thread in self.corpus.threads():
             yield "threads", self.rows.thread(thread)
             yield from (("archive_links", row) for row in archive_links(thread))
             for post in thread.posts:
                 yield "posts", self.rows.post(thread, post)
                 yield from (("archive_links", row) for row in archive_links(thread, post))
-                self._count(post, on_progress)
+                self._count(post)
         for source in self.sources:
             yield from (("gaps", row) for row in self._gaps(source))
             yield from (("checks", row) for row in self._checks(source))
 
-    def _count(self, post: StoredPost, on_progress: OnProgress | None) -> None:
+    def _count(self, post: StoredPost) -> None:
         self.months[post.created_at.isoformat()[:7] if post.created_at else "undated"] += 1
         self.deleted += post.deleted
-        written = self._tables["posts"].rows
-        if on_progress and written % PROGRESS_STEP == 0:
-            on_progress(written)
 
     def _gaps(self, source: SourceStatus) -> Iterator[Row]:
         """A gap's address leads to a thread, and its detail may quote a page."""

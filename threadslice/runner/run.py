@@ -1,8 +1,9 @@
 """Runs tasks on a pool of threads until every host is out of work."""
 
+import logging
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -23,10 +24,10 @@ from storage.write.sources import stored_settings
 from storage.write.unit_of_work import UnitOfWork
 from threadslice.runner.attempt import Attempt, Source
 from threadslice.runner.circuit_breaker import CircuitBreaker
-from threadslice.runner.progress import Meter, Progress
+from threadslice.runner.progress import Meter
 from threadslice.runner.scheduler import Scheduler
 
-OnProgress = Callable[[Progress], None]
+log = logging.getLogger("threadslice")
 
 
 def run_sources(
@@ -37,7 +38,6 @@ def run_sources(
     capture: bool = True,
     warc_dir: Path | None = None,
     session: Session | None = None,
-    on_progress: OnProgress | None = None,
 ) -> None:
     """Open or create the snapshot, and run these sources' tasks until none is left."""
     session = session or Session()
@@ -62,7 +62,7 @@ def run_sources(
         runner = Runner(sources, unit_of_work, queue, session)
         runner.breaker.honour_earlier_waits()
         try:
-            runner.run(on_progress)
+            runner.run(shows_progress=log.isEnabledFor(logging.INFO))
         except BaseException:
             session.stopping.set()
             raise
@@ -89,11 +89,11 @@ class Runner:
         self.breaker = CircuitBreaker(unit_of_work, session, self._scheduler, queue.host)
         self._fault: BaseException | None = None
 
-    def run(self, on_progress: OnProgress | None = None) -> None:
+    def run(self, shows_progress: bool = False) -> None:
         try:
             if not self._scheduler.start():
                 self._work()
-            self._report_until_idle(on_progress)
+            self._report_until_idle(shows_progress)
         finally:
             self._scheduler.close()
         if self._fault:
@@ -106,12 +106,12 @@ class Runner:
     def _concurrency(self, source: str) -> int:
         return int(self._sources[source].adapter.settings.concurrency)
 
-    def _report_until_idle(self, on_progress: OnProgress | None) -> None:
+    def _report_until_idle(self, shows_progress: bool) -> None:
         next_report = time.monotonic() + 0.5
         while not self._scheduler.idle.wait(0.25):
             began = time.monotonic()
-            if on_progress and began >= next_report:
-                on_progress(self._meter.read())
+            if shows_progress and began >= next_report:
+                self._meter.update()
                 # Counting a large snapshot is slow, and must not take the run's time.
                 next_report = began + max(0.5, 100 * (time.monotonic() - began))
 

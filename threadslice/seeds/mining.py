@@ -28,7 +28,7 @@ from slicecore.urls import without_session
 from storage.database import Database
 from threadslice.api.status import status
 from threadslice.config.file import read_config, with_variables
-from threadslice.runner.run import OnProgress, run_sources
+from threadslice.runner.run import run_sources
 from threadslice.seeds.inputs import corpus_inputs, paths_of
 from threadslice.seeds.listing import entries_of
 from threadslice.seeds.mined import Mined
@@ -53,27 +53,25 @@ def memberlist(
     url: str,
     *,
     db: str | Path = _DB,
-    on_progress: OnProgress | None = None,
     **network: Unpack[Network],
 ) -> Mined:
     """Collect members' websites. `url` is a board's entry page or its member list."""
     settings = _for_site(MEMBERLIST, url, network)
     wanted = (MEMBERLIST, settings.url)
     miners = [MemberListMiner(settings)]
-    return _mine(db, miners, on_progress, lambda row: (row.found_by, row.found_on) == wanted)
+    return _mine(db, miners, lambda row: (row.found_by, row.found_on) == wanted)
 
 
 def sitemap(
     url: str,
     *,
     db: str | Path = _DB,
-    on_progress: OnProgress | None = None,
     **network: Unpack[Network],
 ) -> Mined:
     """Find the boards in a site's sitemaps. `url` is the site, or one sitemap."""
     settings = _for_site(SITEMAP, url, network, max_reply_mb=MOST_BYTES / 2**20)
     miners = [SitemapMiner(settings)]
-    return _mine(db, miners, on_progress, lambda row: row.meta.get("site") == settings.url)
+    return _mine(db, miners, lambda row: row.meta.get("site") == settings.url)
 
 
 def corpus(
@@ -81,7 +79,6 @@ def corpus(
     db: str | Path = _DB,
     links: bool = False,
     threshold: float = STRICT_THRESHOLD,
-    on_progress: OnProgress | None = None,
 ) -> Mined:
     """Find the boards in archives, indexes, lists of URLs, KBA chunks or snapshots' links."""
     inputs = dict(each for file in files for each in corpus_inputs(file))
@@ -94,7 +91,7 @@ def corpus(
     def is_ours(row: Seed) -> bool:
         return row.found_by == corpora.CORPUS and row.meta.get("file", row.found_on) in inputs
 
-    return _mine(db, miners, on_progress, is_ours, is_large=True)
+    return _mine(db, miners, is_ours, is_large=True)
 
 
 def directory(
@@ -104,7 +101,6 @@ def directory(
     via: str | None = None,
     max_pages: int | None = None,
     db: str | Path = _DB,
-    on_progress: OnProgress | None = None,
     **network: Unpack[Network],
 ) -> Mined:
     """List a forum host's boards: `via` "live" from its directory, or "wayback" if it is gone."""
@@ -119,12 +115,10 @@ def directory(
     own = {"host": name, "url": url, "max_pages": max_pages}
     settings = miner_settings(DirectorySettings, f"{DIRECTORY} {url or name}", network, **own)
     miners = [DirectoryMiner(settings)]
-    return _mine(db, miners, on_progress, lambda row: row.meta.get("host") == name)
+    return _mine(db, miners, lambda row: row.meta.get("host") == name)
 
 
-def import_list(
-    *files: str | Path, db: str | Path = _DB, on_progress: OnProgress | None = None
-) -> Mined:
+def import_list(*files: str | Path, db: str | Path = _DB) -> Mined:
     """Add the sites in people's lists: text, CSV, search results or backlink reports."""
     paths = {path_text(path): path for file in files for path in paths_of(file)}
     settings = partial(miner_settings, SeedListSettings)
@@ -132,7 +126,7 @@ def import_list(
         ListMiner(settings(f"{IMPORT} {label}", {}, changed_at=path.stat().st_mtime), path)
         for label, path in paths.items()
     ]
-    return _mine(db, miners, on_progress, lambda r: r.found_by == IMPORT and r.found_on in paths)
+    return _mine(db, miners, lambda r: r.found_by == IMPORT and r.found_on in paths)
 
 
 def detect(
@@ -140,7 +134,6 @@ def detect(
     db: str | Path = _DB,
     threshold: float = THRESHOLD,
     again: bool = False,
-    on_progress: OnProgress | None = None,
     **network: Unpack[Network],
 ) -> Mined:
     """Decide whether these sites have a forum; with none, the stored seeds not yet checked."""
@@ -155,19 +148,18 @@ def detect(
     else:
         visits = due_visits(entries_of(db), threshold, again)
     miners = detectors(settings, visits, is_given=bool(given))
-    return _mine(db, miners, on_progress, lambda row: not given or board_key(row.url) in given)
+    return _mine(db, miners, lambda row: not given or board_key(row.url) in given)
 
 
 def _mine(
     db: str | Path,
     miners: Sequence[Miner[Any]],
-    on_progress: OnProgress | None,
     is_ours: Callable[[Seed], bool],
     is_large: bool = False,
 ) -> Mined:
     # Nothing is archived, because a member list's pages would show who named each site.
     """Run the miners. `is_ours` tells their seeds from those that other commands stored."""
-    run_sources(db, miners, None, capture=False, on_progress=on_progress)
+    run_sources(db, miners, None, capture=False)
     outcome = status(db, source=[miner.settings.name for miner in miners])
     outcome.sources = outcome.sources if miners else []
     return Mined(db, outcome, is_ours, is_large)

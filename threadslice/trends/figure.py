@@ -4,8 +4,9 @@ import textwrap
 from itertools import groupby
 from math import ceil
 
+from slicecore.amounts import counted
 from slicecore.errors import ThreadsliceError
-from threadslice.cli.terminal import counted, table
+from threadslice.cli.terminal import table
 from threadslice.trends.series import KNOWN, POSSIBLE, Trend, TrendPoint
 from threadslice.web.charts import Chart, Figure
 from threadslice.web.rendering import share, shortened, templates

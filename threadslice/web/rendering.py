@@ -2,7 +2,8 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from threadslice.cli.terminal import counted, printable
+from slicecore.amounts import counted
+from threadslice.cli.terminal import printable
 
 
 def share(part: float, whole: float) -> str:

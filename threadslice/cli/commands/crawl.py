@@ -4,8 +4,9 @@ from typing import Any
 import click
 
 import threadslice
+from slicecore.amounts import counted
 from threadslice.cli.options import db_option, json_option
-from threadslice.cli.terminal import counted, say, show, show_json
+from threadslice.cli.terminal import say, show, show_json
 
 _GOALS = ["threads", "forums", "topic"]
 
@@ -92,8 +93,8 @@ def command(urls: tuple[str, ...], as_json: bool, no_blocks: bool, **flags: Any)
 
     if no_blocks:
         flags["blocks"] = "none"
-    with progress_display() as on_progress:
-        crawled = threadslice.crawl(*urls, on_progress=on_progress, **flags)
+    with progress_display():
+        crawled = threadslice.crawl(*urls, **flags)
     for find in crawled.finds() if as_json or flags["goal"] != "threads" else ():
         show_json(find) if as_json else show(find["url"])
     for line in summary(crawled.status, gaps_per_reason=3):

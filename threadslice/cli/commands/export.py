@@ -1,3 +1,5 @@
+import sys
+from contextlib import nullcontext
 from typing import Any
 
 import click
@@ -49,7 +51,11 @@ def command(db: str, out: str, **choices: Any) -> None:
       threadslice export --format csv --match 'vaccin*' --pseudonymise --out share/
       threadslice export --unit post --sample 500 --stratify month --out sample.csv
     """
-    exported = threadslice.export(db, out=out, **choices)
+    from threadslice.cli.logs import progress_display
+
+    writes_to_terminal = out == "-" and sys.stdout.isatty()
+    with nullcontext() if writes_to_terminal else progress_display():
+        exported = threadslice.export(db, out=out, **choices)
     if out != "-":
         say(f"Wrote {out}. Posts: {exported.posts:,}. Threads: {exported.threads:,}.")
     for note in exported.notes:

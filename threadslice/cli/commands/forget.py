@@ -4,9 +4,10 @@ from typing import Any
 import click
 
 import threadslice
+from slicecore.amounts import counted
 from threadslice.cli import GAPS
 from threadslice.cli.options import db_option
-from threadslice.cli.terminal import counted, say
+from threadslice.cli.terminal import say
 
 
 @click.command("forget")
@@ -30,7 +31,10 @@ def command(db: str, **what: Any) -> None:
       threadslice forget --author plot7 --source board
       threadslice forget --source board
     """
-    removal = threadslice.forget(db, **{name: value for name, value in what.items() if value})
+    from threadslice.cli.logs import progress_display
+
+    with progress_display():
+        removal = threadslice.forget(db, **{name: value for name, value in what.items() if value})
     counts = {"post": removal.posts, "thread": removal.threads, "capture": removal.captures}
     say(f"Removed {', '.join(counted(count, noun) for noun, count in counts.items())}.")
     for words in removal.out_of_reach:

@@ -29,8 +29,8 @@ def command(targets: tuple[str, ...], **flags: Any) -> None:
     from threadslice.cli.outcome import closing_lines
     from threadslice.cli.summary import exit_status, summary
 
-    with progress_display() as on_progress:
-        status = threadslice.harvest(*targets, on_progress=on_progress, **flags)
+    with progress_display():
+        status = threadslice.harvest(*targets, **flags)
     for line in (*summary(status, gaps_per_reason=3), "", *closing_lines(status)):
         say(line)
     sys.exit(exit_status(status))

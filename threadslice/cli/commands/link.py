@@ -32,7 +32,10 @@ def command(archives: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     Example:
       threadslice link ClueWeb12_All_edocid2url.txt.bz2 wayback
     """
-    linked = threadslice.link(*archives, **flags)
+    from threadslice.cli.logs import progress_display
+
+    with progress_display():
+        linked = threadslice.link(*archives, **flags)
     if as_json:
         show_json(linked.to_dict())
     else:

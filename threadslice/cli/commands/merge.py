@@ -23,9 +23,11 @@ def command(snapshots: tuple[str, ...], db: str) -> None:
       threadslice merge forums.db reddit.db --db study.db
     """
     from storage.merge.progress import MISSING_CAPTURES
+    from threadslice.cli.logs import progress_display
     from threadslice.cli.summary import summary
 
-    merged = threadslice.merge(*snapshots, db=db)
+    with progress_display():
+        merged = threadslice.merge(*snapshots, db=db)
     for line in summary(merged, gaps_per_reason=3):
         say(line)
     if any(MISSING_CAPTURES in source.gaps_by_reason for source in merged.sources):

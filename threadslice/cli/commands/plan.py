@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import threadslice
+from slicecore.amounts import duration, size
 from threadslice.cli import FAILED
 from threadslice.cli.options import job_options, json_option
-from threadslice.cli.terminal import duration, show, show_json, size, table
+from threadslice.cli.terminal import show, show_json, table
 
 if TYPE_CHECKING:
     from threadslice.api.plan import Plan, SourcePlan
@@ -27,7 +28,10 @@ def command(targets: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     Example:
       threadslice plan https://forum.example/ --from 2012-02-01 --to 2012-05-31
     """
-    plan = threadslice.plan(*targets, **flags)
+    from threadslice.cli.logs import progress_display
+
+    with progress_display():
+        plan = threadslice.plan(*targets, **flags)
     if as_json:
         show_json(plan.to_dict())
     else:

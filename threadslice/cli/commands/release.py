@@ -35,14 +35,8 @@ def command(db: str, out: str, no_text: bool, **choices: Any) -> None:
     """
     from threadslice.cli.logs import progress_display
 
-    with progress_display() as display:
-        released = threadslice.release(
-            db,
-            out=out,
-            text=not no_text,
-            on_progress=lambda posts: display(f"{posts:,} posts written"),
-            **choices,
-        )
+    with progress_display():
+        released = threadslice.release(db, out=out, text=not no_text, **choices)
     say(f"Wrote {out}. Posts: {released.posts:,}. Threads: {released.threads:,}.")
     for note in released.notes:
         say(note)

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import threadslice
+from slicecore.amounts import counted
 from threadslice.cli.options import F, db_option, json_option
-from threadslice.cli.terminal import counted, say, show, show_json, table
+from threadslice.cli.terminal import say, show, show_json, table
 
 if TYPE_CHECKING:
     from threadslice.seeds import Mined, Site
@@ -203,12 +204,15 @@ def list_sites(out: str | None, as_json: bool, **flags: Any) -> None:
     Example:
       threadslice seeds list --engine phpbb --sort siterank --limit 100 --out boards.yaml
     """
+    from threadslice.cli.logs import progress_display
+
     for_config = {key: flags.pop(key) for key in ("start", "end", "via", "allow_private")}
     if any(for_config.values()) and not out:
         raise click.UsageError(
             "--from, --to, --via and --allow-private are for a config: add --out"
         )
-    sites = threadslice.seeds.list_sites(**flags)
+    with progress_display():
+        sites = threadslice.seeds.list_sites(**flags)
     if out:
         written = threadslice.seeds.write_config(sites, out, **for_config)
         say(f"{out}: {written:,} of {len(sites):,} seeds. Next: threadslice plan --config {out}")
@@ -250,8 +254,8 @@ def _mine(
     from threadslice.cli.logs import progress_display
     from threadslice.cli.summary import exit_status, summary
 
-    with progress_display() as on_progress:
-        mined = miner(*arguments, on_progress=on_progress, **flags)
+    with progress_display():
+        mined = miner(*arguments, **flags)
     if as_totals and not as_json:
         _show_totals(mined)
     else:

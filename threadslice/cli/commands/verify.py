@@ -3,8 +3,9 @@ import sys
 import click
 
 import threadslice
+from slicecore.amounts import counted
 from threadslice.cli import FAILED
-from threadslice.cli.terminal import counted, say, show
+from threadslice.cli.terminal import say, show
 
 
 @click.command("verify")
@@ -28,14 +29,8 @@ def command(folder: str, db: str | None, key_file: str | None) -> None:
     """
     from threadslice.cli.logs import progress_display
 
-    with progress_display() as display:
-        found = threadslice.verify(
-            folder,
-            db=db,
-            key_file=key_file,
-            on_difference=_list,
-            on_progress=lambda posts: display(f"{posts:,} posts read"),
-        )
+    with progress_display():
+        found = threadslice.verify(folder, db=db, key_file=key_file, on_difference=_list)
     counts = {"file": found.files, "thread": found.threads, "post": found.posts}
     say(f"{folder} is intact: {', '.join(counted(n, noun) for noun, n in counts.items())}.")
     if db is not None:

@@ -4,6 +4,7 @@ from collections import Counter
 from datetime import datetime, time, timedelta
 from typing import Any
 
+from slicecore.amounts import counted
 from slicecore.window import Select, Window
 from storage.database import Database
 from storage.read import figures
@@ -11,7 +12,6 @@ from storage.read.licences import licences
 from storage.read.summary import source_statuses
 from storage.read.yields import yield_table
 from storage.write.selection import stored_selection
-from threadslice.cli.terminal import counted
 
 _TOP = 10
 _GAPS_LISTED = 3

@@ -8,6 +8,7 @@ from itertools import accumulate, pairwise
 
 from seeds_mining.crawl.settings import CRAWL
 from seeds_mining.crawl.stats import NAME_OF_A_FIND, CrawlStats
+from slicecore.amounts import counted
 from slicecore.state import State
 from slicecore.window import Window
 from storage import schema
@@ -15,7 +16,6 @@ from storage.database import Database
 from storage.queue.state import StoredState
 from storage.read.figures import posts_per_day, thread_sizes
 from storage.write.sources import stored_settings
-from threadslice.cli.terminal import counted
 from threadslice.web.charts import Chart, Figure, Timeline, columns
 from threadslice.web.rendering import share, shortened
 
