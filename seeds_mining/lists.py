@@ -91,11 +91,30 @@ class ListMiner(Miner[SeedListSettings]):
 def read_list(path: Path) -> Iterator[Line]:
     """Return the lines that name sites. If a header names a column of addresses, read only it."""
     text = read_text(path, MOST_BYTES, "Give it to `seeds corpus`.")
+    found = address_table(path, text, *SITE_COLUMNS)
+    return _table_lines(*found) if found else text_lines(text)
+
+
+def address_table(path: Path, text: str, *names: str) -> tuple[Table, int] | None:
+    """Return the table in a text, with its column of addresses.
+
+    A title or a cell such as "Links, 2012" looks like a header, so a reading whose column shows
+    addresses comes first.
+    """
+    fallback = None
     for table in candidate_tables(path, text):
-        column = address_column(table, *SITE_COLUMNS)
-        if column is not None:
-            return _table_lines(table, column)
-    return text_lines(text)
+        column = address_column(table, *names)
+        if column is None:
+            continue
+        if any(map(_is_address, table.sampled_cells(column))):
+            return table, column
+        fallback = fallback or (table, column)
+    return fallback
+
+
+def _is_address(text: str) -> bool:
+    """A cell that holds a whole row was read with the wrong separator."""
+    return len(_addresses(text)) == 1 and not re.search(r"[;\t|]", text)
 
 
 def address_column(table: Table, *names: str) -> int | None:

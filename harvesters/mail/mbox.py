@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 
 from harvesters.kit.input_files import InputFile
 from harvesters.kit.two_pass import Located, ParseError
-from harvesters.mail.message import FIELD
+from harvesters.mail.message import FIELD, split_head
 from harvesters.mail.mime import Unreadable, check_size
 from slicecore.records import Reason
 
@@ -19,6 +19,7 @@ _ENVELOPE = re.compile(
 )
 _NEVER = re.compile(rb"(?!)")
 _ESCAPED = re.compile(rb"^>(>*From )", re.MULTILINE)
+_NO_BREAK_SPACE = re.compile(rb"\xc2?\xa0")
 _BOM = b"\xef\xbb\xbf"
 # Where files were joined, the first line of one can follow a BOM, or the other's unended line.
 _JOINED = re.compile(
@@ -43,6 +44,7 @@ def messages_in(member: InputFile, most_bytes: int) -> Iterator[Located[bytes] |
     number, first = 1, next(lines, b"").removeprefix(_BOM)
     while first.isspace():
         number, first = number + 1, next(lines, b"")
+    first = _plainly_spaced(first)
     if first.startswith(b"From ") and b"\r" in first.rstrip():
         yield ParseError(member.name, "line 1", "its lines end in CR alone: convert them to LF")
         return
@@ -65,12 +67,20 @@ def messages_in(member: InputFile, most_bytes: int) -> Iterator[Located[bytes] |
 def _unjoined(lines: Iterator[bytes]) -> Iterator[bytes]:
     """Give a line of its own to each separator that lacks one."""
     for line in lines:
+        if line.startswith(b"From"):
+            line = _plainly_spaced(line)
         if line.find(b"From ", 1) > 0 and (joined := _JOINED.search(line, 1)):
             before = line[: joined.start()].removesuffix(_BOM)
             if not before.endswith((b'"', b"'")):
                 yield before + b"\n"
                 line = line[joined.start() :]
         yield line
+
+
+def _plainly_spaced(line: bytes) -> bytes:
+    """Give ordinary spaces to a separator that was copied from a web page. Keep any other line."""
+    plain = _NO_BREAK_SPACE.sub(b" ", line)
+    return plain if plain != line and _ENVELOPE.match(plain) else line
 
 
 def _separator(first_line: bytes) -> re.Pattern[bytes]:
@@ -119,7 +129,7 @@ def _unwrapped(text: bytes, envelope_line: bytes) -> bytes:
 
 def _is_cut_off(text: bytearray) -> bool:
     """Judge a file's last message by its Lines header, or else by how it ends."""
-    head, blank, body = text.replace(b"\r\n", b"\n").partition(b"\n\n")
+    head, blank, body = split_head(bytes(text).replace(b"\r\n", b"\n"))
     promised = re.search(rb"^Lines: (\d{1,9})$", head, re.MULTILINE | re.IGNORECASE)
     if not promised:
         return not blank or not text.endswith(b"\n")

@@ -39,6 +39,17 @@ _KEPT = (
 ).split()
 
 
+def split_head(raw: bytes) -> tuple[bytes, bytes, bytes]:
+    """Return the headers, the blank line and the body.
+
+    A line of spaces may continue a header, so it ends them only if no empty line does.
+    """
+    head, blank, body = raw.partition(b"\n\n")
+    if not body and (spaces := re.search(rb"\n[ \t]+\n", head)):
+        return raw.partition(spaces[0])
+    return head, blank, body
+
+
 class Message:
     """A message whose headers are parsed at once, and whose body is parsed on demand.
 
@@ -49,7 +60,9 @@ class Message:
     def __init__(self, raw: bytes, encoding: str = "cp1252") -> None:
         self._encoding = encoding
         self.raw = _modernised(raw.replace(b"\r\n", b"\n"))
-        head, _, self._body = self.raw.partition(b"\n\n")
+        head, _, self._body = split_head(self.raw)
+        if b":\xc2\xa0" in head:  # It was copied from a web page, with no-break spaces.
+            head = head.replace(b"\xc2\xa0", b" ")
         # Latin-1 keeps the bytes until the charset is known. The first of two fields wins.
         fields = _FIELDS.findall(head[:LONGEST_HEAD].decode("latin-1"))[::-1]
         self._received = [value for name, value in fields if name.lower() == "received"]

@@ -12,9 +12,9 @@ from indexwalk.engine import Document
 from indexwalk.urls.boards import board_key, locate, web_address
 from seeds_mining.crawl.frontier import digest
 from seeds_mining.crawl.goal import links_in, title_of
-from seeds_mining.lists import MOST_BYTES, SITE_COLUMNS, address_column, text_lines
+from seeds_mining.lists import MOST_BYTES, SITE_COLUMNS, address_column, address_table, text_lines
 from seeds_mining.miner import is_html
-from seeds_mining.tables import Table, candidate_tables, cell, read_text
+from seeds_mining.tables import Table, cell, read_text
 from slicecore.adapter import Checkpoint
 from slicecore.archives import files as archive
 from slicecore.errors import UsageError
@@ -150,11 +150,8 @@ def _prefix(target: str) -> str:
 def in_list(path: Path) -> Iterator[Backlink]:
     """Return the backlinks in a table with a header, or in a plain list."""
     text = read_text(path, MOST_BYTES, "Split it into several files.")
-    for table in candidate_tables(path, text):
-        source = address_column(table, *_SOURCE, *SITE_COLUMNS)
-        if source is not None:
-            return _in_table(table, source)
-    return _in_plain_list(path, text)
+    found = address_table(path, text, *_SOURCE, *SITE_COLUMNS)
+    return _in_table(*found) if found else _in_plain_list(path, text)
 
 
 def _in_table(table: Table, source: int) -> Iterator[Backlink]:

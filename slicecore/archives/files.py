@@ -21,7 +21,7 @@ from slicecore.errors import UsageError
 
 KNOWN_FORMATS = (
     "WARC, ARC, WACZ, CDX, CDXJ and ClueWeb id-to-URL maps, plain or packed with gzip, bzip2, xz "
-    "or zstd"
+    "or zstd. An index must be UTF-8 text, and a map must have the id first and then the URL"
 )
 _ENOUGH_FOR_HEADERS = 1 << 18
 _SAMPLE = 1 << 14
@@ -139,6 +139,8 @@ def _indexed(
 ) -> Iterator[Capture]:
     line_pattern, read = _INDEXES[kind]
     batches = _batches(raw, tally)
+    if kind == Format.ID_MAP:
+        batches = indexes.without_further_columns(batches)
     if sift:
         batches = indexes.sifted(batches, line_pattern, tally, sift)
     return read(batches, tally, keep)

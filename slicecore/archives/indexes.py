@@ -10,6 +10,7 @@ import orjson
 from slicecore.archives.capture import Capture, Tally, from_stamp, number
 from slicecore.archives.frames import FrameReader
 from slicecore.archives.matching import ORDINARY_URL
+from slicecore.errors import UsageError
 
 Keep = Callable[[str], object]
 # Says of each `link_key`, cut at its query, whether it may be wanted. It must accept ''.
@@ -29,6 +30,7 @@ _CDX_LAYOUTS = {7: "NbamskS", 9: "NbamskrVg", 10: "NbamskrMVg", 11: "NbamskrMSVg
 MAP_LINE = rf"[^ \t\n]++[ \t]{ORDINARY_URL}"
 CDX_LINE = rf"[^ \n]++ \d{{14}} {ORDINARY_URL}(?:(?: [^ \n]++){{4}}(?:(?: [^ \n]++){{2,4}})?+)"
 CDXJ_LINE = rf'[^ \n]++ \d++ \{{"url": ?"{ORDINARY_URL}".*\}}'
+_MAP_ROW = re.compile(r'\s*"?(?P<id>[\w-]++)(?P<gap>[ \t,;"]++)(?P<rest>https?:.*)')
 _JSON_URL = re.compile(r'"url": ?"([^"\\]*)"')
 
 
@@ -66,6 +68,48 @@ def _lines(text: bytes) -> list[str]:
     return text.decode("utf-8-sig", "replace").split("\n")
 
 
+def without_further_columns(batches: Iterator[list[str]]) -> Iterator[list[str]]:
+    """Cut an id map down to ids and URLs, if its first lines show that it has more columns.
+
+    ClueWeb's own maps do not quote a URL that holds their separator, so no single line can tell.
+    """
+    first = next((lines for lines in batches if any(lines)), [])
+    separator = _separator_of_further_columns(first)
+    for lines in chain([first], batches):
+        yield [_id_and_url(line, separator) for line in lines] if separator else lines
+
+
+def _separator_of_further_columns(lines: list[str]) -> str | None:
+    rows = list(filter(None, map(_MAP_ROW.match, lines)))
+    if not rows:
+        return None
+    separator = (rows[0]["gap"].strip(' "') or " ")[0]
+    rests = [row["rest"].rstrip(" ") for row in rows]
+    if not all(separator in rest for rest in rests):
+        return None
+    # No URL holds white space or a quote, or ends in a separator.
+    if all(re.search(rf'[\s"]|{separator}$', rest) for rest in rests):
+        return separator
+    header = [line for line in lines[: lines.index(rows[0].string)] if separator in line]
+    if header:
+        return separator if header[-1].count(separator) > 1 else None
+    if len(rows) == 1 and rows[0]["gap"] == ", ":  # This is ClueWeb12's own spelling.
+        return None
+    raise UsageError(
+        f"In the id map that begins with {rows[0]['id']}, every URL holds {separator!r}, which may "
+        "begin a further column. Add a header line that names each column."
+    )
+
+
+def _id_and_url(line: str, separator: str) -> str:
+    row = _MAP_ROW.match(line)
+    if not row:
+        return line
+    is_quoted = line[: row.start("rest")].rstrip(" ").endswith('"')
+    url = row["rest"].partition('"' if is_quoted else separator)[0]
+    return f"{row['id']} {url.strip()}"
+
+
 def read_id_map(batches: Iterator[list[str]], tally: Tally, keep: Keep) -> Iterator[Capture]:
     for lines in batches:
         for line in lines:
@@ -84,7 +128,7 @@ def read_cdx(batches: Iterable[list[str]], tally: Tally, keep: Keep) -> Iterator
     for line in chain.from_iterable(batches):
         if line.startswith(("!", "@")):
             continue
-        if line.endswith("}"):
+        if (line := line.rstrip()).endswith("}"):
             yield from _json_line(line, tally, keep)
             continue
         values = line.split()

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from slicecore.body.model import Body
 from slicecore.body.quotes import mail_spans
 
-_SIGNATURE_RULE = re.compile(r"^-- ?$", re.MULTILINE)
+_SIGNATURE_RULE = re.compile(r"^--[ \xa0]*$", re.MULTILINE)
 _LONGEST_SIGNATURE, _LONGEST_DOUBTFUL = 20, 8  # Lines.
 # Where a reply is written on top, the message that it answers follows the signature.
 _ANSWERED = re.compile(
@@ -32,7 +32,7 @@ def _split_signature(text: str, signer: str) -> tuple[str, str]:
     for rule in reversed(list(_SIGNATURE_RULE.finditer(text))[-3:]):
         answered = _ANSWERED.search(text, rule.end())
         end = answered.start() if answered else len(text)
-        is_sure = rule[0] == "-- "
+        is_sure = rule[0] != "--"
         if text.count("\n", rule.end(), end) > (
             _LONGEST_SIGNATURE if is_sure else _LONGEST_DOUBTFUL
         ):

@@ -16,6 +16,8 @@ _MOST_NODES = 1_000_000
 _MOST_DEPTH = 20
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
+# A line's indentation and key, with the space after it, which may hold no-break spaces in UTF-8.
+_LINE_START = re.compile(rb"^(?:[ -]|\xc2\xa0)*(?:\w+:(?: |\xc2\xa0)+)?", re.MULTILINE)
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -24,7 +26,7 @@ def read_config(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise UsageError(f"{path}: a config may have {_MOST_BYTES >> 20} MB at most")
-        data = _EventLoader(path.read_bytes()).document()
+        data = _EventLoader(_plainly_spaced(path.read_bytes())).document()
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}. Name a config, or a board's URL.") from None
     except yaml.MarkedYAMLError as error:
@@ -38,6 +40,13 @@ def read_config(path: Path) -> dict[str, Any]:
     if not isinstance(data, dict):
         raise UsageError(f"{path}: a config is a set of keys, such as window: and sources:")
     return data
+
+
+def _plainly_spaced(text: bytes) -> bytes:
+    """Text copied from a web page has no-break spaces, which YAML takes for letters."""
+    if b"\xc2\xa0" not in text:
+        return text
+    return _LINE_START.sub(lambda start: start[0].replace(b"\xc2\xa0", b" "), text)
 
 
 def with_variables(value: Any, variables: Mapping[str, str]) -> Any:
@@ -99,6 +108,8 @@ class _EventLoader:
         for key_event in self._children():
             key = re.sub(r"[- ]", "_", str(self._value(key_event, depth)).lower())
             value = self._value(next(self._events), depth)
+            if value is None and ":" in key:  # As in {delay:5}, which would be left out unseen.
+                raise _problem("a colon needs an ordinary space after it", key_event)
             if key in own:
                 raise _problem(f"the key {key} is given twice", key_event)
             if key == "<<" and isinstance(value, dict):

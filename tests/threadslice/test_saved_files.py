@@ -1,0 +1,95 @@
+"""Files as editors and spreadsheets save them give the clean file's result, or name the cause."""
+
+import pytest
+
+import threadslice
+from seeds_mining.crawl.backlinks import in_list
+from seeds_mining.lists import read_list
+from slicecore.archives.files import captures
+from tests.support import exported, write_config
+from threadslice.config.file import read_config
+
+IDS = ["clueweb12-0000wb-00-00000", "clueweb12-0000wb-00-00001"]
+URLS = ["http://a.example/x", "http://b.example/?t=1"]
+WITH_COMMAS = ["http://a.example/topic,5.0.html", "http://a.example/topic,6.0.html"]
+MESSAGE = (
+    "From ann@a.example Fri Feb  3 10:00:00 2012\nFrom: Ann <ann@a.example>\nNewsgroups: rec.pets\n"
+    "Date: Fri, 3 Feb 2012 10:00:00 +0000\nMessage-ID: <{0}@a.example>\nSubject: Cats\n\n"
+    "Words{0}\n\n-- \nSent by a cat\n\n"
+)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text):
+        (tmp_path / "file").write_text(text, encoding="utf-8")
+        return tmp_path / "file"
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("header", "line", "urls"),
+    [
+        ("id,url,note\n", "{},{},seen\n", URLS),
+        ("id;url;note\n", "{};{};a, b\n", URLS),
+        ("", "{},{},\n", URLS),
+        ("", "{} {} seen\n", URLS),
+        ("", "{}\t{}\tseen\n", WITH_COMMAS),
+        ("", "{}, {}, seen\n", URLS),
+        ("", '{},"{}",seen\n', WITH_COMMAS),
+        ("", '"{}";"{}";"seen"\n', URLS),
+        ("id,url\n", "{}, {}\n", WITH_COMMAS),
+        ("", "{}, {}\n", [WITH_COMMAS[0], URLS[0]]),
+    ],
+)
+def test_an_id_maps_further_columns_are_left_out(saved, header, line, urls):
+    path = saved(header + "".join(map(line.format, IDS, urls)))
+
+    def sift(keys):
+        return ["seen" not in key for key in keys]
+
+    found = [(each.id, each.url) for each in captures(path, sift=sift)]
+    assert found == list(zip(IDS, urls, strict=True))
+
+
+def test_an_id_map_whose_commas_may_begin_a_column_asks_for_a_header(saved):
+    with pytest.raises(threadslice.UsageError, match="further column"):
+        list(captures(saved("".join(map("{},{},seen\n".format, IDS, URLS)))))
+
+
+def test_cdxj_lines_may_end_in_spaces(saved):
+    path = saved(f'example,a)/x 20120203100000 {{"url": "{URLS[0]}"}} \n')
+    assert [each.url for each in captures(path)] == URLS[:1]
+
+
+@pytest.mark.parametrize("separator", ";\t")
+@pytest.mark.parametrize("title", ["", "Links, 2012\n"])
+def test_a_title_or_cell_that_looks_like_a_header_is_none(saved, separator, title):
+    rows = [("Title", "Source URL", "Target URL"), ("Links, more", *URLS), ("Cats", *URLS)]
+    path = saved(title + "\n".join(map(separator.join, rows)))
+    assert [(link.url, link.target) for link in in_list(path)] == [tuple(URLS)] * 2
+    assert [line.urls for line in read_list(path)] == [URLS[:1]] * 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(" ", "\xa0"), ("Fri Feb", "Fri\xa0Feb"), ("-- \n", "--  \n"), ("\n", "  \n")],
+)
+def test_an_mbox_with_other_spaces_keeps_its_messages_apart(saved, tmp_path, db, old, new):
+    path = saved((MESSAGE.format(1) + MESSAGE.format(2)).replace(old, new))
+    config = write_config(tmp_path, {"name": "news", "type": "usenet", "files": [str(path)]})
+    [source] = threadslice.harvest(config=config, db=db, all_dates=True).sources
+    posts = [(post["author"], post["text"]) for post in exported(db)]
+    assert (posts, source.state) == ([("Ann", "Words1"), ("Ann", "Words2")], "complete")
+
+
+def test_a_config_may_be_indented_with_no_break_spaces(saved):
+    path = saved("sources:\n  - name: a\n    delay: 5\n".replace(" ", "\xa0"))
+    assert read_config(path) == {"sources": [{"name": "a", "delay": "5"}]}
+
+
+@pytest.mark.parametrize("space", ["", "\xa0"])
+def test_a_key_that_runs_into_its_value_is_refused(saved, space):
+    with pytest.raises(threadslice.UsageError, match="line 1: a colon needs"):
+        read_config(saved(f"sources: [{{name: a, timezone:{space}Europe/Berlin}}]"))
