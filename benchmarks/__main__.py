@@ -21,6 +21,8 @@ OTHERS = [
     "mailboxes",
     "lists",
     "paged_sites",
+    "updates",
+    "histories",
     "linking",
     "merging",
     "exports",

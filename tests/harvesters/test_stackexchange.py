@@ -233,3 +233,19 @@ def test_cut_off_and_wrong_files_are_named(tmp_path):
 def test_site_names(host, site):
     assert (site_in(f"{host}-Posts.7z"), url_of(site)) == (site, f"https://{host}")
     assert load_job([f"stackexchange:{host}"], all_dates=True).sources[0].site == site
+
+
+def test_a_renamed_site_has_todays_address_under_either_name():
+    assert url_of("beer") == url_of("alcohol") == "https://alcohol.stackexchange.com"
+    assert url_of("writers.meta") == "https://writing.meta.stackexchange.com"
+
+
+def test_a_plan_sees_and_obeys_a_request_for_a_pause(tmp_path, monkeypatch):
+    monkeypatch.setattr(api_client, "_BACK_OFF_MARGIN", 0)
+    api = StackExchange(generate())
+    api.faults = [None, {"items": [], "total": 7, "backoff": 1}]
+    with serve(api) as server:
+        assert estimated(tmp_path, live(server)).threads == 7
+    _, paused, following, *_ = server.asked
+    assert paused.query["filter"] != "total"
+    assert following.at - paused.at >= 1

@@ -46,7 +46,9 @@ def test_the_package_is_whole_and_the_same_each_time(harvested, tmp_path):
     assert one.read_bytes() == other.read_bytes()
     check_warc(one, tmp_path)
     with zipfile.ZipFile(one) as package:
-        for resource in json.loads(package.read("datapackage.json"))["resources"]:
+        description = json.loads(package.read("datapackage.json"))
+        assert "created" not in description
+        for resource in description["resources"]:
             content = package.read(resource["path"])
             assert resource["hash"] == f"sha256:{sha256(content).hexdigest()}"
             assert resource["bytes"] == len(content)
