@@ -1,7 +1,8 @@
 """Workers harvest slow hosts while they are killed and frozen, and PostgreSQL crashes.
 
 One undisturbed worker with its share of the hosts gives the throughput to compare with, and one
-`harvest` gives the export. Start-up is counted. Needs Linux.
+`harvest` gives the export. Start-up is counted. The delay is long, so that two cores do for 16
+workers. Needs Linux.
 
 Usage: python -m benchmarks.workers [WORKERS] [HOSTS] [DELAY]
 """
@@ -29,6 +30,7 @@ from tests.support.postgres import running_postgres
 from tests.support.server import serve_many
 
 LATENCY = 2
+HOSTS_AT_ONCE = 30  # Leaves room for the hosts of a frozen worker.
 FROZEN_SECONDS = 40
 MOST_MB = 128
 # The delay runs from when a request is let go, and a busy machine sends some a moment later.
@@ -83,7 +85,8 @@ class Fleet:
         self.load.subtract(server_load(self.db))
         began, cpu_before = time.monotonic(), sum(os.times()[2:4])
         with workers(self.db) as start, Path("log").open("a") as log:
-            self._start = lambda: start(f"w{time.time_ns()}", "--until-idle", stderr=log)
+            flags = "--until-idle", "--hosts", str(HOSTS_AT_ONCE)
+            self._start = lambda: start(f"w{time.time_ns()}", *flags, stderr=log)
             self._running = [self._start() for _ in range(count)]
             while any(process.poll() is None for process in self._running):
                 self._watch()
@@ -136,10 +139,11 @@ def configure(postgres):
     postgres.start()
 
 
-def main(count=16, hosts=400, delay=10):
-    days = [[13, 14, 15], [16], [20, 21]]  # Past the 12th, so that no date is ambiguous.
+def main(count=16, hosts=400, delay=40):
+    days = [[13, 14, 15], [20, 21]]  # Past the 12th, so that no date is ambiguous.
     threads = [SimThread(n, 2, [START + timedelta(d) for d in on]) for n, on in enumerate(days, 1)]
     board = SimBoard(threads)
+    board.children = lambda parent: [] if parent else [(2, "Talk")]
     with (
         serve_many(board, hosts) as servers,
         running_postgres() as postgres,

@@ -80,8 +80,12 @@ class Dispatcher:
         for job in queued:
             if job.id and job.lock in keys:
                 worker.call(worker.manager.cancel_job_by_id_async(job.id, delete_job=True))
-        for key in keys:
-            worker.call(worker.task.configure(lock=key, queue=worker.queue).defer_async())
+        queue = worker.queue or "default"
+        new = [
+            Job(queue=queue, lock=key, queueing_lock=None, task_name=engine.TASK) for key in keys
+        ]
+        if new:
+            worker.call(worker.manager.batch_defer_jobs_async(new))
 
     def _is_idle(self) -> bool:
         """Return whether the worker may end. Raise if work stays that no worker can do."""

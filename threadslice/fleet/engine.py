@@ -27,6 +27,7 @@ logging.getLogger("procrastinate").addHandler(logging.NullHandler())
 logging.getLogger("psycopg.pool").addHandler(logging.NullHandler())
 
 T = TypeVar("T")
+TASK = "threadslice.work"  # The jobs that the first release queued have this name too.
 JOB_SECONDS = 300.0
 POLL_SECONDS = 0.4
 _STOPPING_SECONDS = 10
@@ -61,8 +62,7 @@ class Engine:
         self._app = App(connector=PsycopgConnector())
         self.manager = self._app.job_manager = _Registering(self._app, context.leases.register)
         retry = RetryStrategy(wait=1, retry_exceptions=[Later])
-        task = self._app.task(name="threadslice.work", pass_context=True, retry=retry)
-        self.task = task(self._work)
+        self._app.task(name=TASK, pass_context=True, retry=retry)(self._work)
         self._serving = self._loop.create_task(self._serve())
         self._thread = start_thread(self._run_loop)
 
