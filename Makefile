@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-wordpress test-lists quick lint lowest benchmarks
+.PHONY: run test test-wordpress test-lists quick lint docs lowest benchmarks
 
 run: .venv/.run
 	$(BIN)/threadslice harvest
@@ -25,6 +25,12 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/mkdocs build
+
+# Regenerates the reference, and builds the manual in build/manual.
+docs: .venv/.dev
+	$(BIN)/python docs/reference.py
+	$(BIN)/mkdocs build
 
 # Runs the tests with each dependency at the lowest version that pyproject.toml allows.
 lowest:

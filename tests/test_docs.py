@@ -1,20 +1,27 @@
-"""The docs' commands and examples. Those that need a live site are checked, not run."""
+"""The docs agree with the code. `make lint` checks their anchors, and test_guides.py runs them."""
 
+import ast
 import re
 import shlex
-import shutil
-import subprocess
-import sys
+from importlib import import_module
 
 import click
 import pytest
 import yaml
 
-from tests.support import ROOT, cli
+import threadslice.cli
+from docs import reference
+from indexwalk.notices import PARKED
+from slicecore.media.records import NOT_YET, OVER_BUDGET
+from storage.merge.progress import MISSING_CAPTURES
+from tests.support import ROOT
+from threadslice import Reason
 from threadslice.cli import main
 from threadslice.config.adapters import adapter_class
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+PACKAGES = ["threadslice", "harvesters", "indexwalk", "seeds_mining", "slicecore", "storage"]
+SOURCE_FILES = [path for package in PACKAGES for path in (ROOT / package).rglob("*.py")]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -28,20 +35,6 @@ def commands(page):
         re.sub(r"[\[\]]| [>|].*", "", line) for line in lines if line.startswith("threadslice ")
     ]
     return [shlex.split(line, comments=True)[1:] for line in lines]
-
-
-@pytest.mark.slow
-def test_the_first_study_runs_as_written(tmp_path):
-    shutil.copy(ROOT / "config.yaml", tmp_path)
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    for arguments in commands(ROOT / "docs/first-study.md"):
-        run = cli(*arguments, cwd=tmp_path)
-        assert run.returncode == 0, (arguments, run.stderr)
-    [program] = blocks(ROOT / "docs/python.md", "python")
-    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
-    assert all(
-        (tmp_path / name).stat().st_size for name in ("report.html", "posts.csv", "posts.jsonl")
-    )
 
 
 @each_page
@@ -80,7 +73,53 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    table_of_sources = (ROOT / "docs/sources.md").read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if page.name not in readme + table_of_sources] == []
+@pytest.mark.parametrize("name", ["config.md", "schema.md", "python.md"])
+def test_the_reference_is_up_to_date(name):
+    page = (ROOT / "docs" / name).read_text(encoding="utf-8")
+    assert "<!-- generated:" in page
+    assert reference.regenerated(page) == page, "run `make docs`"
+
+
+def test_pages_that_the_code_names_exist():
+    code = "".join(path.read_text(encoding="utf-8") for path in SOURCE_FILES)
+    named = set(re.findall(r"docs/[\w-]+\.md", code))
+    assert named
+    assert [page for page in named if not (ROOT / page).exists()] == []
+
+
+def reasons_given_in(path):
+    """Yield the reasons that a module gives to its gaps as a string or a constant."""
+    code = path.read_text(encoding="utf-8")
+    places = {"Gap": 0, "Missed": 0, "flaw": 1}
+    if not any(f"{name}(" in code for name in places):
+        return
+    module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+    for call in ast.walk(ast.parse(code)):
+        if not isinstance(call, ast.Call):
+            continue
+        place = places.get(ast.unparse(call.func).rpartition(".")[2])
+        if place is None or place >= len(call.args):
+            continue
+        reason = call.args[place]
+        if isinstance(reason, ast.Constant):
+            yield reason.value
+        elif isinstance(reason, ast.Name) and reason.id.isupper():
+            yield getattr(import_module(module), reason.id)
+
+
+def explained_in_gaps_page():
+    page = (ROOT / "docs/gaps.md").read_text(encoding="utf-8")
+    first_cells = re.findall(r"^\| (.*?) \|", page, re.M)
+    return set(re.findall(r"`(.*?)`", "".join(first_cells)))
+
+
+def test_every_gap_and_exit_status_is_explained_and_no_other():
+    reasons = {reason for path in SOURCE_FILES for reason in reasons_given_in(path)}
+    given_indirectly = {PARKED, MISSING_CAPTURES, NOT_YET, OVER_BUDGET}
+    given_indirectly |= {"fewer reviews than promised", "fewer comments than promised"}
+    statuses = {
+        str(value)
+        for name, value in vars(threadslice.cli).items()
+        if isinstance(value, int) and name.isupper() and not name.startswith("_")
+    }
+    assert explained_in_gaps_page() == {*Reason, *reasons, *given_indirectly, "0", *statuses}

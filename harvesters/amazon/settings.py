@@ -8,7 +8,7 @@ from harvesters.kit.input_files import FileSettings
 
 _NO_LIVE_SITE = (
     "Amazon's review pages need a login, so the live site is not scraped. In a config file, give "
-    "a source of type amazon with files: a research data set, or saved pages (see docs/amazon.md)"
+    "a source of type amazon with files: a research data set, or saved pages (see docs/dumps.md)"
 )
 
 

@@ -51,8 +51,8 @@ _NO_BOARDS = {
     r"(?:\w+\.)?reddit\.com": "name a subreddit, as in reddit:science",
     r"(?:\w+\.)*(?:stackexchange|stackoverflow)\.com": "name a site, as in stackexchange:beer",
     r"boards\.4chan(?:nel)?\.org": "name a board, as in 4chan:sci",
-    r"(?:\w+\.)*groups\.yahoo\.com": "it is closed: see docs/yahoogroups.md for saved groups",
-    r"(?:www\.)?nytimes\.com": "write nyt:all, and see docs/nyt.md",
+    r"(?:\w+\.)*groups\.yahoo\.com": "it is closed: see docs/mail.md for saved groups",
+    r"(?:www\.)?nytimes\.com": "write nyt:all, and see docs/sites.md",
 }
 
 
