@@ -19,7 +19,7 @@ nav:
   - Start here: index.md
   - Guides: [first-study.md, question.md, dead-board.md, concepts.md]
   - Collecting: [harvesting.md, gaps.md, media.md, topic-filter.md, seeds.md, crawls.md, deploying.md]
-  - Sources: [sources.md, forums.md, archives.md, sites.md, dumps.md, mail.md]
+  - Sources: [sources.md, forums.md, archives.md, sites.md, reddit.md, dumps.md, mail.md]
   - Using a snapshot: [search.md, export.md, analysis.md, linking.md]
   - Sharing: [release.md, pseudonyms.md, responsible-use.md]
   - Reference: [commands.md, config.md, schema.md, python.md, performance.md]
