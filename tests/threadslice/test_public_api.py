@@ -112,7 +112,7 @@ def test_a_folder_of_data_called_storage_hides_nothing(tmp_path):
 
 def test_the_docs_list_every_public_name():
     listed = set(re.findall(r"`(\w+)`", (ROOT / "docs/python.md").read_text(encoding="utf-8")))
-    assert set(threadslice.__all__) - listed == {"__version__"}
+    assert set(threadslice.__all__) <= listed
 
 
 def test_every_command_has_an_example():
