@@ -244,6 +244,10 @@ def _add_further_posts(
         return
     if progress.is_elsewhere or not _has_like_ids(progress, page):
         return
+    if _is_another_thread(board, page, thread.id):
+        detail = "it shows another thread than a page with the same id: set rules.urls.thread"
+        yield Gap(Reason.NOT_UNDERSTOOD, page.url, detail, retry=False)
+        return
     _rename_reused_ids(board, page, thread.id)
     new = {post.id for post in _new_posts(board, page, thread.id)}
     if new:
@@ -252,6 +256,14 @@ def _add_further_posts(
         placed = [(position, post) for position, post in places if post.id in new]
         board.archive.keep(fetched.response)
         yield from records.page_records(thread, page, fetched.response, placed, None)
+
+
+def _is_another_thread(board: SavedBoard, page: Page, thread_id: str) -> bool:
+    """Where posts have no numbers, only the opening post's author shows that two ids clash."""
+    if not page.posts or page.posts[0].id != f"t{thread_id}" or page.pager.number > 1:
+        return False
+    known = board.state.get(POST_READ + page.posts[0].id)
+    return isinstance(known, list) and known[1] != _checksum(page.posts[0])
 
 
 def _has_like_ids(progress: ThreadProgress, page: Page) -> bool:
