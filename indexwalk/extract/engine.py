@@ -96,7 +96,7 @@ class ProfileEngine:
         page = Page(document.url, self.profile.engine, id=self._own_id(document, "forum"))
         elements = with_parts(rules["row"].first(root), rules["row_parts"])
         page.rows = self._rows(document, page, elements)
-        page.forums = sub_forums(self.profile, document, page)
+        page.forums = sub_forums(self.profile, document, page, set(elements))
         forum_rows = rules["forum_row"].first(root)
         page.other_dates += filter(None, map(rules["forum_date"].stamp, forum_rows))
         is_listing = bool(rules["marker"].first(root))

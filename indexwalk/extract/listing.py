@@ -79,8 +79,13 @@ def _is_marked(rules: Rules, row: Element) -> bool:
     return any(rule.is_found(row) for rule in rules.rules)
 
 
-def sub_forums(profile: Profile, document: Document, page: Page) -> list[ForumLink]:
-    """Return the forums that a page lists. If most links are not understood, flag the page."""
+def sub_forums(
+    profile: Profile, document: Document, page: Page, rows: set[Element]
+) -> list[ForumLink]:
+    """Return the forums that a page lists. If most links are not understood, flag the page.
+
+    In a forum's `rows`, a link to another forum only says where an announcement was made.
+    """
     links, unrecognised = [], 0
     for anchor in profile.listing["forum_link"].every(document.root):
         if link := _forum_link(profile, document, anchor):
@@ -88,17 +93,29 @@ def sub_forums(profile: Profile, document: Document, page: Page) -> list[ForumLi
             links.append(link)
         else:
             unrecognised += _is_of_unknown_shape(profile, document, anchor)
-    others = profile.listing["other_link"].every(document.root)
-    for link in filter(None, (_forum_link(profile, document, anchor) for anchor in others)):
+    counts, taken = profile.listing["forum_threads"], set()
+    for anchor in profile.listing["other_link"].every(document.root):
+        link = _forum_link(profile, document, anchor)
+        if not link or (page.id and _is_announced(profile, anchor, rows)):
+            continue
         is_plain = role_by_words(link.url) in (None, Kind.INDEX) and not link.name.isdecimal()
         if is_plain and link.id != page.id and not profile.id_in("thread", link.url):
             links.append(link)
+            # A row's count is that of its first link. Later ones are its sub-forums.
+            cells = counts.first(anchor)[:1]
+            link.threads = counts.number(anchor) if cells and cells[0] not in taken else None
+            taken.update(cells)
     if unrecognised > len(links) > 0:  # A few are expected: links in the forums' descriptions.
         page.unread += 1
     # A board's links can name another host than its pages came from. Other sites' are adverts.
     sites = Counter(site_of(link.url) for link in links).most_common(1)
     ours = {site_of(document.base), *(site for site, count in sites if count > len(links) / 2)}
     return _distinct(link for link in links if site_of(link.url) in ours)
+
+
+def _is_announced(profile: Profile, anchor: Element, rows: set[Element]) -> bool:
+    row = next((above for above in anchor.iterancestors() if above in rows), None)
+    return row is not None and _is_marked(profile.listing["sticky"], row)
 
 
 def trail(profile: Profile, document: Document) -> list[ForumLink]:

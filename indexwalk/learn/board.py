@@ -21,6 +21,7 @@ from indexwalk.learn.rows import (
     count_rules,
     find_listing,
     row_date_rules,
+    thread_count_rules,
     titled_links,
 )
 from indexwalk.learn.sample import Sample, SamplePage
@@ -255,7 +256,20 @@ class Learner:
         trail = surroundings.trail_rules(forums, lambda url: profile.id_in("forum", url))
         page = {"trail": [*self._entries("page")["trail"], *trail]}
         options = addresses.listing_options(listings) if self._name == GENERIC else {}
-        return merged(entries, {"listing": rules, "page": page, "options": options})
+        entries = merged(entries, {"listing": rules, "page": page, "options": options})
+        return self._with_thread_counts(entries, others, listings)
+
+    def _with_thread_counts(
+        self, entries: Entries, others: list[SamplePage], listings: list[SamplePage]
+    ) -> Entries:
+        """A forum's count checks its listing, and spares a second reading of it."""
+        if self._name != GENERIC:
+            return entries
+        read = self._read(entries, listings)
+        entry_pages = [page for page in others if page not in listings]
+        links = {to: link for _, link, to in reversed([*titled_links(entry_pages, listings)])}
+        counts = thread_count_rules({link.anchor: read[to] for to, link in links.items()})
+        return merged(entries, {"listing": {"forum_threads": counts}})
 
     def _urls(
         self,

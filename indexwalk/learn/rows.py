@@ -24,6 +24,8 @@ from slicecore.urls import url_key
 
 _SHORTEST_SURE_TITLE = 12
 _MOST_ROWS = 60
+_TELLING_COUNT = 10  # A smaller count can fit by chance.
+_HIGHEST_ROW = 5
 _MOST_AGREE = 0.6
 _WIDEST_ZONE = timedelta(hours=14).total_seconds()
 _ROUNDING = 60
@@ -125,7 +127,7 @@ def count_rules(rows: list[SampledRow], read: dict[SamplePage, Page]) -> dict[st
         if row.thread in read and row.thread and read[row.thread].pager.last == 1
     }
     ranks: dict[tuple[str, str], tuple[Any, ...]] = {}
-    for source in _count_sources(list(sizes)):
+    for source in _count_sources([row.element for row in sizes]):
         numbers = {row: Rules(source).number(row.element) for row in sizes}
         for entry, opening in (("replies", 1), ("posts", 0)):
             agreed = sum(number == sizes[row] - opening for row, number in numbers.items())
@@ -140,23 +142,41 @@ def count_rules(rows: list[SampledRow], read: dict[SamplePage, Page]) -> dict[st
     return {best[0]: [best[1]]} if best else {}
 
 
+def thread_count_rules(listings: dict[Element, Page]) -> list[str]:
+    """Return the rule for the number, beside each link, that fits the pages of its listing."""
+    ranges = {}
+    for anchor, page in listings.items():
+        usual, last = sum(not row.sticky for row in page.rows), page.pager.last
+        if page.pager.number == 1 and usual and not page.forums:
+            ranges[anchor] = range(max(last - 1, 1) * usual, last * len(page.rows) + 1)
+    if max((counts.start for counts in ranges.values()), default=0) < _TELLING_COUNT:
+        return []
+    for height in range(1, _HIGHEST_ROW + 1):
+        climb = f"ancestor::*[{height}]"
+        for source in _count_sources([row for a in ranges for row in rule(climb).elements(a)]):
+            counts = Rules(f"{climb}/{source}")
+            if all(counts.number(anchor) in fitting for anchor, fitting in ranges.items()):
+                return [f"{climb}/{source}"]
+    return []
+
+
 def labelled_replies(rows: list[SampledRow]) -> list[str]:
     """Return a rule for a count that is labelled as replies, where no thread can confirm one."""
-    sources = _count_sources(rows[:_MOST_ROWS])
+    sources = _count_sources([row.element for row in rows[:_MOST_ROWS]])
     named = (s for s in sources if re.search(r"(?i)repl|antw|répo|отве|回复", s.rpartition("/")[2]))
     shown = islice((source for source in named if not re.search("(?i)last", source)), 1)
     return [*shown, r".//*[@title] @title ~ (?i)^replies:? (\d+)"]
 
 
-def _count_sources(rows: list[SampledRow]) -> Iterator[str]:
+def _count_sources(rows: list[Element]) -> Iterator[str]:
     def has_number(element: Element) -> bool:
         words = words_of(element)
         return len(words) < 80 and bool(re.search(r"\d", words))
 
-    tops = ((row.element, filter(has_number, row.element.iter())) for row in rows[:8])
+    tops = ((row, filter(has_number, row.iter())) for row in rows[:8])
     seen = set()
     for path in paths_within(tops):
-        values = tuple(next(rule(path).values(row.element), "") for row in rows)
+        values = tuple(next(rule(path).values(row), "") for row in rows)
         if values in seen:
             continue
         seen.add(values)
