@@ -3,18 +3,21 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any
+from random import Random
 from urllib.parse import urlsplit
 
 from indexwalk.urls.shapes import family_of
 from seeds_mining.crawl.frontier import CrawlLink, digest
 from seeds_mining.crawl.history import DISCOUNT, Lesson, reward
+from seeds_mining.crawl.relevance import logistic
 from seeds_mining.crawl.settings import CrawlSettings
 from seeds_mining.crawl.words import spelled_out, words_in
 from seeds_mining.site_rank import site_ranks
 from slicecore.urls import site_of
 
 _GRAM = 4
+_PASSES = 5
+_LEARNING_RATE = 0.2
 
 
 class Strategy:
@@ -82,41 +85,34 @@ class Discounted(Strategy):
 
 
 class Learned(Strategy):
-    """A classifier for each lane says how many steps a link is from a find.
+    """A logistic regression for each lane says what a link is worth.
 
-    Until a lane has seen links of two kinds, the goal's own guess stands in.
+    It is fitted here by gradient descent, as importing scikit-learn can take 150 MB.
     """
 
     learns = True
 
     def __init__(self) -> None:
-        self._models: dict[str, Any] = {}
+        self._weights: dict[str, dict[str, float]] = {}
 
     def learn(self, lessons: list[Lesson]) -> None:
-        from sklearn.feature_extraction import DictVectorizer
-        from sklearn.linear_model import LogisticRegression
-
-        by_lane: dict[str, list[Lesson]] = defaultdict(list)
-        for lesson in lessons:
-            if lesson.link.depth:  # A start page has no anchor to learn from.
-                by_lane[lesson.link.lane].append(lesson)
-        for lane, own in by_lane.items():
-            steps = [lesson.steps for lesson in own]
-            if len(set(steps)) > 1:
-                columns = DictVectorizer()
-                table = columns.fit_transform(_features(lesson.link) for lesson in own)
-                self._models[lane] = columns, LogisticRegression(max_iter=1000).fit(table, steps)
+        self._weights = {}
+        # A start page has no anchor to learn from.
+        examples = [(_features(lesson.link), lesson) for lesson in lessons if lesson.link.depth]
+        for features, lesson in Random(0).sample(examples * _PASSES, len(examples) * _PASSES):
+            weights = self._weights.setdefault(lesson.link.lane, defaultdict(float))
+            target = (lesson.worth + reward(lesson.steps)) / 2
+            step = _LEARNING_RATE * (target - _predict(weights, features))
+            for name, value in features.items():
+                weights[name] += step * value
 
     def scores(self, links: Sequence[CrawlLink]) -> list[float]:
-        if not links or links[0].lane not in self._models:
+        if not links or not (weights := self._weights.get(links[0].lane)):
             return [link.promise for link in links]
-        columns, model = self._models[links[0].lane]
-        chances = model.predict_proba(columns.transform(map(_features, links)))
-        expected = chances @ [reward(steps) for steps in model.classes_]
         # A model knows only the kinds of link that were tried, so the guess keeps a say.
         return [
-            round(0.7 * float(value) + 0.3 * link.promise, 3)
-            for value, link in zip(expected, links, strict=True)
+            round(0.7 * _predict(weights, _features(link)) + 0.3 * link.promise, 3)
+            for link in links
         ]
 
 
@@ -181,6 +177,10 @@ def _kind_of(url: str) -> str:
     return f"{site_of(url)} {marks} {re.sub('=[^&;]*', '', parts.query)}"
 
 
+def _predict(weights: dict[str, float], features: dict[str, float]) -> float:
+    return logistic(sum(weights.get(name, 0) * value for name, value in features.items()))
+
+
 def _features(link: CrawlLink) -> dict[str, float]:
     """Return a link's words. A host's name runs words together, so its 4-grams count too."""
     address = spelled_out(link.url)[:300]
@@ -195,4 +195,4 @@ def _features(link: CrawlLink) -> dict[str, float]:
     found = {
         f"{name}:{word}": len(words) ** -0.5 for name, words in groups.items() for word in words
     }
-    return found | {"promise": 2 * link.promise}
+    return found | {"promise": 2 * link.promise, "bias": 1}
