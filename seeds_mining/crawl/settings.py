@@ -35,7 +35,7 @@ class CrawlSettings(MinerSettings):
     engine: Choice[str] = ""
     timezone: ZoneName | None = None
     examples: str = ""
-    blocks: Choice[Literal["none", "density", "visual"]] = "density"
+    blocks: Choice[Literal["none", "density", "visual"]] = "none"
     same_site: bool = False
     # A round waits for its slowest host, and a page is never this large.
     timeout: float = Field(default=20.0, gt=0, le=86400)

@@ -82,7 +82,7 @@ def crawl(
     backlinks: str | Path | Sequence[str | Path] = (),
     examples: str | Path | None = None,
     keywords: str | Sequence[str] = (),
-    blocks: str | bool = "density",
+    blocks: str | bool = "none",
     same_site: bool = False,
     max_depth: int | None = None,
     delay: float | None = None,
@@ -103,7 +103,7 @@ def crawl(
     if isinstance(blocks, bool):
         blocks = "density" if blocks else "none"
     _check_flags_of_goal(
-        goal, "topic", examples=examples, keyword=keywords, blocks=blocks != "density"
+        goal, "topic", examples=examples, keyword=keywords, blocks=blocks != "none"
     )
     if same_site and goal == "forums":
         raise UsageError("--same-site goes with --goal topic. Forums are sought on other sites.")
@@ -128,8 +128,6 @@ def crawl(
     if goal != "threads" and (start or end):
         # No error, since a script may pass the same window whatever the goal.
         log.warning("--from and --to select only threads: --goal %s takes any date", goal)
-    if settings.strategy == "learned":
-        require_scikit_learn("--strategy learned")
     if settings.blocks == "visual":
         require_scikit_learn("--blocks visual")
     selection = _selection(db, start, end) if goal == "threads" else None

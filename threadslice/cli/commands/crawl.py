@@ -50,7 +50,7 @@ _GOALS = ["threads", "forums", "topic"]
 @click.option(
     "--blocks",
     type=click.Choice(["none", "density", "visual"], case_sensitive=False),
-    default="density",
+    default="none",
     show_default=True,
     help="Topic: how to find the block that a link stands in.",
 )
