@@ -6,7 +6,7 @@ Usage: python -m benchmarks [--all]
 import subprocess
 import sys
 
-HEADLINE = ["boards --quick", "peers", "dumps", "storing", "many_hosts", "startup"]
+HEADLINE = ["boards --quick", "peers", "dumps", "two_cores", "storing", "many_hosts", "startup"]
 OTHERS = [
     "boards",
     "boards --quick --engine generic",
@@ -18,21 +18,15 @@ OTHERS = [
     "kills",
     "faults",
     "workers",
-    "mailboxes",
-    "lists",
-    "paged_sites",
     "updates",
     "histories",
+    "growth",
     "linking",
-    "merging",
-    "exports",
     "trend",
     "browsing",
-    "releases",
     "seeds",
     "detector",
     "many_boards",
-    "reviews",
     "crawls",
 ]
 

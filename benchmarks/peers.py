@@ -69,7 +69,7 @@ def against_scrapy(folder):
     print("ratios:", *(f"{one.cpu / other.cpu:.2f}" for one, other in pairs))
     print(f"threadslice: {ours.cpu:.1f} s of CPU, {ours.peak_mb} MB, {our_requests:,} requests")
     print(f"Scrapy: {theirs.cpu:.1f} s of CPU, {theirs.peak_mb} MB, {their_requests:,} requests")
-    print(f"ratio {ours.cpu / theirs.cpu:.2f} (target: at most 1.0, in 128 MB)")
+    print(f"ratio {ours.cpu / theirs.cpu:.2f} (target: at most 0.8, in 75 MB)")
 
 
 def against_forum_dl(folder):
