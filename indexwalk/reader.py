@@ -134,7 +134,10 @@ class BoardReader:
             or (is_built_in and not (verdict.posts and verdict.faults))
         ):
             return None
-        return f"its layout could not be verified ({verdict.describe()}). See docs/generic.md"
+        return (
+            f"no profile that fits the board could be learnt ({verdict.describe()}). See "
+            "docs/generic.md"
+        )
 
     def _fitting_profile(self, page: "SamplePage") -> str | None:
         """Return the page's likeliest profile, if it is sure or else reads the page whole.

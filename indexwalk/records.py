@@ -61,7 +61,7 @@ def page_records(
     for position, post in placed:
         created = post.created
         if created is None or created.at is None:
-            why = f"{created.text[:60]!r}: {created.problem}" if created else "none was found"
+            why = f"{created.text[:60]!r}: {created.problem}" if created else "no date was found"
             yield Gap(Reason.UNREADABLE_DATE, page.url, f"post {post.id}: {why}")
         if post.author_id:
             about = {key: post.meta[key] for key in _AUTHOR_FIELDS if key in post.meta}

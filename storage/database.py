@@ -222,11 +222,17 @@ class Database:
                 self.lock_schema(connection)
                 migrations.upgrade(connection)
         except StorageFault as fault:
-            advice = "that its disk has room" if self.path else "--db, and that the server is up"
+            advice = (
+                "the file, and its folder's permissions and free space"
+                if self.path
+                else "--db, and that the server is up"
+            )
             words = f"Cannot open {self.label}: {fault.cause}. Check {advice}."
             raise ThreadsliceError(words) from None
         except sa.exc.DBAPIError as error:
-            raise ThreadsliceError(f"Cannot open {self.label}: {error.orig}") from None
+            raise ThreadsliceError(
+                f"Cannot open {self.label}: {error.orig}. Check its name."
+            ) from None
 
 
 def _file_engine(connect: Callable[[], Any]) -> sa.Engine:
@@ -259,7 +265,7 @@ def _server_engine(db: str, session: str) -> sa.Engine:
     try:
         return sa.create_engine(url, pool_pre_ping=True, max_overflow=4, **_POOL, **_JSON)
     except ImportError:
-        raise UsageError('PostgreSQL needs an extra: pip install ".[postgres]"') from None
+        raise UsageError('PostgreSQL needs an extra: pip install "threadslice[postgres]"') from None
 
 
 def _check_encoding(connection: sa.Connection, label: str) -> None:

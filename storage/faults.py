@@ -28,10 +28,7 @@ class StorageFault(ThreadsliceError):
     def __init__(self, place: object, cause: BaseException) -> None:
         words = cause.strerror if isinstance(cause, OSError) else None
         self.cause = words or str(cause).partition("\n")[0].rstrip(".")
-        advice = (
-            "Nothing committed is lost: mend that (is the disk full?), "
-            "and run the same command to resume."
-        )
+        advice = "What was stored is kept: mend that, and run the same command to resume."
         if getattr(cause, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT:
             advice = "Restore it from a copy, with any -wal file that was beside it."
         super().__init__(f"Cannot use {place}: {self.cause}. {advice}")
@@ -39,9 +36,6 @@ class StorageFault(ThreadsliceError):
 
 class PassingFault(StorageFault):
     """The server is out of reach, or asks for the transaction to be tried again."""
-
-    def __str__(self) -> str:
-        return super().__str__().replace("is the disk full?", "is the server up?")
 
 
 def is_full_disk(error: BaseException) -> bool:

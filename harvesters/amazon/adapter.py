@@ -168,7 +168,7 @@ class ReviewFiles(TwoPassReader[Entry]):
                 yield Author(post.author_id, post.author)
         if repeats:
             count = self._tally("duplicates", repeats)
-            yield Note("duplicates", f"Exact duplicates dropped from the slice: {count:,}.")
+            yield Note("duplicates", f"Exact duplicates that were dropped: {count:,}.")
 
     def _tally(self, key: str, more: int) -> int:
         count: int = self.state.get(key, 0) + more

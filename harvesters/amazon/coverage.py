@@ -51,7 +51,8 @@ class DataSetCoverage:
             yield Check("files cover the window", not ends_early and not holes, subject=name)
             if holes and not ends_early:
                 detail = (
-                    f"the files hold nothing {holes[0]}. Unless nobody wrote then, add the rest"
+                    f"the files hold nothing {holes[0]}. If anybody wrote then, add the "
+                    "files of that time"
                 )
                 yield Gap(Reason.NOT_COVERED, file, detail, retry=False)
             if ends_early:

@@ -98,16 +98,16 @@ def _recorded(record: ArchiveRecord, file: str, most_bytes: int) -> Found:
             if is_of_reviews or isinstance(item, Located) or item.reason != Reason.NOT_UNDERSTOOD:
                 yield item
     elif is_of_reviews and "/ap/signin" in (response.header("Location") or ""):
-        yield page.flaw("the crawler was sent to sign in", Reason.LOGIN)
+        yield page.flaw("a sign-in page was saved in its place", Reason.LOGIN)
     elif is_of_reviews and response.status >= 400:
-        yield page.flaw(f"the crawler got HTTP {response.status}", Reason.ERROR_PAGE)
+        yield page.flaw(f"it was saved with HTTP {response.status}", Reason.ERROR_PAGE)
 
 
 def _reviews(
     raw: Located[bytes], document: Document, capture: Response | None, most_bytes: int
 ) -> Found:
     if len(raw.value) > most_bytes:
-        yield raw.flaw("a page passes max_reply_mb: raise that", Reason.TOO_LARGE)
+        yield raw.flaw("a page is larger than max_reply_mb: raise that setting", Reason.TOO_LARGE)
         return
     try:
         page = read_amazon(document)
@@ -124,7 +124,7 @@ def _reviews(
     elif page:
         yield raw.flaw("the page does not say what product it is of", Reason.NOT_UNDERSTOOD)
     elif wall := next((why for sign, why in _WALLS.items() if sign in document.text), None):
-        yield raw.flaw("it was saved in place of the reviews", wall)
+        yield raw.flaw("another page was saved in place of the reviews", wall)
     elif not _NO_REVIEWS.search(document.text):
         yield raw.flaw("no Amazon reviews were found on the page", Reason.NOT_UNDERSTOOD)
 

@@ -30,7 +30,10 @@ def estimate_api(settings: DisqusSettings, selection: Selection, ctx: Context) -
     except (Later, Unavailable) as fault:
         return Estimate(host=host, notes=[f"No estimate: {fault}. Try again later."])
     if not share:
-        return Estimate(host=host, notes=["The first pages give no rate to go by."])
+        return Estimate(
+            host=host,
+            notes=["No estimate: the first pages cover no measurable part of the window."],
+        )
     threads, posts, calls = _counts(items, selection.mode)
     requests = ceil(calls / share) or 1
     seconds = max(requests * settings.delay, (requests - 1) // _CALLS_PER_HOUR * 3600)

@@ -178,7 +178,10 @@ class ApiWalk:
             else:
                 missing.append(key)
         if missing:
-            detail = f"comments are left out, for want of their threads: {', '.join(missing)}"
+            detail = (
+                "comments are left out, because their threads could not be read: "
+                f"{', '.join(missing)}"
+            )
             yield Gap(Reason.NOT_FOUND, page.response.url, detail)
 
     def _active_thread(self, thread: Fields) -> Iterator[Output]:
@@ -263,7 +266,7 @@ class ApiWalk:
         # The queue drops a repeated key in silence, so note which task found each cursor.
         is_repeated = self._state.get(f"cursor:{key}", task.key) != task.key
         if is_repeated or empty > _MOST_EMPTY_PAGES:
-            why = "Disqus promises more, but its cursor is stuck"
+            why = "Disqus says that there is more, but gives no next page"
             yield Gap(Reason.LISTING_CAP, page.response.url, why)
             return
         self._state.set(f"cursor:{key}", task.key)

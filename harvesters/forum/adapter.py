@@ -286,7 +286,11 @@ def _begin_walk(board: LiveBoard, fetched: FetchedPage) -> Iterator[Output]:
         yield from unread_parts(page)
         yield from listings.sub_forums(board, page, None)
         if not page.forums:
-            yield Gap(Reason.NOTHING_FOUND, page.url, "the entry page lists no forum")
+            yield Gap(
+                Reason.NOTHING_FOUND,
+                page.url,
+                "the entry page lists no forum: check the board's address",
+            )
 
 
 def _wayback_note(gap: Gap) -> str:

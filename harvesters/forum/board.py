@@ -35,12 +35,11 @@ _ADVICE: dict[str | None, str] = {
     Reason.LOGIN: "guests may not read it, or it is gone; a member can set cookies",
     Reason.ERROR_PAGE: "the board answered with an error message",
     Reason.TOO_LARGE: "it has too many tags or attributes, too much text, or too deep a nesting",
-    PARKED: "the board is gone, and --via wayback may find it",
+    PARKED: "the domain is parked, so the board seems gone: try --via wayback",
     ARCHIVE_ERROR: "it is an archive's own message, and no page of the board",
 }
 _GENERIC_NOTE = (
-    "Rules for this board were learnt from a sample of its pages, by the generic engine. "
-    "`threadslice profile` prints them."
+    "This board's profile was learnt from a sample of its pages. `threadslice profile` prints it."
 )
 # An accented Latin letter within a word, or six Cyrillic or Greek ones, in UTF-8.
 # It starts with one rare class of bytes, which makes the search many times as fast.

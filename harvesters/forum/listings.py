@@ -70,7 +70,7 @@ def open_forum(board: Board, args: OpenForum) -> Iterator[Output]:
     if page.kind == Kind.INDEX or page.forums:
         yield from _read_first_page(board, args, walk, fetched, depth)
     else:
-        yield Gap(Reason.NOT_UNDERSTOOD, args.url, "a listing was expected")
+        yield Gap(Reason.NOT_UNDERSTOOD, args.url, "it was not recognised as a listing of threads")
 
 
 def _pass_over(board: Board, args: OpenForum) -> Iterator[Task]:
@@ -86,7 +86,9 @@ def read_listing(board: Board, args: ReadListing) -> Iterator[Output]:
     try:
         fetched = board.fetch(args.url)
         if fetched.page.kind != Kind.INDEX:
-            raise Missed(Reason.NOT_UNDERSTOOD, args.url, "a listing was expected")
+            raise Missed(
+                Reason.NOT_UNDERSTOOD, args.url, "it was not recognised as a listing of threads"
+            )
     except Missed as missed:
         yield missed.gap
         walk = stored_walk(board, args.forum)
@@ -413,5 +415,8 @@ def _why_threads_may_be_hidden(
         return f"it has {walk.promised} threads, and its listing ends at page {walk.seek.last_page}"
     hides_old = board.options.hides_old_threads and not walk.params
     if hides_old and lacks_old and not walk.holds_all_promised():
-        return "threads of every age could not be asked for, so older ones may be hidden"
+        return (
+            "the listing could not be made to show threads of every age, so older "
+            "ones may be missing"
+        )
     return None

@@ -264,7 +264,10 @@ def _forum_gap(progress: Survey, log: ForumLog) -> Gap | None:
         log.counted = None
         if not log.url or not _is_unsettled(progress, log):
             return None
-        detail = "it went before its listing was checked: if a login has ended, renew the cookies"
+        detail = (
+            "the board stopped showing this forum before its listing was checked: "
+            "if a login has ended, renew the cookies"
+        )
         return Gap(_NO_LONGER_LISTED, log.url, detail)
     if log.counted and log.counted[1] < log.counted[0]:
         promised, found = log.counted

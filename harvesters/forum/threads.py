@@ -106,7 +106,7 @@ def _fetch(board: LiveBoard, args: ReadThread) -> FetchedPage:
     else:
         fetched = _linear_view(board, board.fetch(args.url), args.replies or 0)
     if fetched.page.kind != Kind.THREAD:
-        raise Missed(Reason.NOT_UNDERSTOOD, args.url, "a thread was expected")
+        raise Missed(Reason.NOT_UNDERSTOOD, args.url, "it was not recognised as a page of a thread")
     return fetched
 
 
@@ -132,7 +132,11 @@ def _read_page(board: LiveBoard, args: ReadThread, fetched: FetchedPage) -> Iter
     yield from records.unread_parts(page)
     if number > 1 and _is_of_another_thread(page, args.thread):
         walk.skip(number)
-        yield Gap(Reason.NOT_UNDERSTOOD, args.url, f"it leads to thread {page.id}")
+        yield Gap(
+            Reason.NOT_UNDERSTOOD,
+            args.url,
+            f"the page that came belongs to another thread, {page.id}",
+        )
     elif walk.is_asked_page(number, page):
         placed = walk.observe(number, page, board.selection)
         opening = walk.opening_post(number, page)

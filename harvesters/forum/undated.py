@@ -139,7 +139,7 @@ def _open(board: Board, key: str, thread: _UndatedThread) -> Task:
 def _assumption(slack: float) -> str:
     words = "The listings show no start dates, so thread ids were assumed to rise with time."
     if slack < _DAY / 4:
-        return f"{words} No date seen was against that."
+        return f"{words} All the dates that were seen agree with that."
     return f"{words} Some did not, so {slack / _DAY:,.1f} more days on each side were read."
 
 

@@ -279,7 +279,9 @@ class FourchanAdapter(Adapter[FourchanSettings]):
 
     def _vanished(self, key: str, seen: int, replies: int | None) -> Gap:
         listed = "" if replies is None else f" of at least {replies + 1}"
-        detail = f"it went without reaching the archive, after {seen} posts{listed} were seen"
+        detail = (
+            f"the thread was removed without being archived, after {seen} posts{listed} were seen"
+        )
         return Gap(VANISHED, thread_url(self.settings.board, key), detail, retry=False)
 
     def _coverage(self, ctx: Context) -> Iterator[Output]:

@@ -99,7 +99,7 @@ class HackerNewsAdapter(PagedAdapter[HackerNewsSettings]):
             page.following = oldest
             if oldest == max(hit["created_at_i"] for hit in hits):
                 page.following = oldest - 1
-                detail = "one second has more items than a search gives"
+                detail = "more items share one second than the API can list, so some are missing"
                 page.outputs.append(Gap(Reason.LISTING_CAP, response.url, detail, retry=False))
         return page
 

@@ -106,7 +106,7 @@ class Coverage:
         silences = self.silences(start=is_before or not whole_history, middle=not whole_history)
         yield Check("files cover the window", not silences, subject=self._part)
         if silences:
-            yield self._gap(url, silences, "Unless nobody wrote then, add the files that do")
+            yield self._gap(url, silences, "If anybody wrote then, add the files of that time")
         elif horizon and horizon > self._window.end:
             yield from self._of_replies(url, horizon)
         if end := self.end():

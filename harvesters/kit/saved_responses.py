@@ -115,7 +115,9 @@ class SavedResponseReader(TwoPassReader[T]):
         self, raw: Located[bytes], url: str, capture: Response | None = None
     ) -> Iterator[Located[T] | ParseError]:
         if len(raw.value) > self.most_bytes:
-            yield raw.flaw("a reply passes max_reply_mb: raise that", Reason.TOO_LARGE)
+            yield raw.flaw(
+                "a reply is larger than max_reply_mb: raise that setting", Reason.TOO_LARGE
+            )
             return
         try:
             data = parse_json(raw.value)

@@ -96,7 +96,7 @@ def _fault(error: str | None, is_too_long: bool, nodes: int) -> tuple[str, Reaso
     if error:
         return f"malformed XML ({error})", Reason.BAD_INPUT
     if is_too_long:
-        return "a record passes max_reply_mb", Reason.BAD_INPUT
+        return "a record is larger than max_reply_mb: raise that setting", Reason.BAD_INPUT
     if nodes > MOST_TAGS:
         return f"a record has more than {MOST_TAGS:,} tags and attributes", Reason.TOO_LARGE
     return None

@@ -76,7 +76,7 @@ class VolumeReader:
                     messages.append(message)
                     self._seen.add(hash(message.given_id))
                 else:
-                    self._note(entry.flaw("this is no message"))
+                    self._note(entry.flaw("this is not a mail message"))
             yield messages
 
     def _whole_entries(self) -> Iterator[Located[bytes]]:

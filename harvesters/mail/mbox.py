@@ -101,7 +101,7 @@ def _finished(
     place = f"line {message.line}"
     text = bytes(message.text)
     if len(text) > most_bytes:
-        why = "a message passes max_reply_mb: raise that, if the file is an mbox"
+        why = "a message is larger than max_reply_mb: raise that setting, if the file is an mbox"
         yield ParseError(member.name, place, why, Reason.TOO_LARGE)
         return
     if not text or text.isspace():

@@ -64,7 +64,7 @@ def check_size(raw: bytes | bytearray) -> None:
     if raw.count(b"\n") + raw.count(b"\r") - raw.count(b"\r\n") > MOST_LINES:
         raise Unreadable(f"a message has more than {MOST_LINES:,} lines", Reason.TOO_LARGE)
     if len(raw) > LONGEST_HEAD and not re.search(rb"\n\r?\n", raw[:LONGEST_HEAD]):
-        raise Unreadable(f"a message's headers pass {LONGEST_HEAD >> 10} KB", Reason.TOO_LARGE)
+        raise Unreadable(f"a message's headers are over {LONGEST_HEAD >> 10} KB", Reason.TOO_LARGE)
 
 
 def content_of(head: str, body: bytes, encoding: str) -> Body:

@@ -40,7 +40,7 @@ class DumpCounts:
             expected, held = expected + counted, held + min(found, counted)
             cut_off += start > growing_since and found < counted - count_slack(counted)
         if not expected:
-            yield Check(_CHECK, None, detail="the submissions count none")
+            yield Check(_CHECK, None, detail="the submissions give no count of comments")
             return
         if held < expected and horizon <= files_end + timedelta(1):
             yield Check(_CHECK, None, detail="the submissions count later replies too")
@@ -50,7 +50,7 @@ class DumpCounts:
         if not passed:
             detail = (
                 f"the submissions count {expected:,} comments, and the files have {held:,}. "
-                "The rest were removed, or came later: add the files from after "
+                "The rest may have been removed, or written later: add the files from after "
                 f"{files_end:%Y-%m-%d}, or set --replies-until to that day"
             )
             yield Gap(Reason.FEWER_POSTS, url, detail, retry=False)

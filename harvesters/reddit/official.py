@@ -38,7 +38,7 @@ _SURELY_WHOLE = 200  # The cap is 1,000, but removed posts count towards it unse
 _SECONDS_PER_CALL = 0.6  # Reddit allows 100 calls a minute.
 _COMMENTS_PER_CALL = 100
 _REACH = "listing reaches the window"
-_REMOVED = "Reddit counts removed comments, and does not show them: the dumps may have them"
+_REMOVED = "The rest may be removed comments, which Reddit counts and hides: try the dumps"
 
 
 @dataclass
@@ -237,7 +237,11 @@ class OfficialApi(Adapter[RedditSettings]):
         start, end = max(start, ORDERED_SINCE), min(end, listed_since + 1)
         if start >= end:
             return range(0)
-        log.debug("Seeking the ids of %s to %s", iso(from_epoch(start)), iso(from_epoch(end)))
+        log.debug(
+            "Searching Reddit's ids for the posts of %s to %s",
+            iso(from_epoch(start)),
+            iso(from_epoch(end)),
+        )
         return id_range(lambda ids: self._api.submissions(ctx.http, ids).data, start, end, known)
 
     def _founded(self, name: str, ctx: Context) -> float:

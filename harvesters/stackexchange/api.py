@@ -110,7 +110,9 @@ class StackExchangeWalk(Adapter[StackExchangeSettings]):
     def _start(self, api: SiteClient, ctx: Context) -> Iterator[Output]:
         if self.settings.site == ALL:
             api.sites()
-            raise SourceError("The list of sites was not to be had at first. Run again.")
+            raise SourceError(
+                "Stack Exchange's list of sites could not be fetched. Run the same command again."
+            )
         filter_id = ctx.knowledge.get("filter") or api.filter()
         ctx.knowledge.set("filter", filter_id)
         ctx.state.set("filter", filter_id)

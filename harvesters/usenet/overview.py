@@ -78,7 +78,7 @@ def read_rows(
         rows.append(_row(line))
         if (size := size + len(line)) > _MOST_BYTES:
             nntp.close()
-            why = f"the overview of {len(rows):,} articles passes {_MOST_BYTES >> 20} MB"
+            why = f"the overview of {len(rows):,} articles is over {_MOST_BYTES >> 20} MB"
             raise Missed(Reason.TOO_LARGE, group.url, why)
     if len(rows) > len(numbers):
         nntp.close()

@@ -233,7 +233,7 @@ class NewsServer:
             yield Gap(Reason.NOT_FOUND, url, str(response), retry=False)
             return
         if response.block is None:
-            raise Unreadable("it passes max_reply_mb", Reason.TOO_LARGE)
+            raise Unreadable("it is larger than max_reply_mb: raise that setting", Reason.TOO_LARGE)
         if response.code != _ARTICLE_FOLLOWS:
             yield Gap(Reason.REFUSED, url, f"the server says {response}: run again later")
             return

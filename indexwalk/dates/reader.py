@@ -20,7 +20,7 @@ from slicecore.window import SUMMER_TIME_HOURS, UNKNOWN_ZONE_HOURS
 FEED_OF_BOTH_SEASONS = "feeds of summer and winter"
 UNSETTLED = "day and month could be either way round: set date_order to dmy, mdy or ymd"
 _UNKNOWN_SHAPE = "not a date of any known shape: set date_format"
-_UNANCHORED = "relative to a time that is not known"
+_UNANCHORED = "a relative date, on a page whose time of capture is not known"
 _EPOCH = re.compile(r"\d{9,10}|\d{12,13}")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d\S*")
 _FIRST_YEAR = 1975
@@ -98,7 +98,10 @@ class DateReader:
         for stamp in stamps:
             if stamp.at and not self._is_plausible(stamp.at):
                 stamp.at = stamp.span = None
-                stamp.problem = "not a possible date: another calendar, or a wrong date_order"
+                stamp.problem = (
+                    "not a possible date: check date_order, and whether the board uses "
+                    "another calendar"
+                )
 
     def _shape(self, text: str) -> Shape | None:
         if self._habits.format and (shape := _by_format(text, self._habits.format)):

@@ -65,7 +65,9 @@ class Backlinks:
             try:
                 found._add(path)
             except READ_ERRORS as error:
-                raise UsageError(f"{path} cannot be read: {error}. Get it again.") from None
+                raise UsageError(
+                    f"{path} cannot be read: {error}. If it is damaged, get it again."
+                ) from None
         if bool(found.vertices) != bool(found.edges):
             raise UsageError("--backlinks: a host graph needs both its vertices and its edges.")
         return found

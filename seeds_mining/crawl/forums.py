@@ -82,7 +82,9 @@ class ForumsGoal(Goal):
         try:
             return _hubs(list(self._backlinks.in_graph(list(hosts.values()))))
         except READ_ERRORS as error:
-            raise UsageError(f"The host graph cannot be read: {error}. Get it again.") from None
+            raise UsageError(
+                f"The host graph cannot be read: {error}. If it is damaged, get it again."
+            ) from None
 
     def unfinished(self, state: State) -> Iterator[Record]:
         if not state.get("has backlinks") and not self._backlinks.edges:

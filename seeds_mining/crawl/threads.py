@@ -30,7 +30,7 @@ _UNSETTLED = "unsettled:"
 _MOST_SAMPLES = 2  # The first may be of a site's home page, and miss its board.
 _NO_PROMISE = (
     "A crawl follows the links that it sees, so it cannot show that it found every thread. "
-    "For a whole slice of a board, use `threadslice harvest`."
+    "For all the threads of a window, use `threadslice harvest`."
 )
 
 
@@ -106,7 +106,7 @@ class ThreadsGoal(Goal):
             yield Gap(
                 Reason.UNREADABLE_DATE,
                 CrawlLink.unpacked(packed).url,
-                "day and month may be either way",
+                "day and month may be either way round",
             )
         for url in self.settings.urls:
             reader = self._reader(state, url)
@@ -179,7 +179,9 @@ class _PageVisit:
             self._listing(own_id)
         elif link.is_vouched_for or (link.args.thread and _looks_like_thread(html, page)):
             reason = page.problem or Reason.NOT_UNDERSTOOD
-            visit.records.append(Gap(reason, link.url, "a thread or a listing was expected"))
+            visit.records.append(
+                Gap(reason, link.url, "it was not recognised as a thread or a listing")
+            )
         visit.links += self._new_links(self._links.of_page(html, page, own_id))
         return visit
 

@@ -35,7 +35,7 @@ _KEPT_JARS = 512
 _RESOLVING_PROXIES = ("socks5h:", "socks4a:")  # Chosen so that no name is looked up here.
 PRIVATE = "private address"
 BAD_CERTIFICATE = "untrusted certificate"
-OWN_FAULT = "the fault is on this side"
+OWN_FAULT = "this machine's connection failed"
 _LOCAL_ERRORS = {errno.ENETDOWN, errno.ENETUNREACH, errno.EMFILE, errno.ENFILE, errno.ENOBUFS}
 _UNRESOLVED = "the host name does not resolve"
 _NO_LOOKUP = f"{_UNRESOLVED} just now"
@@ -157,7 +157,7 @@ class Transport:
 
     def _read(self, response: requests.Response, request: Request, body: IO[bytes]) -> None:
         most_bytes = self._settings.max_reply_mb * 2**20
-        limit = f"the reply passes max_reply_mb, {self._settings.max_reply_mb:g}"
+        limit = f"the reply is larger than max_reply_mb, which is {self._settings.max_reply_mb:g}"
         if request.file_bytes and response.status_code == 200:
             most_bytes, limit = request.file_bytes, "the file is too large"
             if (response.raw.length_remaining or 0) > most_bytes:

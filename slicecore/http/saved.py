@@ -134,7 +134,11 @@ class SavedFiles:
         except (*READ_ERRORS, KeyError):
             raise Missed(Reason.BAD_INPUT, held.where[0], _CHANGED) from None
         if len(response.body) > self._most_bytes:
-            raise Missed(Reason.TOO_LARGE, held.url, "the capture passes max_reply_mb")
+            raise Missed(
+                Reason.TOO_LARGE,
+                held.url,
+                "the capture is larger than max_reply_mb: raise that setting",
+            )
         return response
 
     def _is_ours(self, url: str) -> bool:
@@ -200,7 +204,11 @@ class SavedFiles:
         if lack := record.lack:
             raise Missed(Reason.NOT_SAVED, held.url, lack, retry=False)
         if record.is_cut:
-            raise Missed(Reason.TOO_LARGE, held.url, "the capture passes max_reply_mb")
+            raise Missed(
+                Reason.TOO_LARGE,
+                held.url,
+                "the capture is larger than max_reply_mb: raise that setting",
+            )
         response, named = record.response(self._most_bytes + 1), own.response(0)
         response.headers += [UNDATED] * (own.time is None)
         place = (where[0], record.place.offset)

@@ -73,7 +73,10 @@ def report_missing_captures(target: Database, connection: sa.Connection) -> None
         if source in absent_inputs:
             advice = f"put back the input files, such as {absent_inputs[source]}"
             log.warning("%s, an input file of %s, is not there.", absent_inputs[source], source)
-        detail = f"{count:,} were in files that are absent or damaged: {advice}, and merge again"
+        detail = (
+            f"{count:,} captures were in files that are absent or damaged: {advice}, "
+            "and merge again"
+        )
         gap = {"task": "merge", "reason": MISSING_CAPTURES, "url": source, "detail": detail}
         connection.execute(gaps.insert().values(source=source, retry=False, **gap))
 

@@ -79,7 +79,10 @@ def shortfalls(
     """
     for name, readers in _parts(kind, pieces, forums):
         for hole in _holes(selection.window, readers):
-            yield f"{name}, {hole}", "no merged piece read this: merge its piece, or harvest it"
+            yield (
+                f"{name}, {hole}",
+                "none of the merged snapshots read this: merge one that did, or harvest it",
+            )
         for earlier, later in combinations(readers, 2):
             if cause := _why_not_joined(earlier, later, selection):
                 yield f"{name}, between windows", f"{cause}: harvest the whole window"

@@ -69,6 +69,8 @@ def file_chunks(database: Database, digest: str) -> Iterator[bytes]:
                 found.update(chunk)
                 yield chunk
     except (OSError, EOFError, StopIteration, zlib.error, ArchiveLoadFailed) as error:
-        raise UnreadableFile(f"{path} is gone or damaged.") from error
+        raise UnreadableFile(f"{path} is gone or damaged. Restore it from a copy.") from error
     if found.hexdigest() != digest:
-        raise UnreadableFile(f"{path} is damaged at byte {rows[0].file_offset:,}.")
+        raise UnreadableFile(
+            f"{path} is damaged at byte {rows[0].file_offset:,}. Restore it from a copy."
+        )

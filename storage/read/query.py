@@ -196,5 +196,8 @@ def _authors(
     ids = tuple(each for each in wanted if each.casefold() not in found)
     for each in ids:
         if not database.rows(sa.select(post.id).where(post.author_id == each).limit(1)):
-            raise UsageError(f"--author: no post's author has the name or the id {each!r}.")
+            raise UsageError(
+                f"--author: no post's author has the name or the id {each!r}. An export "
+                "shows names and ids."
+            )
     return tuple(names), ids

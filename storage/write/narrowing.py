@@ -54,7 +54,7 @@ def _dropped_files(settings: SourceSettings, old: dict[str, Any]) -> str | None:
         if bare_name(PurePath(path)) not in names:
             return f"files no longer has {path}"
     if len(paths) < (count := old.get(FILE_COUNT, len(before))):
-        return f"its files number {len(paths):,}, and were {count:,}"
+        return f"the number of its files is {len(paths):,}, and was {count:,}"
     return None
 
 

@@ -69,7 +69,7 @@ def test_samples_match_their_manifest(tmp_path, shared, name):
     dates = sorted(post["created_at"] for post in posts)
     assert [dates[0], dates[-1]] == holds["created"]
     if repeats := holds["rows"] - holds["distinct_rows"]:
-        assert f"duplicates dropped from the slice: {repeats:,}." in said(status)
+        assert f"duplicates that were dropped: {repeats:,}." in said(status)
 
 
 def test_2023_as_its_own_page_names_the_fields(tmp_path):

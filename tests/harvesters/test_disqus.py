@@ -105,7 +105,7 @@ def test_a_stuck_cursor_and_a_short_thread_are_gaps(tmp_path):
         assert "counts 232, and 231" in said(harvested(tmp_path, api(server))[0])
     stuck = json.dumps({"code": 0, "cursor": {"hasNext": True, "next": "1:0:0"}, "response": []})
     with serve(lambda _: stuck) as server:
-        assert "its cursor is stuck" in said(harvested(tmp_path, api(server))[0])
+        assert "gives no next page" in said(harvested(tmp_path, api(server))[0])
 
 
 def test_an_outage_is_made_good_by_the_next_run(tmp_path, db):

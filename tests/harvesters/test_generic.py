@@ -44,7 +44,7 @@ def test_the_slice_is_exact_and_skips_most_of_the_board(db, markup, urls):
     source, asked = harvest(board, db, board.urls.entry)
     wanted = SimBoard(threads).wanted()
     assert (source.state, source.posts) == ("complete", len(wanted))
-    assert any("generic engine" in note for note in source.notes)
+    assert any("profile was learnt" in note for note in source.notes)
     assert len(asked) - SAMPLE < len(board.pages) * (0.7 if markup == "bbpress" else 0.45)
     by_id = {str(thread.id): thread for thread in threads}
     for post in exported(db):

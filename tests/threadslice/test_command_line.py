@@ -14,6 +14,7 @@ from storage.read.summary import SourceStatus
 from tests.support import ROOT
 from threadslice.cli import COMMANDS_BY_JOB, commands, main
 from threadslice.cli.outcome import closing_lines
+from threadslice.cli.summary import summary
 
 
 def commands_under(group, words=()):
@@ -55,11 +56,15 @@ def test_each_command_has_examples_that_parse_and_explains_its_options(name):
     assert [each.name for each in options if not (each.help or each.hidden)] == []
 
 
-def ending(state="complete", **fields):
+def status_of(state, **fields):
     usual = dict.fromkeys(["requests", "bytes", "gaps", "tasks_left"], 0)
     usual |= {"threads": 2, "posts": 1200, "replies_reach": None, "error": None}
     source = SourceStatus("board", "forum", state, **usual | fields)
-    text = "\n".join(closing_lines(threadslice.Status("my study.db", None, [source])))
+    return threadslice.Status("my study.db", None, [source])
+
+
+def ending(state="complete", **fields):
+    text = "\n".join(closing_lines(status_of(state, **fields)))
     for suggested in re.findall("threadslice .*", text):
         parse(suggested)
     return " ".join(text.split())
@@ -79,6 +84,12 @@ def test_running_again_is_advised_only_for_gaps_that_may_pass(may_pass):
     said = ending("gaps", gaps=3, gap_list=[{"retry": may_pass}], checks=[{"passed": False}])
     assert "1 check FAILED. Missing: 3 gaps in 1 source." in said
     assert ("again" in said, "--all-gaps" in said) == (may_pass, True)
+
+
+def test_a_gap_whose_details_give_no_advice_gets_that_of_its_reason():
+    gap = {"reason": "unavailable", "url": "https://board.invalid/", "detail": "HTTP 503"}
+    status = status_of("gaps", gaps=1, gaps_by_reason={"unavailable": 1}, gap_list=[gap])
+    assert list(summary(status, 3))[-1] == "    what to do: run the same harvest again later"
 
 
 def test_a_failed_source_is_not_said_to_lack_nothing():

@@ -62,7 +62,7 @@ def test_a_page_with_too_many_tags_is_a_gap(tmp_path):
     [
         ("\n" * limits.MOST_LINES + "x", "", "500,000 lines"),
         ("x" * (limits.MOST_TEXT + 1), "", "bytes of text"),
-        ("Hi", "X-Long: header\n" * 20_000, "headers pass"),
+        ("Hi", "X-Long: header\n" * 20_000, "headers are over"),
         ("--b\n\nHi\n" * 1001, "Content-Type: multipart/mixed; boundary=b\n", "MIME parts"),
     ],
     ids=["lines", "text", "headers", "parts"],

@@ -128,7 +128,8 @@ def _address(typed: str) -> str:
         return TypeAdapter(WebAddress).validate_python(typed)
     except ValidationError:
         raise UsageError(
-            "give a web address such as https://forum.example/viewtopic.php?t=7, without a login"
+            "That address cannot be used. Give one such as "
+            "https://forum.example/viewtopic.php?t=7, without a login."
         ) from None
 
 
@@ -140,5 +141,8 @@ def _file(path: Path, most_mb: float) -> bytes:
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}. Name a saved page, or a URL.") from None
     if len(content) > most:
-        raise UsageError(f"{path}: a page may have {most_mb:g} MB. Set max_reply_mb in a config.")
+        raise UsageError(
+            f"{path}: the file is too large, since a page may have {most_mb:g} MB. Set "
+            "max_reply_mb in a config."
+        )
     return content

@@ -153,7 +153,11 @@ class Lookups(ABC):
 
     def _unless_given_up(self, ask: Callable[[], T]) -> T:
         if self._failures >= _FAILURES_TO_GIVE_UP:
-            raise Missed(Reason.UNAVAILABLE, self._name, "it was given up for this run")
+            raise Missed(
+                Reason.UNAVAILABLE,
+                self._name,
+                "the index kept failing, so it was not asked again in this run",
+            )
         answer = self._http.with_retries(ask)
         self._failures = 0
         return answer

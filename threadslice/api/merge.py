@@ -38,7 +38,10 @@ def merge(*snapshots: str | Path, db: str | Path) -> Status:
             merge_into(target, others, _settings_class)
             removal = purge(target)
             if not removal.finished:
-                log.warning("Not yet forgotten: %s", "; ".join(removal.out_of_reach))
+                log.warning(
+                    "Some of what `forget` removed is still in the merged snapshot: %s",
+                    "; ".join(removal.out_of_reach),
+                )
         on_failure.pop_all()
     return status(db)
 

@@ -32,6 +32,12 @@ def _load(name: str) -> click.Command:
     return command
 
 
+def _in_words(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"Cannot use {error.filename}: {error.strerror}. Mend that, and run again."
+    return str(error)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [name for names in COMMANDS_BY_JOB.values() for name in names]
@@ -58,7 +64,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # Such as `export | head`, which click ends quietly.
         except (ThreadsliceError, OSError) as error:
-            say(f"Error: {error}")
+            say(f"Error: {_in_words(error)}")
             sys.exit(WRONG_USAGE if isinstance(error, UsageError) else FAILED)
 
 

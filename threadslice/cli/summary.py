@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from slicecore.amounts import counted
+from slicecore.records import Reason
 from threadslice.cli import FAILED, GAPS
 from threadslice.cli.terminal import table
 
@@ -12,6 +13,19 @@ if TYPE_CHECKING:
     from threadslice.api.status import Status
 
 _MOST_SOURCES_LISTED = 20
+# For the other reasons, what to do depends on the case, and belongs in the gap's own details.
+_WHAT_TO_DO: dict[str, str] = {
+    Reason.ROBOTS: "ask the site's owner, who may agree to `robots: ignore` in a config",
+    Reason.CHALLENGE: "ask the site's owner for access, or harvest saved pages",
+    Reason.REFUSED: "check any key or cookies, or ask the site's owner for access",
+    Reason.NOT_FOUND: "check the address, and try --via wayback if a board is gone",
+    Reason.NOT_SAVED: "if there are other copies, add them to the source's `files`",
+    Reason.UNAVAILABLE: "run the same harvest again later",
+    Reason.HOST_PAUSED: "run the same harvest again after that time, perhaps with a longer --delay",
+    Reason.ERROR_PAGE: "open the address in a browser, and run the harvest again if it works",
+    Reason.NOT_UNDERSTOOD: "for a board's page, see what `threadslice inspect` finds on it",
+    Reason.INTERNAL: "this is a bug, so please report the trace that `threadslice -v harvest` logs",
+}
 
 
 def summary(
@@ -124,6 +138,8 @@ def _details(source: "SourceStatus", gaps_per_reason: int | None) -> Iterator[st
         yield from (f"    {gap['url']}  {gap['detail']}".rstrip() for gap in listed)
         if count > len(listed):
             yield f"    and {count - len(listed):,} more, which `status --all-gaps` lists"
+        if reason in _WHAT_TO_DO:
+            yield f"    what to do: {_WHAT_TO_DO[reason]}"
     if source.files or source.missing_files:
         yield f"  files: {source.files:,} stored, {sum(source.missing_files.values()):,} missing"
         yield from (f"    {reason}: {count:,}" for reason, count in source.missing_files.items())

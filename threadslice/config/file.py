@@ -28,7 +28,10 @@ def read_config(path: Path) -> dict[str, Any]:
             raise UsageError(f"{path}: a config may have {_MOST_BYTES >> 20} MB at most")
         data = _EventLoader(_plainly_spaced(path.read_bytes())).document()
     except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}. Name a config, or a board's URL.") from None
+        raise UsageError(
+            f"{path}: {error.strerror}. Name a config with --config, or give a target such "
+            "as a board's URL."
+        ) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise UsageError(

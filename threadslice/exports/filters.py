@@ -183,7 +183,7 @@ def checked_filters(database: Database, **wanted: Unpack[Wanted]) -> Filters:
         raise UsageError("--drop-deleted and --keep-deleted contradict each other: give one")
     unit = (wanted.get("unit") or "").strip().lower().removesuffix("s") or None
     if unit not in (None, POST, THREAD):
-        raise UsageError(f"--unit: {wanted['unit']!r} is no unit: use post or thread")
+        raise UsageError(f"--unit: {wanted['unit']!r} is unknown: use post or thread")
     forums = listed(wanted.get("forum", ()))
     query = checked_query(
         database,

@@ -156,4 +156,6 @@ def _size(size: int | str) -> int | float:
         return int(text.replace(",", ""))
     if re.fullmatch(r"\d*\.?\d+%", text) and 0 < float(text[:-1]) <= 100:
         return float(text[:-1]) / 100
-    raise UsageError(f"--sample: {size!r} is no sample: give a number, or say 10%")
+    raise UsageError(
+        f"--sample: {size!r} is not a size: give a number such as 500, or a share such as 10%"
+    )

@@ -5,7 +5,7 @@ from slicecore.errors import UsageError
 try:
     import procrastinate  # noqa: F401
 except ImportError:
-    raise UsageError('A fleet needs an extra: pip install ".[fleet]"') from None
+    raise UsageError('Workers need an extra: pip install "threadslice[fleet]"') from None
 
 from threadslice.fleet.submitting import submit
 from threadslice.fleet.working import worker

@@ -77,7 +77,7 @@ def submit(
 def require_server(db: object) -> None:
     if not is_url(str(db)):
         raise UsageError(
-            "A fleet shares a PostgreSQL snapshot: give --db postgresql://user@host/database. "
+            "Workers share a PostgreSQL snapshot: give --db postgresql://user@host/database. "
             "For a SQLite file, use `threadslice harvest`."
         )
 

@@ -37,7 +37,7 @@ def checked_path(database: Database, out: str | Path, also_used: Sequence[Path] 
     if not path.parent.is_dir():
         raise UsageError(f"--out: there is no folder {path.parent}. Make it first.")
     if path.is_file() and _is_database(path):
-        raise UsageError(f"--out would overwrite the database {out}: choose another name")
+        raise UsageError(f"--out would overwrite {out}, which is a database: choose another name")
     refuse_key(path)
     return path
 
@@ -113,7 +113,7 @@ def _draft(path: Path) -> Iterator[Path]:
     except OSError as error:
         raise ThreadsliceError(
             f"Cannot write {path}: {error.strerror or error}. It was left as it was. "
-            "Make room, or choose another --out."
+            "Mend that, or choose another --out."
         ) from None
 
 

@@ -118,7 +118,10 @@ class Comparison(ExitStack):
     def _filters(self, database: Database, sources: list[str]) -> Filters:
         given = {_FLAGS.get(key, key): value for key, value in self._release.filters.items()}
         if self._release.key_fingerprint and ("author" in given or "'term_" in str(given)):
-            raise UsageError("The release hides a filter's words, so no snapshot can be compared")
+            raise UsageError(
+                "The release hides a filter's words, so no snapshot can be compared with it. "
+                "Leave out --db."
+            )
         given = {key: given[key] for key in given.keys() - _OF_SAMPLE} | {"source": sources}
         try:
             return checked_filters(database, **given)

@@ -93,7 +93,7 @@ class CircuitBreaker:
         trouble = self._troubles[host]
         trouble.refusals = 0
         trouble.rests += 1
-        detail = f"set aside until {_time_after(seconds)}: {why}"
+        detail = f"paused until {_time_after(seconds)}: {why}"
         log.warning("%s is %s", host, detail)
         self._scheduler.pause(host, seconds, awaited=awaited)
         gap_owner = replace(queued, task=Task(pause_key(host), host))

@@ -30,7 +30,9 @@ def begin_rereading(
     """
     if widens(database, selection):
         if refresh:
-            raise UsageError("Widen the window first, and then run again with --refresh.")
+            raise UsageError(
+                "--refresh cannot also widen the window. Run once without it, and then with it."
+            )
         return
     for adapter in adapters:
         source, name = adapter.settings, adapter.settings.name

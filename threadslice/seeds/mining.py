@@ -182,7 +182,9 @@ def miner_settings(kind: type[S], name: str, network: Network, **own: Any) -> S:
             **with_variables(shared, os.environ) | flags, name=f"seeds {name}", type="seeds"
         )
     except KeyError as unset:
-        raise UsageError(f"{path}: the environment variable {unset.args[0]} is not set") from None
+        raise UsageError(
+            f"{path}: the environment variable {unset.args[0]} is not set: set it and run again"
+        ) from None
     except ValidationError as invalid:
         fault = invalid.errors()[0]
         key = str(fault["loc"][0])

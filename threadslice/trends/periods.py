@@ -42,7 +42,8 @@ def periods_of(window: Window, by: str) -> list[Period]:
     while max(start, window.start) < window.end:
         if len(periods) == _MOST_PERIODS:
             raise UsageError(
-                f"That is over {_MOST_PERIODS:,} {by}s. Choose longer periods or nearer dates."
+                f"The trend would have over {_MOST_PERIODS:,} {by}s. Choose longer periods "
+                "or nearer dates."
             )
         whole = Window(start, start + _STEPS[by])
         span = Window(max(start, window.start), min(whole.end, window.end))

@@ -95,7 +95,9 @@ def count_trend(
     among = replace(query, match=(), dates=span)
     periods, groups = periods_of(span, by), _groups(database, query, split)
     if len(periods) * len(groups) * max(len(query.match), 1) > _MOST_POINTS:
-        raise UsageError(f"That is over {_MOST_POINTS:,} rows. Choose longer periods, or filter.")
+        raise UsageError(
+            f"The trend would have over {_MOST_POINTS:,} rows. Choose longer periods, or filter."
+        )
     holes = [hole for hole in set(find_holes(database)) if _concerns(hole, query)]
     marks = {group: _gap_marks(periods, group, holes, selection.window) for group in groups}
 

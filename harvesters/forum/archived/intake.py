@@ -127,7 +127,7 @@ def _start(board: SavedBoard, checkpoint: object) -> Iterator[Output]:
         return
     if sample is None:
         assert gap
-        detail = f"{gap.detail}, and no page of a board is held beside it"
+        detail = f"{gap.detail}, and the other files hold no page of a board"
         raise Missed(gap.reason, url, detail, retry=False)
     identify = None if board.archive.is_remote else board.identify
     for count, _ in enumerate(board.catalogue.group(board.reader, root, identify), 1):

@@ -24,7 +24,9 @@ def report(board: SavedBoard, args: ReportMissing) -> Iterator[Gap]:
     progress = load_progress(board, args.thread)
     gaps = gaps_of(board, progress) if progress else []
     if gaps and any(board.state.scan(UNREAD_CAPTURE)):
-        detail = "it lacks pages that may be among the captures that could not be fetched"
+        detail = (
+            "some of its pages are missing, and may be among those that the archive did not serve"
+        )
         yield Gap(Reason.UNAVAILABLE, args.url, detail)
     else:
         yield from gaps

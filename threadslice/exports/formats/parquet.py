@@ -12,7 +12,7 @@ try:
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 except ImportError:
-    raise UsageError('Parquet needs an extra: pip install ".[parquet]"') from None
+    raise UsageError('Parquet needs an extra: pip install "threadslice[parquet]"') from None
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 2000, 4_000_000
 _GROUP_BYTES = 12_000_000

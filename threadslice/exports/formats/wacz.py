@@ -121,7 +121,8 @@ class _Archive:
             )
         if lost:
             self._corpus.notes.append(
-                f"Captures left out, since their files were not kept, moved or damaged: {lost:,}."
+                "Captures left out, since their files were not kept, or are absent or "
+                f"damaged: {lost:,}."
             )
 
     def page_lines(self) -> Iterator[str]:

@@ -26,7 +26,7 @@ def browse(
     words and authors, unless `keep_deleted` is given.
     """
     if not all(map(find_spec, ("flask", "waitress"))):
-        raise UsageError('Browsing needs an extra: pip install ".[browse]"')
+        raise UsageError('Browsing needs an extra: pip install "threadslice[browse]"')
     from threadslice.web.browse.server import serve
 
     with _listener(port) as listener, Database(db) as database:
