@@ -7,4 +7,4 @@ from slicecore.errors import UsageError
 
 def require_scikit_learn(what: str) -> None:
     if not find_spec("sklearn"):
-        raise UsageError(f'{what} needs an extra: pip install ".[learn]"')
+        raise UsageError(f'{what} needs an extra: pip install "threadslice[learn]"')
