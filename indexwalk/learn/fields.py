@@ -121,7 +121,8 @@ def author_rules(posts: list[SampledPost], known: list[str], language: str) -> l
         known,
         lambda left: _name_sources(left, list(dict.fromkeys([*left, *usual])), language),
         lambda source, left, found: (
-            _author_score(source, left, linked) * _consistency(source, found, left, usual)
+            _author_score(source, _unnamed(left, found), linked)
+            * _consistency(source, found, left, usual)
         ),
     )
     if found and not known:
@@ -129,6 +130,16 @@ def author_rules(posts: list[SampledPost], known: list[str], language: str) -> l
         wider = [source for source in found[1:] if _supersedes(source, found[0], posts)]
         found = list(dict.fromkeys([*wider, *found]))
     return [_without_guest_mark(source, posts) for source in found]
+
+
+def _unnamed(posts: list[SampledPost], found: list[str]) -> list[SampledPost]:
+    """Leave out posts whose place for a name is blank: a deleted member has no name elsewhere."""
+
+    def is_blank(post: SampledPost) -> bool:
+        places = (place for source in found for place in rule(source).elements(post.element)[:1])
+        return any(place.tag != "a" and not len(place) for place in places)
+
+    return [post for post in posts if not is_blank(post)]
 
 
 def _supersedes(source: str, first: str, posts: list[SampledPost]) -> bool:

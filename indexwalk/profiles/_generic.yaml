@@ -27,6 +27,8 @@ thread:
   furniture:
     - './/*[@class] @class ~ (?i)signat|(?<![\w-])(?:post|user|k?msg|message|[a-z]+[-_])?sig(?:gy|[-_]?line)?(?![\w-])|(?<![\w-])(?:(?:post|user|k?msg|message)[-_]?)?sign(?![\w-])|(?:post|last|k?msg)[-_]?edit|edit(?:markup|info|note)|pstatus|revision-log|code[-_]?(?:head|title)|message-options'
     - './/div[contains(@class, "codebox")]/p'
+    # A hidden copy of the post, which its button for quoting uses.
+    - './/div[contains(@id, "quote")] @style ~ display: ?none'
     - './*[self::p or self::div][last()] ~ (?i)^\W*(?:last edit(?:ed)?:? (?:by|at|on|\d)|zuletzt bearbeitet|von .{1,60} bearbeitet\]).{0,200}$'
   text_end:
     - './/hr[contains(@class, "sig")]'

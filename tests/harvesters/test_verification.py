@@ -8,7 +8,11 @@ import pytest
 
 import threadslice
 from indexwalk.dates.stamp import Span, Stamp
+from indexwalk.extract.rules import Rules
+from indexwalk.learn.board import sampled_posts
+from indexwalk.learn.fields import author_rules
 from indexwalk.learn.misreading import signs_of_misreading
+from indexwalk.learn.sample import SamplePage
 from indexwalk.page import Kind, Page, PagePost
 from indexwalk.reader import BoardReader
 from slicecore.body import Body
@@ -57,6 +61,25 @@ def test_a_rule_that_takes_a_whole_thread_for_one_post_is_noticed():
 
 def test_a_post_that_is_taken_for_the_heading_of_the_next_is_noticed():
     assert read(post(1, "odd") + post(2), post_parts=["preceding-sibling::*[1]"]).unread == 1
+
+
+def test_a_hidden_copy_for_quoting_is_no_part_of_the_text():
+    copy = '<div id="quote-1" style="display: none"><blockquote>Words</blockquote></div>'
+    assert read(post(1).replace("Words", copy + "Words")).posts[0].body.text == "Words number 1"
+
+
+def test_a_blank_name_is_not_replaced_by_a_weekday():
+    names = ["Ann", "Bob", "", "Cy", "", "Di"]
+    days = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"]
+    html = "".join(
+        f"""<article><div class="author">{name}</div><div>{day}, March {at}th, 2012</div>
+<p>Words</p></article>"""
+        for at, (name, day) in enumerate(zip(names, days, strict=True), 5)
+    )
+    page = SamplePage(html, "http://shed.example/t/7")
+    posts = sampled_posts({"post": ["article"], "body": ["p"]}, [page])
+    rules = Rules(author_rules(posts, [], "en"))
+    assert [rules.value(each.element) or "" for each in posts] == names
 
 
 def test_two_posts_with_one_number_are_both_kept():
