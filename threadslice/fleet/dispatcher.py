@@ -18,7 +18,7 @@ from threadslice.fleet.host_job import WorkerContext
 
 STRANDED_SECONDS = 15.0
 _QUEUED_AHEAD = 200
-_PAUSE_WHEN_FULL = 2
+_PAUSE_WHEN_BUSY = 2
 _LONGEST_PAUSE = 10
 _try_lock = sa.select(sa.func.pg_try_advisory_xact_lock(sa.cast(0x7468726561647332, sa.BigInteger)))
 
@@ -36,8 +36,7 @@ class Dispatcher:
             self._context.database.patiently(self._dispatch)
             if until_idle and self._is_idle():
                 return
-            is_full = len(self._engine.running) >= self._engine.hosts
-            shortest = _PAUSE_WHEN_FULL if is_full else engine.POLL_SECONDS
+            shortest = _PAUSE_WHEN_BUSY if self._engine.running else engine.POLL_SECONDS
             # A large backlog is slow to search, and must not take the server's time.
             time.sleep(max(shortest, min(5 * (time.monotonic() - began), _LONGEST_PAUSE)))
         raise self._engine.fault

@@ -108,7 +108,8 @@ class Runner:
 
     def _report_until_idle(self, shows_progress: bool) -> None:
         next_report = time.monotonic() + 0.5
-        while not self._scheduler.idle.wait(0.25):
+        # A worker has a runner for each host, and each would wake for nothing.
+        while not self._scheduler.idle.wait(0.25 if shows_progress else 5):
             began = time.monotonic()
             if shows_progress and began >= next_report:
                 self._meter.update()
