@@ -63,7 +63,8 @@ class TaskQueue:
         self.host = host
         self._database = database
         self._ours = _pending & scope
-        of_host, now = self._ours & (_task.host == sa.bindparam("of_host")), sa.bindparam("now")
+        of_host = self._ours & (_task.host == sa.bindparam("of_host"))
+        now = sa.bindparam("now", type_=sa.Double)
         self._next_time = Prepared(
             sa.select(sa.func.min(_task.not_before)).where(of_host, _task.not_before > now)
         )
