@@ -94,7 +94,8 @@ class Engine:
             while not self._serving.cancelling():
                 try:
                     await self._app.run_worker_async(
-                        queues=[self.queue] if self.queue else None,
+                        # None is documented to mean every queue, but the type leaves it out.
+                        queues=[self.queue] if self.queue else None,  # type: ignore[arg-type]
                         concurrency=self.hosts,
                         delete_jobs="always",
                         listen_notify=False,  # The listener stops the worker in any outage.
