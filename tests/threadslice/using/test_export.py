@@ -123,7 +123,7 @@ def test_only_an_unchanged_export_is_replaced(snapshot, tmp_path):
         ({"forum": "Vegtables"}, "The nearest: Vegetables"),
         ({"start": "01/02/2012"}, "--from: .* ambiguous"),
         ({"start": "2012-05", "end": "2012-03"}, "reversed"),
-        ({"sample": "0.1"}, "say 10%"),
+        ({"sample": "0.1"}, "such as 10%"),
         ({"match": "*"}, "empty"),
         ({"format": "wacz", "pseudonymise": True}, "cannot be pseudonymised"),
         ({"keep_deleted": True, "drop_deleted": True}, "contradict"),
