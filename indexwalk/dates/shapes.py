@@ -95,9 +95,9 @@ def _with_time(shape: Shape, text: str, start: int, end: int, language: str) -> 
         end = whole_hour.end()
     elif clock and (time_of_day := _time_of(clock)) is not None:
         if 0 < time_of_day.hour <= 12 and not (clock["after"] or clock["before"]):
-            half = half_of_day(text[: clock.start()], text[clock.end() :], language)
-            if half is not None:
-                time_of_day = time_of_day.replace(hour=time_of_day.hour % 12 + half)
+            start_hour = half_of_day(text[: clock.start()], text[clock.end() :], language)
+            if start_hour is not None:
+                time_of_day = time_of_day.replace(hour=time_of_day.hour % 12 + start_hour)
         shape.clock = time_of_day
         shape.precision = "second" if clock["second"] else "minute"
         start, end = min(start, clock.start()), max(end, clock.end())

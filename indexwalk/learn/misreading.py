@@ -65,7 +65,7 @@ def _goes_back_years(page: Page) -> bool:
 
 def _has_members_dates(threads: list[Page], posts: list[PagePost]) -> bool:
     """Dates of joining or of a last visit are out of order, and each member has only one."""
-    by_author = defaultdict(list)
+    by_author: dict[str | None, list[Span]] = defaultdict(list)
     for post in {post.id: post for post in posts}.values():
         by_author[post.author] += _spans([post])
     are_constant = [len(set(spans)) == 1 for spans in by_author.values() if len(spans) > 1]
