@@ -2,9 +2,9 @@
 
 from importlib.util import find_spec
 
-from slicecore.errors import UsageError
+from slicecore.errors import missing_extra
 
 
 def require_scikit_learn(what: str) -> None:
     if not find_spec("sklearn"):
-        raise UsageError(f'{what} needs an extra: pip install "threadslice[learn]"')
+        raise missing_extra(what, "learn")

@@ -45,3 +45,9 @@ class Later(ThreadsliceError):
 
 class Stopped(BaseException):
     """Unwinds a task when its run is over. No handler of errors may catch it."""
+
+
+def missing_extra(what: str, extra: str) -> UsageError:
+    """The advice names a folder, since a registry may give a stranger's package for our name."""
+    advice = f'In threadslice\'s source folder, run: pip install ".[{extra}]"'
+    return UsageError(f"{what} needs the extra `{extra}`. {advice}")

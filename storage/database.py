@@ -14,7 +14,7 @@ from typing import Any, Self, TypeVar
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
-from slicecore.errors import Stopped, ThreadsliceError, UsageError
+from slicecore.errors import Stopped, ThreadsliceError, UsageError, missing_extra
 from storage import migrations, sqlite_file
 from storage.columns import from_json, to_json
 from storage.faults import PassingFault, StorageFault, fault_of, report_faults
@@ -265,7 +265,7 @@ def _server_engine(db: str, session: str) -> sa.Engine:
     try:
         return sa.create_engine(url, pool_pre_ping=True, max_overflow=4, **_POOL, **_JSON)
     except ImportError:
-        raise UsageError('PostgreSQL needs an extra: pip install "threadslice[postgres]"') from None
+        raise missing_extra("PostgreSQL", "postgres") from None
 
 
 def _check_encoding(connection: sa.Connection, label: str) -> None:

@@ -162,7 +162,7 @@ def test_bad_examples_say_what_is_needed(db, examples, text, message):
 
 def test_a_missing_extra_says_how_to_install_it(db, examples, monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda _: None)
-    with pytest.raises(threadslice.UsageError, match=r'pip install "threadslice\[learn\]"'):
+    with pytest.raises(threadslice.UsageError, match=r'pip install "\.\[learn\]"'):
         crawl(db, examples, blocks="visual")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from slicecore.errors import UsageError
+from slicecore.errors import missing_extra
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -14,7 +14,7 @@ def data_frame(rows: Iterable[Any], columns: Sequence[str]) -> "DataFrame":
     try:
         import pandas
     except ImportError:
-        raise UsageError('A DataFrame needs pandas: pip install "threadslice[pandas]"') from None
+        raise missing_extra("A DataFrame", "pandas") from None
     frame = pandas.DataFrame(list(rows), columns=list(columns))
     for name in columns:
         if name.endswith("_at"):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import IO, Any
 
-from slicecore.errors import UsageError
+from slicecore.errors import missing_extra
 from threadslice.exports.corpus import Corpus
 from threadslice.exports.rows import json_text, post_row
 
@@ -12,7 +12,7 @@ try:
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 except ImportError:
-    raise UsageError('Parquet needs an extra: pip install "threadslice[parquet]"') from None
+    raise missing_extra("Parquet", "parquet") from None
 
 _BATCH_ROWS, _BATCH_CHARACTERS = 2000, 4_000_000
 _GROUP_BYTES = 12_000_000

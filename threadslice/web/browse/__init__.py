@@ -6,7 +6,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
-from slicecore.errors import UsageError
+from slicecore.errors import UsageError, missing_extra
 from storage.database import Database
 
 _LOOPBACK, _USUAL_PORT = "127.0.0.1", 8001
@@ -26,7 +26,7 @@ def browse(
     words and authors, unless `keep_deleted` is given.
     """
     if not all(map(find_spec, ("flask", "waitress"))):
-        raise UsageError('Browsing needs an extra: pip install "threadslice[browse]"')
+        raise missing_extra("Browsing", "browse")
     from threadslice.web.browse.server import serve
 
     with _listener(port) as listener, Database(db) as database:
