@@ -80,8 +80,10 @@ class Learner:
             dates = replace(self._dates)
             read = self._read(entries, self._sample.pages, dates)
             verdict = verify(self._profile(entries), read, self._sample)
-            results.append(Learnt(self._name, entries, verdict, dates.order))
             log.debug("Tried %s for posts: %s", entries.get("thread", {}).get("post"), verdict)
+            if results and verdict.invents_posts(beside=results[0].verdict):
+                continue
+            results.append(Learnt(self._name, entries, verdict, dates.order))
             # Without a fault, only evidence can be lacking, and other rules would not bring any.
             is_sound = not verdict.faults and (verdict.rows or entries is not self._known)
             can_mend = entries is self._known and verdict.whole_posts < verdict.posts

@@ -21,6 +21,7 @@ class Verdict:
     faults: list[str] = field(default_factory=list)
     tried: int = 1
     pages: int = 0
+    dated_posts: int = 0
 
     @property
     def passed(self) -> bool:
@@ -48,6 +49,11 @@ class Verdict:
             self.whole_posts,
             self.rows,
         )
+
+    def invents_posts(self, beside: "Verdict") -> bool:
+        """Rules that find more posts, but no more dates that can be read, took something else."""
+        has_no_more_dates = beside.dated_posts > 0 and self.dated_posts <= beside.dated_posts
+        return self.posts > beside.posts and has_no_more_dates and not self.agreed
 
     def describe(self) -> str:
         found = "; ".join(self.faults) or (

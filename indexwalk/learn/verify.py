@@ -46,6 +46,7 @@ def verify(profile: Profile, read: dict[SamplePage, Page], sample: Sample) -> Ve
     rows = [row for content in read.values() for row in content.rows if not row.moved]
     verdict = Verdict(len(threads), len(posts), rows=len(rows), pages=len(read))
     verdict.whole_posts = sum(bool(post.author and post.created) for post in posts)
+    verdict.dated_posts = sum(bool(post.created and post.created.span) for post in posts)
     by_key = {key: row for row in rows for key in (row.id, url_key(row.url))}
     for page, content in threads.items():
         row = next((by_key[key] for key in (*page.keys, content.id) if key in by_key), None)
