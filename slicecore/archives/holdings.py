@@ -16,7 +16,7 @@ _MOST_IN_FILES = 200
 _NO_PAGES = ("image/", "video/", "audio/", "font/", "text/css", "javascript", "pdf", "zip", "json")
 
 
-class Held(NamedTuple):
+class SavedCapture(NamedTuple):
     """One capture. `where` is its place in the user's files. A revisit has `size` 0."""
 
     url: str
@@ -27,20 +27,20 @@ class Held(NamedTuple):
     where: list[Any] | None = None
 
 
-def held_of(capture: Capture, where: list[Any] | None = None) -> Held | None:
+def saved_capture_of(capture: Capture, where: list[Any] | None = None) -> SavedCapture | None:
     """Return a capture as it is kept in the state, or None if it cannot be a page."""
     if any(word in (capture.mime or "") for word in _NO_PAGES):
         return None
     size = (capture.length or 0) if capture.status else 0
     moment = capture.time.timestamp() if capture.time else 0
-    return Held(capture.url, moment, capture.status or 200, size, capture.digest, where)
+    return SavedCapture(capture.url, moment, capture.status or 200, size, capture.digest, where)
 
 
 class Holdings:
     def __init__(self, state: State) -> None:
         self._state = state
 
-    def add(self, captures: Iterable[Held]) -> None:
+    def add(self, captures: Iterable[SavedCapture]) -> None:
         by_key = defaultdict(list)
         for held in captures:
             with suppress(ValueError):  # No page links to an address that is malformed.
@@ -51,20 +51,20 @@ class Holdings:
             kept = worth_keeping([*unpack(known.get(key, [])), *new])
             self._state.set(key, [list(held) for held in kept])
 
-    def of(self, url: str) -> list[Held]:
+    def of(self, url: str) -> list[SavedCapture]:
         return unpack(self._state.get(_PREFIX + url_key(url), []))
 
-    def under(self, folder_url: str) -> Iterator[tuple[str, list[Held]]]:
+    def under(self, folder_url: str) -> Iterator[tuple[str, list[SavedCapture]]]:
         """Yield the key of each address under a folder, with its captures."""
         for key, captures in self._state.scan(_PREFIX + url_key(folder_url)):
             yield key.removeprefix(_PREFIX), unpack(captures)
 
 
-def unpack(stored: list[list[Any]]) -> list[Held]:
-    return [Held(*values) for values in stored]
+def unpack(stored: list[list[Any]]) -> list[SavedCapture]:
+    return [SavedCapture(*values) for values in stored]
 
 
-def worth_keeping(captures: list[Held]) -> list[Held]:
+def worth_keeping(captures: list[SavedCapture]) -> list[SavedCapture]:
     """Thin out an address's captures to the first, the largest, the last and one a year."""
     if len(captures) == 1:
         return captures

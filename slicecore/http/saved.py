@@ -14,7 +14,7 @@ from slicecore.archives import files
 from slicecore.archives.capture import Tally
 from slicecore.archives.folders import content_of, saved_page, with_original_links
 from slicecore.archives.frames import FrameReader, Place
-from slicecore.archives.holdings import Held, Holdings, held_of
+from slicecore.archives.holdings import Holdings, SavedCapture, saved_capture_of
 from slicecore.archives.records import ArchiveRecord, read_records
 from slicecore.errors import Missed
 from slicecore.files import READ_ERRORS, path_from, path_text
@@ -83,7 +83,7 @@ class SavedFiles:
         part, place, damaged = resume_at or ("", None, 0)
         tally = Tally(damaged=damaged)
         found = files.records(path, tally, resume_at=place and (part, Place(*place)))
-        batch: list[Held] = []
+        batch: list[SavedCapture] = []
         for record in found:
             if held := self._held(record, path):
                 batch.append(held)
@@ -127,7 +127,7 @@ class SavedFiles:
                 )
             yield Checkpoint(at + _PER_COMMIT)
 
-    def read(self, held: Held) -> Response:
+    def read(self, held: SavedCapture) -> Response:
         assert held.where, "it was indexed from a file"
         try:
             response = self._read_page(held) if len(held.where) == 2 else self._read_record(held)
@@ -146,7 +146,7 @@ class SavedFiles:
             return site_of(url) == site_of(self._site_url)
         return False
 
-    def _held(self, record: ArchiveRecord, path: Path) -> Held | None:
+    def _held(self, record: ArchiveRecord, path: Path) -> SavedCapture | None:
         if not record.is_page or not self._is_ours(record.url):
             return None
         where = [path_text(path), record.part, *record.place]
@@ -155,16 +155,16 @@ class SavedFiles:
             original = record.fields.get("warc-refers-to-target-uri", record.url).strip("<>")
             if not self._is_ours(original):
                 self._state.set(_REPEATED + original[:600], True)
-            held = held_of(capture._replace(status=None), where)
+            held = saved_capture_of(capture._replace(status=None), where)
             return held._replace(status=capture.status or 200) if held else None
-        if held := held_of(capture, where):
+        if held := saved_capture_of(capture, where):
             self._note_original(record, where)
         return held
 
     def _note_original(self, record: ArchiveRecord, where: list[Any]) -> None:
         self._state.set(_BY_DIGEST + (record.capture().digest or record.url[:600]), where)
 
-    def _page(self, path: Path, folder: Path) -> Held | None:
+    def _page(self, path: Path, folder: Path) -> SavedCapture | None:
         page = saved_page(path, folder, self._site_url)
         if page is None:
             return None
@@ -174,9 +174,9 @@ class SavedFiles:
             return None
         self._state.set(_BY_FILE + path_text(path), page.url)
         stat, where = path.stat(), [path_text(path), page.time is None]
-        return Held(page.url, page.time or stat.st_mtime, 200, stat.st_size, None, where)
+        return SavedCapture(page.url, page.time or stat.st_mtime, 200, stat.st_size, None, where)
 
-    def _read_page(self, held: Held) -> Response:
+    def _read_page(self, held: SavedCapture) -> Response:
         file, is_undated = held.where or ("", False)
         path, indexed = self._files.find(file), path_from(file)
         if path != indexed and path.stat().st_size != held.size:
@@ -193,7 +193,7 @@ class SavedFiles:
         known = self._state.get_many(keys)
         return [known.get(key) for key in keys]
 
-    def _read_record(self, held: Held) -> Response:
+    def _read_record(self, held: SavedCapture) -> Response:
         where = held.where or []
         own = record = self._record(where)
         if own.url != held.url:

@@ -12,17 +12,17 @@ _host = hosts.c
 
 
 @dataclass
-class Trouble:
-    """`refusals` weighs those since the last success, and `rests` counts the times set aside."""
+class FailureCounts:
+    """`refusals` weighs those since the last success, and `rests` counts the pauses."""
 
     refusals: int = 0
     rests: int = 0
 
 
-def troubles(database: Database, only: str | None = None) -> dict[str, Trouble]:
+def failure_counts(database: Database, only: str | None = None) -> dict[str, FailureCounts]:
     query = sa.select(hosts).where(_host.refusals + _host.rests > 0)
     rows = database.rows(query.where(_host.host == only) if only else query)
-    return {row.host: Trouble(row.refusals, row.rests) for row in rows}
+    return {row.host: FailureCounts(row.refusals, row.rests) for row in rows}
 
 
 def waits(database: Database) -> dict[str, float]:
@@ -36,7 +36,7 @@ def save(database: Database, connection: sa.Connection, host: str, **values: Any
     connection.execute(insert.on_conflict_do_update(index_elements=[_host.host], set_=values))
 
 
-def pardon(connection: sa.Connection, names: Any) -> None:
+def reset_failures(connection: sa.Connection, names: Any) -> None:
     """Give the hosts that a query names a fresh start."""
-    troubled = hosts.update().where(_host.refusals + _host.rests > 0, _host.host.in_(names))
-    connection.execute(troubled.values(refusals=0, rests=0, rests_until=0))
+    failing = hosts.update().where(_host.refusals + _host.rests > 0, _host.host.in_(names))
+    connection.execute(failing.values(refusals=0, rests=0, rests_until=0))

@@ -182,7 +182,7 @@ class UnitOfWork:
         self._tasks.add(connection, settings.name, map(run.stored, adapter.first_tasks()))
         self._tasks.advance(connection, settings.name)
         in_hand = sa.select(task.host).where(task.source == settings.name, self._tasks.is_pending)
-        hosts.pardon(connection, in_hand)
+        hosts.reset_failures(connection, in_hand)
 
 
 def pause_key(host: str) -> str:

@@ -11,7 +11,7 @@ from slicecore.http.throttle import PATIENCE
 from slicecore.records import Gap, Reason
 from slicecore.window import from_epoch, iso
 from storage.queue import hosts
-from storage.queue.hosts import Trouble
+from storage.queue.hosts import FailureCounts
 from storage.queue.tasks import QueuedTask
 from storage.write.unit_of_work import Batch, UnitOfWork, pause_key
 from threadslice.runner.attempt import Attempt
@@ -46,7 +46,7 @@ class CircuitBreaker:
         self._database = unit_of_work.database
         self._throttles = session.throttles
         self._scheduler = scheduler
-        self._troubles = hosts.troubles(self._database, only)
+        self._failures = hosts.failure_counts(self._database, only)
 
     def honour_earlier_waits(self) -> None:
         """Apply each Retry-After that an earlier run received and did not wait out."""
@@ -65,34 +65,34 @@ class CircuitBreaker:
             self._count_refusal(queued, refusal)
             return
         was_answered = attempt.requests and not attempt.postponed
-        if was_answered and host in self._troubles:
+        if was_answered and host in self._failures:
             self._reset(queued)
 
     def _count_refusal(self, queued: QueuedTask, refusal: Gap) -> None:
         host, now = queued.task.host, self._database.now()
         throttle = self._throttles[host]
-        trouble = self._troubles.setdefault(host, Trouble())
-        trouble.refusals += _WEIGHTS[refusal.reason]
-        tolerated = _TOLERATED_AFTER_A_PAUSE if trouble.rests else _TOLERATED
+        counts = self._failures.setdefault(host, FailureCounts())
+        counts.refusals += _WEIGHTS[refusal.reason]
+        tolerated = _TOLERATED_AFTER_A_PAUSE if counts.rests else _TOLERATED
         why = f"{refusal.reason}: {refusal.detail}".removesuffix(": ")
         asked_wait = throttle.held()
         if asked_wait > PATIENCE:
             self._pause(queued, refusal.url, f"it asks for a wait ({why})", asked_wait, False)
-            self._save(host, trouble, due=now + asked_wait)
-        elif trouble.refusals >= tolerated:
+            self._save(host, counts, due=now + asked_wait)
+        elif counts.refusals >= tolerated:
             first_pause = max(60 * throttle.delay, 1)
-            seconds = min(first_pause * 4.0 ** min(trouble.rests, 10), _LONGEST_PAUSE)
-            awaited = trouble.rests < PAUSES_AWAITED and seconds <= PATIENCE
+            seconds = min(first_pause * 4.0 ** min(counts.rests, 10), _LONGEST_PAUSE)
+            awaited = counts.rests < PAUSES_AWAITED and seconds <= PATIENCE
             self._pause(queued, refusal.url, f"it keeps refusing ({why})", seconds, awaited)
-            self._save(host, trouble, rests_until=now + seconds)
+            self._save(host, counts, rests_until=now + seconds)
         else:
-            self._save(host, trouble)
+            self._save(host, counts)
 
     def _pause(self, queued: QueuedTask, url: str, why: str, seconds: float, awaited: bool) -> None:
         host = queued.task.host
-        trouble = self._troubles[host]
-        trouble.refusals = 0
-        trouble.rests += 1
+        counts = self._failures[host]
+        counts.refusals = 0
+        counts.rests += 1
         detail = f"paused until {_time_after(seconds)}: {why}"
         log.warning("%s is %s", host, detail)
         self._scheduler.pause(host, seconds, awaited=awaited)
@@ -102,14 +102,14 @@ class CircuitBreaker:
 
     def _reset(self, queued: QueuedTask) -> None:
         host = queued.task.host
-        if self._troubles.pop(host, Trouble()).rests:
+        if self._failures.pop(host, FailureCounts()).rests:
             log.info("%s answers again", host)
             self._scheduler.pause(host, 0, awaited=True)
             self._unit_of_work.host_recovered(queued.source, host, _OUTAGES)
-        self._save(host, Trouble(), rests_until=0)
+        self._save(host, FailureCounts(), rests_until=0)
 
-    def _save(self, host: str, trouble: Trouble, **times: Any) -> None:
-        database, values = self._database, vars(trouble) | times
+    def _save(self, host: str, counts: FailureCounts, **times: Any) -> None:
+        database, values = self._database, vars(counts) | times
         database.write(lambda connection: hosts.save(database, connection, host, **values))
 
 

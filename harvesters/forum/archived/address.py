@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from indexwalk.urls.places import guess_place
 from slicecore.archives import files
 from slicecore.archives.folders import canonical_address, head_of_page, saved_page, stated_origin
-from slicecore.archives.holdings import held_of
+from slicecore.archives.holdings import saved_capture_of
 from slicecore.files import walk
 from slicecore.urls import site_of
 
@@ -46,7 +46,7 @@ def _addresses(path: Path) -> Iterator[str]:
     every = list(walk([path]))
     for file in every[:: len(every) // _MOST_FILES + 1]:
         if files.format_of(file) in files.HOLD_PAGES:
-            pages = filter(held_of, files.captures(file))
+            pages = filter(saved_capture_of, files.captures(file))
             yield from (capture.url for capture in islice(pages, _MOST_CAPTURES))
         elif (head := head_of_page(file)) and (url := _address_of_page(file, head, path)):
             yield url

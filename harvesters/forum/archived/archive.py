@@ -11,7 +11,7 @@ from harvesters.forum.board import FetchedPage, served_at
 from indexwalk.notices import PARKED
 from indexwalk.page import Kind, Page
 from slicecore.adapter import LOCAL, Context
-from slicecore.archives.holdings import Held
+from slicecore.archives.holdings import SavedCapture
 from slicecore.archives.remote import Wayback
 from slicecore.errors import Missed, Unavailable
 from slicecore.http.messages import Response
@@ -71,7 +71,7 @@ class Archive:
     def best(
         self,
         url: str,
-        captures: list[Held],
+        captures: list[SavedCapture],
         parse: Parse,
         near: float | None = None,
         redirects: int = 0,
@@ -114,7 +114,7 @@ class Archive:
         self.keep(best.response)
         return best
 
-    def _try(self, capture: Held, parse: Parse, redirects: int) -> FetchedPage:
+    def _try(self, capture: SavedCapture, parse: Parse, redirects: int) -> FetchedPage:
         response = self.prefetcher.take(capture) or self.response(capture)
         target = absolute(response.url, response.location)
         if target and 300 <= response.status < 400:
@@ -131,7 +131,7 @@ class Archive:
         self._note_alive(capture.time)
         return FetchedPage(page, response, now.timestamp() if now else None)
 
-    def response(self, capture: Held) -> Response:
+    def response(self, capture: SavedCapture) -> Response:
         """Return a capture as it is, unparsed."""
         if isinstance(self.source, SavedFiles):
             return self.source.read(capture)
@@ -146,13 +146,13 @@ class Archive:
     def _is_same_page(self, one: str, two: str) -> bool:
         return self.catalogue.captures_of(one) == self.catalogue.captures_of(two)
 
-    def _of_same_age(self, url: str) -> list[Held]:
+    def _of_same_age(self, url: str) -> list[SavedCapture]:
         captures, key = self.catalogue.captures_of(url), self.catalogue.key_of(url)
         if not key or not key.age:
             return captures
         return [c for c in captures if (self.catalogue.key_of(c.url) or key).age == key.age]
 
-    def _in_order(self, captures: list[Held], near: float | None) -> list[Held]:
+    def _in_order(self, captures: list[SavedCapture], near: float | None) -> list[SavedCapture]:
         """Return the distinct captures in the order to try. Redirects and dead years go last."""
         dead = self._dead_years()
         usable = sorted((c for c in captures if c.status < 400), key=lambda c: c.time)
@@ -164,7 +164,7 @@ class Archive:
             return sorted(likely, key=lambda c: abs(c.time - near)) + doubtful
         return self._fullest_first(likely) + doubtful
 
-    def _fullest_first(self, captures: list[Held]) -> list[Held]:
+    def _fullest_first(self, captures: list[SavedCapture]) -> list[SavedCapture]:
         """Return the latest, the largest, those after the window, and then those before it."""
         if not captures:
             return []
@@ -175,7 +175,9 @@ class Archive:
         first = [latest] if latest is largest else [latest, largest]
         return first + [capture for capture in rest if capture not in first]
 
-    def _may_hold_more(self, untried: list[Held], tried: Held, page: Page) -> list[Held]:
+    def _may_hold_more(
+        self, untried: list[SavedCapture], tried: SavedCapture, page: Page
+    ) -> list[SavedCapture]:
         """Return the captures still worth trying: any in files, and two that cost a request.
 
         Posts get deleted and pages cut off, so an earlier, larger capture can be the better one.
@@ -223,7 +225,9 @@ def _merit(fetched: FetchedPage) -> tuple[int, int, datetime]:
     return len(fetched.page.posts), -fetched.page.unread, fetched.response.captured_at
 
 
-def _why_missing(url: str, captures: list[Held], faults: list[Missed | Unavailable]) -> Missed:
+def _why_missing(
+    url: str, captures: list[SavedCapture], faults: list[Missed | Unavailable]
+) -> Missed:
     """Explain why no capture served. An archive does not change, so it is not tried again."""
     if not faults:
         statuses = ", ".join(sorted({str(capture.status) for capture in captures}))

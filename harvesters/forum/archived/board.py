@@ -20,7 +20,7 @@ from indexwalk.page import Kind, Page
 from indexwalk.urls.pages import PageKey
 from indexwalk.urls.places import role_by_words
 from slicecore.adapter import Context
-from slicecore.archives.holdings import Held
+from slicecore.archives.holdings import SavedCapture
 from slicecore.archives.remote import Wayback
 from slicecore.errors import Missed
 from slicecore.http.messages import Response
@@ -67,14 +67,14 @@ class SavedBoard(Board):
         self._record_listing(fetched, url, is_walked and listing is not None)
         return fetched
 
-    def fetch_best(self, captures: list[Held], kind: Kind | None = None) -> FetchedPage:
+    def fetch_best(self, captures: list[SavedCapture], kind: Kind | None = None) -> FetchedPage:
         """Return the best of a page's captures that is of this kind."""
         url = captures[0].url
         fetched = self.archive.best(url, captures, partial(self.parse, kind=kind))
         self._record_listing(fetched, url, is_walked=False)
         return fetched
 
-    def identify(self, captures: list[Held]) -> tuple[PageKey | None, bool]:
+    def identify(self, captures: list[SavedCapture]) -> tuple[PageKey | None, bool]:
         """Read a page to place it in the catalogue. Also return whether it has unplaced posts."""
         try:
             page = self.archive.best(captures[0].url, captures, self.parse).page

@@ -11,7 +11,7 @@ from indexwalk.engine import Engine
 from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
 from indexwalk.urls.pages import PageKey, page_key, post_id_of
-from slicecore.archives.holdings import Held, Holdings, unpack
+from slicecore.archives.holdings import Holdings, SavedCapture, unpack
 from slicecore.state import State
 from slicecore.urls import url_key
 
@@ -23,14 +23,14 @@ _ORDER = re.compile(r"(?:(?:sort\w*|order|direction|sk|sd|desc|asc)=\w*(?:&|$))+
 _TAB = "\t"
 
 # Given an address's captures, returns their page's key, and whether it has posts but no key.
-Identify = Callable[[list[Held]], tuple[PageKey | None, bool]]
+Identify = Callable[[list[SavedCapture]], tuple[PageKey | None, bool]]
 
 
 class CapturedPage(NamedTuple):
     """One page of a thread or listing, with its captures under every spelling of its address."""
 
     page_key: PageKey
-    captures: list[Held]
+    captures: list[SavedCapture]
 
     @property
     def key(self) -> str:
@@ -91,7 +91,7 @@ class CaptureCatalogue:
         paging = own.paging if own and is_spelt else f"{pager.number:09}"
         return PageKey(page.kind, own_id, paging=paging, is_later_page=True)
 
-    def captures_of(self, url: str) -> list[Held]:
+    def captures_of(self, url: str) -> list[SavedCapture]:
         """Return the captures of this address's page, under any spelling."""
         key = self.key_of(url)
         if key is None:
@@ -114,12 +114,12 @@ class CaptureCatalogue:
         for thread_id, pages in groupby(self.pages(Kind.THREAD), lambda page: page.page_key.id):
             yield thread_id, list(pages)
 
-    def unmapped(self) -> Iterator[tuple[str, str, list[Held]]]:
+    def unmapped(self) -> Iterator[tuple[str, str, list[SavedCapture]]]:
         """Yield each address that names no thread or forum: key, post id or '', and captures."""
         for key, stored in self._state.scan(_UNMAPPED):
             yield key, key.removeprefix(_UNMAPPED).partition(_TAB)[0], unpack(stored)
 
-    def _in_another_order(self, forum_id: str) -> list[Held]:
+    def _in_another_order(self, forum_id: str) -> list[SavedCapture]:
         """Return page 1 in the order with most pages, if none in the plain order is captured."""
         pages = list(self.pages(Kind.INDEX, forum_id))
         counts = Counter(page.page_key.view for page in pages)

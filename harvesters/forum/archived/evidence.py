@@ -8,7 +8,7 @@ from typing import Any
 from indexwalk.page import ForumLink, Page, Row
 from indexwalk.records import last_post_of, thread_meta
 from indexwalk.walk.listing import start_of
-from slicecore.archives.holdings import Held
+from slicecore.archives.holdings import SavedCapture
 from slicecore.state import State
 from slicecore.window import Select, Selection
 
@@ -127,7 +127,7 @@ def is_wanted(selection: Selection, listed: ThreadEvidence, margin: float) -> bo
     return True if has_post_inside or start <= (listed.earliest or -_NEVER) else None
 
 
-def is_too_early(selection: Selection, captures: list[Held]) -> bool:
+def is_too_early(selection: Selection, captures: list[SavedCapture]) -> bool:
     """Return whether the captures' times alone put a thread before the window.
 
     A thread is older than its first capture, and no capture holds a post made after it.

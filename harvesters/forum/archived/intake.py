@@ -18,7 +18,7 @@ from indexwalk.urls.places import guess_place
 from slicecore.adapter import Checkpoint, Output, Task
 from slicecore.archives import files
 from slicecore.archives.folders import head_of_page
-from slicecore.archives.holdings import held_of
+from slicecore.archives.holdings import saved_capture_of
 from slicecore.archives.remote import Wayback
 from slicecore.errors import Missed
 from slicecore.files import fingerprint, path_from, path_text, walk
@@ -89,7 +89,7 @@ def _index_wayback(board: SavedBoard, args: IndexWayback) -> Iterator[Output]:
         address += "/"
     found = wayback.index(address, "prefix", args.following)
     dated = (each for each in found.captures if each.time and not _NO_PAGE.match(each.mime or ""))
-    board.catalogue.holdings.add(filter(None, map(held_of, dated)))
+    board.catalogue.holdings.add(filter(None, map(saved_capture_of, dated)))
     if found.following and found.following != args.following:
         yield board.task(IndexWayback(prefix, found.following, args.page + 1))
     elif found.following:

@@ -15,7 +15,7 @@ from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
 from slicecore import memory
 from slicecore.adapter import Checkpoint, Context, Output, Task
-from slicecore.archives.holdings import Held
+from slicecore.archives.holdings import SavedCapture
 from slicecore.errors import Missed
 from slicecore.http.messages import Response
 from slicecore.http.saved import UNDATED
@@ -32,7 +32,7 @@ _TASKS_AHEAD = 32
 
 class _Prefetched(NamedTuple):
     task: str
-    capture: Held
+    capture: SavedCapture
     response: Response
     reader: BoardReader
     page: Future[Page | None]
@@ -47,7 +47,7 @@ class Prefetcher:
     def __init__(self) -> None:
         self._is_worthwhile: bool | None = None
         self._planned: list[str] = []
-        self._wanted: deque[tuple[str, Held]] = deque()
+        self._wanted: deque[tuple[str, SavedCapture]] = deque()
         self._begun: deque[_Prefetched] = deque()
         self._taken: _Prefetched | None = None
         self._reader = BoardReader()
@@ -84,7 +84,7 @@ class Prefetcher:
             with suppress(Missed):  # The task reports it, if it needs the page.
                 self._begin(board, *self._wanted.popleft())
 
-    def take(self, capture: Held) -> Response | None:
+    def take(self, capture: SavedCapture) -> Response | None:
         """Return a capture's response, if its page is being read."""
         self._taken = next((each for each in self._begun if each.capture == capture), None)
         if self._taken is None:
@@ -103,7 +103,7 @@ class Prefetcher:
         if self._is_worthwhile:
             pool.close()
 
-    def _begin(self, board: "SavedBoard", task: str, capture: Held) -> None:
+    def _begin(self, board: "SavedBoard", task: str, capture: SavedCapture) -> None:
         if capture.size > memory.LARGE_BYTES:
             return
         response = board.archive.response(capture)
@@ -117,7 +117,7 @@ class Prefetcher:
         self._begun.append(_Prefetched(task, capture, response, self._reader, page))
 
 
-def _captures(board: "SavedBoard", task: Task) -> Iterator[Held]:
+def _captures(board: "SavedBoard", task: Task) -> Iterator[SavedCapture]:
     """Yield the captures that a task is likely to read."""
     if task.kind == ReadThread.kind:
         for page in board.catalogue.pages(Kind.THREAD, task.args["thread"]):

@@ -12,7 +12,7 @@ from harvesters.kit.checks import count_check
 from harvesters.kit.probes import PROBES, SavedThread, recognise
 from slicecore import codec
 from slicecore.adapter import Checkpoint, Output
-from slicecore.archives.holdings import Held
+from slicecore.archives.holdings import SavedCapture
 from slicecore.errors import Missed
 from slicecore.http.messages import Response
 from slicecore.limits import TooLarge
@@ -80,7 +80,7 @@ def _tallies(board: SavedBoard) -> Iterator[tuple[str, _Tally]]:
         yield key.removeprefix(_THREAD), codec.decode(stored, _Tally)
 
 
-def _captures(board: SavedBoard, root: str) -> Iterator[Held]:
+def _captures(board: SavedBoard, root: str) -> Iterator[SavedCapture]:
     for _, captures in board.catalogue.holdings.under(root):
         pages = (capture for capture in captures if capture.status == 200)
         yield from sorted(pages, key=lambda capture: -capture.time)
