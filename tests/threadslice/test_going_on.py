@@ -195,7 +195,7 @@ def people(db):
         return Post(key, thread, day(0), f"words {key}", author=name, author_id=account, **more)
 
     records = [
-        Thread("alone", day(0), "My own failure_counts", links=["http://home.example/"]),
+        Thread("alone", day(0), "My own troubles", links=["http://home.example/"]),
         post("1", "alone", "Pat Green", "greenthumb", opening=True),
         Thread(
             "answered", day(0), "Leeks", meta={"author": {"username": "greenthumb"}, "views": 7}
@@ -211,7 +211,7 @@ def test_a_forgotten_author_leaves_no_name_in_meta_nor_a_thread_of_their_own(db,
     removal = threadslice.forget(people(db), author="pat green")
     assert removal.out_of_reach == ["titles of threads that others posted in (1): s answered"]
     threadslice.merge(people(tmp_path / "copy.db"), db=db)
-    traces = (b"Pat", b"greenthumb", b"failure_counts", b"home.example")
+    traces = (b"Pat", b"greenthumb", b"troubles", b"home.example")
     assert [trace for trace in traces if trace in db.read_bytes()] == []
     assert [post["thread_meta"] for post in exported(db)] == [{"views": 7}] * 2
 
