@@ -94,7 +94,7 @@ def test_files_can_move_but_not_go(tmp_path, inputs):
     moved = inputs.rename(tmp_path / "moved")
     assert len(harvest(tmp_path, source | {"files": [moved]})) == 2
     (moved / "looms.mbox").unlink()
-    with pytest.raises(UsageError, match="files number 1, and were 2"):
+    with pytest.raises(UsageError, match="number of its files is 1, and was 2"):
         harvest(tmp_path, source | {"files": [moved]})
 
 
