@@ -60,7 +60,8 @@ def test_each_long_command_counts_up_to_its_total(tmp_path, monkeypatch):
     monkeypatch.setattr(Step, "restart", lambda s, *a: (steps.append(s), restart(s, *a)))
 
     def totals_reached():
-        counted = [step for step in steps if step.total]
+        # A run's meter is read by the clock, so it stands wherever its last reading left it.
+        counted = [step for step in steps if step.total and not isinstance(step, Meter)]
         steps.clear()
         assert [str(step) for step in counted if step.done != step.total] == []
         return {(step.what.split()[0], step.unit) for step in counted}

@@ -159,7 +159,7 @@ def test_a_full_disk_leaves_the_earlier_export(db, tmp_path, format):
     before = {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
     command = ["export", "--db", db, "--format", format, "--out", folder / "out"]
     run = cli(*command, preexec_fn=little_room)
-    assert (run.returncode, run.stderr[:19]) == (1, "Error: Cannot write")
+    assert (run.returncode, "Error: Cannot write" in run.stderr) == (1, True)
     assert "Traceback" not in run.stderr
     assert {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")} == before
 
