@@ -87,7 +87,7 @@ class Fleet:
         with workers(self.db) as start, Path("log").open("a") as log:
             flags = "--until-idle", "--hosts", str(HOSTS_AT_ONCE)
             self._start = lambda: start(f"w{time.time_ns()}", *flags, stderr=log)
-            self._running = [self._start() for _ in range(count)]
+            self._running, self._started = [self._start() for _ in range(count)], count
             while any(process.poll() is None for process in self._running):
                 self._watch()
                 if due and self.requests() >= due[0][0]:
@@ -108,11 +108,18 @@ class Fleet:
                 status = Path(f"/proc/{process.pid}/status").read_text()
                 self.peak_mb = max(self.peak_mb, int(re.search(r"HWM:\s*(\d+)", status)[1]) >> 10)
 
+    def _wait_until_all_serve(self):
+        """A worker that finds no server as it starts exits, and leaves the retry to systemd."""
+        while Path("log").read_text().count(" is serving ") < self._started:
+            time.sleep(0.5)
+            self._watch()
+
     def _cause(self, fault):
         victim = self._chance.choice([each for each in self._running if each not in self._thaw_at])
         if fault == "kill":
             victim.kill()
             self._running[self._running.index(victim)] = self._start()
+            self._started += 1
         elif fault == "freeze":
             victim.send_signal(signal.SIGSTOP)
             self._thaw_at[victim] = time.monotonic() + FROZEN_SECONDS
@@ -121,6 +128,7 @@ class Fleet:
                 query = "SELECT sum(numbackends) FROM pg_stat_database"
                 [self.connections] = connection.execute(query).fetchone()
             self.load.update(server_load(self.db))
+            self._wait_until_all_serve()
             self._postgres.stop("immediate")
             time.sleep(5)
             self._postgres.start()
