@@ -15,6 +15,8 @@ from tests.support import board_markup, exported, write_config
 from tests.support.board import END, START, WINDOW, SimBoard, SimThread, generate
 from tests.support.server import Answer, serve
 
+pytestmark = pytest.mark.slow
+
 
 def harvest(url, db, **flags):
     return threadslice.harvest(url, db=db, delay=0, **WINDOW | flags).sources[0]

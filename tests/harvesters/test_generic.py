@@ -16,6 +16,8 @@ from tests.support.server import serve
 from tests.support.unknown_board import URLS, UnknownBoard, author_of, title_of, words_of
 from tests.support.unknown_markup import MARKUP
 
+pytestmark = pytest.mark.slow
+
 SAMPLE = 17
 SHAPES = [(name, name) for name in MARKUP if name in URLS] + [
     ("tables", "wordless"),

@@ -12,6 +12,8 @@ from tests.support.one_source import estimated, harvested, said, texts
 from tests.support.plain_threads import START, generate, numbered, thread_at, wanted_texts
 from tests.support.server import Answer, serve
 
+pytestmark = pytest.mark.slow
+
 busy = thread_at(START + 5)
 top = busy.reply(START + 6)
 for _ in range(60):

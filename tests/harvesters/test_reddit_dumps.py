@@ -24,6 +24,8 @@ from tests.support import exported, reddit
 from tests.support.one_source import config_of, estimated, harvested, said, texts
 from tests.support.plain_threads import END, START, generate, numbered, thread_at, wanted_texts
 
+pytestmark = pytest.mark.slow
+
 
 def source(*paths, **keys):
     return {"type": "reddit", "files": list(paths)} | keys

@@ -17,6 +17,8 @@ from tests.support.server import serve
 from tests.support.stackexchange import KEY, LICENCE, StackExchange, write_dump
 from threadslice.config.job import load_job
 
+pytestmark = pytest.mark.slow
+
 FEBRUARY_2018 = {"from": "2018-02", "to": "2018-02"}
 
 

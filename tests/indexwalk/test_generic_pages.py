@@ -17,6 +17,8 @@ from tests.support.server import Asked
 from tests.support.unknown_board import NOW, URLS, UnknownBoard, Urls
 from tests.support.unknown_markup import MARKUP
 
+pytestmark = pytest.mark.slow
+
 THREADS = generate(40, replies=(0, 1, 3, 7))
 LONG = next(thread for thread in THREADS if len(thread.times) > 5 and thread.id > 1)
 HOSTED = {
