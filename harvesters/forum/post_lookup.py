@@ -6,10 +6,11 @@ from slicecore.adapter import PostAddresses
 from slicecore.errors import Missed, Unavailable
 from slicecore.records import Reason
 from slicecore.urls import absolute
+from slicecore.window import Select, Window
 
 
 def standing_posts(board: LiveBoard, posts: PostAddresses) -> set[str]:
-    """Return the posts that the board still shows, or keeps behind its login.
+    """Return the posts that the board still shows, or may have where we cannot look.
 
     An error message may be about the post or about an outage. It counts against the post only if
     it comes again after the board has served its entry page.
@@ -30,9 +31,9 @@ def _address(board: LiveBoard, post_id: str, stored_url: str | None) -> str | No
 
 
 def _has_post(board: LiveBoard, post_id: str, url: str | None) -> bool | None:
-    """Return None where the answer is unclear, and False where the board cannot be asked."""
+    """Return None where the answer is unclear."""
     if url is None:
-        return False
+        return _could_move_unseen(board)
     board.http.replies.clear()
     try:
         page = board.fetch(url).page
@@ -44,5 +45,14 @@ def _has_post(board: LiveBoard, post_id: str, url: str | None) -> bool | None:
             return None
         if reason in (Reason.UNAVAILABLE, Reason.CHALLENGE):
             raise
-        return reason not in (Reason.NOT_FOUND, Reason.ROBOTS)
+        if reason == Reason.ROBOTS:
+            return _could_move_unseen(board)
+        return reason != Reason.NOT_FOUND
     return bool(page.unread) or any(post.id == post_id for post in page.posts)
+
+
+def _could_move_unseen(board: LiveBoard) -> bool:
+    """Return False if this run has read every thread to which a wanted post could have moved."""
+    selection = board.given_selection
+    wants_it_anywhere = selection.window == Window() or selection.mode == Select.POSTS
+    return board.is_update or board.settings.is_narrowed or not wants_it_anywhere

@@ -39,15 +39,9 @@ def test_an_api_is_asked_for_its_missing_posts(tmp_path, db, name):
     assert [key.removeprefix("c") for key in marked(db)] == [str(deleted.id)]
 
 
-@pytest.mark.parametrize(
-    ("refusal", "expected", "is_complete"),
-    [
-        (None, {"22", "40"}, True),
-        (Answer("", 403), set(), True),
-        (Answer("", 503), set(), False),
-    ],
-)
-def test_a_board_is_asked_for_its_missing_posts(tmp_path, db, refusal, expected, is_complete):
+def moderated(tmp_path, refusal=None, robots=None, **top):
+    """Refresh a board after posts 22 and 40 were deleted, and three moved to an old thread."""
+
     def thread(number, day, posts):
         times = [board.START + timedelta(days=day + n) for n in range(posts)]
         return ChangingThread(number, 2, times, ids=[10 * number + n for n in range(posts)])
@@ -58,14 +52,36 @@ def test_a_board_is_asked_for_its_missing_posts(tmp_path, db, refusal, expected,
         thread(3, 14, 2),
         thread(4, 15, 1),
     )
-    site = board.SimBoard([older, split, merged, gone])
+    site = board.SimBoard([older, split, merged, gone], robots=robots)
     with serve(lambda asked: ("p" in asked.query and refusal) or site(asked)) as server:
-        config = config_of(tmp_path, {"url": server.url}, retries=0)
+        config = config_of(tmp_path, {"url": server.url}, retries=0, **top)
         threadslice.harvest(config=config)
         older.hold([*older.posts, split.posts[1], *merged.posts])
         split.hold(split.posts[:1])
         site.threads = [older, split]
         site.changed()
-        assert threadslice.harvest(config=config, refresh=True).complete == is_complete
+        return threadslice.harvest(config=config, refresh=True)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "expected", "is_complete"),
+    [
+        (None, {"22", "40"}, True),
+        (Answer("", 403), set(), True),
+        (Answer("", 503), set(), False),
+    ],
+)
+def test_a_board_is_asked_for_its_missing_posts(tmp_path, db, refusal, expected, is_complete):
+    assert moderated(tmp_path, refusal).complete == is_complete
     assert marked(db) == expected
     assert len(exported(db)) == 6
+
+
+@pytest.mark.parametrize(
+    ("selection", "expected"),
+    [({}, set()), ({"select": "posts"}, {"22", "40"}), ({"all_dates": True}, {"22", "40"})],
+)
+def test_a_board_that_cannot_be_asked_has_no_moved_post_marked(tmp_path, db, selection, expected):
+    status = moderated(tmp_path, robots="User-agent: *\nDisallow: /showthread.php?p=", **selection)
+    assert marked(db) == expected
+    assert ("did not see 5 of" in " ".join(status.sources[0].notes)) == (not expected)
