@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 
 from indexwalk.dates.reader import DateHabits
 from indexwalk.extract.profile import GENERIC, Profile, entries_of, load_profile, merged
-from indexwalk.extract.records import unnest, with_parts
 from indexwalk.extract.rules import Rules
-from indexwalk.learn import addresses, fields, furniture, surroundings
+from indexwalk.learn import addresses, authors, furniture, post_dates, post_ids, surroundings
 from indexwalk.learn.bodies import PostKind, candidate_layouts, pages_of
-from indexwalk.learn.fields import SampledPost
+from indexwalk.learn.fields import SampledPost, sampled_posts
 from indexwalk.learn.paths import paths_to_all
 from indexwalk.learn.records import column_of
 from indexwalk.learn.rows import (
@@ -36,7 +35,6 @@ log = logging.getLogger("threadslice")
 Entries = dict[str, Any]  # A profile's, in sections, as a source's `rules` has them.
 
 _MOST_CANDIDATES = 3
-_MOST_POSTS_OF_A_PAGE = 12
 _TELLING_REPLIES = 6
 _WITH_EMPTY_POSTS = 1.1
 _ROW_NUMBER = r". @id ~ (?i)(?:topic|thread|discussion|post)[-_]?(\d+)$"
@@ -175,8 +173,8 @@ class Learner:
         rules["body"] = paths_to_all([(post.element, post.body) for post in posts])
         rules["body"] = furniture.past_notices(posts, rules["body"][0]) + rules["body"]
         rules |= self._bylines(posts, listing, {"author": [], "date": []})
-        rules["author_link"] = fields.author_link_rules(posts, rules["author"])
-        rules["post_id"], scope = fields.id_rule(posts)
+        rules["author_link"] = authors.author_link_rules(posts, rules["author"])
+        rules["post_id"], scope = post_ids.id_rule(posts)
         usual = entries_of(GENERIC)["thread"]
         boxes = [box for kind in kinds for box in furniture.boxes_at_edges(sample, kind.bodies)]
         boxes += furniture.bylines_in_text(posts, rules["author"][:1] + rules["date"][:1])
@@ -214,8 +212,8 @@ class Learner:
                 post.row = words_of(row.element).replace(row.link.words, "", 1)
         language = self._sample.language
         return {
-            "author": fields.author_rules(posts, known["author"], language),
-            "date": fields.date_rules(posts, known["date"], language),
+            "author": authors.author_rules(posts, known["author"], language),
+            "date": post_dates.date_rules(posts, known["date"], language),
         }
 
     def _with_listing(
@@ -300,23 +298,6 @@ class Learner:
         for urls in (forums, named, [] if forums else unlinked):  # The surest go first.
             forum = addresses.shapes_of(urls, linked[:50] + members, forum, True)
         return {"thread": list(dict.fromkeys(thread)), "forum": list(dict.fromkeys(forum))}
-
-
-def sampled_posts(
-    rules: dict[str, list[str]], pages: list[SamplePage], bodies: str | None = None
-) -> list[SampledPost]:
-    """Return the posts of copies of the pages. `bodies` selects their texts from the root."""
-    posts = []
-    within = Rules(rules.get("body"))
-    for page in pages:
-        root = page.fresh().root
-        texts = set(Rules(bodies).first(root))
-        elements = with_parts(Rules(rules["post"]).first(root), Rules(rules.get("post_parts")))
-        unnest(elements)
-        for element in elements[:_MOST_POSTS_OF_A_PAGE]:
-            if found := [e for e in element.iter() if e in texts] or within.first(element):
-                posts.append(SampledPost(page, element, found[0], element is elements[0]))
-    return posts
 
 
 def _by_own_name(post: str, pages: list[SamplePage]) -> str:

@@ -13,8 +13,8 @@ from indexwalk.dates.shapes import looks_like_date
 from indexwalk.dates.stamp import Stamp
 from indexwalk.extract.records import with_parts
 from indexwalk.extract.rules import Rules
-from indexwalk.learn.fields import date_sources
 from indexwalk.learn.paths import looseness, paths, paths_to_all, paths_within, rule, signature
+from indexwalk.learn.post_dates import date_sources
 from indexwalk.learn.records import column_of, records_around
 from indexwalk.learn.sample import SampleLink, SamplePage
 from indexwalk.page import Page

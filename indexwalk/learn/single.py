@@ -9,8 +9,8 @@ from indexwalk.dates.reader import DateHabits
 from indexwalk.engine import Document
 from indexwalk.extract.engine import ProfileEngine
 from indexwalk.extract.profile import GENERIC, Profile, load_profile, merged
-from indexwalk.learn import addresses, fields, surroundings
-from indexwalk.learn.board import Entries, sampled_posts
+from indexwalk.learn import addresses, post_ids, surroundings
+from indexwalk.learn.board import Entries
 from indexwalk.learn.board_signs import (
     DISCUSSION_URL,
     ENOUGH_SIGNS,
@@ -19,7 +19,7 @@ from indexwalk.learn.board_signs import (
     is_of_a_board,
     signs_of_a_board,
 )
-from indexwalk.learn.fields import SampledPost
+from indexwalk.learn.fields import SampledPost, sampled_posts
 from indexwalk.learn.nodes import MEMBER_LINK
 from indexwalk.learn.posts import post_rules
 from indexwalk.learn.sample import Sample, SamplePage
@@ -109,7 +109,7 @@ def _thread_entries(sample: Sample, least_score: float) -> Entries | None:
     posts = sampled_posts(rules, [page])
     if proposed.score < _SURE_WITH_ONE_SIGN and least_score and _are_rows(page, posts, rules):
         return None
-    rules["post_id"], scope = fields.id_rule(posts)
+    rules["post_id"], scope = post_ids.id_rule(posts)
     if rules["post_id"] and _are_places([post.value(rules["post_id"][0]) for post in posts], page):
         scope = "thread"
     links = (

@@ -9,8 +9,8 @@ import pytest
 import threadslice
 from indexwalk.dates.stamp import Span, Stamp
 from indexwalk.extract.rules import Rules
-from indexwalk.learn.board import sampled_posts
-from indexwalk.learn.fields import author_rules
+from indexwalk.learn.authors import author_rules
+from indexwalk.learn.fields import sampled_posts
 from indexwalk.learn.misreading import signs_of_misreading
 from indexwalk.learn.sample import SamplePage
 from indexwalk.page import Kind, Page, PagePost

@@ -1,0 +1,98 @@
+"""Chooses the rules for a post's date, by how dates behave down a column of posts."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from statistics import fmean
+
+from indexwalk.dates.reader import DateHabits, DateReader
+from indexwalk.dates.shapes import looks_like_date
+from indexwalk.dates.stamp import Stamp
+from indexwalk.learn.fields import SampledPost, cover
+from indexwalk.learn.paths import looseness, paths_within, rule
+from indexwalk.learn.sample import has_date_attribute
+from slicecore.markup import Element, words_of
+
+_OTHER_DATE = re.compile(
+    r"join|regist|member since|last (?:seen|visit|online|active|login)|anmeld|angemeldet|dabei seit"
+    r"|inscri|iscritt|dołącz|rejestr|регистр|注册|登录|edit|modif|updat|bearbeit|geändert|редакт|编辑",
+    re.IGNORECASE,
+)
+
+
+def date_sources(
+    tops: list[tuple[Element, Iterator[Element]]], records: list[Element]
+) -> list[str]:
+    """Return rules for the dates in some records: elements, their own text, and attributes."""
+
+    def may_be_date(element: Element) -> bool:
+        words = words_of(element)
+        own = " ".join(" ".join(element.xpath("text()")).split())  # type: ignore[arg-type]
+        is_shown = looks_like_date(words) or looks_like_date(own[:100])
+        stated = element.get("content") or element.get("title") or ""
+        return is_shown or has_date_attribute(element) or looks_like_date(stated)
+
+    seen: dict[object, str] = {}
+    for path in paths_within((top, filter(may_be_date, elements)) for top, elements in tops):
+        found = tuple(next(iter(rule(path).elements(record)), None) for record in records)
+        seen.setdefault(found, path)
+    return [
+        source
+        for path in seen.values()
+        for source in (path, f"({path})[1]/text()", f"{path} @title", f"{path} @content")
+    ]
+
+
+def date_rules(posts: list[SampledPost], known: list[str], language: str) -> list[str]:
+    def propose(left: list[SampledPost]) -> list[str]:
+        tops = [(post.element, post.around_body()) for post in left]
+        return date_sources(tops, [post.element for post in left])
+
+    return cover(posts, known, propose, lambda source, left, _: _date_score(source, left, language))
+
+
+def _date_score(source: str, posts: list[SampledPost], language: str) -> float:
+    """A post's date is in order, differs from its neighbours', and is as exact as can be had."""
+    stamps = {post: stamp for post in posts if (stamp := rule(source).stamp(post.element))}
+    if not stamps:
+        return 0
+    texts = [stamp.text for stamp in stamps.values()]
+    has_subject = any(
+        len(post.page.title) > 8 and post.page.title[:12] in stamp.text
+        for post, stamp in stamps.items()
+    )
+    DateReader(DateHabits(language), posts[0].page.now).read(list(stamps.values()), None, None)
+    labels = [
+        text.partition(s.text)[0][-30:] for text, s in zip(texts, stamps.values(), strict=True)
+    ]
+    is_other = fmean(bool(_OTHER_DATE.search(label)) for label in labels) > 0.5
+    is_other |= bool(_OTHER_DATE.search(source.rpartition("/")[2]))
+    is_other |= fmean(_is_mentioned(s, source, post) for post, s in stamps.items()) > 0.5
+    spans = [
+        (one.span, two.span)
+        for (first, one), (second, two) in pairwise(stamps.items())
+        if first.page is second.page and one.span and two.span
+    ]
+    rising = fmean([one.earliest <= two.latest for one, two in spans] or [1])
+    falling = fmean([one.latest >= two.earliest for one, two in spans] or [1])
+    variety = len({stamp.machine or stamp.text for stamp in stamps.values()}) / len(stamps)
+    quality = sum(map(_exactness, stamps.values())) / len(posts)
+    wordiness = min(fmean(map(len, texts)), 300) / 3000 + 0.02 * ("text()" in source)
+    wordiness += 0.02 * looseness(source, next(iter(stamps)).element)
+    score = quality * max(rising, falling) ** 2 * (0.3 + 0.7 * variety) * (1 - wordiness)
+    return score * (0.2 if is_other else 1) * (0.9 if has_subject else 1)
+
+
+def _is_mentioned(stamp: Stamp, source: str, post: SampledPost) -> bool:
+    """Return whether the date comes from the member's text, most of which the rule takes in."""
+    shown, text = post.value(source) or "", words_of(post.body)
+    return 2 * len(shown) > len(text) and stamp.text in text
+
+
+def _exactness(stamp: Stamp) -> float:
+    if stamp.span is None:
+        is_date = looks_like_date(stamp.text) or stamp.machine
+        return 0.3 if is_date else -1
+    if stamp.at and stamp.at.tzinfo:
+        return 1
+    return 0.95 if stamp.precision in ("second", "minute") else 0.7
