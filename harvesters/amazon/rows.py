@@ -12,7 +12,7 @@ from typing import Any
 
 import orjson
 
-from harvesters.kit.lines import UNREADABLE, json_object
+from harvesters.kit.lines import UNREADABLE, json_object, text_of
 from slicecore.body import Body, urls_in
 from slicecore.records import Post, Thread
 from slicecore.window import from_epoch
@@ -98,9 +98,10 @@ def row_of(line: bytes) -> Row:
 
 
 def _literal(line: bytes) -> Row:
+    text = text_of(line)
     if line.startswith(b"{") and len(line) <= _LONGEST_LITERAL:
         with suppress(SyntaxError, MemoryError, *UNREADABLE):
-            return json_object(orjson.dumps(ast.literal_eval(line.decode(errors="replace"))))
+            return json_object(orjson.dumps(ast.literal_eval(text)))
     raise ValueError("neither a JSON object nor a plain Python literal")
 
 

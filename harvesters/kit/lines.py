@@ -36,6 +36,7 @@ _BATCH_KEPT_BYTES = 2 << 20
 _BATCH_READ_BYTES = 128 << 20
 # What parsing a row of the wrong shape raises.
 UNREADABLE = (ValueError, KeyError, TypeError, OverflowError, RecursionError)
+NOT_UTF8 = "not UTF-8: if the file has another encoding, save it as UTF-8"
 SMALLER_WINDOW = (
     "Use a machine with 3 GB free, or recompress the file there once: "
     "zstd -dc --long=31 FILE.zst | zstd -o SMALL.zst"
@@ -198,12 +199,20 @@ def json_object(line: bytes) -> dict[str, Any]:
         row = orjson.loads(line)
     except orjson.JSONDecodeError:
         try:  # Real dumps hold half surrogate pairs and runs of NUL, which orjson refuses.
-            row = json.loads(line.decode("utf-8-sig", "replace").strip("\0"))
+            row = json.loads(text_of(line).strip("\0"))
         except json.JSONDecodeError:
             raise ValueError("not JSON") from None
     if not isinstance(row, dict):
         raise ValueError("not a JSON object")
     return row
+
+
+def text_of(line: bytes) -> str:
+    """Decode a line, or raise ValueError. Replacing bytes would change a post's words unnoticed."""
+    try:
+        return line.decode("utf-8-sig", "surrogatepass")
+    except UnicodeDecodeError:
+        raise ValueError(NOT_UTF8) from None
 
 
 def _as_utf8(plain: Any) -> Iterator[bytes]:

@@ -8,12 +8,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from itertools import chain, filterfalse, islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
+import msgspec
+
 from harvesters.kit.coverage import start_of_next_month
-from harvesters.kit.lines import UNREADABLE, Dump, LineReader, json_object
+from harvesters.kit.lines import NOT_UTF8, UNREADABLE, Dump, LineReader, json_object, text_of
 from harvesters.reddit.things import Thing, checked, created, is_comment
 from slicecore.errors import Missed
 from slicecore.files import READ_ERRORS, unpacked
@@ -29,7 +31,6 @@ _LINES_PROBED = 200
 _DOCUMENT = re.compile(rb'\s*(\[\s*[{\]]|\{\s*"(data|metadata|error)"\s*:)')
 _NOT_SPACE = re.compile(r"\S")
 _LARGEST_DOCUMENT = 20 << 20
-_KEY = b'"subreddit":'  # Cannot occur inside a JSON string, where its quotes would be escaped.
 
 
 @dataclass
@@ -112,6 +113,10 @@ def _first_thing(path: Path) -> Thing | None:
 def _first_fault(line: bytes) -> str:
     if b"}\r{" in line:
         return "its lines end in a carriage return alone"
+    try:
+        text_of(line)
+    except ValueError:
+        return f"line 1 is {NOT_UTF8}"
     return "line 1 is no Reddit submission or comment"
 
 
@@ -128,21 +133,24 @@ def _named_period(path: Path, first: Thing) -> Window | None:
     return period if created(first) in period else None
 
 
-class Prefilter:
-    """Drops the lines that look whole and name another subreddit, without parsing them.
+class _Addressed(msgspec.Struct, gc=False):
+    """The one field of a row that is read. The decoder checks only the syntax of the others."""
 
-    Of a file with no period in its name, it keeps the last line of each block for its date.
+    subreddit: str | None = None
+
+
+_decode_addressed = msgspec.json.Decoder(_Addressed).decode
+
+
+class Prefilter:
+    """Drops the lines that are sound JSON and name another subreddit, without building their rows.
+
+    It keeps the first block, and of a file with no period in its name also the last line of each
+    block, for their dates.
     """
 
     def __init__(self, subreddits: list[str], file: DumpFile) -> None:
-        names = "|".join(map(re.escape, subreddits)).encode()
-        # The last such key is sought from the end, where the usual order of keys puts it, and by
-        # its colon, which is rarer than a quotation mark. Most of a line is then never looked at.
-        last_key = rb"(?>.*:(?<=%b))" % _KEY
-        other_name = rb' ?"(?!(?i:%b)"|")' % names
-        line_end = rb".*+(?:(?<=\}\n)|(?<=\}\r\n))"
-        self._is_other = re.compile(rb"\{" + last_key + other_name + line_end, re.DOTALL).match
-        self._may_nest = SUBMISSIONS in file.kinds
+        self._subreddits = frozenset(subreddits)
         self._needs_dates = file.period is None
         self._blocks = 0
 
@@ -151,11 +159,14 @@ class Prefilter:
         if self._blocks == 1:
             return lines
         if self._needs_dates:
-            return chain(self._doubtful(lines[:-1]), lines[-1:])
-        return self._doubtful(lines)
+            return chain(self._wanted_or_bad(lines[:-1]), lines[-1:])
+        return self._wanted_or_bad(lines)
 
-    def _doubtful(self, lines: list[bytes]) -> Iterable[bytes]:
-        if not self._may_nest:
-            return filterfalse(self._is_other, lines)
-        # A crosspost also names the subreddit of its original.
-        return (line for line in lines if not self._is_other(line) or line.count(_KEY) > 1)
+    def _wanted_or_bad(self, lines: list[bytes]) -> Iterator[bytes]:
+        for line in lines:
+            try:
+                name = _decode_addressed(line).subreddit
+            except (msgspec.DecodeError, *UNREADABLE):
+                name = None
+            if not name or name.lower() in self._subreddits:
+                yield line

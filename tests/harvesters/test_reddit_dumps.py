@@ -13,11 +13,13 @@ import threadslice
 from harvesters.kit import lines as dump_lines
 from harvesters.kit import read_ahead
 from harvesters.kit.lines import Dump, LineReader, json_object
+from harvesters.reddit.dump_files import DumpFile, Prefilter
 from harvesters.reddit.dumps import Dumps
 from slicecore import files
 from slicecore.adapter import Checkpoint
 from slicecore.body import body_of_markdown
 from slicecore.errors import SourceError
+from slicecore.window import Window
 from storage.migrations import file_sources
 from storage.schema import sources, tasks
 from tests.support import exported, reddit
@@ -90,6 +92,30 @@ def test_bad_lines_are_counted_even_in_other_subreddits(tmp_path, small_blocks):
     status, posts = harvested(tmp_path, source(submissions, comments, subreddits="gardens"))
     assert texts(posts) == wanted_texts(threads)
     assert f"{comments} 4 bad lines left out, the first at line 61" in said(status)
+
+
+def test_a_line_cut_anywhere_and_glued_to_another_subreddits_is_bad(tmp_path):
+    row = reddit.rows(generate())[1][0] | {"body": "a, {b}: [c]", "gildings": {"gid_1": 1}}
+    wanted, other = reddit.lines([row]), reddit.lines([row | {"subreddit": "other"}])
+    glued = [wanted[:cut] + other for cut in range(1, len(wanted))]
+    prefilter = Prefilter(["gardens"], DumpFile(tmp_path, 0, ["comments"], Window()))
+    prefilter([])
+    assert list(prefilter([other, *glued, wanted])) == [*glued, wanted]
+    for line in glued:
+        with pytest.raises(ValueError, match="not JSON"):
+            json_object(line)
+
+
+@pytest.mark.parametrize("titles", [["Cafe", "Café"], ["Café"]])
+def test_a_dump_saved_in_another_encoding_is_named(tmp_path, titles):
+    rows = (
+        json.dumps(ROW | {"id": f"a{n}", "title": t}, ensure_ascii=False)
+        for n, t in enumerate(titles)
+    )
+    (path := tmp_path / "RS_table.jsonl").write_text("\n".join(rows), encoding="cp1252")
+    status, posts = harvested(tmp_path, source(path))
+    assert "save it as UTF-8" in (status.error or said(status))
+    assert len(posts) == len(titles) - 1
 
 
 @pytest.mark.parametrize("packing", ["zst", "gz", "xz", "bz2"])
