@@ -22,6 +22,8 @@ from slicecore.files import zstd
 from tests.support import exported, write_config
 from tests.support.board import END, START, WINDOW, SimBoard, SimThread, generate
 from tests.support.server import Answer, serve
+from tests.support.unknown_board import URLS, UnknownBoard
+from tests.support.unknown_markup import MARKUP
 from tests.support.wayback import LATER, SITE, Shot, SimArchive, as_of, crawl, shot, warc
 
 pytestmark = pytest.mark.slow
@@ -420,3 +422,23 @@ def test_addresses_that_lead_elsewhere_are_not_a_threads_own():
     assert page_key(engine, SITE + "showthread.php?t=5&goto=nextoldest") is None
     assert page_key(engine, SITE + "showthread.php?t=5&goto=newpost").view
     assert post_id_of(SITE + "viewtopic.php?f=2&p=77") == "77"
+
+
+def test_another_thread_under_the_same_id_is_a_gap_and_is_not_mixed_in(tmp_path):
+    days = [START + timedelta(days=15 + n, hours=14) for n in range(12)]
+    threads = [SimThread(n, 2, days[n : n + 3]) for n in range(1, 7)]
+    board = UnknownBoard(threads, MARKUP["fluxbb"], URLS["fluxbb"])
+
+    def saved(path):
+        without_post_ids = re.sub(r' id="p\d+"| href="[^"]*pid=[^"]*"|#\d+', "", board.html(path))
+        return Shot(SITE + path.lstrip("/"), LATER, without_post_ids)
+
+    first, second = saved("/viewtopic.php?id=1"), saved("/viewtopic.php?id=2")
+    clashing = replace(first, time=LATER - timedelta(days=9), body=second.body)
+    shots = [saved(path) for path in board.pages if path != "/viewtopic.php?id=2"]
+    (tmp_path / "a.warc.gz").write_bytes(warc([clashing, *shots]))
+    status = threadslice.harvest(str(tmp_path / "a.warc.gz"), db=tmp_path / "s.db", all_dates=True)
+    gaps = {gap["url"]: gap["detail"] for gap in status.sources[0].gap_list}
+    assert "another thread" in gaps[first.url]
+    texts = [post["text"] for post in exported(status.db) if post["thread_id"] == "1"]
+    assert re.findall(r"pk\d+", " ".join(texts)) == ["pk1000", "pk1001", "pk1002"]
