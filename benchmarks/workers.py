@@ -115,6 +115,7 @@ class Fleet:
             self._watch()
 
     def _cause(self, fault):
+        self._wait_until_all_serve()
         victim = self._chance.choice([each for each in self._running if each not in self._thaw_at])
         if fault == "kill":
             victim.kill()
@@ -128,7 +129,6 @@ class Fleet:
                 query = "SELECT sum(numbackends) FROM pg_stat_database"
                 [self.connections] = connection.execute(query).fetchone()
             self.load.update(server_load(self.db))
-            self._wait_until_all_serve()
             self._postgres.stop("immediate")
             time.sleep(5)
             self._postgres.start()

@@ -72,6 +72,11 @@ class Throttle:
                 return max(float(too_early.period_remaining), 0.001)
             return 0
 
+    def assume_request(self) -> None:
+        """Begin a whole delay now, because another process may have just asked the host."""
+        with self._lock:
+            self._limiter.last_reset, self._limiter.num_calls = time.monotonic(), 1
+
     def hold(self, seconds: float) -> None:
         """Allow no request for this long."""
         with self._lock:

@@ -180,6 +180,20 @@ def test_the_delay_is_kept_across_hand_overs(postgres_url):
     assert (watch.count, ids(db)) == (0, sorted(board.wanted()))
 
 
+def test_the_delay_is_kept_after_a_worker_dies_before_its_first_commit(postgres_url):
+    def respond(asked):
+        first.kill()
+        return Answer("", 404)
+
+    with serve(respond) as server, workers(postgres_url, stalled=2) as start:
+        threadslice.submit(server.url, db=postgres_url, delay=7, **WINDOW)
+        first = start("first")
+        first.wait(90)
+        start("second")
+        wait_until(lambda: len(server.asked) > 1)
+    assert server.asked[1].at - server.asked[0].at >= 7
+
+
 def test_a_pinned_worker_is_not_held_up_by_another_source_of_its_host(postgres_url, tmp_path):
     board = SimBoard(generate(30))
     with serve(board) as server:

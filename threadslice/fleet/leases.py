@@ -90,13 +90,13 @@ class Leases(HostLock):
         lock_row = insert.on_conflict_do_update(index_elements=[_host.host], set_={"host": host})
         columns = _host.worker, _host.due - self._database.now(), _host.delay
         holder, wait, delay = connection.execute(lock_row.returning(*columns)).one()
+        throttle = self._throttles[host]
         if holder not in (_NOBODY, self.worker):
             if not fleet.is_gone(connection, holder):
                 raise Later(_WAIT_FOR_A_BUSY_HOST, f"{host} is with another worker")
             log.warning("Taking %s over from a worker that has gone silent", host)
-            wait = max(wait, delay)  # Its last request may have come after its last commit.
+            throttle.assume_request()  # It may have asked since its last commit, if it had one.
         connection.execute(hosts.update().where(_host.host == host).values(worker=self.worker))
-        throttle = self._throttles[host]
         throttle.hold(wait)
         throttle.slowed = max(throttle.slowed, delay)
 
