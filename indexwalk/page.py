@@ -92,6 +92,7 @@ class Page:
     member_list_url: str | None = None
     problem: str | None = None
     unread: int = 0
+    is_misdecoded: bool = False
     clock: str | None = None
     footer: str | None = None
     other_dates: list[Stamp] = field(default_factory=list)

@@ -13,6 +13,9 @@ from slicecore.http.messages import Response
 from slicecore.records import Author, Forum, Gap, Meta, Post, Reason, Thread
 
 CUT_OFF = "part of it is cut off or could not be read"
+_MISDECODED = (
+    "some text is not in the encoding that the page names: set encoding, such as windows-1251"
+)
 _AUTHOR_FIELDS = ("post_count", "rank", "joined")
 
 
@@ -58,6 +61,8 @@ def page_records(
     """
     if opening:
         yield from thread_records(thread, page, opening.created.utc if opening.created else None)
+    if page.is_misdecoded and placed:
+        yield Gap(Reason.UNKNOWN_ENCODING, page.url, _MISDECODED, retry=False)
     for position, post in placed:
         created = post.created
         if created is None or created.at is None:

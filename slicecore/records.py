@@ -25,6 +25,7 @@ class Reason(StrEnum):
     ERROR_PAGE = "error page"
     NOT_UNDERSTOOD = "page not understood"
     UNREADABLE_DATE = "unreadable date"
+    UNKNOWN_ENCODING = "unknown encoding"
     FEWER_POSTS = "fewer posts than promised"
     LISTING_CAP = "listing cap"
     NOT_COVERED = "window not covered"

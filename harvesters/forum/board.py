@@ -1,6 +1,5 @@
 """The source of a board's pages. Code that takes a `Board` works on live and saved ones alike."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +18,7 @@ from indexwalk.reader import BoardReader
 from indexwalk.records import zone_note
 from slicecore.adapter import Context, Task
 from slicecore.errors import Missed, Unavailable
+from slicecore.http.charsets import looks_misdecoded
 from slicecore.http.messages import Response
 from slicecore.limits import TooLarge
 from slicecore.records import Check, Gap, Note, Reason
@@ -40,16 +40,6 @@ _ADVICE: dict[str | None, str] = {
 }
 _GENERIC_NOTE = (
     "This board's profile was learnt from a sample of its pages. `threadslice profile` prints it."
-)
-# An accented Latin letter within a word, or six Cyrillic or Greek ones, in UTF-8.
-# It starts with one rare class of bytes, which makes the search many times as fast.
-_UTF8_LETTERS = re.compile(
-    rb"[\xc3-\xd1](?:(?<=[a-z][\xc3-\xc5])[\x80-\xbf][a-z]"
-    rb"|(?<=[\xce-\xd1])[\x80-\xbf](?:[\xce-\xd1][\x80-\xbf]){5})"
-)
-_ENCODING_NOTE = (
-    "Some posts have garbled letters, as their pages mix encodings or name a wrong one. "
-    "If most posts do, set encoding, as in `encoding: utf-8`."
 )
 _GUESSED_ZONE = (
     " Its summer time is a guess: set timezone if the board has another zone, or dates of the "
@@ -83,7 +73,6 @@ class Board(ABC):
         self._readers = readers
         self._reader: BoardReader | None = None
         self._has_learnt = False
-        self._has_garbled_text = False
 
     @abstractmethod
     def fetch(self, url: str) -> FetchedPage:
@@ -172,8 +161,16 @@ class Board(ABC):
                 first.append(page)
                 if len(first) == _PAGES_TO_VERIFY_ON:
                     reader.verify_on(first)
-        self._has_garbled_text |= bool(page.posts) and _is_garbled(response.body, text)
+        page.is_misdecoded = bool(page.posts) and self._is_misdecoded(page, text, response.body)
         return page
+
+    def _is_misdecoded(self, page: Page, text: str, body: bytes) -> bool:
+        """In valid UTF-8, garbled letters are the board's own, and no setting would mend them."""
+        if body.isascii() or body.decode(errors="replace").encode() == body:
+            return False
+        if self.settings.encoding and "\ufffd" not in text:
+            return False
+        return any(looks_misdecoded(post.body.text) for post in page.posts)
 
     def _read_already(self, response: Response) -> Page | None:
         """Return the page, if another process has read it as this board's reader would."""
@@ -212,8 +209,6 @@ class Board(ABC):
 
     def notes(self) -> Iterator[Note | Check | Gap]:
         """Say what the reader assumes, if that is new or a refresh has cleared the notes."""
-        if self._has_garbled_text:
-            yield Note("encoding", _ENCODING_NOTE)
         if not self.state.get(_NOTES_GIVEN):
             self.state.set(_NOTES_GIVEN, True)
         elif not self._has_learnt:
@@ -263,16 +258,6 @@ class LiveBoard(Board):
 
     def host_for(self, url: str) -> str:
         return host_of(url)
-
-
-def _is_garbled(body: bytes, text: str) -> bool:
-    """Return whether some bytes could not be read, or some UTF-8 was read as another encoding."""
-    if "\ufffd" in text:
-        return "\ufffd".encode() not in body
-    if body.isascii() or text.encode(errors="replace") == body:
-        return False
-    letters = _UTF8_LETTERS.search(body)
-    return letters is not None and letters[0].decode() not in text
 
 
 def served_at(response: Response) -> datetime:

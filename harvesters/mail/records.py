@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from harvesters.mail.message import Message
 from harvesters.mail.threads import ThreadedMessage
-from slicecore.records import Author, Forum, Gap, Note, Post, Record, Thread
+from slicecore.records import Author, Forum, Gap, Note, Post, Reason, Record, Thread
 from slicecore.state import State
 from slicecore.window import ZONE_MARGIN
 
@@ -58,7 +58,7 @@ class MailRecords:
         if post.author_id:
             records.append(Author(post.author_id, post.author))
         if message.is_misdecoded:
-            records.append(Gap("unknown encoding", group, _MISDECODED, retry=False))
+            records.append(Gap(Reason.UNKNOWN_ENCODING, group, _MISDECODED, retry=False))
         return records
 
     def notes(self) -> Iterator[Note]:

@@ -56,7 +56,17 @@ class Holdings:
 
     def under(self, folder_url: str) -> Iterator[tuple[str, list[SavedCapture]]]:
         """Yield the key of each address under a folder, with its captures."""
-        for key, captures in self._state.scan(_PREFIX + url_key(folder_url)):
+        return self._starting_with(url_key(folder_url))
+
+    def outside(self, folder_url: str | None) -> Iterator[list[SavedCapture]]:
+        """Yield the captures of each address that is not under a folder, or else of all."""
+        inside = url_key(folder_url) if folder_url else None
+        for key, captures in self._starting_with(""):
+            if not (inside and key.startswith(inside)):
+                yield captures
+
+    def _starting_with(self, start: str) -> Iterator[tuple[str, list[SavedCapture]]]:
+        for key, captures in self._state.scan(_PREFIX + start):
             yield key.removeprefix(_PREFIX), unpack(captures)
 
 

@@ -1,7 +1,6 @@
 """The user's archive files and saved folders. They are indexed once, and read in place."""
 
 import tempfile
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -30,8 +29,6 @@ UNDATED = ("X-Threadslice-Capture-Time", "unknown")
 _BY_DIGEST = "digest:"
 _BY_FILE = "saved file:"
 _REPEATED = "repeated:"
-_OTHER_SITES = "other sites"
-_MOST_OTHER_SITES = 20
 _PER_COMMIT = 2000
 _FAR = 1 << 20
 _MOST_OPEN = 64
@@ -106,10 +103,6 @@ class SavedFiles:
                 if record.kind == "response" and record.url[:600] in wanted:
                     self._note_original(record, [path_text(path), record.part, *record.place])
 
-    def other_sites(self) -> Counter[str]:
-        """Count the saved pages that were left out, by the site that they came from."""
-        return Counter(self._state.get(_OTHER_SITES, {}))
-
     def index_pages(
         self, paths: list[Path], folder: Path, done: int
     ) -> Iterator[Checkpoint | Note]:
@@ -167,10 +160,6 @@ class SavedFiles:
     def _page(self, path: Path, folder: Path) -> SavedCapture | None:
         page = saved_page(path, folder, self._site_url)
         if page is None:
-            return None
-        if not self._is_ours(page.url):
-            sites = self.other_sites() + Counter(page.url.split("/")[2:3])
-            self._state.set(_OTHER_SITES, dict(sites.most_common(_MOST_OTHER_SITES)))
             return None
         self._state.set(_BY_FILE + path_text(path), page.url)
         stat, where = path.stat(), [path_text(path), page.time is None]

@@ -100,14 +100,37 @@ def test_reused_ids_and_an_outdated_charset(tmp_path, board):
     assert sum("Zoë" in (post["author"] or "") for post in posts) == 2
 
 
-def test_bytes_outside_a_pages_encoding_are_told(tmp_path, board):
-    body = crawl(board)["showthread.php?t=1"].body.encode()
-    write(
-        tmp_path / "m/showthread.php?t=1",
-        re.sub(rb"(post_message_[^>]*>\s*<[^>]*>)", b"\\1\xe9 a\xc3\xb1o", body),
+def saved_with_words(tmp_path, board, head, *words):
+    """Harvest a thread whose first post begins with these bytes, and return its text and gaps."""
+    body = crawl(board)["showthread.php?t=1"].body.replace("<head>", f"<head>{head}").encode()
+    start = re.search(rb"post_message_[^>]*>\s*<[^>]*>", body).end()
+    write(tmp_path / "m/showthread.php?t=1", body[:start] + b" ".join(words) + b" " + body[start:])
+    source, posts = harvest(tmp_path / "m", url=SITE)
+    return posts[0]["text"], [gap["reason"] for gap in source.gap_list]
+
+
+@pytest.mark.parametrize(
+    ("named", "older", "old", "new"),
+    [
+        ("", "cp1252", "“café” größer", "año"),
+        ("utf-8", "cp1252", "frío", "año"),
+        ("iso-8859-1", "cp1252", "frío", "año"),
+        ("windows-1251", "cp1251", "старый", "новенький"),
+    ],
+)
+def test_a_page_that_mixes_encodings_is_read_rightly(tmp_path, board, named, older, old, new):
+    head = f'<meta charset="{named}">' if named else ""
+    text, reasons = saved_with_words(tmp_path, board, head, old.encode(older), new.encode())
+    assert text.startswith(f"{old} {new}")
+    assert "unknown encoding" not in reasons
+
+
+@pytest.mark.parametrize(("words", "encoding"), [("старый", "cp1251"), ("była", "cp1250")])
+def test_text_in_another_encoding_than_its_page_names_is_a_gap(tmp_path, board, words, encoding):
+    _, reasons = saved_with_words(
+        tmp_path, board, '<meta charset="latin1">', words.encode(encoding)
     )
-    source, _ = harvest(tmp_path / "m", url=SITE)
-    assert any("set encoding" in note for note in source.notes)
+    assert "unknown encoding" in reasons
 
 
 def test_a_revisit_of_another_sites_capture(tmp_path, board):
@@ -214,6 +237,27 @@ def test_a_saved_page_with_posts_in_another_layout_is_named(tmp_path, board):
     source, posts = harvest(tmp_path / "m", url=SITE)
     assert len(posts) == 12
     assert [gap["url"] for gap in source.gap_list] == [SITE + "topic-2.html"]
+
+
+def test_a_thread_that_was_saved_from_another_host_is_named(tmp_path, board):
+    shots = crawl(board)
+    moved = shots.pop("showthread.php?t=1").body
+    for path, shot in shots.items():
+        write(tmp_path / "m" / (path or "index.html"), shot.body)
+    address = "http://old.example/showthread.php?t=1"
+    write(tmp_path / "m/1.html", f"<!-- saved from url=(0037){address} -->{moved}")
+    source, _ = harvest(tmp_path / "m", url=SITE)
+    assert address in [gap["url"] for gap in source.gap_list]
+
+
+def test_each_page_of_a_board_that_cannot_be_read_is_named(tmp_path):
+    for number in (1, 2):
+        page = f"<html><hr>Posted by Ann on July {number}, 2003:<p>Words {number}<hr></html>"
+        write(tmp_path / f"m/messages/{number}.html", page)
+    source, _ = harvest(tmp_path / "m", url=SITE)
+    assert {f"{SITE}messages/1.html", f"{SITE}messages/2.html"} < {
+        gap["url"] for gap in source.gap_list
+    }
 
 
 @pytest.mark.parametrize(

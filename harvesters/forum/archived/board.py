@@ -17,6 +17,7 @@ from harvesters.forum.settings import ForumSettings
 from indexwalk.extract.engine import path_id
 from indexwalk.learn.sampler import varied
 from indexwalk.page import Kind, Page
+from indexwalk.reader import BoardReader
 from indexwalk.urls.pages import PageKey
 from indexwalk.urls.places import role_by_words
 from slicecore.adapter import Context
@@ -96,25 +97,36 @@ class SavedBoard(Board):
     def parse(self, response: Response, now: datetime | None, kind: Kind | None = None) -> Page:
         """Also mark a file that seems to hold posts which the board's profile cannot read."""
         try:
-            return super().parse(response, now, kind)
+            page = super().parse(response, now, kind)
         except Missed as missed:
-            is_unread = self.is_on_disk and missed.gap.reason == Reason.NOT_UNDERSTOOD
-            if is_unread and self._may_hold_posts(response, now):
-                self.state.set(UNREAD_PAGE + url_key(response.url), response.url)
+            is_in_doubt = missed.gap.reason == Reason.NOT_UNDERSTOOD and bool(self.doubt())
+            self._mark_if_unread(response, now, None if is_in_doubt else self.reader)
             raise
+        # By learnt rules, a thread in another layout is a page of links to forums or threads.
+        if self.reader.learnt and not page.posts and not (page.id and page.rows):
+            self._mark_if_unread(response, now, BoardReader(dates=self.reader.dates))
+        return page
+
+    def may_be_thread(self, url: str) -> bool:
+        roles = (None, Kind.THREAD, role_by_words(self.settings.url))  # As under /users/ann/.
+        return role_by_words(url) in roles
+
+    def has_wanted_posts(self, page: Page) -> bool:
+        times = (post.created.utc for post in page.posts if post.created)
+        return any(time is None or time >= self.selection.window.start for time in times)
 
     def _read_already(self, response: Response) -> Page | None:
         return self.archive.prefetcher.page_of(response, self.reader)
 
-    def _may_hold_posts(self, response: Response, now: datetime | None) -> bool:
-        roles = (None, Kind.THREAD, role_by_words(self.settings.url))  # As under /users/ann/.
-        if response.status != 200 or role_by_words(response.url) not in roles:
-            return False
-        if self.doubt():
-            return True
-        page = deepcopy(self.reader).read(response.text(self.settings.encoding), response.url, now)
-        times = (post.created.utc for post in page.posts if post.created)
-        return any(time is None or time >= self.selection.window.start for time in times)
+    def _mark_if_unread(
+        self, response: Response, now: datetime | None, reader: BoardReader | None
+    ) -> None:
+        """Mark a file in which `reader` finds posts. Without one, nothing rules them out."""
+        if not (self.is_on_disk and response.status == 200 and self.may_be_thread(response.url)):
+            return
+        text = response.text(self.settings.encoding)
+        if reader is None or self.has_wanted_posts(deepcopy(reader).read(text, response.url, now)):
+            self.state.set(UNREAD_PAGE + url_key(response.url), response.url)
 
     def sample_response(self, url: str) -> tuple[Response, datetime | None]:
         captures = [c for c in self.catalogue.holdings.of(url) if c.status == 200]

@@ -19,6 +19,7 @@ _UNMAPPED = "loose:"
 _PLACED = "placed:"
 _IDENTIFIED = "identified:"
 _READER = "catalogue"
+_ROOT = "catalogue root"
 _ORDER = re.compile(r"(?:(?:sort\w*|order|direction|sk|sd|desc|asc)=\w*(?:&|$))+")
 _TAB = "\t"
 
@@ -48,6 +49,12 @@ class CaptureCatalogue:
         reader = self._state.load(_READER, BoardReader)
         return reader.engine if reader else None
 
+    @property
+    def root(self) -> str | None:
+        """The folder whose addresses were grouped."""
+        root: str | None = self._state.get(_ROOT)
+        return root
+
     def group(self, reader: BoardReader, root: str, identify: Identify | None) -> Iterator[None]:
         """Sort the addresses under `root` into pages. Yield after each, to allow a commit.
 
@@ -55,6 +62,7 @@ class CaptureCatalogue:
         since a mirror can have one for each post, and there it is read only once.
         """
         self._state.save(_READER, reader)
+        self._state.set(_ROOT, root)
         self.engine = reader.engine
         for address, captures in self.holdings.under(root):
             url, stored = captures[0].url, [list(capture) for capture in captures]

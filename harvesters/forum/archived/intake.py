@@ -8,7 +8,7 @@ from posixpath import commonpath, dirname
 from urllib.parse import urljoin, urlsplit
 
 from harvesters.forum import listings
-from harvesters.forum.archived import recognised, scope, sweep
+from harvesters.forum.archived import recognised, scope, sweep, unread
 from harvesters.forum.archived.board import ENTRY_PAGE, SavedBoard
 from harvesters.forum.tasks import IndexFile, IndexWayback, OpenForum, ReadThread, Start
 from indexwalk.extract.engine import ProfileEngine, path_id
@@ -23,7 +23,7 @@ from slicecore.archives.remote import Wayback
 from slicecore.errors import Missed
 from slicecore.files import fingerprint, path_from, path_text, walk
 from slicecore.http.saved import SavedFiles
-from slicecore.records import Gap, Note, Reason
+from slicecore.records import Gap, Reason
 from slicecore.urls import site_of
 
 IntakeTask = IndexFile | IndexWayback | Start
@@ -113,7 +113,6 @@ def _start(board: SavedBoard, checkpoint: object) -> Iterator[Output]:
     saved = board.archive.source
     if isinstance(saved, SavedFiles) and not checkpoint:
         saved.index_originals(_archives_among(board.settings.files))
-        yield from _other_sites(saved)
     if reader := recognised.page_reader(board, listed):
         board.state.set(_BEGUN, True)
         done = checkpoint if isinstance(checkpoint, int) else 0
@@ -127,6 +126,7 @@ def _start(board: SavedBoard, checkpoint: object) -> Iterator[Output]:
         return
     if sample is None:
         assert gap
+        yield from unread.all_pages(board)
         detail = f"{gap.detail}, and the other files hold no page of a board"
         raise Missed(gap.reason, url, detail, retry=False)
     identify = None if board.archive.is_remote else board.identify
@@ -137,12 +137,6 @@ def _start(board: SavedBoard, checkpoint: object) -> Iterator[Output]:
     if own is None and (entry := board.state.get(ENTRY_PAGE)) and url == listed:
         own = board.fetch(entry).page
     yield from _begin_walk(board, own, gap)
-
-
-def _other_sites(saved: SavedFiles) -> Iterator[Note]:
-    if sites := saved.other_sites().most_common(3):
-        counts = ", ".join(f"{pages:,} of {site}" for site, pages in sites)
-        yield Note("other sites", f"Saved pages of other sites than `url` were left out: {counts}.")
 
 
 def _own_page(board: SavedBoard) -> tuple[Page | None, Gap | None]:

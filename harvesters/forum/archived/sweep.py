@@ -5,7 +5,7 @@ from itertools import islice, pairwise, takewhile
 from typing import NamedTuple
 
 from harvesters.forum import listings, undated
-from harvesters.forum.archived import scope
+from harvesters.forum.archived import scope, unread
 from harvesters.forum.archived.board import SavedBoard
 from harvesters.forum.archived.catalogue import CapturedPage
 from harvesters.forum.archived.evidence import (
@@ -17,7 +17,6 @@ from harvesters.forum.archived.evidence import (
 from harvesters.forum.archived.missing import day_of
 from harvesters.forum.archived.progress import (
     UNREAD_CAPTURE,
-    UNREAD_PAGE,
     count_read,
     load_progress,
 )
@@ -263,23 +262,13 @@ def _unmapped_captures(board: SavedBoard) -> Iterator[Output]:
 
 def _check_holdings(board: SavedBoard) -> Iterator[Output]:
     """An empty slice is right only if the archive shows threads, which are then of other times."""
-    yield from _unread_pages(board)
+    yield from unread.marked_pages(board)
+    yield from unread.outside_pages(board)
     threads = max(count_read(board), sum(1 for _ in board.evidence.thread_ids()))
     yield Check("saved pages hold threads", threads > 0, found=threads)
     if not threads:
         detail = "no thread was found in its pages: see what `threadslice inspect` makes of one"
         yield Gap(Reason.NOT_UNDERSTOOD, board.settings.url, detail, retry=False)
-
-
-def _unread_pages(board: SavedBoard) -> Iterator[Gap]:
-    """Name each file that may hold unread posts, unless its thread has a gap for that."""
-    for _, url in board.state.scan(UNREAD_PAGE):
-        key = board.catalogue.key_of(url)
-        progress = load_progress(board, key.id) if key and key.kind == Kind.THREAD else None
-        if progress and (progress.problem or (key and key.view)):
-            continue
-        detail = "it may hold posts, and the board's profile finds none in it"
-        yield Gap(Reason.NOT_UNDERSTOOD, url, detail, retry=False)
 
 
 def _row(thread_id: str, listed: ThreadEvidence, began_by: float) -> Row:
