@@ -14,8 +14,9 @@ _PLACE = re.compile(
     r"|/c/(?:[^/]+/)*?(?P<category>\d+)(?:/.*)?$"
     r"|/(?:latest|categories|top|login)?/?$"
 )
-# Without this cookie, a forum that localizes its content gives guests machine translations.
-ORIGINALS = {"Cookie": "content-localization-show-original=true"}
+# Otherwise a forum that localizes its content gives guests machine translations. Newer versions
+# read the second cookie in place of the first.
+ORIGINALS = {"Cookie": "content-localization-show-original=true; automatically_translate=false"}
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,18 @@ def test_posts_merged_in_after_later_ones_are_fetched(tmp_path):
     assert sum("post_ids" in asked.path for asked in server.asked) == 1
 
 
+@pytest.mark.parametrize(
+    ("cookie", "is_read"), [("content-localization-show-original", True), ("unknown", False)]
+)
+def test_a_translation_is_never_stored(tmp_path, cookie, is_read):
+    site = Discourse(threads := numbered([thread_at(START)]))
+    site.cookie_for_originals = cookie
+    with serve(site) as server:
+        status, posts = harvested(tmp_path, {"url": server.url})
+    assert texts(posts) == (wanted_texts(threads) if is_read else [])
+    assert ("it comes translated" in said(status)) != is_read
+
+
 def test_an_unknown_category_is_named(tmp_path):
     with serve(Discourse(generate())) as server:
         status, _ = harvested(tmp_path, {"type": "discourse", "url": f"{server.url}c/leeks/6"})

@@ -26,6 +26,8 @@ def post_by_id(threads, post_id):
 class Discourse:
     """Its category 5 has the `threads`, described by `about`. Category 6 has the `muted` ones."""
 
+    cookie_for_originals = "automatically_translate=false"
+
     def __init__(self, threads, folder="", has_stream=True, last_page=2000, muted=(), about=None):
         self.muted, self.about = list(muted), about
         self.last_page = last_page
@@ -89,7 +91,7 @@ class Discourse:
             for post in chosen
         ]
         for post in posts:
-            if "content-localization-show-original" not in asked.headers.get("Cookie", ""):
+            if self.cookie_for_originals not in asked.headers.get("Cookie", ""):
                 post |= {"cooked": "<p>A translation</p>", "is_localized": True}
             if post["username"] == "flagged":
                 post |= {"cooked": "<p>It was flagged.</p>", "hidden": True, "cooked_hidden": True}
