@@ -6,9 +6,10 @@ from typing import ClassVar, TypeVar
 
 from harvesters.kit.estimates import STORED_BYTES_PER_POST
 from harvesters.kit.passes import ReadFiles
-from harvesters.lists.harvest import VOLUMES_BACK_FOR_POSTS, ListHarvest
+from harvesters.lists.harvest import ListHarvest
 from harvesters.lists.server import ListServer, Volume, overlap
 from harvesters.lists.settings import ListSettings
+from harvesters.lists.starts import VOLUMES_BACK_FOR_POSTS
 from harvesters.lists.tasks import FindLists
 from harvesters.lists.volumes import VolumeFiles, VolumeReader
 from harvesters.mail.files import MailboxReader

@@ -7,7 +7,7 @@ and stored is kept in `ctx.knowledge`, so an update reads only the volumes that 
 
 from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from functools import partial
 from urllib.parse import quote, urljoin
 
@@ -18,26 +18,22 @@ from harvesters.lists.server import (
     ListServer,
     MailingList,
     Volume,
-    midnight,
     not_understood,
     overlap,
 )
 from harvesters.lists.settings import ListSettings
+from harvesters.lists.starts import QUOTED, VOLUMES_BACK_FOR_POSTS, StartSearch
 from harvesters.lists.volumes import VolumeFiles, VolumeReader
 from harvesters.mail.message import Message, capture_of
 from harvesters.mail.mime import Unreadable
 from harvesters.mail.records import MailRecords
-from harvesters.mail.threads import MessageNode, ThreadedMessage, ThreadTree, cleared
-from slicecore import codec
+from harvesters.mail.threads import ThreadedMessage, ThreadTree, cleared
 from slicecore.adapter import Checkpoint, Context, Output, Task
-from slicecore.errors import Missed, SourceError
+from slicecore.errors import SourceError
 from slicecore.records import Check, Forum, Gap, Post, Reason
-from slicecore.window import ZONE_MARGIN, Select, Window, from_epoch
+from slicecore.window import ZONE_MARGIN, Select, from_epoch
 
-# With `--select posts` the first message is only context, so the search for it is kept short.
-VOLUMES_BACK_FOR_POSTS = 5
-START_NOT_FOUND = "start not found"
-_KNOWLEDGE = ("article:", "volume:", "whole:", "had:", "named:", "counts")
+_KNOWLEDGE = ("article:", "volume:", "whole:", "had:", "named:", QUOTED, "counts")
 
 
 class ListHarvest:
@@ -54,6 +50,7 @@ class ListHarvest:
         self._knowledge = ctx.knowledge
         self._files = files
         self._threads = ThreadTree(ctx.state, server.selection, ctx.knowledge)
+        self._starts = StartSearch(ctx, self._threads, server.selection.window)
 
     def run(self, task: Task) -> Iterator[Output]:
         kinds = tasks.FindLists, tasks.FindVolumes, tasks.SurveyVolume
@@ -102,9 +99,9 @@ class ListHarvest:
             if not self._is_unchanged(volume):
                 yield tasks.SurveyVolume(volume).task()
         reach = VOLUMES_BACK_FOR_POSTS if self._selection.mode == Select.POSTS else len(earlier)
-        for key, volumes in (("earlier", earlier[:reach]), ("beyond reach", earlier[reach:])):
-            unread = [codec.encode(each) for each in volumes if not self._is_unchanged(each)]
-            self._state.set(f"{key}:{mailing_list.name}", unread)
+        near = [each for each in earlier[:reach] if not self._is_unchanged(each)]
+        far = [each for each in earlier[reach:] if not self._is_unchanged(each)]
+        self._starts.begin(mailing_list.name, near, far)
         yield Check("index of volumes read", True, subject=mailing_list.name)
         yield self._next_round()
 
@@ -119,13 +116,7 @@ class ListHarvest:
         return tasks.ChooseMessages(self._state.get("rounds", 0)).task()
 
     def _survey(self, volume: Volume) -> Iterator[Output]:
-        try:
-            self._files.download(self._server, volume)
-        except Missed as missed:
-            if not (halves := self._halves(volume, missed.gap)):
-                raise
-            yield from (tasks.SurveyVolume(half).task() for half in halves)
-            return
+        self._files.download(self._server, volume)
         is_in_window = overlap(volume.period, self._selection.window)
         promised = self._server.count(volume) if is_in_window else volume.promised
         for is_repair in (False, True):
@@ -149,16 +140,6 @@ class ListHarvest:
             why = "the archive gives no count"
             yield Check("messages in volume", None, detail=why, subject=subject)
 
-    def _halves(self, volume: Volume, gap: Gap) -> list[Volume]:
-        """Return two volumes in place of one that is too large, if the server can divide it."""
-        start, end = volume.period.start, volume.period.end
-        middle = midnight(start + (min(end, datetime.now(UTC)) - start) / 2)
-        is_too_large = gap.reason == Reason.TOO_LARGE or gap.detail.startswith("no whole reply")
-        if not is_too_large or middle - start < timedelta(days=1):
-            return []
-        periods = Window(start, middle), Window(middle, end)
-        return [half for period in periods if (half := self._server.volume_of(volume, period))]
-
     def _note_messages(self, volume: Volume, reader: VolumeReader) -> Iterator[Output]:
         self._knowledge.save(f"volume:{volume.url}", volume)
         yield self._next_round()
@@ -170,7 +151,9 @@ class ListHarvest:
                     yield Gap(Reason.UNREADABLE_DATE, volume.url, why, retry=False)
             if self._threads.add([(message, volume.url) for message in messages]):
                 if volume.period.end > self._server.core.start:
-                    self._state.set("rootless", None)
+                    self._starts.forget_missing()
+                if self._selection.mode == Select.POSTS:
+                    self._starts.note_quoted_dates(messages)
                 yield Checkpoint(None)
 
     def _reader(self, volume: Volume) -> VolumeReader:
@@ -180,7 +163,7 @@ class ListHarvest:
         if number + 1 < self._state.get("rounds", 0):
             return  # Its gap is being retried, which a later round has done.
         if self._ctx.checkpoint is None:
-            if earlier := self._earlier_volumes():
+            if earlier := list(self._starts.next_volumes(self._settings.thorough)):
                 self._state.set("rounds", number + 1)
                 yield from (tasks.SurveyVolume(volume).task() for volume in earlier)
                 yield self._next_round()
@@ -193,47 +176,7 @@ class ListHarvest:
                 yield tasks.StoreVolume(volume, count, number).task()
         self._state.set("rounds", number + 1)
         yield from MailRecords(self._knowledge, {}).notes()
-        yield from self._report_unsought()
-
-    def _rootless(self) -> dict[str, list[str]]:
-        """Return, by list, a message of each thread in the window whose first one is not held."""
-        known = self._state.get("rootless")
-        if known is None:
-            window = self._selection.window
-            articles = self._threads.articles()
-            known = (
-                key for key, node in articles if node.parent and node.nearest_to(window) in window
-            )
-        by_root: dict[str, tuple[str, MessageNode]] = {}
-        for ids in batches(known):
-            by_root |= self._threads.missing_roots(ids)
-        self._state.set("rootless", [key for key, _ in by_root.values()])
-        by_list: dict[str, list[str]] = {}
-        for key, node in by_root.values():
-            by_list.setdefault(node.lists[0], []).append(key)
-        return by_list
-
-    def _earlier_volumes(self) -> list[Volume]:
-        """Take the next earlier volume of each list that has a thread without its start."""
-        volumes = []
-        for name in self._rootless():
-            key = f"earlier:{name}"
-            if self._settings.thorough and not self._state.get(key):
-                key = f"beyond reach:{name}"
-            if earlier := self._state.get(key):
-                self._state.set(key, earlier[1:])
-                volumes.append(codec.decode(earlier[0], Volume))
-        return volumes
-
-    def _report_unsought(self) -> Iterator[Gap]:
-        for name, ids in self._rootless().items():
-            if unread := self._state.get(f"beyond reach:{name}"):
-                why = (
-                    f"{len(ids):,} threads answer a message that is not in the window or the "
-                    f"{VOLUMES_BACK_FOR_POSTS} volumes before it. The same command with --thorough "
-                    f"looks for their first messages, in at most {len(unread):,} more requests"
-                )
-                yield Gap(START_NOT_FOUND, codec.decode(unread[0], Volume).list.url, why)
+        yield from self._starts.report()
 
     def _unstored_by_volume(self) -> Counter[str]:
         counts: Counter[str] = Counter()

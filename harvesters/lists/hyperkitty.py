@@ -9,7 +9,8 @@ from email.mime.multipart import MIMEMultipart
 from email.mime.text import MIMEText
 from email.utils import format_datetime
 from hashlib import sha1
-from typing import Any
+from io import BytesIO
+from typing import IO, Any
 from urllib.parse import unquote, urlsplit
 
 from harvesters.lists.adapter import ListAdapter
@@ -55,16 +56,14 @@ class HyperKitty(ListServer):
         trial.expect_ok()
         return (_export(mailing_list, period) for period in self.periods())
 
-    def volume_of(self, whole: Volume, period: Window) -> Volume | None:
-        return None if whole.has_whole_threads else _export(whole.list, period)
-
-    def download(self, volume: Volume, is_repair: bool) -> bytes:
+    def download(self, volume: Volume, is_repair: bool) -> IO[bytes]:
         if not volume.has_whole_threads:
             return super().download(volume, is_repair)
         listed = list(self._rows(volume.url))
         ids = {_hash_in(row["url"]): row["message_id"] for row in listed}
         emails = (self._json(f"{_api(volume.list)}email/{each}/") for each in ids)
-        return b"".join(_as_mbox(each, ids.get(_hash_in(each["parent"]))) for each in emails)
+        messages = (_as_mbox(each, ids.get(_hash_in(each["parent"]))) for each in emails)
+        return BytesIO(b"".join(messages))
 
     def message_url(self, mailing_list: MailingList, message_id: str) -> str:
         digest = sha1(message_id.strip("<>").encode(), usedforsecurity=False).digest()

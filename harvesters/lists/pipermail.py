@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import IO
 from urllib.parse import unquote, urljoin
 
 from w3lib.encoding import html_body_declared_encoding
@@ -16,6 +17,7 @@ from harvesters.lists.server import (
     MailingList,
     Volume,
     links_of,
+    mbox_in,
     not_understood,
 )
 from harvesters.lists.settings import ListSettings
@@ -73,12 +75,12 @@ class Pipermail(ListServer):
                 encoding=None if encoding == "utf-8" else encoding,
             )
 
-    def download(self, volume: Volume, is_repair: bool) -> bytes:
+    def download(self, volume: Volume, is_repair: bool) -> IO[bytes]:
         """The packed text is made once a night, so the plain one can be ahead of it."""
         is_open = volume.period.end + ARCHIVING_LAG > datetime.now(UTC)
         if volume.url.endswith(".gz") and (is_repair or is_open):
             with suppress(Missed):
-                return self.http.get(volume.url.removesuffix(".gz")).expect_ok().body
+                return mbox_in(self.request_mbox(volume.url.removesuffix(".gz")))
         return super().download(volume, is_repair)
 
     def count(self, volume: Volume) -> int | None:

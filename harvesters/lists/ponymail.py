@@ -17,6 +17,8 @@ _LIST = re.compile(r"([\w.+*-]+)@([\w.-]+)")
 
 
 class PonyMail(ListServer):
+    OBEYS_ROBOTS = False  # Its mboxes are part of its documented API.
+
     def lists(self, url: str) -> list[MailingList]:
         """A list is at `list.html?dev@example.org`, and a whole domain at `?*@example.org`."""
         parts = urlsplit(url)
@@ -48,9 +50,6 @@ class PonyMail(ListServer):
             if counts is None or counts.get(key):
                 yield Volume(mailing_list, url, period, counts and counts[key])
             month = period.end
-
-    def download(self, volume: Volume, is_repair: bool) -> bytes:
-        return self.http.api(volume.url).expect_ok().body
 
     def _call(self, page_url: str, endpoint: str, **params: str) -> Any:
         return ApiClient(self.http, urljoin(page_url, "api")).call(endpoint, **params).data

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from datetime import timedelta
 from html import unescape
+from io import BytesIO
+from typing import IO
 from urllib.parse import quote, unquote, urljoin
 
 from harvesters.lists.adapter import ListAdapter
@@ -14,6 +16,7 @@ from harvesters.lists.server import (
     MailingList,
     Volume,
     links_of,
+    mbox_in,
     midnight,
     overlap,
 )
@@ -60,14 +63,11 @@ class PublicInbox(ListServer):
             periods.append(Window(recent, ALL_MAIL.end))  # It finds new replies to old threads.
         return [_search(mailing_list, period, True) for period in periods]
 
-    def volume_of(self, whole: Volume, period: Window) -> Volume:
-        return _search(whole.list, period, whole.has_whole_threads)
-
-    def download(self, volume: Volume, is_repair: bool) -> bytes:
-        response = self.http.get(volume.url, method="POST", data={"z": "mbox.gz"})
+    def download(self, volume: Volume, is_repair: bool) -> IO[bytes]:
+        response = self.request_mbox(volume.url, method="POST", data={"z": "mbox.gz"})
         if response.status == _NOT_FOUND and response.body.startswith(b"No results found"):
-            return b""
-        return response.expect_ok().body
+            return BytesIO()
+        return mbox_in(response)
 
     def message_url(self, mailing_list: MailingList, message_id: str) -> str:
         return f"{mailing_list.url}{quote(message_id.strip('<>'), safe='@')}/"

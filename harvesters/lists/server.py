@@ -4,13 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from io import BytesIO
 from itertools import pairwise
+from typing import IO, Any
 
 from harvesters.kit.coverage import start_of_next_month
 from harvesters.mail.records import news_url
 from slicecore.adapter import Context
 from slicecore.errors import Missed
-from slicecore.http.messages import Response
+from slicecore.http.messages import Request, Response
 from slicecore.markup import parse_html
 from slicecore.records import Reason
 from slicecore.urls import absolute
@@ -19,6 +21,7 @@ from slicecore.window import ZONE_MARGIN, Selection, Window
 ALL_MAIL = Window(datetime(1971, 1, 1, tzinfo=UTC), datetime(2099, 1, 1, tzinfo=UTC))
 # How long after its date a message may still be added to an archive.
 ARCHIVING_LAG = timedelta(days=2)
+_REPLIES_PER_VOLUME = 100  # A volume may have this many times `max_reply_mb`.
 _FIRST_BUSY_YEAR = 1995
 _LONGEST_BY_MONTHS = timedelta(days=2 * 366)
 _DAYS_BACK = (31, 365, 4 * 365)
@@ -51,6 +54,7 @@ class ListServer(ABC):
     """Makes one task's requests to one kind of archive."""
 
     REQUESTS_TO_COUNT = 0
+    OBEYS_ROBOTS = True
 
     def __init__(self, selection: Selection, ctx: Context) -> None:
         self.selection = selection
@@ -68,17 +72,19 @@ class ListServer(ABC):
     def volumes(self, mailing_list: MailingList) -> Iterable[Volume]:
         """Return a list's volumes, in any order."""
 
-    def download(self, volume: Volume, is_repair: bool) -> bytes:
+    def download(self, volume: Volume, is_repair: bool) -> IO[bytes]:
         """Return a volume's mbox, plain or packed. `is_repair` says that a copy fell short."""
-        return self.http.get(volume.url).expect_ok().body
+        return mbox_in(self.request_mbox(volume.url))
+
+    def request_mbox(self, url: str, **options: Any) -> Response:
+        """A large mbox stays on disk, so it may be far larger than a page."""
+        most_bytes = int(self.http.settings.max_reply_mb * 2**20) * _REPLIES_PER_VOLUME
+        request = Request(url, file_bytes=most_bytes, **options)
+        return self.http.send(request, robots=self.OBEYS_ROBOTS)
 
     def count(self, volume: Volume) -> int | None:
         """Return how many messages the server says that a volume has."""
         return volume.promised
-
-    def volume_of(self, whole: Volume, period: Window) -> Volume | None:
-        """Return the volume for a part of another's period, if the server can search by date."""
-        return None
 
     def message_url(self, mailing_list: MailingList, message_id: str) -> str:
         return news_url(message_id)
@@ -99,6 +105,10 @@ class ListServer(ABC):
                 month = start_of_next_month(month)
         inside = sorted(cut for cut in cuts if cut >= ALL_MAIL.start)
         return (Window(start, end) for start, end in pairwise(inside))
+
+
+def mbox_in(response: Response) -> IO[bytes]:
+    return response.expect_ok().file or BytesIO(response.body)
 
 
 def overlap(one: Window, other: Window) -> bool:

@@ -1,5 +1,6 @@
 """Downloads volumes into temporary files, and reads their messages."""
 
+import shutil
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
@@ -34,10 +35,14 @@ class VolumeFiles:
             mbox = server.download(volume, is_repair)
         finally:
             replies[earlier:] = [each for each in replies[earlier:] if each.status != _OK]
-        if mbox[:1000].lstrip().startswith(b"<"):
-            why = "a web page came in place of the mbox. If the list is private, give `cookies`"
-            raise Missed(Reason.ERROR_PAGE, volume.url, why)
-        self.path(volume).write_bytes(mbox)
+        with mbox:
+            mbox.seek(0)
+            if mbox.read(1000).lstrip().startswith(b"<"):
+                why = "a web page came in place of the mbox. If the list is private, give `cookies`"
+                raise Missed(Reason.ERROR_PAGE, volume.url, why)
+            mbox.seek(0)
+            with self.path(volume).open("wb") as saved:
+                shutil.copyfileobj(mbox, saved)
 
     def close(self) -> None:
         if self._folder:

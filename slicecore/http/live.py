@@ -229,5 +229,7 @@ def _explain(url: str, error: BaseException) -> Unavailable | Missed:
         return Unavailable(url, _UNRESOLVED if is_denied else _NO_LOOKUP)
     if isinstance(cause, TimeoutError):
         return Unavailable(url, "timed out")
+    if isinstance(error, urllib3.exceptions.ProtocolError):  # Only reading the body raises it.
+        return Unavailable(url, "the download was cut off")
     words = cause.strerror if isinstance(cause, OSError) else None
     return Unavailable(url, words or f"broken reply ({type(cause).__name__})")

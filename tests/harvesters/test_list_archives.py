@@ -1,6 +1,7 @@
 """The four list archives, each given only by its address."""
 
 import gzip
+import random
 import re
 import time
 from functools import partial
@@ -22,6 +23,7 @@ INDEX_PAGES = {
     list_servers.PublicInbox: "",
     list_servers.PonyMail: "",
 }
+SIMULATORS = [*INDEX_PAGES, list_servers.HyperKittyApi]
 CHALLENGE = Answer("<title>Making sure you're not a bot!</title>")
 
 
@@ -50,7 +52,7 @@ def test_an_index_page_offers_its_lists_as_forums(tmp_path, simulator):
         assert estimated(tmp_path, source).posts == in_window + 1
 
 
-@pytest.mark.parametrize("simulator", [*INDEX_PAGES, list_servers.HyperKittyApi])
+@pytest.mark.parametrize("simulator", SIMULATORS)
 def test_an_update_finds_a_new_reply_without_reading_old_volumes(db, simulator):
     threads = numbered([thread_at(START + day * DAY) for day in (-40, 3, 70)])
     site = simulator(threads)
@@ -65,17 +67,53 @@ def test_an_update_finds_a_new_reply_without_reading_old_volumes(db, simulator):
     assert not [each.path for each in server.asked if re.search("2012-?(02|Feb)", each.path)]
 
 
+def four_years(attributions):
+    """A monthly list, and in the window a reply to each of its first threads, with these words."""
+    threads = [thread_at(START + month * 30 * DAY) for month in range(-24, 24)]
+    replies = [thread.reply(START + DAY) for thread in threads[: len(attributions)]]
+    site = list_servers.Pipermail(threads := numbered(threads))
+    pairs = zip(replies, attributions, strict=True)
+    quotes = {f"<{reply.id}@news.example>": words for reply, words in pairs}
+    site.lists["kilns"] = [
+        mail._replace(raw=mail.raw + f"\n{quotes.get(mail.id, '')}\n".encode())
+        for mail in site.lists["kilns"]
+    ]
+    return site, [thread.opening.text for thread in threads[: len(attributions)]]
+
+
+def openings(db):
+    return {post["text"] for post in exported(db) if post["opening"]}
+
+
 def test_four_months_of_posts_take_at_most_twenty_requests(db):
-    threads = numbered([thread_at(START + month * 30 * DAY) for month in range(-24, 24)])
-    threads[0].reply(START + DAY)
-    with serve(list_servers.Pipermail(numbered(threads))) as server:
-        again = partial(harvest, f"{server.url}pipermail/kilns/", db, end="2012-05", select="posts")
-        assert again().gaps_by_reason == {"start not found": 1}
+    site, old = four_years(
+        [
+            "On Thu, Feb 11, 2010 at 9:39 AM, Ada <ada at people.example>\nwrote:\n> Leeks",
+            "Ada wrote on 03/13/10 15:30:\n\n> Leeks",
+            "-----Original Message-----\nSent: Monday, April 12, 2010 9:00 AM",
+        ]
+    )
+    with serve(site) as server:
+        again = partial(harvest, server.url + site.path, db, end="2012-05", select="posts")
+        [gap] = again().gap_list
+        assert (gap["reason"], gap["url"][-20:]) == ("start not found", "2010-February.txt.gz")
         assert len(server.asked) <= 20
-        assert again().gaps_by_reason == again(update=True).gaps_by_reason == {"start not found": 1}
-        assert again(thorough=True).gap_list == []
-    first = {post["text"]: post for post in exported(db)}[threads[0].opening.text]
-    assert (first["opening"], len(exported(db))) == (True, 7)
+        assert openings(db) & set(old) == set(old[1:])
+        server.asked.clear()
+        assert again(thorough=True).state == "complete"
+        assert len(server.asked) <= 3
+    assert openings(db) >= set(old)
+
+
+def test_a_reply_that_shows_no_older_start_is_no_gap_and_thorough_still_looks(db):
+    site, [old] = four_years(["Ada wrote:\n> Leeks"])
+    with serve(site) as server:
+        again = partial(harvest, server.url + site.path, db, end="2012-05", select="posts")
+        status = again()
+        assert (status.state, old in openings(db)) == ("complete", False)
+        assert "--update --thorough looks in" in str(status.unchecked)
+        assert "--thorough" not in str(again(update=True, thorough=True).unchecked)
+    assert old in openings(db)
 
 
 def test_a_mirrored_folder_is_a_target_and_holds_its_attachments(tmp_path, db):
@@ -108,26 +146,44 @@ def test_a_reply_to_a_thread_of_years_ago_does_not_begin_one(db):
     assert texts(exported(db)) == wanted_texts(threads)
 
 
+def cut_off(answer):
+    """The connection closes before the promised bytes have come."""
+    body = answer.body[: len(answer.body) // 2]
+    return Answer(body, headers={"Content-Length": len(answer.body), "Connection": "close"})
+
+
+FEBRUARY = re.compile(r"2012-February\.txt|start=2012-01-31|dt:20120131|d=2012-02|/thread/")
+FAULTS = [
+    (cut_off, "cut off"),
+    (lambda _: CHALLENGE, "bot challenge"),
+    (lambda _: Answer("", 403), "HTTP 403"),
+]
+SPOILT_MBOXES = [
+    (lambda answer: Answer(answer.body[:-30]), "cut off"),
+    (lambda answer: Answer(gzip.decompress(answer.body)[:-9]), "cut off"),
+    (lambda _: "<html>Log in</html>", "web page"),
+]
+
+
 @pytest.mark.parametrize(
-    ("spoil", "cause"),
+    ("simulator", "spoil", "cause"),
     [
-        (lambda answer: Answer(answer.body[:-30]), "cut off"),
-        (lambda answer: Answer(gzip.decompress(answer.body)[:-9]), "cut off"),
-        (lambda _: CHALLENGE, "bot challenge"),
-        (lambda _: "<html>Log in</html>", "web page"),
+        *((each, *fault) for each in SIMULATORS for fault in FAULTS),
+        *((list_servers.HyperKitty, *fault) for fault in SPOILT_MBOXES),
     ],
 )
-def test_a_spoilt_volume_is_a_gap_that_the_next_run_repairs(tmp_path, db, spoil, cause):
-    site, is_spoilt = list_servers.HyperKitty(THREADS), True
+def test_a_spoilt_volume_is_a_gap_that_the_next_run_repairs(tmp_path, db, simulator, spoil, cause):
+    site, is_spoilt = simulator(THREADS), True
 
     def respond(asked):
-        is_hit = is_spoilt and asked.query.get("start") == "2012-01-31"
-        return spoil(site(asked)) if is_hit else site(asked)
+        answer = site(asked)
+        answer = Answer(answer) if isinstance(answer, bytes) else answer
+        return spoil(answer) if is_spoilt and FEBRUARY.search(asked.path) else answer
 
     with serve(respond) as server:
         config = config_of(tmp_path, source_at(server.url + site.path), select="active")
         [status] = threadslice.harvest(config=config).sources
-        assert (status.state, cause in said(status)) == ("gaps", True)
+        assert (status.state, cause in said(status)) == ("gaps", True), said(status)
         assert all(text.endswith("& more") for text in texts(exported(db)))
         is_spoilt = False
         [status] = threadslice.harvest(config=config).sources
@@ -157,17 +213,13 @@ def test_lost_messages_and_a_closed_api_are_gaps(tmp_path):
         assert (status.state, cause in said(status)) == ("gaps", True)
 
 
-def test_a_period_that_is_too_large_is_divided(tmp_path):
-    threads = numbered([thread_at(START + day * DAY) for day in range(28)])
-    site = list_servers.HyperKitty(threads)
-
-    def unpacked(asked):
-        answer = site(asked)
-        return gzip.decompress(answer.body) if "export" in asked.path else answer
-
-    with serve(unpacked) as server:
-        status, posts = harvested(tmp_path, source_at(server.url + site.path, max_reply_mb=0.003))
-    assert (status.state, texts(posts)) == ("complete", wanted_texts(threads))
+@pytest.mark.parametrize("simulator", INDEX_PAGES)
+def test_a_volume_may_be_larger_than_a_page(tmp_path, simulator):
+    threads = numbered([thread_at(START + hour * 3600) for hour in range(28)])
+    site = simulator(threads, padding=f"\n{random.Random(1).randbytes(20_000).hex()}")
+    with serve(site) as server:
+        status, posts = harvested(tmp_path, source_at(server.url + site.path, max_reply_mb=0.1))
+    assert (status.state, len(posts)) == ("complete", 28), said(status)
 
 
 def test_captures_hold_only_stored_messages_and_no_machine(tmp_path, db):

@@ -111,6 +111,7 @@ def test_an_empty_window_is_complete(tmp_path, site):
         (CHALLENGE, "bot challenge"),
         (Answer("{}", 401), "login wall"),
         (Answer('{"data": [{"id'), "no JSON"),
+        (Answer("{", headers={"Content-Length": 99, "Connection": "close"}), "cut off"),
         (Answer('{"other": 1}'), "page not understood"),
     ],
 )

@@ -72,7 +72,7 @@ def drip():
             lambda: Answer(gzip.compress(bytes(9 << 20)), 200, {"Content-Encoding": "gzip"}),
             "max_reply_mb",
         ),
-        (lambda: Answer([b"half"], 200, {"Content-Length": 99}), "broken reply"),
+        (lambda: Answer([b"half"], 200, {"Content-Length": 99}), "cut off"),
         (lambda: Answer("", 302, {"Location": "/"}), "redirects"),
     ],
 )
