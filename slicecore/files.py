@@ -1,6 +1,7 @@
 """Opening the user's files, compressed or not."""
 
 import bz2
+import glob
 import gzip
 import hashlib
 import lzma
@@ -138,3 +139,11 @@ def _version(path: Path) -> str:
     """Return a file's size and time of last change, which differ once it has been replaced."""
     facts = path.stat()
     return f"{facts.st_size} {facts.st_mtime_ns}"
+
+
+def matching(pattern: str | Path) -> list[Path]:
+    """Return a path that exists, or else what it matches as a glob, which Windows leaves to us."""
+    path = Path(pattern).expanduser()
+    if path.exists():
+        return [path]
+    return sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207

@@ -1,6 +1,5 @@
 """The settings that every source has. An adapter subclasses them to add its own."""
 
-import glob
 import re
 from ipaddress import ip_network
 from pathlib import Path
@@ -19,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from slicecore.files import walk
+from slicecore.files import matching, walk
 from slicecore.records import Forum, Meta
 
 T = TypeVar("T")
@@ -45,10 +44,10 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
 def _expand(patterns: list[Path]) -> list[Path]:
     found: list[Path] = []
     for pattern in patterns:
-        hits = [pattern] if pattern.exists() else glob.glob(str(pattern), recursive=True)  # noqa: PTH207
+        hits = matching(pattern)
         if not hits:
             raise ValueError(f"no file matches {pattern}; paths are relative to the config file")
-        found += sorted(map(Path, hits))
+        found += hits
     return list(dict.fromkeys(found))
 
 

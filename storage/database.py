@@ -1,4 +1,4 @@
-"""Opening a snapshot. All that differs between SQLite and PostgreSQL is here and in `columns`."""
+"""Opens a snapshot, in a SQLite file or on a PostgreSQL server."""
 
 import logging
 import sqlite3
@@ -41,6 +41,10 @@ def is_url(db: str | Path) -> bool:
     """Return whether `db` is meant as a URL. A mistyped one may hold a password, so it counts."""
     text = str(db).lower()
     return "://" in text or "password=" in text or text.startswith(("postgresql:", "postgres:"))
+
+
+def is_new_file(db: str | Path) -> bool:
+    return not is_url(db) and not Path(db).expanduser().exists()
 
 
 class Database:

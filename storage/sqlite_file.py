@@ -41,3 +41,8 @@ def copy_into(folder: Path, path: Path) -> Path:
 
 def is_owners_alone(path: Path) -> bool:
     return os.name == "posix" and path.exists() and not path.stat().st_mode & 0o077
+
+
+def is_database(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"

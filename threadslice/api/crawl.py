@@ -29,7 +29,7 @@ from slicecore.typed_dates import When
 from slicecore.urls import url_key
 from slicecore.window import Selection
 from storage import schema
-from storage.database import Database, is_url
+from storage.database import Database, is_new_file
 from storage.queue.state import StoredState
 from storage.read.crawls import thread_links
 from storage.write.seeds import count_links
@@ -170,16 +170,10 @@ def _examples(path: str | Path | None, keywords: str | Sequence[str]) -> Example
     return examples
 
 
-def _exists(db: str | Path) -> bool:
-    if is_url(db):
-        Database(db, write=True).close()  # An empty database becomes a snapshot.
-    return is_url(db) or Path(db).expanduser().exists()
-
-
 def _selection(db: str | Path, start: When | None, end: When | None) -> Selection:
     """Return the snapshot's selection, or that of all dates, with any given window applied."""
     window, fixed = checked_window(start, end) if start or end else None, None
-    if _exists(db):
+    if not is_new_file(db):
         with Database(db, write=True) as database:
             fixed = stored_selection(database)
     fixed = fixed or Selection()
@@ -200,7 +194,7 @@ def _goal(
     if settings.strategy == "forward":
         return ForwardGoal(settings)
     backlinks = Backlinks.of_files(path for file in files for path in paths_of(file))
-    if _exists(db):
+    if not is_new_file(db):
         with Database(db, write=True) as database:
             backlinks.readers[f"links:{count_links(database)}"] = partial(_own_links, db)
     return ForumsGoal(settings, backlinks)

@@ -8,7 +8,7 @@ from typing import Any
 from slicecore.adapter import Adapter
 from slicecore.http.client import Client, Session
 from slicecore.typed_dates import When
-from storage.database import Database, is_url
+from storage.database import Database, is_new_file
 from storage.exclusive import opened_alone
 from storage.forget.source import forgotten_sources
 from storage.warc.replay import ReplayCache
@@ -115,7 +115,7 @@ def adapters_of(job: Job, session: Session) -> list[Adapter[Any]]:
 
 def _without_forgotten(job: Job, adapters: list[Adapter[Any]]) -> list[Adapter[Any]]:
     """Leave out the sources that `forget` removed. If that leaves none, they are refused later."""
-    if not is_url(job.db) and not Path(job.db).expanduser().exists():
+    if is_new_file(job.db):
         return adapters
     with Database(job.db, write=True) as database:
         forgotten = forgotten_sources(database)
@@ -129,7 +129,7 @@ def _prepare(
     job: Job, adapters: list[Adapter[Any]], session: Session, refresh: bool, update: bool
 ) -> None:
     """Prepare an existing snapshot. A refresh fetches again; a wider window reuses captures."""
-    if not is_url(job.db) and not Path(job.db).expanduser().exists():
+    if is_new_file(job.db):
         return
     with opened_alone(job.db) if refresh else Database(job.db, write=True) as database:
         sources = [adapter.settings for adapter in adapters]

@@ -1,6 +1,5 @@
 """`threadslice.link`"""
 
-import glob
 import logging
 import re
 from collections import defaultdict
@@ -14,7 +13,7 @@ from slicecore.archives import files
 from slicecore.archives.capture import Tally, to_stamp
 from slicecore.archives.matching import link_key
 from slicecore.errors import UsageError
-from slicecore.files import walk
+from slicecore.files import matching, walk
 from slicecore.http.client import Client
 from slicecore.progress import BYTES, Step
 from slicecore.settings import SourceSettings
@@ -22,8 +21,7 @@ from storage.database import Database
 from storage.links.archive_links import mentions, store_links, stored_matches
 from storage.links.lookup_table import LinkTable
 from threadslice.api.link_lookups import CommonCrawlLookups, WaybackLookups
-from threadslice.config.file import read_config
-from threadslice.config.job import DEFAULT_CONFIG, DEFAULT_DB, network_keys, source_settings
+from threadslice.config.job import DEFAULT_CONFIG, DEFAULT_DB, network_settings
 
 log = logging.getLogger("threadslice")
 _REMOTE = re.compile(r"wayback|common[-_ ]?crawl(:[\w-]+)?", re.IGNORECASE)
@@ -106,8 +104,7 @@ def _remote_name(archive: str | Path) -> str | None:
 def _local_archives(given: list[str | Path], name: str | None) -> dict[str, list[Path]]:
     archives: dict[str, list[Path]] = defaultdict(list)
     for pattern in given:
-        path = Path(pattern).expanduser()
-        hits = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+        hits = matching(pattern)
         if not hits:
             raise UsageError(
                 f"There is no {pattern}. Name a file, a folder, wayback or commoncrawl."
@@ -137,12 +134,9 @@ def _archive_files(path: Path) -> list[Path]:
 
 
 def _network_settings(config: str | Path | None, **flags: Any) -> SourceSettings:
-    path = Path(config or DEFAULT_CONFIG)
-    written = read_config(path) if config or path.exists() else {}
-    shared = network_keys(written)
-    given = {key: value for key, value in flags.items() if value is not None}
-    # Checked as a board's would be. Its address is never asked for.
-    return source_settings({"name": "link", "url": "https://link.invalid/"} | shared | given)
+    if not config and Path(DEFAULT_CONFIG).exists():
+        config = DEFAULT_CONFIG
+    return network_settings(SourceSettings, config, flags, "link", "link")
 
 
 def _read(table: LinkTable, name: str, paths: list[Path]) -> ArchiveLinks:

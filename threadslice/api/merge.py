@@ -6,7 +6,7 @@ from pathlib import Path
 
 from slicecore.errors import UsageError
 from slicecore.settings import SourceSettings
-from storage.database import Database, is_url
+from storage.database import Database, is_new_file
 from storage.exclusive import opened_alone
 from storage.forget.purge import purge
 from storage.merge.snapshots import common_selection, merge_into
@@ -26,9 +26,9 @@ def merge(*snapshots: str | Path, db: str | Path) -> Status:
         raise UsageError("Name the snapshots to merge.")
     with ExitStack() as opened, ExitStack() as on_failure:
         inputs = [opened.enter_context(Database(each)) for each in dict.fromkeys(snapshots)]
-        if not is_url(db) and not (path := Path(db).expanduser()).exists():
+        if is_new_file(db):
             common_selection(inputs)
-            on_failure.callback(path.unlink, missing_ok=True)
+            on_failure.callback(Path(db).expanduser().unlink, missing_ok=True)
         with opened_alone(db) as target:
             others = [
                 each

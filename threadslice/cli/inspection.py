@@ -14,7 +14,7 @@ _ADVICE: dict[str | None, str] = {
     None: "No board's page was recognised. If it is one, try --engine, or see docs/engines.md.",
     Reason.LOGIN: "The board asks for a login. A member can set cookies in the config.",
     Reason.ERROR_PAGE: "This is the board's own error message. Check the address in a browser.",
-    Reason.TOO_LARGE: "Its tags are nested too deep to be read.",
+    Reason.TOO_LARGE: "The page passes one of the limits in docs/deploying.md, and was not read.",
 }
 
 

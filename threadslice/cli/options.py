@@ -7,6 +7,18 @@ import click
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+
+def stacked(*decorators: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Join options into one decorator, which lists them in this order."""
+
+    def add(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return add
+
+
 db_option = click.option(
     "--db",
     default="snapshot.db",
@@ -15,8 +27,31 @@ db_option = click.option(
     help="The snapshot: a SQLite file or a postgresql:// URL.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+private_option = click.option(
+    "--allow-private",
+    metavar="CIDR",
+    multiple=True,
+    help="A private range, address or host that links may lead to.",
+)
+_host_options = stacked(
+    click.option("--contact", metavar="ADDRESS", help="Where site owners can reach you."),
+    click.option(
+        "--delay",
+        type=float,
+        metavar="SECONDS",
+        help="The wait between requests to a host. Default: 1.",
+    ),
+    private_option,
+)
+network_options = stacked(
+    _host_options,
+    click.option(
+        "--config", metavar="FILE", help="A config to take proxy, timeout and the like from."
+    ),
+)
 
-_JOB_OPTIONS = [
+# The arguments of `harvest`.
+job_options = stacked(
     click.argument("targets", nargs=-1, metavar="[TARGET]..."),
     click.option("--config", metavar="FILE", help="The config file. With no TARGET: config.yaml."),
     click.option("--source", metavar="NAME", multiple=True, help="Only this source of the config."),
@@ -42,21 +77,9 @@ _JOB_OPTIONS = [
         "--warc-dir", metavar="DIR", help="The folder for captures. Default: beside the snapshot."
     ),
     click.option("--no-warc", "warc", flag_value=False, default=None, help="Keep no captures."),
-    click.option("--contact", metavar="ADDRESS", help="Where site owners can reach you."),
-    click.option(
-        "--delay",
-        type=float,
-        metavar="SECONDS",
-        help="The wait between requests to a host. Default: 1.",
-    ),
+    _host_options,
     click.option(
         "--concurrency", type=int, metavar="N", help="Requests to a host at once. Default: 1."
-    ),
-    click.option(
-        "--allow-private",
-        metavar="CIDR",
-        multiple=True,
-        help="A private range, address or host that links may lead to.",
     ),
     click.option("--url", metavar="URL", help="A saved board's address, if its files lack it."),
     click.option(
@@ -86,17 +109,11 @@ _JOB_OPTIONS = [
         metavar="N",
         help="The limit for all files of --media. Default: 10.",
     ),
-]
+)
 
 
-def job_options(command: F) -> F:
-    """The arguments of `harvest`."""
-    for option in reversed(_JOB_OPTIONS):
-        command = option(command)
-    return command
-
-
-_READING_OPTIONS = [
+# How much `harvest` and workers read.
+reading_options = stacked(
     click.option("--update", is_flag=True, help="Read only what is new since the last run."),
     click.option("--refresh", is_flag=True, help="Read everything again, for edits and deletions."),
     click.option(
@@ -105,17 +122,11 @@ _READING_OPTIONS = [
         default=None,
         help="Open every thread whose start no listing shows, whatever that costs.",
     ),
-]
+)
 
 
-def reading_options(command: F) -> F:
-    """The flags that say how much `harvest` and workers read."""
-    for option in reversed(_READING_OPTIONS):
-        command = option(command)
-    return command
-
-
-_FILTER_OPTIONS = [
+# These narrow a snapshot to some of its posts.
+filter_options = stacked(
     click.option("--source", metavar="NAME", multiple=True, help="Only this source."),
     click.option(
         "--forum", metavar="NAME|ID", multiple=True, help="Only this forum and those in it."
@@ -125,11 +136,51 @@ _FILTER_OPTIONS = [
     click.option(
         "--to", "end", metavar="DATE", help="Only posts up to this day or month, included."
     ),
-]
+)
 
 
-def filter_options(command: F) -> F:
-    """The flags that narrow a snapshot to some of its posts."""
-    for option in reversed(_FILTER_OPTIONS):
-        command = option(command)
-    return command
+# Which posts leave a snapshot, and what is withheld of them.
+export_options = stacked(
+    filter_options,
+    click.option(
+        "--match",
+        metavar="SEARCH",
+        multiple=True,
+        help="Only threads in which a post has these words, such as 'vaccin* NOT flu'.",
+    ),
+    click.option(
+        "--unit",
+        metavar="post|thread",
+        help="Whether filters and samples take single posts or whole threads. By default, --match "
+        "and --sample take threads, and dates and --author take posts.",
+    ),
+    click.option("--sample", metavar="N|P%", help="A random sample, such as 500 or 10%."),
+    click.option(
+        "--stratify",
+        metavar="source|forum|month",
+        multiple=True,
+        help="Draw from each of these in proportion to its size.",
+    ),
+    click.option("--evenly", is_flag=True, help="With --stratify: draw as many from each."),
+    click.option(
+        "--seed",
+        type=int,
+        default=0,
+        show_default=True,
+        help="The same number draws the same sample.",
+    ),
+    click.option("--drop-deleted", is_flag=True, help="Leave out even the rows of deleted posts."),
+    click.option(
+        "--keep-deleted", is_flag=True, help="Include the words and authors of deleted posts."
+    ),
+    click.option(
+        "--pseudonymise",
+        is_flag=True,
+        help="Replace names and ids with keyed hashes, and drop what leads back to a post.",
+    ),
+    click.option(
+        "--key-file",
+        metavar="FILE",
+        help="The secret for pseudonyms, made if absent. Default: the snapshot's name and .key.",
+    ),
+)

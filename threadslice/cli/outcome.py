@@ -55,7 +55,7 @@ def _next_steps(status: "Status") -> Iterator[str]:
     elif any(source.tasks_left for source in sources):
         yield "Run the same command again to go on."
     elif any(gap["retry"] for source in sources for gap in source.gap_list):
-        yield "Run the same command again to retry the gaps that may pass."
+        yield "Run the same command again to retry the gaps whose cause may be temporary."
     if not status.complete:
         yield f"threadslice status {db} --all-gaps"
     elif any(source.posts for source in sources):

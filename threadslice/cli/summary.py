@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from slicecore.amounts import counted
 from slicecore.records import Reason
 from threadslice.cli import FAILED, GAPS
-from threadslice.cli.terminal import table
+from threadslice.cli.terminal import say, table
 
 if TYPE_CHECKING:
     from storage.read.summary import SourceStatus
@@ -56,6 +56,11 @@ def summary(
         if details := list(_details(source, gaps_per_reason)):
             yield f"\n{source.name}"
             yield from details
+
+
+def say_summary(status: "Status") -> None:
+    """End a command with its sources, and a few of their gaps."""
+    say("\n".join(summary(status, gaps_per_reason=3)))
 
 
 def exit_status(status: "Status") -> int:

@@ -1,15 +1,13 @@
 """Turns a config file, targets and flags into a checked job, without writing anything."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, TypeVar, Unpack
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError
 
 from harvesters.kit.probes import PROBES
 from slicecore.errors import UsageError
@@ -18,17 +16,19 @@ from slicecore.settings import Choice, LocalPath, Many, NetworkSettings, Setting
 from slicecore.typed_dates import When, span_of
 from slicecore.window import Select, Selection, Window
 from storage.database import is_url
-from threadslice.config.adapters import adapter_class, source_of_target
-from threadslice.config.file import read_config, with_variables
+from threadslice.config.adapters import source_of_target
+from threadslice.config.checker import WINDOW_KEYS, Checker
+from threadslice.config.file import read_config
 from threadslice.config.file_targets import is_path, source_of_path
 
 DEFAULT_CONFIG = "config.yaml"
 DEFAULT_DB = "snapshot.db"
 _FORUM_FLAGS = ("timezone", "engine", "via", "url")
-_WINDOW_KEYS = {"start": "from", "end": "to"}
 _Start = Annotated[datetime, BeforeValidator(lambda value: span_of(value)[0])]
 _End = Annotated[datetime, BeforeValidator(lambda value: span_of(value)[1])]
-M = TypeVar("M", bound=BaseModel)
+
+
+S = TypeVar("S", bound=SourceSettings)
 
 
 class _WindowSettings(Settings):
@@ -110,12 +110,12 @@ def load_job(
     path = Path(config or DEFAULT_CONFIG) if config or not targets else None
     written = read_config(path) if path else {}
     flags = {key: value for key, value in given.items() if value not in (None, (), [])}
-    checker = _Checker(path, flags, variables)
+    checker = Checker(path, flags, variables)
     written_sources = written.pop("sources", [])
     top = checker.check(_TopSettings, _overridden(written, flags), "")
     selection = _selection(top, checker)
     listed = list(dict.fromkeys(targets)) or written_sources
-    shared = network_keys(written)
+    shared = _network_keys(written)
     named = _by_name(listed, checker, given.get("url"), Path() if targets else checker.folder)
     chosen = _chosen(named, only)
     if "url" in flags and (len(chosen) > 1 or not any(e.get("files") for e in chosen.values())):
@@ -131,27 +131,40 @@ def load_job(
     return Job(selection, sources, entries, db, top.warc, top.warc_dir)
 
 
-def network_keys(written: dict[str, Any]) -> dict[str, Any]:
+def _network_keys(written: dict[str, Any]) -> dict[str, Any]:
     """Return the top-level keys of a config that apply to every source, such as `proxy`."""
     return {key: written[key] for key in NetworkSettings.model_fields if key in written}
 
 
+def network_settings(
+    kind: type[S], config: str | Path | None, flags: dict[str, Any], name: str, source_type: str
+) -> S:
+    """Check the flags of a command that takes only the network keys of a config."""
+    path = Path(config) if config else None
+    shared = _network_keys(read_config(path)) if path else {}
+    given = {key: value for key, value in flags.items() if value not in (None, (), [])}
+    # A flag is no config, so a `${NAME}` in it is not replaced.
+    checker = Checker(path, given)
+    own = given | {"name": name, "type": source_type}
+    return checker.validate(kind, checker.with_variables(shared, "") | own, "")
+
+
 def source_settings(entry: dict[str, Any]) -> SourceSettings:
     """Check one source that comes from no file."""
-    return _Checker(None, {}).source(entry)
+    return Checker(None, {}).source(entry)
 
 
 def checked_window(start: When | None, end: When | None) -> Window:
     flags = {key: value for key, value in (("start", start), ("end", end)) if value}
-    checker = _Checker(None, flags)
+    checker = Checker(None, flags)
     return _selection(checker.check(_TopSettings, _overridden({}, flags), ""), checker).window
 
 
 def _overridden(written: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
     """Return the config's top-level keys with the flags applied."""
-    not_top_level = (*_WINDOW_KEYS, *_FORUM_FLAGS, "thorough")
+    not_top_level = (*WINDOW_KEYS, *_FORUM_FLAGS, "thorough")
     merged = written | {key: value for key, value in flags.items() if key not in not_top_level}
-    edges = {key: flags[flag] for flag, key in _WINDOW_KEYS.items() if flag in flags}
+    edges = {key: flags[flag] for flag, key in WINDOW_KEYS.items() if flag in flags}
     window = merged.get("window", {})
     if edges and isinstance(window, dict):
         merged |= {"window": window | edges, "all_dates": flags.get("all_dates", False)}
@@ -170,7 +183,7 @@ def _source_flags(entry: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any
     return {key: flags[key] for key in keys if key in flags}
 
 
-def _selection(top: _TopSettings, checker: "_Checker") -> Selection:
+def _selection(top: _TopSettings, checker: Checker) -> Selection:
     window = _window(top, checker)
     if top.replies_until and top.replies_until <= window.start:
         raise checker.error("replies_until", "it must come after the start of the window")
@@ -182,7 +195,7 @@ def _selection(top: _TopSettings, checker: "_Checker") -> Selection:
     return Selection(window, top.select, top.replies_until, terms)
 
 
-def _window(top: _TopSettings, checker: "_Checker") -> Window:
+def _window(top: _TopSettings, checker: Checker) -> Window:
     start, end = top.window.start, top.window.end
     if top.all_dates:
         if start or end:
@@ -212,7 +225,7 @@ def source_of(target: str | Path, url: str | None = None, folder: Path = Path())
 
 
 def _by_name(
-    listed: object, checker: "_Checker", url: str | None, folder: Path
+    listed: object, checker: Checker, url: str | None, folder: Path
 ) -> dict[str, dict[str, Any]]:
     """Return the entry of each source. One that is listed as text is a target."""
     example = "- {name: board, type: forum, url: 'https://forum.example/'}"
@@ -243,61 +256,6 @@ def _chosen(entries: dict[str, Any], only: str | Sequence[str]) -> dict[str, Any
         names = ", ".join(entries)
         raise UsageError(f"--source: there is no {min(unknown)!r}. The sources are {names}.")
     return {name: entry for name, entry in entries.items() if name in wanted}
-
-
-class _Checker:
-    """Validates settings. Its errors name the file or flag, the key, and the fix."""
-
-    def __init__(
-        self, path: Path | None, flags: dict[str, Any], variables: Mapping[str, str] = os.environ
-    ) -> None:
-        self._path = path
-        self._variables = variables
-        self._flags = {_WINDOW_KEYS.get(flag, flag) for flag in flags}
-        self.folder = path.parent if path else Path()
-
-    def source(self, entry: dict[str, Any]) -> SourceSettings:
-        where = f"source {entry['name']}: "
-        entry = {"type": "forum" if "url" in entry else ""} | entry
-        try:
-            model = adapter_class(str(entry["type"]).lower()).Settings
-        except ValueError as error:
-            raise self.error(where + "type", str(error)) from None
-        return self.check(model, entry, where)
-
-    def check(self, model: type[M], data: dict[str, Any], where: str) -> M:
-        try:
-            return model.model_validate(
-                with_variables(data, self._variables), context={"folder": self.folder}
-            )
-        except KeyError as unset:
-            fix = f"the environment variable {unset.args[0]} is not set: set it and run again"
-            raise self.error(where.removesuffix(": ") or "config", fix) from None
-        except ValidationError as invalid:
-            # A misspelt key is also a missing one, and its spelling is the better clue.
-            fault = min(invalid.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-            key = ".".join(str(part) for part in fault["loc"] if isinstance(part, str))
-            raise self.error((where + key).removesuffix(": "), _advice(fault, model)) from None
-
-    def error(self, key: str, fix: str) -> UsageError:
-        last = re.split(r"[. ]", key)[-1]
-        if last in self._flags:
-            return UsageError(f"--{last.replace('_', '-')}: {fix}")
-        return UsageError(f"{self._path}: {key}: {fix}" if self._path else f"{key}: {fix}")
-
-
-def _advice(fault: Any, model: type[BaseModel]) -> str:
-    """Return how to mend one of pydantic's validation errors."""
-    if fault["type"] == "missing":
-        return "this key is missing: add it"
-    if fault["type"] == "model_type":
-        window_example = "write it as {from: 2012-02-01, to: 2012-05-31}"
-        return window_example if model is _TopSettings else "it takes keys and values"
-    if fault["type"] != "extra_forbidden":
-        return str(fault["msg"]).removeprefix("Value error, ").replace("Input should", "it should")
-    known = ["from", "to"] if fault["loc"][:-1] == ("window",) else list(model.model_fields)
-    close = get_close_matches(str(fault["loc"][-1]), known, 1)
-    return "unknown key: " + (f"did you mean {close[0]}?" if close else f"use {', '.join(known)}")
 
 
 def _first_message(error: ValueError) -> str:

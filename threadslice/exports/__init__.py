@@ -15,8 +15,7 @@ from threadslice.exports.corpus import Corpus
 from threadslice.exports.filters import checked_filters
 from threadslice.exports.folder import Folder
 from threadslice.exports.formats import FORMATS, ExportFormat, format_named
-from threadslice.exports.key_file import default_key_file, load_key
-from threadslice.exports.pseudonyms import Pseudonymiser
+from threadslice.exports.key_file import default_key_file
 from threadslice.output.files import (
     STANDARD_OUTPUT,
     checked_path,
@@ -24,7 +23,6 @@ from threadslice.output.files import (
     new_folder,
     plain_errors,
 )
-from threadslice.output.key_guard import mark_as_key
 
 
 @dataclass(frozen=True)
@@ -90,9 +88,7 @@ def export(
         is_packed = is_folder or str(out).lower().endswith(".gz")
         corpus.packs_records = chosen.name == "warc" and is_packed
         if pseudonymise:
-            key = load_key(key_path, corpus.notes)
-            mark_as_key(key_path)
-            corpus.pseudonymiser = resources.enter_context(Pseudonymiser(database, key))
+            corpus.pseudonymise(key_path, resources)
         if path and is_folder:
             _write_folder(corpus, chosen, path)
         else:

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from slicecore import __version__
@@ -14,8 +16,10 @@ from storage.read.summary import SourceStatus, source_statuses
 from storage.write.selection import stored_selection
 from storage.write.sources import with_posts
 from threadslice.exports.filters import Excerpt, Filters
+from threadslice.exports.key_file import load_key
 from threadslice.exports.pseudonyms import Pseudonymiser
 from threadslice.exports.replies import Edge, reply_edges
+from threadslice.output.key_guard import mark_as_key
 
 
 class Corpus:
@@ -34,6 +38,13 @@ class Corpus:
         statuses = source_statuses(database, most_gaps=0, counts_posts=False)
         self.sources = [each for each in statuses if each.name in wanted]
         self.notes = [_shortfall(each) for each in self.sources if each.state != "complete"]
+
+    def pseudonymise(self, key_path: Path, resources: ExitStack) -> bytes:
+        """Mask what is read from now on, and return the key, which is made if absent."""
+        key = load_key(key_path, self.notes)
+        mark_as_key(key_path)
+        self.pseudonymiser = resources.enter_context(Pseudonymiser(self.database, key))
+        return key
 
     def threads(self) -> Iterator[StoredThread]:
         return (self._shown(excerpt.chosen) for excerpt in self._excerpts())

@@ -16,6 +16,7 @@ import sqlalchemy as sa
 from slicecore.errors import ThreadsliceError, UsageError
 from storage.database import Database
 from storage.schema import warc_files
+from storage.sqlite_file import is_database
 from storage.warc.files import locate
 from storage.write.sources import stored_settings
 from threadslice.cli.terminal import printable
@@ -36,7 +37,7 @@ def checked_path(database: Database, out: str | Path, also_used: Sequence[Path] 
             raise UsageError(f"--out would overwrite {path}, which is in use: choose another name")
     if not path.parent.is_dir():
         raise UsageError(f"--out: there is no folder {path.parent}. Make it first.")
-    if path.is_file() and _is_database(path):
+    if path.is_file() and is_database(path):
         raise UsageError(f"--out would overwrite {out}, which is a database: choose another name")
     refuse_key(path)
     return path
@@ -159,11 +160,6 @@ def _is_in(path: Path, used: Path) -> bool:
 
 def _is_device(path: Path) -> bool:
     return path.exists() and not path.is_file() and not path.is_dir()
-
-
-def _is_database(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(16) == b"SQLite format 3\0"
 
 
 class _Terminal:

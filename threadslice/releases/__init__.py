@@ -11,10 +11,8 @@ from storage.database import Database
 from threadslice.exports import Exported
 from threadslice.exports.corpus import Corpus
 from threadslice.exports.filters import Wanted, checked_filters
-from threadslice.exports.key_file import default_key_file, load_key
-from threadslice.exports.pseudonyms import Pseudonymiser
+from threadslice.exports.key_file import default_key_file
 from threadslice.output.files import STANDARD_OUTPUT, checked_path, new_folder, plain_errors
-from threadslice.output.key_guard import mark_as_key
 from threadslice.releases import bag
 from threadslice.releases.documents import Credit, write_documents
 from threadslice.releases.tables import Rows
@@ -47,11 +45,7 @@ def release(
         corpus = Corpus(database, checked_filters(database, **filters), "release")
         key_path = Path(key_file or default_key_file(database)).expanduser()
         path = _destination(database, out, key_path)
-        key = None
-        if pseudonymise:
-            key = load_key(key_path, corpus.notes)
-            mark_as_key(key_path)
-            corpus.pseudonymiser = resources.enter_context(Pseudonymiser(database, key))
+        key = corpus.pseudonymise(key_path, resources) if pseudonymise else None
         with new_folder(path, database.is_private) as folder:
             draft = Draft(corpus, Rows(text, key), folder)
             draft.write_tables()

@@ -1,6 +1,5 @@
 """The files and snapshots that miners read."""
 
-import glob
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -9,17 +8,16 @@ from typing import Any
 
 from seeds_mining.corpus import miner as corpora
 from slicecore.errors import UsageError
-from slicecore.files import path_text, walk
+from slicecore.files import matching, path_text, walk
 from storage.database import Database, is_url
+from storage.sqlite_file import is_database
 from storage.write.seeds import count_links, link_pages
 from storage.write.sources import stored_settings
 
 
 def paths_of(file: str | Path) -> list[Path]:
-    """Return the files that a path, a folder or a glob stands for. Windows expands no globs."""
-    path = Path(file).expanduser()
-    hits = [path] if path.exists() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
-    if paths := sorted(map(Path.resolve, walk(hits))):
+    """Return the files that a path, a folder or a glob stands for."""
+    if paths := sorted(map(Path.resolve, walk(matching(file)))):
         return paths
     raise UsageError(f"No file matches {file}. Check its spelling.")
 
@@ -33,8 +31,7 @@ def corpus_inputs(file: str | Path) -> Iterator[tuple[str, Path | corpora.Snapsh
         yield _snapshot(file)
         return
     for path in paths_of(file):
-        with path.open("rb") as raw:
-            is_snapshot = raw.read(16) == b"SQLite format 3\0"
+        is_snapshot = is_database(path)
         if not is_snapshot and Path(file).is_file() and not corpora.reader_of(path):
             raise UsageError(f"{file}: {corpora.UNKNOWN_FORMAT}.")
         yield _snapshot(path) if is_snapshot else (path_text(path), path)

@@ -1,13 +1,10 @@
 """The commands that add seeds, or check them."""
 
-import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
 from urllib.parse import urlsplit
-
-from pydantic import ValidationError
 
 from indexwalk.urls.boards import board_key, web_address
 from indexwalk.urls.hosts import HOSTS
@@ -22,12 +19,11 @@ from seeds_mining.sitemap import SITEMAP, SitemapMiner
 from slicecore.errors import UsageError
 from slicecore.files import path_text
 from slicecore.records import Seed
-from slicecore.settings import NetworkSettings
 from slicecore.sitemaps import MOST_BYTES
 from slicecore.urls import without_session
 from storage.database import Database
 from threadslice.api.status import status
-from threadslice.config.file import read_config, with_variables
+from threadslice.config.job import network_settings
 from threadslice.runner.run import run_sources
 from threadslice.seeds.inputs import corpus_inputs, paths_of
 from threadslice.seeds.listing import entries_of
@@ -157,8 +153,8 @@ def _mine(
     is_ours: Callable[[Seed], bool],
     is_large: bool = False,
 ) -> Mined:
-    # Nothing is archived, because a member list's pages would show who named each site.
     """Run the miners. `is_ours` tells their seeds from those that other commands stored."""
+    # Nothing is captured, because a member list's pages would show who named each site.
     run_sources(db, miners, None, capture=False)
     outcome = status(db, source=[miner.settings.name for miner in miners])
     outcome.sources = outcome.sources if miners else []
@@ -173,23 +169,7 @@ def _for_site(miner: str, url: str, network: Network, **defaults: Any) -> MinedS
 def miner_settings(kind: type[S], name: str, network: Network, **own: Any) -> S:
     """Return a miner's settings from flags and `--config`. Raise UsageError for a wrong one."""
     flags: dict[str, Any] = {**network, **own}
-    path = flags.pop("config", None)
-    written = read_config(Path(path)) if path else {}
-    shared = {key: written[key] for key in NetworkSettings.model_fields if key in written}
-    flags = {key: value for key, value in flags.items() if value not in (None, (), [])}
-    try:
-        return kind(
-            **with_variables(shared, os.environ) | flags, name=f"seeds {name}", type="seeds"
-        )
-    except KeyError as unset:
-        raise UsageError(
-            f"{path}: the environment variable {unset.args[0]} is not set: set it and run again"
-        ) from None
-    except ValidationError as invalid:
-        fault = invalid.errors()[0]
-        key = str(fault["loc"][0])
-        where = f"--{key.replace('_', '-')}" if key in flags else f"{path}: {key}"
-        raise UsageError(f"{where}: {fault['msg'].removeprefix('Value error, ')}") from None
+    return network_settings(kind, flags.pop("config", None), flags, f"seeds {name}", "seeds")
 
 
 def typed_address(typed: str) -> str:

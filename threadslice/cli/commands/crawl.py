@@ -5,7 +5,7 @@ import click
 
 import threadslice
 from slicecore.amounts import counted
-from threadslice.cli.options import db_option, json_option
+from threadslice.cli.options import db_option, json_option, network_options
 from threadslice.cli.terminal import say, show, show_json
 
 _GOALS = ["threads", "forums", "topic"]
@@ -62,20 +62,7 @@ _GOALS = ["threads", "forums", "topic"]
     metavar="N",
     help="How many links to go from the start. Default for --strategy depth: 10.",
 )
-@click.option(
-    "--delay",
-    type=float,
-    metavar="SECONDS",
-    help="The wait between requests to a host. Default: 1.",
-)
-@click.option("--contact", metavar="ADDRESS", help="Where site owners can reach you.")
-@click.option("--config", metavar="FILE", help="A config to take proxy, timeout and the like from.")
-@click.option(
-    "--allow-private",
-    metavar="CIDR",
-    multiple=True,
-    help="A private range, address or host that links may lead to.",
-)
+@network_options
 @json_option
 def command(urls: tuple[str, ...], as_json: bool, no_blocks: bool, **flags: Any) -> None:
     """Follow links to find threads, forums, or pages on a topic.
@@ -89,7 +76,7 @@ def command(urls: tuple[str, ...], as_json: bool, no_blocks: bool, **flags: Any)
     """
     from seeds_mining.crawl.stats import NAME_OF_A_FIND
     from threadslice.cli.logs import progress_display
-    from threadslice.cli.summary import exit_status, summary
+    from threadslice.cli.summary import exit_status, say_summary
 
     if no_blocks:
         flags["blocks"] = "none"
@@ -97,8 +84,7 @@ def command(urls: tuple[str, ...], as_json: bool, no_blocks: bool, **flags: Any)
         crawled = threadslice.crawl(*urls, **flags)
     for find in crawled.finds() if as_json or flags["goal"] != "threads" else ():
         show_json(find) if as_json else show(find["url"])
-    for line in summary(crawled.status, gaps_per_reason=3):
-        say(line)
+    say_summary(crawled.status)
     found = counted(crawled.found, NAME_OF_A_FIND[flags["goal"]])
     made = counted(crawled.requests, "request")
     rate = "an estimated harvest rate" if flags["goal"] == "topic" else "a harvest rate"

@@ -5,8 +5,7 @@ from typing import Any
 import click
 
 import threadslice
-from threadslice.cli.export_options import export_options
-from threadslice.cli.options import db_option
+from threadslice.cli.options import db_option, export_options
 from threadslice.cli.terminal import say
 
 

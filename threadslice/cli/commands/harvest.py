@@ -27,10 +27,10 @@ def command(targets: tuple[str, ...], **flags: Any) -> None:
     """
     from threadslice.cli.logs import progress_display
     from threadslice.cli.outcome import closing_lines
-    from threadslice.cli.summary import exit_status, summary
+    from threadslice.cli.summary import exit_status, say_summary
 
     with progress_display():
         status = threadslice.harvest(*targets, **flags)
-    for line in (*summary(status, gaps_per_reason=3), "", *closing_lines(status)):
-        say(line)
+    say_summary(status)
+    say("\n".join(["", *closing_lines(status)]))
     sys.exit(exit_status(status))

@@ -4,7 +4,6 @@ import click
 
 import threadslice
 from threadslice.cli import GAPS
-from threadslice.cli.terminal import say
 
 
 @click.command("merge")
@@ -24,11 +23,10 @@ def command(snapshots: tuple[str, ...], db: str) -> None:
     """
     from storage.merge.progress import MISSING_CAPTURES
     from threadslice.cli.logs import progress_display
-    from threadslice.cli.summary import summary
+    from threadslice.cli.summary import say_summary
 
     with progress_display():
         merged = threadslice.merge(*snapshots, db=db)
-    for line in summary(merged, gaps_per_reason=3):
-        say(line)
+    say_summary(merged)
     if any(MISSING_CAPTURES in source.gaps_by_reason for source in merged.sources):
         sys.exit(GAPS)

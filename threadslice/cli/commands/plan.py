@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 @job_options
 # Accepted and ignored, since `plan` takes the arguments of `harvest`.
 @click.option("--refresh", is_flag=True, expose_value=False, hidden=True)
+@click.option("--update", is_flag=True, expose_value=False, hidden=True)
+@click.option("--thorough", is_flag=True, expose_value=False, hidden=True)
 @json_option
 def command(targets: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """Estimate a harvest's size and time before you run it.

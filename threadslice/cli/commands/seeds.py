@@ -1,3 +1,4 @@
+import shlex
 import sys
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -6,40 +7,14 @@ import click
 
 import threadslice
 from slicecore.amounts import counted
-from threadslice.cli.options import F, db_option, json_option
+from threadslice.cli.options import db_option, json_option, network_options, private_option, stacked
 from threadslice.cli.terminal import say, show, show_json, table
 
 if TYPE_CHECKING:
     from threadslice.seeds import Mined, Site
 
-_ALLOW_PRIVATE = click.option(
-    "--allow-private",
-    metavar="CIDR",
-    multiple=True,
-    help="A private range, address or host that mined links may lead to.",
-)
-_NETWORK = [
-    click.option(
-        "--delay",
-        type=float,
-        metavar="SECONDS",
-        help="The wait between requests to a host. Default: 1.",
-    ),
-    click.option("--contact", metavar="ADDRESS", help="Where site owners can reach you."),
-    click.option(
-        "--config", metavar="FILE", help="A config to take proxy, endpoints and the like from."
-    ),
-    _ALLOW_PRIVATE,
-]
 
-
-def _options(*options: Callable[[Any], Any]) -> Callable[[F], F]:
-    def add(function: F) -> F:
-        for option in reversed([*options, db_option, json_option]):
-            function = option(function)
-        return function
-
-    return add
+_output_options = stacked(db_option, json_option)
 
 
 @click.group("seeds")
@@ -59,7 +34,9 @@ def command() -> None:
 
 @command.command()
 @click.argument("url")
-@_options(*_NETWORK, click.option("--cookies", metavar="FILE", help="A member's cookies.txt."))
+@network_options
+@click.option("--cookies", metavar="FILE", help="A member's cookies.txt.")
+@_output_options
 def memberlist(url: str, **flags: Any) -> None:
     """Collect the websites of a board's members.
 
@@ -72,7 +49,8 @@ def memberlist(url: str, **flags: Any) -> None:
 
 @command.command()
 @click.argument("url")
-@_options(*_NETWORK)
+@network_options
+@_output_options
 def sitemap(url: str, **flags: Any) -> None:
     """Find the boards in a site's sitemaps.
 
@@ -94,9 +72,12 @@ def sitemap(url: str, **flags: Any) -> None:
     show_default=True,
     help="How probable a board must be, where its software is unknown.",
 )
-@_options()
+@_output_options
 def corpus(files: tuple[str, ...], **flags: Any) -> None:
-    """Find the boards in WARC, CDX, id maps, URL lists, KBA chunks or snapshots.
+    """Find the boards in archives, indexes, URL lists or snapshots.
+
+    A FILE is a WARC, ARC, WACZ or CDX file, a ClueWeb id map, a list of URLs, a KBA chunk, a
+    snapshot, or a folder of these.
 
     \b
     Example:
@@ -115,7 +96,8 @@ def corpus(files: tuple[str, ...], **flags: Any) -> None:
     metavar="N",
     help="The most pages of the directory to read. Default: 20,000.",
 )
-@_options(*_NETWORK)
+@network_options
+@_output_options
 def directory(host: str, **flags: Any) -> None:
     """List the boards of a forum host.
 
@@ -130,7 +112,7 @@ def directory(host: str, **flags: Any) -> None:
 
 @command.command("import")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
-@_options()
+@_output_options
 def import_list(files: tuple[str, ...], **flags: Any) -> None:
     """Add the sites in a text file, CSV, search export or backlink report.
 
@@ -150,7 +132,8 @@ def import_list(files: tuple[str, ...], **flags: Any) -> None:
     help="How probable a board must be. A strict value is 0.9.",
 )
 @click.option("--again", is_flag=True, help="Also visit the seeds that were decided before.")
-@_options(*_NETWORK)
+@network_options
+@_output_options
 def detect(urls: tuple[str, ...], **flags: Any) -> None:
     """Decide which sites have a board.
 
@@ -196,7 +179,8 @@ def detect(urls: tuple[str, ...], **flags: Any) -> None:
 )
 @click.option("--to", "end", metavar="DATE", help="Its last day or month, included.")
 @click.option("--via", metavar="ROUTE", help="One route for every board: live, wayback or auto.")
-@_options(_ALLOW_PRIVATE)
+@private_option
+@_output_options
 def list_sites(out: str | None, as_json: bool, **flags: Any) -> None:
     """Filter and rank the seeds, or write a config of them.
 
@@ -215,7 +199,8 @@ def list_sites(out: str | None, as_json: bool, **flags: Any) -> None:
         sites = threadslice.seeds.list_sites(**flags)
     if out:
         written = threadslice.seeds.write_config(sites, out, **for_config)
-        say(f"{out}: {written:,} of {len(sites):,} seeds. Next: threadslice plan --config {out}")
+        say(f"Wrote {out}, with {written:,} of {counted(len(sites), 'seed')}.")
+        say(f"Next: threadslice plan --config {shlex.quote(out)}")
     if as_json or not out:
         (_show_lines if as_json else _show_table)(sites)
 
@@ -252,7 +237,7 @@ def _mine(
     **flags: Any,
 ) -> None:
     from threadslice.cli.logs import progress_display
-    from threadslice.cli.summary import exit_status, summary
+    from threadslice.cli.summary import exit_status, say_summary
 
     with progress_display():
         mined = miner(*arguments, **flags)
@@ -262,6 +247,5 @@ def _mine(
         (_show_lines if as_json else _show_table)(mined.sites)
     mined.status.sources = [each for each in mined.status.sources if each.state != "complete"]
     if mined.status.sources:
-        for line in summary(mined.status, gaps_per_reason=3):
-            say(line)
+        say_summary(mined.status)
     sys.exit(exit_status(mined.status))

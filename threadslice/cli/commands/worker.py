@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 import threadslice
-from threadslice.cli.terminal import say
 
 
 @click.command("worker")
@@ -37,10 +36,9 @@ def command(db: str, **flags: Any) -> None:
     Example:
       threadslice worker --db postgresql://me@db.example/study --until-idle
     """
-    from threadslice.cli.summary import exit_status, summary
+    from threadslice.cli.summary import exit_status, say_summary
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # As a service manager stops it.
     status = threadslice.worker(db, **flags)
-    for line in summary(status, gaps_per_reason=3):
-        say(line)
+    say_summary(status)
     sys.exit(exit_status(status))
