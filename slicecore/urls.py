@@ -73,3 +73,19 @@ def url_key(url: str) -> str:
     parts = urlsplit(url)
     query = "&".join(sorted(filter(None, re.split("[&;]", parts.query))))
     return site_of(url) + unquote(parts.path.rstrip("/") + "/" + (query and f"?{query}"))
+
+
+def site_or_empty(url: str) -> str:
+    """Return `site_of` an address, or "" if it is malformed."""
+    try:
+        return site_of(url)
+    except ValueError:
+        return ""
+
+
+def key_or_url(url: str) -> str:
+    """Return an address's `url_key`, or the address itself if it is malformed."""
+    try:
+        return url_key(url)
+    except ValueError:
+        return url

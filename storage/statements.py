@@ -37,15 +37,21 @@ def post_length(posts: sa.FromClause) -> sa.ColumnElement[int]:
     return text + html + meta
 
 
+def in_pages(
+    read: Callable[[Any], Iterable[Any]], query: sa.Select[Any], key: Any, size: int
+) -> Iterator[list[Any]]:
+    """Yield a query's rows by `key`. No read stays open, so commits may come between pages."""
+    query = following = query.order_by(key).limit(size)
+    while page := list(read(following)):
+        yield page
+        following = query.where(key > page[-1]._mapping[key])
+
+
 def pages_of(
     connection: sa.Connection, key: sa.Column[Any], condition: sa.ColumnElement[bool]
 ) -> Iterator[list[Any]]:
-    """Yield a table's rows a page at a time, by `key`. They may be changed between pages."""
-    query = sa.select(key.table).where(condition).order_by(key).limit(_ROWS_PER_QUERY)
-    page = list(connection.execute(query))
-    while page:
-        yield page
-        page = list(connection.execute(query.where(key > page[-1]._mapping[key])))
+    """Yield a table's rows a page at a time, within a transaction that may change them."""
+    return in_pages(connection.execute, sa.select(key.table).where(condition), key, _ROWS_PER_QUERY)
 
 
 def pages_with_progress(

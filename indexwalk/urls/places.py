@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from indexwalk.page import Kind
+from indexwalk.urls.engines import known_thread_id
 from indexwalk.urls.hosts import host_of_board
 from indexwalk.urls.params import AGE_LIMITS, SORTING, STYLING
 from indexwalk.urls.shapes import id_in, own_id_of, tail_of
@@ -142,3 +143,11 @@ def guess_place(url: str) -> Place | None:
         return None
     own_id = own_id_of(url, is_forum=role == Kind.INDEX)
     return (role, own_id) if own_id else None
+
+
+def guess_thread_id(url: str) -> str | None:
+    """Return the id of the thread that an address of any board seems to name."""
+    if known := known_thread_id(url):
+        return known
+    place = guess_place(url.partition("#")[0])
+    return place[1] if place and place[0] == Kind.THREAD else None

@@ -26,7 +26,7 @@ _MOST_WORDS_OF_A_TEXT = 2000
 _MOST_WORDS = 100_000
 
 
-class Judgement(NamedTuple):
+class Relevance(NamedTuple):
     """`weight` steers the crawl. Unlike `probability`, it stays low if the examples are alike.
 
     A page is kept even if it is unlikely to be relevant, since one that is dropped is lost.
@@ -77,14 +77,14 @@ class TopicScorer:
         self._unwanted = Centroid(map(self._vector, self._irrelevant))
         self._fit_link_weights()
 
-    def judge_page(self, text: str) -> Judgement:
+    def judge_page(self, text: str) -> Relevance:
         """Judge a page by how many standard deviations it scores above the irrelevant examples."""
         vector = self._vector(_counts(text))
         margin = self._positive.similarity(vector) - self._negative.similarity(vector)
         score = (margin - self._mean) / self._deviation
         # The further apart the examples are, the more a relevant page is expected to score.
         intercept = _PROBABILITY_INTERCEPT + _PER_SEPARATION * asinh(self._separation)
-        return Judgement(
+        return Relevance(
             weight=logistic(_WEIGHT_SLOPE * asinh(score) + _WEIGHT_INTERCEPT),
             probability=logistic(_PROBABILITY_SLOPE * asinh(score) + intercept),
             is_kept=score > min(self._lowest_relevant, _ALWAYS_KEPT_ABOVE),

@@ -153,7 +153,7 @@ def _fetch(ctx: Context, url: str) -> _FetchedPage:
     text = response.expect_ok().text()
     page = BoardReader().read(text, response.url)
     if page.problem == Reason.TOO_LARGE:
-        raise Missed(Reason.TOO_LARGE, url, "its tags are nested too deep")
+        raise Missed(Reason.TOO_LARGE, url, "it passes a limit on pages: see docs/deploying.md")
     return _FetchedPage(page, Document(text, response.url))
 
 

@@ -16,7 +16,7 @@ _IRRELEVANT_TARGET = -0.5  # Relevant texts have more in common, and aim at 1.
 
 
 @dataclass(frozen=True)
-class Estimate:
+class CrossValidation:
     """How many examples of each kind are kept, when each is left out of training in turn."""
 
     relevant: int
@@ -60,14 +60,16 @@ class TopicClassifier:
     def keeps(self, texts: Matrix) -> list[bool]:
         return list(map(bool, texts @ self._weights >= self._threshold))
 
-    def estimate(self) -> Estimate:
+    def estimate(self) -> CrossValidation:
         relevant, irrelevant = self._relevant_scores, self._irrelevant_scores
         relevant_kept = sum(
             score >= self._threshold_for(np.delete(relevant, position))
             for position, score in enumerate(relevant)
         )
         irrelevant_kept = (irrelevant >= self._threshold).sum()
-        return Estimate(len(relevant), int(relevant_kept), len(irrelevant), int(irrelevant_kept))
+        return CrossValidation(
+            len(relevant), int(relevant_kept), len(irrelevant), int(irrelevant_kept)
+        )
 
     def _threshold_for(self, scores: Matrix) -> float:
         """Return the lower prediction bound of a relevant text's score.

@@ -19,7 +19,7 @@ _BLOCKS = frozenset(
     "footer h1 h2 h3 h4 h5 h6 header hr legend li ol p pre section summary table tr ul".split()
 )
 _UNSEEN = frozenset(["script", "style", "template", "noscript", "button", "select", "svg", "head"])
-_PLAYERS = frozenset(["iframe", "embed", "video", "audio", "source"])
+PLAYERS = frozenset(["iframe", "embed", "video", "audio", "source"])
 _LAZY_PLAYER = "data-s9e-mediaembed-iframe"
 _LAZY_SOURCE = re.compile(r'"src","([^"]+)"')
 _MASKED_MAIL = "/cdn-cgi/l/email-protection"
@@ -89,7 +89,7 @@ class _BodyBuilder:
             self._add_link(element)
         elif tag == "img":
             self._add_image(element)
-        elif tag in _PLAYERS or (tag == "span" and element.get(_LAZY_PLAYER)):
+        elif tag in PLAYERS or (tag == "span" and element.get(_LAZY_PLAYER)):
             self._add_player(element)
         elif tag in ("td", "th"):
             self._write(" ")

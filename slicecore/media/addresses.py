@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
@@ -10,7 +9,7 @@ from slicecore.body import Attachment
 from slicecore.body.html import is_smiley
 from slicecore.http.messages import Response
 from slicecore.markup import Element, parse_html, words_of
-from slicecore.urls import absolute, site_of, without_session
+from slicecore.urls import absolute, site_or_empty, without_session
 
 IN_MESSAGE = "mid:"  # RFC 2392's scheme, for a part of a mail message.
 _LONGEST_ADDRESS = 2000
@@ -39,7 +38,7 @@ def files_of_post(post: Any, links: list[str], with_images: bool) -> list[Attach
     if not post.html:
         pictures = _MARKDOWN_IMAGE.findall(post.text)
         shown = [(Attachment(url, is_inline=True), False) for url in pictures]
-    uploads = [Attachment(url) for url in links if _site(url) in _UPLOAD_HOSTS]
+    uploads = [Attachment(url) for url in links if site_or_empty(url) in _UPLOAD_HOSTS]
     named = list(_named_in_meta(post.id, post.meta or {}))
     attached = {each.url for each in named}
     found: dict[str | None, Attachment] = {}
@@ -116,9 +115,9 @@ def _in_html(html: str, base: str) -> Iterator[tuple[Attachment, bool]]:
 
 
 def _is_upload(url: str, base: str) -> bool:
-    if _site(url) in _UPLOAD_HOSTS:
+    if site_or_empty(url) in _UPLOAD_HOSTS:
         return True
-    return _site(url) == _site(base) and has_path_of_upload(url)
+    return site_or_empty(url) == site_or_empty(base) and has_path_of_upload(url)
 
 
 def has_path_of_upload(url: str) -> bool:
@@ -146,9 +145,3 @@ def _named_in_meta(post_id: str, meta: dict[str, Any]) -> Iterator[Attachment]:
             continue
         for url in _resolved("", [entry]):
             yield Attachment(url, names[number] if len(names) == len(listed) else None)
-
-
-def _site(url: str) -> str:
-    with suppress(ValueError):
-        return site_of(url)
-    return ""

@@ -4,7 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from slicecore.urls import url_key
+from slicecore.urls import key_or_url
 from storage import schema
 from storage.database import Database
 from storage.forget.files import add_file_captures, delete_orphaned_files
@@ -43,7 +43,7 @@ class CapturePurge:
     def add_url(self, url: str | None) -> None:
         """Note a page of which every capture must go."""
         if url:
-            self._urls.add(_page_key(url))
+            self._urls.add(key_or_url(url))
 
     def run(self, rewriter: WarcRewriter) -> int:
         """Delete the captures, and return how many were in the snapshot's own WARC files."""
@@ -92,7 +92,7 @@ class CapturePurge:
         return len(own_files)
 
     def _must_go(self, row: Any, rewriter: WarcRewriter) -> bool:
-        if self._is_origin(row) or _page_key(row.url) in self._urls:
+        if self._is_origin(row) or key_or_url(row.url) in self._urls:
             return True
         return bool(self._marks_in(row, rewriter))
 
@@ -121,10 +121,3 @@ class CapturePurge:
         is_held = sa.exists().where(_capture.source == post.source, _capture.id == post.capture_id)
         orphaned = (post.source == self._forgotten.source, post.capture_id.is_not(None), ~is_held)
         self._connection.execute(schema.all_posts.update().where(*orphaned).values(capture_id=None))
-
-
-def _page_key(url: str) -> str:
-    try:
-        return url_key(url)
-    except ValueError:
-        return url

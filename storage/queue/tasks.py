@@ -38,6 +38,7 @@ class QueuedTask:
         return self.task.priority == _RETRIED_PRIORITY
 
 
+is_left = _task.state.in_([TaskState.PENDING.value, TaskState.WAITING.value])
 _pending = _task.state == TaskState.PENDING.value
 _of_source = _task.source == sa.bindparam("of_source")
 _any_pending = Prepared(sa.select(_task.id).where(_of_source, _pending).limit(1))
@@ -182,9 +183,8 @@ class TaskWriter:
 
     def set_aside(self, connection: sa.Connection, source: str) -> None:
         """Leave all of a failed source's work to the next run."""
-        unfinished = _task.state.in_([TaskState.PENDING.value, TaskState.WAITING.value])
         connection.execute(
             tasks.update()
-            .where(_task.source == source, unfinished)
+            .where(_task.source == source, is_left)
             .values(state=TaskState.RETRY.value)
         )

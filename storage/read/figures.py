@@ -1,7 +1,6 @@
 """Counts that describe the slice. The database does the counting, so memory stays flat."""
 
 from collections import Counter, defaultdict
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
@@ -9,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from slicecore.urls import site_of
+from slicecore.urls import site_or_empty
 from storage.database import Database
 from storage.read.query import PostQuery
 from storage.read.taken_down import opening_is_deleted
@@ -101,7 +100,9 @@ def link_counts(database: Database, most: int, keep_deleted: bool) -> LinkCounts
         for url, is_archived in database.stream(query):
             counts.links += 1
             counts.archived += is_archived
-            by_domain.add(f"{_domain(url)} {counts.links}", "found" * is_archived)
+            by_domain.add(
+                f"{site_or_empty(url) or '(no host)'} {counts.links}", "found" * is_archived
+            )
         _rank_domains(by_domain, counts, most)
     matches = sa.select(_held.archive, _held.match, _count).join(links, same).where(is_shown)
     for archive, match, count in database.rows(matches.group_by(_held.archive, _held.match)):
@@ -132,9 +133,3 @@ def _rank_domains(by_domain: SortedFile, counts: LinkCounts, most: int) -> None:
         counts.top_domains.append(Domain(name, found.total(), found["found"]))
         counts.top_domains.sort(key=lambda domain: -domain.links)
         del counts.top_domains[most:]
-
-
-def _domain(url: str) -> str:
-    with suppress(ValueError):
-        return site_of(url) or "(no host)"
-    return "(no host)"

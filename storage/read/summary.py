@@ -12,7 +12,7 @@ from slicecore.window import iso
 from storage import schema
 from storage.database import Database
 from storage.queue.fleet import source_activity
-from storage.queue.tasks import TaskState
+from storage.queue.tasks import is_left
 from storage.read.checks import CheckSummary, check_in_words, check_totals, what_was_not_checked
 from storage.read.files import file_counts
 from storage.write.sources import with_posts
@@ -74,10 +74,9 @@ def source_statuses(
     database: Database, most_gaps: int | None = None, counts_posts: bool = True
 ) -> list[SourceStatus]:
     """Return how each source stands. Without `counts_posts` it is quick, and shows 0 posts."""
-    count, task, post = sa.func.count(), schema.tasks.c, schema.posts.c
-    left = task.state.in_([TaskState.PENDING.value, TaskState.WAITING.value])
+    count, post = sa.func.count(), schema.posts.c
     # Tasks first: a source that they show as finished has all its posts and gaps stored.
-    tasks = _by_source(database, schema.tasks, count, count.filter(left))
+    tasks = _by_source(database, schema.tasks, count, count.filter(is_left))
     threads = _by_source(database, schema.threads, count)
     newest = sa.func.max(post.created_at)
     posts = _by_source(database, schema.posts, count, newest) if counts_posts else {}

@@ -13,7 +13,7 @@ from storage.database import Database
 from storage.prepared import Prepared
 from storage.quotations import body_of_post, stored_quotes
 from storage.schema import all_posts, all_threads, links
-from storage.statements import BulkStatement, chunks, is_among, upsert
+from storage.statements import BulkStatement, chunks, is_among, replacing_upsert, upsert
 from storage.write.word_index import mark_changed
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -53,8 +53,7 @@ class PostWriter:
         self._versions = Prepared(_version.where(is_among(database, _post.id, "ids")))
         columns = [column.name for column in all_posts.c if column.name != "unconfirmed"]
         self._posts = BulkStatement(database, upsert(database, all_posts, _winner), columns)
-        new_link = upsert(database, links, lambda name, old, new: new[name])
-        self._links = BulkStatement(database, new_link, links.c.keys())
+        self._links = BulkStatement(database, replacing_upsert(database, links), links.c.keys())
 
     def write(self, connection: sa.Connection, source: str, posts: list[Post]) -> None:
         rows = [self._row(source, post) for post in posts]

@@ -1,19 +1,15 @@
-"""Stores and reads seeds, and reads a snapshot's links, from which seeds are mined."""
+"""Stores and reads seeds."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import sqlalchemy as sa
 
 from slicecore.records import Seed
 from slicecore.urls import url_key
-from storage import schema
 from storage.columns import storable, to_json
 from storage.database import Database
 from storage.schema import seed_threads, seeds
 from storage.write.records import filling_upsert
-
-_LINKS_A_PAGE = 20_000
 
 
 def write_seeds(database: Database, connection: sa.Connection, found: list[Seed]) -> None:
@@ -45,19 +41,6 @@ def stored_seeds(database: Database) -> Iterator[Seed]:
 def thread_counts(database: Database) -> Iterator[tuple[str, int]]:
     board = seed_threads.c.board
     return map(tuple, database.stream(sa.select(board, sa.func.count()).group_by(board)))
-
-
-def count_links(database: Database) -> int:
-    return int(database.rows(sa.select(sa.func.count()).select_from(schema.links))[0][0])
-
-
-def link_pages(database: Database, after: list[Any] | None) -> Iterator[list[Any]]:
-    """Yield pages of rows, each a URL and its primary key. No read stays open between pages."""
-    key = list(schema.links.primary_key)
-    query = sa.select(schema.links.c.url, *key).order_by(*key).limit(_LINKS_A_PAGE)
-    while rows := database.rows(query.where(sa.tuple_(*key) > tuple(after)) if after else query):
-        yield rows
-        after = list(rows[-1][1:])
 
 
 def _add_threads(database: Database) -> sa.Executable:

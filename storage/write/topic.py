@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from storage.database import Database
 from storage.schema import all_posts, all_threads, notes
+from storage.statements import in_pages
 from storage.write.selection import judge_threads, stored_selection
 
 _THREADS_A_COMMIT = 200
@@ -74,10 +75,7 @@ def set_note(database: Database, source: str, text: str | None) -> None:
 def _batches(database: Database, source: str, *conditions: Any) -> Iterator[list[Any]]:
     query = sa.select(_thread.id, _thread.title, _thread.off_topic)
     query = query.where(_thread.source == source, *conditions)
-    query = page = query.order_by(_thread.id).limit(_THREADS_A_COMMIT)
-    while rows := database.rows(page):
-        yield rows
-        page = query.where(_thread.id > rows[-1].id)
+    return in_pages(database.rows, query, _thread.id, _THREADS_A_COMMIT)
 
 
 def _text(database: Database, source: str, thread: Any) -> str:

@@ -31,8 +31,7 @@ from slicecore.window import Selection
 from storage import schema
 from storage.database import Database, is_new_file
 from storage.queue.state import StoredState
-from storage.read.crawls import thread_links
-from storage.write.seeds import count_links
+from storage.read.links import count_links, thread_links
 from storage.write.selection import stored_selection
 from threadslice.api.status import Status, status
 from threadslice.config.job import checked_window

@@ -20,25 +20,17 @@ from slicecore.media.records import WantedFile
 from slicecore.settings import SourceSettings
 from storage.database import Database
 from storage.schema import captures, files, links, posts
+from storage.statements import in_pages
 from storage.warc.reader import stored_responses
 
-_AT_ONCE = 100
+AT_ONCE = 100
 _post, _file = posts.c, files.c
-
-
-def in_pages(database: Database, query: sa.Select[Any], key: Any) -> Iterator[list[Any]]:
-    """Yield a query's rows by `key`. No read stays open, so commits may come between."""
-    query = query.order_by(key).limit(_AT_ONCE)
-    page = database.rows(query)
-    while page:
-        yield page
-        page = database.rows(query.where(key > page[-1]._mapping[key]))
 
 
 def files_of_posts(database: Database, source: str, with_images: bool) -> Iterator[WantedFile]:
     names = ("id", "thread_id", "opening", "url", "text", "html", "meta")
-    query = sa.select(*(_post[name] for name in names))
-    for page in in_pages(database, query.where(_post.source == source, ~_post.deleted), _post.id):
+    query = sa.select(*_post[names]).where(_post.source == source, ~_post.deleted)
+    for page in in_pages(database.rows, query, _post.id, AT_ONCE):
         linked = _links_of(database, source, page)
         for post in page:
             urls = linked[post.thread_id, post.id] + linked[post.thread_id, ""] * post.opening
@@ -54,7 +46,7 @@ def files_of_pages(database: Database, source: str) -> Iterator[WantedFile]:
     """Yield what the pages of the source's posts need to replay. An address may come again."""
     cited = sa.select(_post.capture_id).where(_post.source == source)
     query = sa.select(captures).where(captures.c.source == source, captures.c.id.in_(cited))
-    for rows in in_pages(database, query, captures.c.id):
+    for rows in in_pages(database.rows, query, captures.c.id, AT_ONCE):
         found: dict[str, bool] = {}
         for page in stored_responses(database, rows):
             with suppress(TooLarge):
@@ -101,7 +93,7 @@ def _captured(database: Database, settings: SourceSettings, post_ids: Any) -> It
     encoding = getattr(settings, "encoding", None) or MailSettings.model_fields["encoding"].default
     cited = sa.select(_post.capture_id).where(_post.source == settings.name, _post.id.in_(post_ids))
     query = sa.select(captures).where(captures.c.source == settings.name, captures.c.id.in_(cited))
-    for rows in in_pages(database, query, captures.c.id):
+    for rows in in_pages(database.rows, query, captures.c.id, AT_ONCE):
         yield from (Message(each.body, encoding) for each in stored_responses(database, rows))
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,7 +20,7 @@ from slicecore.files import READ_ERRORS, path_from, path_text, walk
 from slicecore.http.messages import Response
 from slicecore.http.saved import OpenFiles
 from slicecore.records import Reason
-from slicecore.urls import absolute, url_key
+from slicecore.urls import absolute, key_or_url
 from slicecore.window import from_epoch
 from storage.scratch import SortedFile
 from threadslice.media.content import with_content
@@ -81,16 +80,16 @@ class SavedMedia:
         if path.suffix == ".html" and (stated := stated_origin(head_of_page(path) or b"", "http")):
             addresses.append(stated.url)
         for address in addresses:
-            self._places.add(_key(address), place)
-            self._places.add(_key(_ONLY_DISPLAY.sub("", address)) + " shown", place)
+            self._places.add(key_or_url(address), place)
+            self._places.add(key_or_url(_ONLY_DISPLAY.sub("", address)) + " shown", place)
 
     def _index_archive(self, path: Path) -> None:
         for record in files.records(path, most_bytes=_ENOUGH_FOR_HEADERS):
             if not record.is_page or record.lack:
                 continue
-            head, digest, key = record.response(0), record.capture().digest, _key(record.url)
+            head, digest, key = record.response(0), record.capture().digest, key_or_url(record.url)
             if target := absolute(record.url, head.location):
-                self._places.add(f"see {key}", _key(target))
+                self._places.add(f"see {key}", key_or_url(target))
             elif record.kind == "revisit":
                 self._places.add(f"see {key}", f"digest {digest}")
             elif head.status == 200:
@@ -140,15 +139,9 @@ def _keys_of(url: str) -> Iterator[str]:
         plain = url.partition("?")[0]
         spellings += [plain, as_address(unquote(plain))]
     spellings += [tail for each in spellings for tail in _tails(each.partition("://")[2])]
-    yield from map(_key, spellings)
-    yield from (_key(_ONLY_DISPLAY.sub("", each)) + " shown" for each in spellings)
+    yield from map(key_or_url, spellings)
+    yield from (key_or_url(_ONLY_DISPLAY.sub("", each)) + " shown" for each in spellings)
 
 
 def _tails(path: str) -> list[str]:
     return [f"http://{path[found.start() :]}" for found in _OWN_FOLDER.finditer(path)]
-
-
-def _key(url: str) -> str:
-    with suppress(ValueError):
-        return url_key(url)
-    return url

@@ -36,6 +36,7 @@ from slicecore.urls import absolute, host_of, site_of
 from storage.database import Database
 from storage.read.files import stored_bytes
 from storage.schema import all_posts, files
+from storage.statements import in_pages
 from storage.write.files import share_content
 from threadslice.media import listing
 from threadslice.media.content import checked_file, with_content
@@ -101,7 +102,7 @@ class MediaStep:
         query = sa.select(files).where(_file.source == self._source, _file.digest.is_(None))
         if only_new:
             query = query.where(_file.missing == NOT_YET, _file.post_id == "")
-        for page in listing.in_pages(self._database, query, _file.url):
+        for page in in_pages(self._database.rows, query, _file.url, listing.AT_ONCE):
             yield from {row.url: row for row in page}.values()
 
     def _row(self, url: str) -> Any:

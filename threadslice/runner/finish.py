@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from seeds_mining.crawl.examples import Examples
 from storage.database import Database
 from storage.forget.bookkeeping import clear_after_harvest
-from storage.queue.tasks import TaskState
+from storage.queue.tasks import is_left
 from storage.read.checks import check_totals
 from storage.schema import sources, tasks
 from storage.write.refresh import end_refresh, is_refreshing, keep_first_openings
@@ -47,7 +47,6 @@ def finish_sources(database: Database, topics: Mapping[str, Examples | None]) ->
 def is_finished(database: Database, source: str) -> bool:
     """Return whether all of a source's tasks have run. One with no task is being started over."""
     has_task = sa.exists().where(tasks.c.source == source)
-    is_left = tasks.c.state.in_([TaskState.PENDING.value, TaskState.WAITING.value])
     query = sa.select(sources.c.name).where(
         sources.c.name == source, sources.c.error.is_(None), has_task, ~has_task.where(is_left)
     )

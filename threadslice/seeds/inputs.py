@@ -10,8 +10,8 @@ from seeds_mining.corpus import miner as corpora
 from slicecore.errors import UsageError
 from slicecore.files import matching, path_text, walk
 from storage.database import Database, is_url
+from storage.read.links import count_links, link_pages
 from storage.sqlite_file import is_database
-from storage.write.seeds import count_links, link_pages
 from storage.write.sources import stored_settings
 
 

@@ -62,14 +62,9 @@ def thread_of_gap(task_key: str, url: str = "") -> str | None:
         return found[1]
     if "://" not in url:
         return None
-    from indexwalk.page import Kind
-    from indexwalk.urls.engines import known_thread_id
-    from indexwalk.urls.places import guess_place
+    from indexwalk.urls.places import guess_thread_id
 
-    if known := known_thread_id(url):
-        return known
-    place = guess_place(url)
-    return place[1] if place and place[0] == Kind.THREAD else None
+    return guess_thread_id(url)
 
 
 def _silences(source: str, detail: str) -> Iterator[Hole]:

@@ -1,11 +1,10 @@
 """Masks names, contact details and the site's own addresses in a thread's text."""
 
 import re
-from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
-from slicecore.urls import site_of
+from slicecore.urls import site_or_empty
 from storage.read.stored import StoredThread
 from threadslice.exports.pseudonyms.addresses import AddressFinder, replace_spans
 from threadslice.exports.pseudonyms.hashes import Hashes
@@ -80,7 +79,9 @@ class Masker:
         people, urls = _people_and_urls(thread) if thread else (set(), set())
         self._names = NameFinder(roster, people)
         self._addresses = AddressFinder(roster.has)
-        self._source_sites = set(map(_site, filter(None, [*urls, settings.get("url")]))) - {""}
+        self._source_sites = set(map(site_or_empty, filter(None, [*urls, settings.get("url")]))) - {
+            ""
+        }
         self._source_sites.update(_SOURCE_SITES.get(settings.get("type", ""), ()))
 
     def text(self, text: str) -> str:
@@ -188,9 +189,3 @@ def _people_and_urls(thread: StoredThread) -> tuple[set[tuple[str, str]], set[st
     if not has_opening:  # Comments are shown on the page that they are about.
         urls.update(link.url for link in thread.links)
     return people, urls
-
-
-def _site(url: str) -> str:
-    with suppress(ValueError):
-        return site_of(url)
-    return ""

@@ -10,6 +10,7 @@ import nh3
 from lxml import etree
 from markupsafe import Markup, escape
 
+from slicecore.body.html import PLAYERS, is_smiley
 from slicecore.limits import TooLarge
 from slicecore.markup import Element, parse_html
 from slicecore.urls import absolute, without_session
@@ -40,8 +41,6 @@ _CLEANER = nh3.Cleaner(
 _QUOTE_CLASSES = frozenset(
     "quote bbcode_quote quotemain quotebox quotecontent bbc_quote bbcodeblock--quote alt2".split()
 )
-_PLAYERS = ("iframe", "embed", "video", "audio", "source")
-_SMILEY = re.compile(r"smil|emoji|emot|inlineimg", re.IGNORECASE)
 _NOT_IN_XML = re.compile(
     "[\\x00-\\x1f\\ufffe\\uffff]"
 )  # lxml reads these, but cannot be given them.
@@ -77,7 +76,7 @@ def safe_html(
     for element in list(root.iter("*")):
         if element.tag == "a":
             _redirect(element, _address(base_url, element.get("href")), page)
-        elif element.tag in ("img", "image", *_PLAYERS):
+        elif element.tag in ("img", "image", *PLAYERS):
             _replace_embedded(element, base_url, image)
         elif _is_unmarked_quotation(element):
             _mark_quotation(element)
@@ -100,14 +99,14 @@ def _redirect(anchor: Element, url: str | None, page: LocalCopy) -> None:
 def _replace_embedded(element: Element, base_url: str, image: LocalCopy) -> None:
     url = _address(base_url, element.get("data-src") or element.get("src"))
     alt = _NOT_IN_XML.sub("", element.get("alt") or "")
-    is_smiley = alt.startswith(":") or _SMILEY.search(f"{element.get('class')} {url}")
-    is_image = element.tag not in _PLAYERS
+    is_emoticon = is_smiley(element)
+    is_image = element.tag not in PLAYERS
     element.attrib.clear()
     if url and is_image and (copy := image(url)):
         element.attrib.update({"src": copy, "alt": alt})
         return
     element.tag = "span"
-    if is_smiley or not url:
+    if is_emoticon or not url:
         element.text = alt
         return
     element.text = f"[{alt or ('image' if is_image else 'embedded media')}]"

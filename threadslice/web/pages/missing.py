@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from slicecore.window import Select, Window
 from storage.database import Database
-from storage.queue.tasks import TaskState
+from storage.queue.tasks import is_left
 from storage.schema import gaps, tasks
 from storage.write.selection import stored_selection
 from threadslice.trends.holes import thread_of_gap
@@ -52,7 +52,6 @@ def _reasons(database: Database, only: str) -> Iterator[tuple[str, str | None, s
     for row in database.stream(sa.select(gaps).where(names_it).order_by(gap.url, gap.reason)):
         why = f"{row.reason} ({row.detail})" if row.detail else row.reason
         yield row.source, thread_of_gap(row.task, row.url), why
-    is_left = task.state.in_([TaskState.PENDING.value, TaskState.WAITING.value])
     left = sa.select(task.source, task.key).where(is_left, task.key.contains(only, autoescape=True))
     for source, key in database.stream(left):
         yield source, thread_of_gap(key), _INTERRUPTED

@@ -5,10 +5,9 @@ from collections import defaultdict
 from contextlib import suppress
 from hashlib import blake2b
 
-from indexwalk.page import Kind
-from indexwalk.urls.engines import find_shape, known_thread_id
+from indexwalk.urls.engines import find_shape
 from indexwalk.urls.pages import post_id_of
-from indexwalk.urls.places import guess_place
+from indexwalk.urls.places import guess_thread_id
 from slicecore.urls import site_of, url_key
 from storage.read.files import StoredFile
 from storage.read.stored import StoredThread
@@ -76,7 +75,7 @@ class LocalCopies:
         self._index.add(f"thread {source} {thread.id}", first_page)
         if thread.url and (key := _key(thread.url)):
             self._index.add(key, first_page)
-            if _thread_id(thread.url) == thread.id:
+            if guess_thread_id(thread.url) == thread.id:
                 self._boards[site_of(thread.url)].setdefault(_board_of(thread.url), source)
         for index, post in enumerate(thread.posts):
             address = addresses.post(source, thread.id, post.id, index)
@@ -97,7 +96,7 @@ class LocalCopies:
         in_fragment = _POST_IN_FRAGMENT.search(url)
         post_id = in_fragment[1] if in_fragment else post_id_of(url)
         post = post_id and self._index.get(f"post {boards[board]} {post_id}")
-        return post or self._index.get(f"thread {boards[board]} {_thread_id(url)}")
+        return post or self._index.get(f"thread {boards[board]} {guess_thread_id(url)}")
 
 
 def _key(url: str) -> str | None:
@@ -106,13 +105,6 @@ def _key(url: str) -> str | None:
     with suppress(ValueError):
         return url_key(page) + mark + fragment
     return None
-
-
-def _thread_id(url: str) -> str | None:
-    if known := known_thread_id(url):
-        return known
-    place = guess_place(url.partition("#")[0])
-    return place[1] if place and place[0] == Kind.THREAD else None
 
 
 def _board_of(thread_url: str) -> str:
