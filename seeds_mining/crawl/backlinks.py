@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,8 +34,12 @@ _SOURCE = (
 )
 _TARGET = r"(?:target|destination|linked|to)(?: page)?(?: url| link)?|url to|link url"
 _TITLE = r"(?:(?:referring|source|linking) )?(?:page )?title"
-_VERTEX = re.compile(rb"\d+\t[a-z][a-z\d-]*\.[^\s/]+(?:\t\d+)?\r?\n?")
-_EDGE = re.compile(rb"\d+\t\d+\r?\n?")
+# A graph's rows, once `_rows` has split them. Editors add marks, quotes and other separators.
+_VERTEX = re.compile(rb"\d+ [a-z][a-z\d-]*\.[^\s/]+(?: \d+)?")
+_EDGE = re.compile(rb"\d+ \d+")
+_TO_SPACES = bytes.maketrans(b",;|", b"   ")
+_MARKS = b'\xef\xbb\xbf\xff\xfe\0"'
+_SAMPLED_ROWS = 50
 
 
 class Backlink(NamedTuple):
@@ -68,25 +72,33 @@ class Backlinks:
                 raise UsageError(
                     f"{path} cannot be read: {error}. If it is damaged, get it again."
                 ) from None
-        if bool(found.vertices) != bool(found.edges):
-            raise UsageError("--backlinks: a host graph needs both its vertices and its edges.")
+        if found.edges and not found.vertices:
+            raise UsageError(
+                f"--backlinks: {found.edges[0]} holds a host graph's edges. Add its vertices."
+            )
+        if found.vertices and not found.edges:
+            raise UsageError(
+                f"--backlinks: {found.vertices[0]} looks like a host graph's vertices. Add its "
+                "edges or, if it lists linking sites, name their column `source url`."
+            )
         return found
 
     def _add(self, path: Path) -> None:
         if archive.format_of(path) in archive.HOLD_PAGES:
             self.readers[fingerprint(path)] = partial(_in_archive, path)
             return
-        first = next(_lines([path]), b"")
-        if _EDGE.fullmatch(first):
+        rows = [b" ".join(row) for row in islice(_rows([path]), _SAMPLED_ROWS) if row]
+        if _is_table_of(_EDGE, rows):
             self.edges.append(path)
-        elif _VERTEX.fullmatch(first):
+        elif _is_table_of(_VERTEX, rows):
             self.vertices.append(path)
         elif any(in_list(path)):
             self.readers[fingerprint(path)] = partial(in_list, path)
         else:
             raise UsageError(
                 f"{path} holds no backlink. On each line give the linking page's URL and then "
-                "the forum's, or name columns `source url` and `target url`."
+                "the forum's, or name columns `source url` and `target url`. A host graph's "
+                "lines each have a number and a reversed host name, or two numbers."
             )
 
     def index(self, name: str, state: State, done: int) -> Iterator[Checkpoint]:
@@ -116,15 +128,13 @@ class Backlinks:
 
     def _vertices(self) -> Iterator[list[bytes]]:
         """Yield each vertex's number and name."""
-        rows = map(bytes.split, _lines(self.vertices))
-        return (row[:2] for row in rows if len(row) > 1)
+        return (row[:2] for row in _rows(self.vertices) if len(row) > 1)
 
     def _linking_vertices(self, targets: dict[bytes, str]) -> dict[bytes, str]:
         """Return the numbers of vertices that link to the targets, each with its target's host."""
         room = dict.fromkeys(targets, MOST_OF_A_FORUM)
         target_of: dict[bytes, str] = {}
-        for line in _lines(self.edges):
-            source, _, target = line.rstrip().partition(b"\t")
+        for source, target in (row for row in _rows(self.edges) if len(row) == 2):
             if room.get(target) and source not in target_of:
                 room[target] -= 1
                 target_of[source] = targets[target]
@@ -213,7 +223,16 @@ def _in_archive(path: Path) -> Iterator[Backlink]:
             yield Backlink(url, title, link.url)
 
 
-def _lines(paths: list[Path]) -> Iterator[bytes]:
+def _rows(paths: list[Path]) -> Iterator[list[bytes]]:
+    """Yield the fields of each line of a host graph, which is too large to decode."""
     for path in paths:
         with unpacked(path) as (plain, _):
-            yield from iter(partial(plain.readline, 1 << 12), b"")
+            for line in iter(partial(plain.readline, 1 << 12), b""):
+                yield line.translate(_TO_SPACES, _MARKS).lower().split()
+
+
+def _is_table_of(shape: re.Pattern[bytes], rows: list[bytes]) -> bool:
+    """Return whether the rows have this shape, below any title or header that names no pages."""
+    heading = list(takewhile(lambda row: not shape.fullmatch(row), rows))
+    names_pages = any(re.search(rb"://|url|domain|site|referring", row) for row in heading)
+    return bool(rows and shape.fullmatch(rows[-1])) and not names_pages

@@ -134,7 +134,7 @@ def test_backlinks_from_a_host_graph(web, db, tmp_path):
     (tmp_path / "e.txt.gz").write_bytes(gzip.compress(b"0\t1\n1\t2\n"))
     graph = Backlinks.of_files(tmp_path.glob("*.gz"))
     assert list(graph.in_graph(["one.test"])) == [("http://hub.test/", "", "http://one.test/")]
-    with pytest.raises(threadslice.UsageError, match="both its vertices and its edges"):
+    with pytest.raises(threadslice.UsageError, match="Add its vertices"):
         crawl(web.of("one"), db=db, backlinks=tmp_path / "e.txt.gz")
     # A graph's hosts have no port, so the server stands in as the proxy.
     with serve(_as_proxy) as proxy:

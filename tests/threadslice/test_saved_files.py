@@ -3,7 +3,7 @@
 import pytest
 
 import threadslice
-from seeds_mining.crawl.backlinks import in_list
+from seeds_mining.crawl.backlinks import Backlinks, in_list
 from seeds_mining.lists import read_list
 from slicecore.archives.files import captures
 from tests.support import exported, write_config
@@ -93,3 +93,22 @@ def test_a_config_may_be_indented_with_no_break_spaces(saved):
 def test_a_key_that_runs_into_its_value_is_refused(saved, space):
     with pytest.raises(threadslice.UsageError, match="line 1: a colon needs"):
         read_config(saved(f"sources: [{{name: a, timezone:{space}Europe/Berlin}}]"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("row", ["{}\t{}\r\n", "{},{}\n", '"{}";"{}"\n', " {} {} \n\n"])
+@pytest.mark.parametrize("above", ["", "Host graph, 2012\n\nid,name\n"])
+def test_a_host_graph_may_be_saved_again(tmp_path, above, row, encoding):
+    files = {"v": [(0, "test.hub"), (1, "Test.One")], "e": [(0, 1)]}
+    for name, rows in files.items():
+        text = above + "".join(row.format(*each) for each in rows)
+        (tmp_path / name).write_bytes(text.encode(encoding))
+    graph = Backlinks.of_files(tmp_path.iterdir())
+    assert list(graph.in_graph(["one.test"])) == [("http://hub.test/", "", "http://one.test/")]
+
+
+def test_a_numbered_list_of_sites_is_not_taken_for_a_host_graph(saved):
+    [read] = Backlinks.of_files([saved("rank,domain\n1,hub.test\n")]).readers.values()
+    assert [link.url.rstrip("/") for link in read()] == ["http://hub.test"]
+    with pytest.raises(threadslice.UsageError, match="name their column"):
+        Backlinks.of_files([saved("1,hub.test\n")])
