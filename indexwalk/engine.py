@@ -1,10 +1,10 @@
 """What the walk needs of a way to read boards."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Protocol
 
 from indexwalk.page import Kind, Page
+from slicecore.lazy import cached_property
 from slicecore.markup import Element, parse_html
 from slicecore.urls import absolute, without_session
 

@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from slicecore.errors import UsageError
+from slicecore.lazy import cached_property
 
 _LONGEST_QUERY = 2000
 _DEEPEST_NESTING = 10

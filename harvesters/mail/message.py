@@ -5,7 +5,6 @@ import hashlib
 import re
 import zlib
 from contextlib import suppress
-from functools import cached_property
 
 from harvesters.mail.additions import body_of_list_mail
 from harvesters.mail.dates import HeaderDate, date_of
@@ -14,6 +13,7 @@ from harvesters.mail.senders import Sender, sender_of
 from slicecore import memory
 from slicecore.body import Attachment, Body, urls_in
 from slicecore.http.messages import Response
+from slicecore.lazy import cached_property
 from slicecore.records import Meta, Post
 
 UNKNOWN_ZONE_HOURS = 14

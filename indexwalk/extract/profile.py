@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import yaml
 from indexwalk.engine import ListingOptions
 from indexwalk.extract.rules import Rules
 from indexwalk.urls.shapes import tail_of
+from slicecore.lazy import cached_property
 
 GENERIC = "generic"
 RULE_SECTIONS = ("page", "listing", "thread", "post_meta", "members", "profile")

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
 from io import BytesIO
 from uuid import NAMESPACE_URL, uuid5
 
@@ -16,6 +15,7 @@ from warcio.bufferedreaders import ChunkedDataReader
 from slicecore.archives.capture import Capture, Tally, from_stamp, number
 from slicecore.archives.frames import FrameReader, Place
 from slicecore.http.messages import Response
+from slicecore.lazy import cached_property
 from slicecore.window import BEGINNING
 
 MOST_BYTES = 20 * 2**20

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from slicecore.body.quotes import Quote, QuoteSpan, marked_spans, own_text, read_quote
+from slicecore.lazy import cached_property
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import partial
 from hashlib import blake2b
 from itertools import islice
 from posixpath import commonpath
@@ -16,6 +16,7 @@ from slicecore.archives.matching import distance, link_key, without_noise
 from slicecore.archives.remote import EXCLUDED, CommonCrawl, Crawl, IndexPage, Match, Wayback
 from slicecore.errors import Missed, Unavailable, UsageError
 from slicecore.http.client import Client
+from slicecore.lazy import cached_property
 from slicecore.progress import Step
 from slicecore.records import Reason
 from slicecore.window import from_epoch

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
 from indexwalk.urls.pages import PageKey, page_key, post_id_of
 from slicecore.archives.holdings import Holdings, SavedCapture, unpack
+from slicecore.lazy import cached_property
 from slicecore.state import State
 from slicecore.urls import url_key
 
