@@ -2,9 +2,10 @@
 
 One undisturbed worker with its share of the hosts gives the throughput to compare with, and one
 `harvest` gives the export. Start-up is counted. The delay is long, so that two cores do for 16
-workers. Needs Linux.
+workers. What a request costs is measured apart, at the default delay. Needs Linux.
 
 Usage: python -m benchmarks.workers [WORKERS] [HOSTS] [DELAY]
+       python -m benchmarks.workers cost
 """
 
 import os
@@ -24,7 +25,7 @@ import psycopg
 
 import threadslice
 from tests.support import exported
-from tests.support.board import START, WINDOW, SimBoard, SimThread
+from tests.support.board import START, WINDOW, SimBoard, SimThread, generate
 from tests.support.fleet import Overlaps, checked_warcs, workers
 from tests.support.postgres import running_postgres
 from tests.support.server import serve_many
@@ -78,6 +79,11 @@ class Fleet:
 
     def requests(self):
         return sum(len(server.asked) for server in self._servers)
+
+    def print_cost(self):
+        count = self.requests()
+        load = ", ".join(f"{total / count:,.1f} {name}" for name, total in self.load.items())
+        print(f"For each request: {1000 * self.cpu / count:.0f} ms of the workers' CPU, and {load}")
 
     def run(self, count, faults=(), expected=0):
         """Returns the requests a second."""
@@ -147,6 +153,21 @@ def configure(postgres):
     postgres.start()
 
 
+def steady_cost():
+    """One undisturbed worker reads 20 boards, with a request a second to each."""
+    with (
+        serve_many(SimBoard(generate(600)), 20) as servers,
+        running_postgres() as postgres,
+        tempfile.TemporaryDirectory() as folder,
+        chdir(folder),
+    ):
+        configure(postgres)
+        fleet = Fleet(postgres, servers, delay=1)
+        rate = fleet.run(1)
+    print(f"{fleet.requests():,} requests, {rate:.1f} a second, in {fleet.peak_mb} MB")
+    fleet.print_cost()
+
+
 def main(count=16, hosts=400, delay=40):
     days = [[13, 14, 15], [20, 21]]  # Past the 12th, so that no date is ambiguous.
     threads = [SimThread(n, 2, [START + timedelta(d) for d in on]) for n, on in enumerate(days, 1)]
@@ -175,17 +196,16 @@ def main(count=16, hosts=400, delay=40):
         takeovers = Path("log").read_text().count("gone silent")
     requests, overlaps = fleet.requests(), sum(server.respond.count for server in servers)
     closest = min(two.at - one.at for server in servers for one, two in pairwise(server.asked))
-    load = ", ".join(f"{total / requests:,.1f} {name}" for name, total in fleet.load.items())
     print(f"{count} workers, {hosts} hosts, {dict(Counter(FAULTS))}, {takeovers} hosts taken over")
     print(f"{len(posts):,} posts, the same as one harvest's: {is_same}")
     print(f"{requests:,} requests, against its {expected:,}; {overlaps} overlapped")
     print(f"The closest two to one host were {closest:.2f} s apart, at a delay of {delay} s")
     print(f"{rate:.1f} requests a second: {rate / one_rate:.1f} times one worker's {one_rate:.2f}")
     print(f"Largest worker: {fleet.peak_mb} MB (under {MOST_MB}); {fleet.connections} connections")
-    print(f"For each request: {1000 * fleet.cpu / requests:.0f} ms of the workers' CPU, and {load}")
+    fleet.print_cost()
     is_polite = not overlaps and closest >= delay * (1 - JITTER)
     return not (is_same and is_polite and fleet.peak_mb < MOST_MB)
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(steady_cost() if sys.argv[1:] == ["cost"] else main(*map(int, sys.argv[1:])))
