@@ -15,7 +15,9 @@ def parse_html(text: str) -> Element:
     """Return the root of a page or fragment, however broken. Raises TooLarge."""
     admit_html(text)
     # Without huge_tree, a few hundred unclosed tags silently cut a page short.
-    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True)
+    parser = etree.HTMLParser(
+        encoding="utf-8", huge_tree=True, remove_comments=True, collect_ids=False
+    )
     root = etree.fromstring(text.replace("\0", "\ufffd").encode("utf-8", "replace"), parser)
     if any("depth" in error.message for error in cast(Any, parser.error_log).filter_from_fatals()):
         raise TooLarge("its tags are nested more than 2,048 deep")

@@ -50,7 +50,10 @@ class State:
         return {self._prefix + key: value for key, value in self.changes.items()}
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self.get_many([key]).get(key, default)
+        if key in self.changes or not self._committed:
+            value = self.changes.get(key)
+            return default if value is None else value
+        return self._committed.get_many([key]).get(key, default)
 
     def get_many(self, keys: Iterable[str]) -> dict[str, Any]:
         """The keys that exist. One call is much cheaper than many of `get`."""
@@ -75,6 +78,8 @@ class State:
         """Stream the entries under a prefix, in key order."""
         changed = {key: value for key, value in self.changes.items() if key.startswith(prefix)}
         stored = self._committed.scan(prefix) if self._committed else ()
+        if not changed:
+            return iter(stored)
         return heapq.merge(
             (entry for entry in stored if entry[0] not in changed),
             sorted(entry for entry in changed.items() if entry[1] is not None),

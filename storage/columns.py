@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -16,7 +15,9 @@ Key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 _DEEPEST_JSON = 100
-_LONG_NUMBER = re.compile(r"[0-9]{19}")
+# Turns every digit into 0 and every opening bracket into [, since a pattern would be slower.
+_JSON_OUTLINE = bytes.maketrans(b"123456789{", b"000000000[")
+_LONG_NUMBER = b"0" * 19
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\[\]{}]|NaN|-?Infinity|-?[0-9][0-9.eE+-]*')
 
 
@@ -74,12 +75,14 @@ def to_json(value: Any) -> str:
 
 def from_json(stored: str | bytes) -> Any:
     """Read stored JSON as a value that every export can write."""
-    text = stored if isinstance(stored, str) else stored.decode()
-    may_be_deep = text.count("[") + text.count("{") > _DEEPEST_JSON
-    if not may_be_deep and not _LONG_NUMBER.search(text):
-        with suppress(orjson.JSONDecodeError):
-            return orjson.loads(text)
-    return orjson.loads(_portable(text))
+    data = stored.encode() if isinstance(stored, str) else bytes(stored)
+    outline = data.translate(_JSON_OUTLINE)
+    if outline.count(b"[") <= _DEEPEST_JSON and _LONG_NUMBER not in outline:
+        try:
+            return orjson.loads(data)
+        except orjson.JSONDecodeError:
+            pass
+    return orjson.loads(_portable(data.decode()))
 
 
 def _portable(text: str) -> str:

@@ -5,8 +5,8 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import partial
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar
@@ -59,9 +59,11 @@ class Database:
         self.path = None if is_url(db) else Path(db).expanduser().resolve()
         self.label = str(db) if self.path else _without_password(_server_url(str(db)))
         self.writing = threading.RLock()
+        self._kept_in_use = threading.Lock()
         self._closed = threading.Event()
         self._patience = 0
         with ExitStack() as resources:
+            self._resources = resources
             if self.path:
                 self._claim_file(self.path, write, resources)
             if self.path and sqlite_file.is_read_only(self.path):
@@ -88,7 +90,7 @@ class Database:
         return bool(self.rows(sa.select(flags).where(flags.c.name == "private")))
 
     def close(self) -> None:
-        with self.writing:
+        with self.writing, self._kept_in_use:
             self._closed.set()
             self._resources.close()
 
@@ -99,9 +101,7 @@ class Database:
             if self._closed.is_set():
                 raise Stopped
             try:
-                with self.engine.begin() as connection:
-                    if self.path:  # The driver would begin only at the first row, after any DDL.
-                        driver_of(connection).execute("BEGIN IMMEDIATE")
+                with self._file_transaction() if self.path else self.engine.begin() as connection:
                     yield connection
             except sqlite3.Error as error:
                 raise fault_of(error, self.label) or error from None
@@ -128,12 +128,36 @@ class Database:
 
         return self.patiently(read)
 
+    @cached_property
+    def _kept(self) -> sa.Connection:
+        """A file's usual connection. Taking one from the pool costs more than a look-up does."""
+        return self._resources.enter_context(self.engine.connect())
+
+    @contextmanager
+    def _file_transaction(self) -> Iterator[sa.Connection]:
+        with self._kept_in_use:
+            driver = driver_of(self._kept)
+            try:
+                with self._kept.begin():
+                    driver.execute("BEGIN IMMEDIATE")  # It would begin only at the first row.
+                    yield self._kept
+            finally:
+                if not self._kept.invalidated:
+                    driver.rollback()  # A commit that fails can leave the transaction open.
+
     def _rows_in_file(self, query: Prepared, params: dict[str, Any]) -> list[Any]:
+        """Read what is committed. During a transaction, that takes another connection."""
+        is_free = self._kept_in_use.acquire(blocking=False)
         try:
-            with closing(self.engine.raw_connection()) as pooled:
-                return query.rows_in_file(pooled.dbapi_connection, self.engine.dialect, params)
+            if is_free and not self._closed.is_set():
+                return query.rows_in_file(driver_of(self._kept), self.engine.dialect, params)
+            with self.engine.connect() as other:
+                return query.rows_in_file(driver_of(other), self.engine.dialect, params)
         except sqlite3.Error as error:
             raise fault_of(error, self.label) or error from None
+        finally:
+            if is_free:
+                self._kept_in_use.release()
 
     def patiently(self, work: Callable[[], T]) -> T:
         """Run `work`, and try again while the server is out of reach, up to a time limit."""

@@ -73,10 +73,11 @@ class _Compiled:
 
         columns = dict(getattr(statement, "selected_columns", {}).items())
         self._row_type: Any = namedtuple("Row", columns, rename=True)  # type: ignore[misc]
-        self._converters: list[_Converter] = [
+        results = (
             column.type.dialect_impl(dialect).result_processor(dialect, None)
             for column in columns.values()
-        ]
+        )
+        self._converters = [(at, convert) for at, convert in enumerate(results) if convert]
 
     def values(self, params: Params) -> list[Any]:
         values = self._constants.copy()
@@ -85,5 +86,7 @@ class _Compiled:
         return values
 
     def row(self, stored: tuple[Any, ...]) -> Any:
-        pairs = zip(self._converters, stored, strict=True)
-        return self._row_type._make([convert(each) if convert else each for convert, each in pairs])
+        values = list(stored)
+        for position, convert in self._converters:
+            values[position] = convert(values[position])
+        return self._row_type(*values)

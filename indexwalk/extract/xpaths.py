@@ -7,10 +7,11 @@ from cssselect import HTMLTranslator
 _XPATH = re.compile(r"\.$|\.{0,2}/|\(|[a-z-]+::")
 _BY_POSITION = re.compile(r"\[\s*\d|last\(|position\(")
 _ANY_DEPTH = re.compile(r"(?:(?<=[\w.\])])//|/descendant-or-self::\*/)(?=(?:\w+|\*)(?:[\[/ ]|$))")
-_CLASS_TEST = re.compile(
-    r"@class and (contains\(concat\(' ', normalize-space\(@class\), ' '\), ' ([\w-]+) '\))"
+# A step whose first test is of a class or an id, as cssselect writes it.
+_NAMED_STEP = re.compile(
+    r"(?P<step>descendant::(?:\*|\w+))\["
+    r"(?=\(*(?:@class and contains\(@class, |@(?P<id>id) = )'(?P<name>[\w-]+)')"
 )
-_CLASS_OF_ANY_TAG = re.compile(r"descendant::\*\[contains\(@class, '([\w-]+)'\) and ")
 _HAS_CLASS = re.compile(r"""has-class\(["']([^"' ]+)["']\)""")
 _CLASS_TOKEN = (
     r"(contains(@class, '\1') and contains(concat(' ', normalize-space(@class), ' '), ' \1 '))"
@@ -23,9 +24,14 @@ def xpath_of(selector: str) -> str:
     if _XPATH.match(selector):
         return _in_one_step(_HAS_CLASS.sub(_CLASS_TOKEN, selector))
     path = _in_one_step(HTMLTranslator().css_to_xpath(selector, prefix="descendant::"))
-    # The exact test of a class builds two strings for every element, so a cheap one goes first.
-    path = _CLASS_TEST.sub(r"contains(@class, '\2') and \1", path)
-    return _CLASS_OF_ANY_TAG.sub(r"descendant::*/@class[contains(., '\1')]/parent::*[", path)
+    if " or " in path or _BY_POSITION.search(path):
+        return path
+    return _NAMED_STEP.sub(_through_attribute, path)
+
+
+def _through_attribute(step: re.Match[str]) -> str:
+    """Testing the attributes first, and then only the elements that pass, takes half the time."""
+    return f"{step['step']}/@{step['id'] or 'class'}[contains(., '{step['name']}')]/parent::*["
 
 
 def without_strings(path: str) -> str:

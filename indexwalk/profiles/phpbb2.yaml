@@ -14,7 +14,7 @@ page:
   pager: './/span[@class="nav" or @class="gensmall"][.//a[contains(@href, "start=")]][not(ancestor::table[@class="forumline"])]'
   current_page: ['./b/b', './b']
   clock: 'span.gensmall ~ (?i)^(?:The time now is|Aktuelles Datum und Uhrzeit|La date/heure actuelle est)(.{10,32})'
-  zone: './/span[@class="gensmall"][not(ancestor::table[.//span[@class="postbody"]][@class="forumline"])] ~ GMT.*'
+  zone: './/span[@class="gensmall"][contains(., "GMT")][not(ancestor::table[@class="forumline"][.//span[@class="postbody"]])] ~ GMT.*'
   login: './/form[contains(@action, "login.php")][not(//a[@class="forumlink"])]'
   error: './/table[@class="forumline"][count(tr) = 2]//span[@class="gen"]'
 listing:

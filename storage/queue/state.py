@@ -14,7 +14,7 @@ from storage.statements import is_among
 from storage.write.records import filling_upsert
 
 _PAGE = 500
-_CACHED_KEYS = 16
+_CACHED_KEYS = 32
 
 
 class WriteConflict(Exception):
@@ -96,11 +96,14 @@ class CachedState(StoredState):
         if len(keys) != 1:
             return super().get_many(keys)
         key = keys[0]
-        text = self._cache.pop(key, None) or orjson.dumps(super().get_many(keys).get(key))
-        self._cache[key] = text
+        if text := self._cache.pop(key, None):
+            self._cache[key] = text
+            return {} if text == b"null" else {key: orjson.loads(text)}
+        found = super().get_many(keys)
+        self._cache[key] = orjson.dumps(found.get(key))
         if len(self._cache) > _CACHED_KEYS:
             del self._cache[next(iter(self._cache))]
-        return {} if text == b"null" else {key: orjson.loads(text)}
+        return found
 
     def write(self, connection: sa.Connection, changes: dict[str, Any]) -> None:
         for key in self._cache.keys() & changes:

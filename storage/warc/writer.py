@@ -29,7 +29,7 @@ from storage.warc.files import OpenWarc, committed_length
 from storage.write.records import filling_upsert
 
 FILE_BYTES = 1 << 30
-_GZIP_LEVEL = 4  # warcio's own 9 takes several times as long, for a few percent.
+_GZIP_LEVEL = 3  # The best of zlib's quick levels. warcio's own 9 takes several times as long.
 _FILE_GZIP_LEVEL = 1  # Most large files are compressed already.
 _CHUNK = 1 << 20
 

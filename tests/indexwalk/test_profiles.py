@@ -172,10 +172,29 @@ def test_a_faster_xpath_selects_the_same(path):
     assert etree.XPath(xpath_of(path))(root) == root.xpath(path) != []
 
 
-@pytest.mark.parametrize("css", [".a", ".a .b", ".a.b, i", ".a:not(.b)", ".a > .b:last-child"])
+@pytest.mark.parametrize(
+    "css",
+    [
+        ".a",
+        ".a .b",
+        ".a.b, i",
+        ".a:not(.b)",
+        ".a > .b:last-child",
+        ":is(.ab, #c)",
+        "p#p :is(#c)",
+        "p:has(.b)",
+    ],
+)
 def test_faster_css_selects_the_same(css):
-    root = parse_html('<p class="a"><b class="ab"></b><i class="b"></i><u class="b  a"></u></p>')
+    root = parse_html(
+        '<p class="a" id="p"><b class="ab"></b><i class="b" id="c"></i><u class="b  a">'
+    )
     assert etree.XPath(xpath_of(css))(root) == root.xpath(HTMLTranslator().css_to_xpath(css)) != []
+
+
+@pytest.mark.parametrize("css", [".a", "p.a.b", "#a"])
+def test_what_cssselect_writes_is_recognised(css):
+    assert "/parent::*" in xpath_of(css)
 
 
 def test_phpbb2_posts_whose_heading_has_a_row_of_its_own():

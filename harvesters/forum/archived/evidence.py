@@ -8,6 +8,7 @@ from typing import Any
 from indexwalk.page import ForumLink, Page, Row
 from indexwalk.records import last_post_of, thread_meta
 from indexwalk.walk.listing import start_of
+from slicecore import codec
 from slicecore.archives.holdings import SavedCapture
 from slicecore.state import State
 from slicecore.window import Select, Selection
@@ -54,13 +55,13 @@ class Evidence:
         self._state = state
 
     def note_listing(self, page: Page, forum_id: str, time: float | None, is_walked: bool) -> None:
-        for row in page.rows:
-            if not row.moved:
-                listed = _with_row(
-                    self.thread(row.id) or ThreadEvidence(row.url), row, forum_id, time
-                )
-                listed.is_walked |= is_walked
-                self._state.save(_ROW + row.id, listed)
+        rows = [row for row in page.rows if not row.moved]
+        stored = self._state.get_many(_ROW + row.id for row in rows)
+        known = {key: codec.decode(value, ThreadEvidence) for key, value in stored.items()}
+        for row in rows:
+            listed = known.setdefault(_ROW + row.id, ThreadEvidence(row.url))
+            listed.is_walked |= is_walked
+            self._state.save(_ROW + row.id, _with_row(listed, row, forum_id, time))
         if not self.forum(forum_id):
             lineage = [*page.trail, ForumLink(forum_id, page.title or "", page.url)]
             self._state.save(_FORUM + forum_id, ForumEvidence(lineage))
@@ -85,8 +86,9 @@ class Evidence:
     def thread(self, thread_id: str) -> ThreadEvidence | None:
         return self._state.load(_ROW + thread_id, ThreadEvidence)
 
-    def thread_ids(self) -> Iterator[str]:
-        return (key.removeprefix(_ROW) for key, _ in self._state.scan(_ROW))
+    def threads(self) -> Iterator[tuple[str, ThreadEvidence]]:
+        for key, stored in self._state.scan(_ROW):
+            yield key.removeprefix(_ROW), codec.decode(stored, ThreadEvidence)
 
     def forum(self, forum_id: str) -> ForumEvidence | None:
         return self._state.load(_FORUM + forum_id, ForumEvidence)

@@ -215,9 +215,7 @@ def _threads(board: SavedBoard) -> Iterator[Output]:
 def _listed_threads(board: SavedBoard, trusts_ids: bool) -> Iterator[Output]:
     """Queue each listed thread that is wanted, so that one without captures becomes a gap."""
     unknown = 0
-    for thread_id in board.evidence.thread_ids():
-        listed = board.evidence.thread(thread_id)
-        assert listed
+    for thread_id, listed in board.evidence.threads():
         row, wanted = _row(thread_id, listed, listed.latest), verdict(board, listed, [])
         if trusts_ids and wanted is not None and undated.can_bracket(row):
             yield from undated.note_rows(board, listed.forum or "", [(row, False)])
@@ -264,7 +262,7 @@ def _check_holdings(board: SavedBoard) -> Iterator[Output]:
     """An empty slice is right only if the archive shows threads, which are then of other times."""
     yield from unread.marked_pages(board)
     yield from unread.outside_pages(board)
-    threads = max(count_read(board), sum(1 for _ in board.evidence.thread_ids()))
+    threads = max(count_read(board), sum(1 for _ in board.evidence.threads()))
     yield Check("saved pages hold threads", threads > 0, found=threads)
     if not threads:
         detail = "no thread was found in its pages: see what `threadslice inspect` makes of one"
