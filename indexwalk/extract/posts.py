@@ -79,15 +79,22 @@ def _read_every_post(
 
 
 def _count_passed_over(rules: Section, dated: dict[Element, Stamp | None]) -> int:
-    """Count the elements beside the posts that have an author and a date, and yet are no posts.
+    """Count the elements beside the posts that have a post's marks, and yet are no posts.
 
-    A heading may repeat the opening post's byline, so the date has to be a new one.
+    The marks are a date with an author or a number. A heading may repeat those of the opening
+    post, so they have to be new ones.
     """
-    known = {stamp.text for stamp in dated.values() if stamp}
     others = unclaimed_siblings(list(dated))
+    if not others:
+        return 0
+    known = {stamp.text for stamp in dated.values() if stamp}
     stamps = filter(None, map(rules["date"].stamp, others))
     dates = [stamp for stamp in stamps if stamp.text not in known and _is_like_a_date(stamp)]
-    return len(dates) if dates and any(map(rules["author"].value, others)) else 0
+    if dates and any(map(rules["author"].value, others)):
+        return len(dates)
+    numbers = {None, *map(rules["post_id"].value, dated)}
+    numbered = (other for other in others if rules["post_id"].value(other) not in numbers)
+    return sum(any(map(looks_like_date, other.itertext())) for other in numbered)  # type: ignore[arg-type]
 
 
 def _is_like_a_date(stamp: Stamp) -> bool:

@@ -18,6 +18,7 @@ from slicecore.markup import Element, words_of
 _RULE = re.compile(r"(?P<selector>.+?)(?: @(?P<attribute>[\w-]+))?(?: ~ (?P<pattern>.+))?", re.S)
 _TIMED = etree.XPath("descendant-or-self::*[@datetime or @data-time or @data-timestamp][1]")
 _TITLES = etree.XPath("descendant-or-self::*[self::span or self::abbr]/@title")
+_SHOWN = etree.XPath(".//text()[not(parent::script)]", smart_strings=False)
 _OFFSET = re.compile(r"(Z|[-+]\d\d:?\d\d)$")
 _OF_AN_EDIT = re.compile(r"edit|modifi|bearbeitet|geändert|измен|редакт", re.IGNORECASE)
 _FULL_DATE = re.compile(r"\d{4}|\d[-./]\d\d?[-./]\d")
@@ -93,7 +94,7 @@ class Rule:
         if isinstance(hit, str):
             value: str | None = " ".join(hit.split())
         else:
-            value = hit.get(self._attribute) if self._attribute else words_of(hit)
+            value = hit.get(self._attribute) if self._attribute else _shown_words(hit)
         if value is None or not self._pattern:
             return value and value.strip()
         found = self._pattern.search(value)
@@ -159,6 +160,14 @@ def stamp_of(element: Element) -> Stamp | None:
     full = [title for title in titles if _FULL_DATE.search(title) and not _OF_AN_EDIT.search(title)]
     text = " ".join([*full[:1], *" ".join(element.itertext()).split()])  # type: ignore[arg-type]
     return Stamp(text) if text else None
+
+
+def _shown_words(element: Element) -> str:
+    """A script can stand beside a name, to attach a menu to it."""
+    if not len(element) or next(element.iter("script"), None) is None:
+        return words_of(element)
+    texts: Any = _SHOWN(element)
+    return " ".join("".join(texts).split())
 
 
 def _joined(found: list[Any]) -> list[Any]:

@@ -8,7 +8,7 @@ from statistics import fmean
 
 from indexwalk.dates.shapes import find_date, looks_like_date
 from indexwalk.learn.fields import MOST_EXAMPLES, MOST_POSTS, SampledPost, cover, few_of
-from indexwalk.learn.paths import looseness, paths_within, rule
+from indexwalk.learn.paths import looseness, names_of, paths_within, rule
 from indexwalk.learn.sample import SamplePage
 from slicecore.markup import Element, words_of
 
@@ -60,9 +60,15 @@ def _unnamed(posts: list[SampledPost], found: list[str]) -> list[SampledPost]:
 
     def is_blank(post: SampledPost) -> bool:
         places = (place for source in found for place in rule(source).elements(post.element)[:1])
-        return any(place.tag != "a" and not len(place) for place in places)
+        return any(map(_is_blank_name, places))
 
     return [post for post in posts if not is_blank(post)]
+
+
+def _is_blank_name(place: Element) -> bool:
+    """A blank link or box may only lack a picture, unless its class says that it is the name."""
+    box = next(place.iterancestors()) if place.tag == "a" else place
+    return not words_of(box) and (not len(box) or bool(_AUTHOR_NAME.search(names_of(box))))
 
 
 def _supersedes(source: str, first: str, posts: list[SampledPost]) -> bool:

@@ -4,12 +4,12 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from math import sqrt
 from statistics import fmean
 from typing import NamedTuple
 
-from indexwalk.learn.paths import paths, signature
+from indexwalk.learn.paths import named_steps, paths, rule, signature
 from indexwalk.learn.ranking import BodyRater
 from indexwalk.learn.records import Column, column_of, records_around
 from indexwalk.learn.sample import Sample, SamplePage
@@ -24,6 +24,8 @@ _LONG_POST = 1000
 _DATE_REACH = 60
 _HEAD_TEXTS = 5
 _LIKELY = 0.2
+_ENOUGH_TEXTS = 10
+_USUALLY = 0.8
 _LONGEST_BYLINE = 150
 _LONG_TITLE = 15
 _INLINE = frozenset("a b i u em strong br img li ul ol pre code blockquote h1 h2 h3 h4".split())
@@ -46,6 +48,7 @@ def candidate_layouts(sample: Sample) -> Iterator[list[PostKind]]:
         column = {
             page: nodes for page, nodes in column.items() if _has_writing(sample, page, nodes)
         }
+        path, column = _tightened(sample, path, column)
         kinds = [PostKind(path, *records_around(path, column), column, score)]
         while len(kinds) < _MOST_KINDS and (kind := _further_kind(sample, rater, kinds)):
             kinds.append(kind)
@@ -58,8 +61,34 @@ def pages_of(kinds: list[PostKind]) -> list[SamplePage]:
     return list(dict.fromkeys(page for kind in kinds for page in kind.bodies))
 
 
+def _writing(sample: Sample, page: SamplePage, element: Element) -> int:
+    return sample.weights[page].of(page.span(element))[0]
+
+
 def _has_writing(sample: Sample, page: SamplePage, nodes: list[Element]) -> bool:
-    return any(sample.weights[page].of(page.span(node))[0] for node in nodes)
+    return any(_writing(sample, page, node) for node in nodes)
+
+
+def _tightened(sample: Sample, path: str, column: Column) -> tuple[str, Column]:
+    """Return a named element that each text has once, if that nearly always holds its writing.
+
+    What stands beside it in a few posts is a signature, a list of files or a note of an edit.
+    """
+    texts = [(page, node) for page, nodes in column.items() for node in nodes]
+    if len(texts) < _ENOUGH_TEXTS:
+        return path, column
+    inner = (kid for kid in texts[0][1].iterdescendants() if kid.tag not in _INLINE)
+    for step in [step for kid in islice(inner, _MOST_PLACES) for step in named_steps(kid)]:
+        found = [rule(f".//{step}").elements(node) for _, node in texts]
+        if any(len(each) != 1 for each in found):
+            continue
+        holds_all = [
+            _writing(sample, page, kids[0]) == _writing(sample, page, node)
+            for (page, node), kids in zip(texts, found, strict=True)
+        ]
+        if fmean(holds_all) >= _USUALLY:
+            return f"{path}//{step}", column_of(f"{path}//{step}", list(column))
+    return path, column
 
 
 def _further_kind(sample: Sample, rater: BodyRater, kinds: list[PostKind]) -> PostKind | None:

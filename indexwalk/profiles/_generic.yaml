@@ -27,11 +27,16 @@ thread:
   furniture:
     - './/*[@class] @class ~ (?i)signat|(?<![\w-])(?:post|user|k?msg|message|[a-z]+[-_])?sig(?:gy|[-_]?line)?(?![\w-])|(?<![\w-])(?:(?:post|user|k?msg|message)[-_]?)?sign(?![\w-])|(?:post|last|k?msg)[-_]?edit|edit(?:markup|info|note)|pstatus|revision-log|code[-_]?(?:head|title)|message-options'
     - './/div[contains(@class, "codebox")]/p'
+    # A list of attached files, which `post_meta` keeps.
+    - './/*[self::section or self::div or self::dl or self::ul][@class] @class ~ (?i)(?<![a-z])(?:attachments|attach-?(?:box|list)|attachedfiles)(?![\w-])'
+    - './/fieldset[legend[starts-with(normalize-space(), "Attached ")]]'
     # A hidden copy of the post, which its button for quoting uses.
     - './/div[contains(@id, "quote")] @style ~ display: ?none'
-    - './*[self::p or self::div][last()] ~ (?i)^\W*(?:last edit(?:ed)?:? (?:by|at|on|\d)|zuletzt bearbeitet|von .{1,60} bearbeitet\]).{0,200}$'
+    - './/*[self::p or self::div or self::span][not(following-sibling::*)] ~ (?i)^\W*(?:last edit(?:ed)?:? (?:by|at|on|\d)|zuletzt bearbeitet|von .{1,60} bearbeitet\]).{0,200}$'
   text_end:
     - './/hr[contains(@class, "sig")]'
     - './/br[following-sibling::node()[1][self::text()][starts-with(normalize-space(), "__________")][string-length(normalize-space()) <= 20]]'
     - './/br[following-sibling::node()[1][self::text()][normalize-space() = "------------------"]] | .//*[node()[1][self::text()][normalize-space() = "------------------"]]'
     - './br[following-sibling::node()[1][self::text()][contains(., "Edited ")][contains(., " time(s)") or contains(., "[Edited on ")]]'
+post_meta:
+  attachments: './/*[contains(@class, "ttach") or self::fieldset]//a[contains(@href, "ttach") or contains(@href, "download")]'

@@ -29,6 +29,7 @@ _PAGE_SUFFIX = re.compile(
 _PATH_IN_QUERY = re.compile(r"\?\w=/")
 _COMPACT = re.compile(r"([a-z_]+[-_.]?)((?:\d+[-_])*)", re.IGNORECASE)
 _ENDING = r"(?:\.[a-z]{3,5})?"
+_COMPACT_END = re.compile(rf"[\d_-]*(?:(?<=_)[a-z])?{_ENDING}")  # As in read12_e.html.
 _NUMBERS = re.compile(rf"\d+(?:[-_]\d+){{1,3}}{_ENDING}")
 # A padded number after a forum's, as UBB has, counts the threads of that forum alone.
 _COUNTED_BY_FORUM = re.compile(r"(forum|\bf=)\d+(/(?:[a-z]+/)?|[&;]t=)0\d{4,}", re.IGNORECASE)
@@ -181,7 +182,7 @@ def _in_segment(segment: str) -> Iterator[tuple[str, float]]:
             yield rf"(\d+){_ENDING}(?!{_SEGMENT})", 5 + size
         elif not before and after[0] in "-_.":
             yield r"(\d+)(?=[-_.])", 5 + size
-        elif (compact := _COMPACT.fullmatch(before)) and re.fullmatch(rf"[\d_-]*{_ENDING}", after):
+        elif (compact := _COMPACT.fullmatch(before)) and _COMPACT_END.fullmatch(after):
             numbers = re.sub(r"\d+", r"\\d+", compact[2])
             yield rf"{re.escape(compact[1])}{numbers}(\d+)", 4.5 + size - 0.05 * bool(numbers)
         if is_end and (mark := re.search(r"[-_.][a-z]{0,2}$", before)):

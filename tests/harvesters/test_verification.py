@@ -51,6 +51,21 @@ def test_a_post_that_is_marked_up_unlike_its_neighbours_is_noticed():
     assert read(post(1) + post(2, "staff") + post(3)).unread == 1
 
 
+def test_a_numbered_post_whose_fields_no_rule_finds_is_noticed():
+    assert read(post(1) + '<div id="p2">Bob, 2012-03-02 10:00<p>Words</p></div>').unread == 1
+
+
+def test_a_script_beside_a_name_is_no_part_of_it():
+    assert read(post(1).replace("</b>", "<script>menu(1)</script></b>")).posts[0].author == "user1"
+
+
+def test_a_list_of_files_leaves_the_text_and_is_kept():
+    files = '<section class="attachments">Files <a href="/attachments/3">a.png</a> 9 KB</section>'
+    first = read(post(1).replace("</div>", files + "</div>", 1)).posts[0]
+    assert first.body.text == "Words number 1"
+    assert first.meta["attachments"] == ["http://shed.example/attachments/3"]
+
+
 def test_a_heading_that_repeats_the_first_byline_is_no_lost_post():
     assert read(post(1, "heading") + post(1) + post(2)).unread == 0
 
@@ -68,12 +83,13 @@ def test_a_hidden_copy_for_quoting_is_no_part_of_the_text():
     assert read(post(1).replace("Words", copy + "Words")).posts[0].body.text == "Words number 1"
 
 
-def test_a_blank_name_is_not_replaced_by_a_weekday():
+@pytest.mark.parametrize("form", ["{}", '<a href="/u"><img></a><a href="/u">{}</a>'])
+def test_a_blank_name_is_not_replaced_by_a_weekday(form):
     names = ["Ann", "Bob", "", "Cy", "", "Di"]
     days = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"]
     html = "".join(
-        f"""<article><div class="author">{name}</div><div>{day}, March {at}th, 2012</div>
-<p>Words</p></article>"""
+        f"""<article><div class="author">{form.format(name)}</div>
+<div>{day}, March {at}th, 2012</div><p>Words</p></article>"""
         for at, (name, day) in enumerate(zip(names, days, strict=True), 5)
     )
     page = SamplePage(html, "http://shed.example/t/7")

@@ -34,6 +34,7 @@ from slicecore.window import Selection
 ENTRY_PAGE = "entry page"
 _ADDRESSES_TO_SAMPLE_FROM = 20_000
 _FEW_ADDRESSES = 10
+_LONGEST_TRAIL = 3
 
 
 class SavedBoard(Board):
@@ -104,7 +105,9 @@ class SavedBoard(Board):
             raise
         # By learnt rules, a thread in another layout is a page of links to forums or threads.
         if self.reader.learnt and not page.posts and not (page.id and page.rows):
-            self._mark_if_unread(response, now, BoardReader(dates=self.reader.dates))
+            is_a_list = len(page.forums) + len(page.rows) > _LONGEST_TRAIL
+            reader = BoardReader(dates=self.reader.dates)
+            self._mark_if_unread(response, now, reader, fewest_posts=2 if is_a_list else 1)
         return page
 
     def may_be_thread(self, url: str) -> bool:
@@ -119,14 +122,20 @@ class SavedBoard(Board):
         return self.archive.prefetcher.page_of(response, self.reader)
 
     def _mark_if_unread(
-        self, response: Response, now: datetime | None, reader: BoardReader | None
+        self,
+        response: Response,
+        now: datetime | None,
+        reader: BoardReader | None,
+        fewest_posts: int = 1,
     ) -> None:
         """Mark a file in which `reader` finds posts. Without one, nothing rules them out."""
         if not (self.is_on_disk and response.status == 200 and self.may_be_thread(response.url)):
             return
-        text = response.text(self.settings.encoding)
-        if reader is None or self.has_wanted_posts(deepcopy(reader).read(text, response.url, now)):
-            self.state.set(UNREAD_PAGE + url_key(response.url), response.url)
+        if reader:
+            page = deepcopy(reader).read(response.text(self.settings.encoding), response.url, now)
+            if len(page.posts) < fewest_posts or not self.has_wanted_posts(page):
+                return
+        self.state.set(UNREAD_PAGE + url_key(response.url), response.url)
 
     def sample_response(self, url: str) -> tuple[Response, datetime | None]:
         captures = [c for c in self.catalogue.holdings.of(url) if c.status == 200]
