@@ -6,13 +6,13 @@ keeps its first group, and rejects a value that it does not match.
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 from lxml import etree
 
 from indexwalk.dates.stamp import Stamp
 from indexwalk.extract.xpaths import xpath_of
+from slicecore.lazy import cached_property
 from slicecore.markup import Element, words_of
 
 _RULE = re.compile(r"(?P<selector>.+?)(?: @(?P<attribute>[\w-]+))?(?: ~ (?P<pattern>.+))?", re.S)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from heapq import nlargest
 from itertools import islice
 
@@ -10,6 +9,7 @@ from indexwalk.extract.records import unnest, with_parts
 from indexwalk.extract.rules import Rules
 from indexwalk.learn.paths import rule
 from indexwalk.learn.sample import SamplePage
+from slicecore.lazy import cached_property
 from slicecore.markup import Element, words_of
 
 MOST_POSTS = 80
