@@ -1,8 +1,9 @@
 """What the adapters of self-hosted sites share: their settings, their client and their pages."""
 
+import json
+import re
 from typing import Any, Self
 
-import orjson
 from pydantic import model_validator
 
 from harvesters.kit.api import ApiClient
@@ -13,6 +14,8 @@ from slicecore.http.messages import Response
 from slicecore.markup import parse_html
 from slicecore.records import Reason
 from slicecore.settings import SourceSettings, WebAddress
+
+_ASSIGNMENT = re.compile(rb"\A\s*window\.\w+\s*=")  # Newer NodeBB assigns its data to a variable.
 
 
 class LiveSettings(SourceSettings):
@@ -62,8 +65,8 @@ def embedded_json(response: Response, script_id: str) -> Any:
     text = "".join(values_at(response, f"(//script[@id='{script_id}'])[1]/text()")).encode()
     limits.admit_json(text)
     try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:
+        return json.loads(_ASSIGNMENT.sub(b"", text))
+    except (ValueError, RecursionError):
         detail = f"the data in its script {script_id} is missing or cut off"
         raise Missed(Reason.NOT_UNDERSTOOD, response.url, detail) from None
 

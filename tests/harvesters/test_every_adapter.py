@@ -6,12 +6,16 @@ import sqlite3
 from collections import defaultdict
 from contextlib import closing, suppress
 from datetime import datetime
+from email import message_from_bytes
 
 import pytest
 
 import threadslice
 from harvesters.kit import lines as dump_lines
 from harvesters.kit import two_pass as two_passes
+from storage.database import Database
+from storage.schema import all_posts, captures
+from storage.warc.reader import captured_response
 from storage.write.unit_of_work import UnitOfWork
 from tests.support import exported
 from tests.support.one_source import config_of, said
@@ -125,6 +129,18 @@ def assert_replies_link_to_their_originals(db, route):
         assert re.fullmatch(expected, re.sub(r"^http://127\.0\.0\.1:\d+", "", address))
 
 
+def assert_posts_are_in_their_captures(db):
+    with Database(db) as database:
+        responses = {
+            row.id: captured_response(database, row) for row in database.rows(captures.select())
+        }
+        for post in database.rows(all_posts.select()):
+            body = responses[post.capture_id].body
+            if b"base64" in body:
+                body = message_from_bytes(body).get_payload(0).get_payload(decode=True)
+            assert re.search(r"\d+", post.text)[0].encode() in body
+
+
 def test_every_type_of_source_is_here():
     assert {name.split()[0] for name in ROUTES} == set(source_types())
 
@@ -159,3 +175,12 @@ def test_later_replies_are_left_out_and_a_wider_window_extends(tmp_path, db, rou
     assert status.state == "complete", said(status)
     assert stored_times(db) == sorted(wanted_times(route.source["type"], "started", END + 3 * DAY))
     assert_replies_link_to_their_originals(db, route)
+    assert status.checks or status.unchecked
+    if "files" not in route.source:
+        assert_posts_are_in_their_captures(db)
+
+
+def test_a_plan_gives_a_figure_or_says_why_not(tmp_path, route):
+    [plan] = threadslice.plan(config=config_of(tmp_path, route.source)).sources
+    assert plan.error is None
+    assert plan.threads or plan.posts or plan.requests or plan.notes

@@ -19,6 +19,11 @@ def _page(script_id, data):
     return f"<html><body>{script}</body></html>"
 
 
+def _newer_page(data):
+    """As NodeBB writes it since August 2026."""
+    return f'<html><script id="ajaxify-data">window._ajaxifyData={json.dumps(data)}</script></html>'
+
+
 def _last_post(thread):
     return max(post.at for post in thread.posts)
 
@@ -126,7 +131,7 @@ class NodeBB:
         if found := re.fullmatch(r"(/api)?/topic/(\d+)", path):
             topic = self._topic(self.threads[int(found[2])], query)
             return as_json(topic) if found[1] else _page("ajaxify-data", topic)
-        return _page("ajaxify-data", {"relative_path": ""}) if path == "/" else NOT_FOUND
+        return _newer_page({"relative_path": ""}) if path == "/" else NOT_FOUND
 
     def _category(self, cid):
         posts = sum(len(each.posts) for each in self.threads.values() if cid in (1, _cid(each)))
