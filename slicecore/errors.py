@@ -49,5 +49,8 @@ class Stopped(BaseException):
 
 def missing_extra(what: str, extra: str) -> UsageError:
     """The advice names a folder, since a registry may give a stranger's package for our name."""
-    advice = f'In threadslice\'s source folder, run: pip install ".[{extra}]"'
+    advice = (
+        f'In threadslice\'s source folder, run: pip install ".[{extra}]". '
+        "For a wheel or a git URL, see docs/index.md."
+    )
     return UsageError(f"{what} needs the extra `{extra}`. {advice}")

@@ -80,6 +80,10 @@ def test_the_reference_is_up_to_date(name):
     assert reference.regenerated(page) == page, "run `make docs`"
 
 
+def test_no_page_replaces_the_sites_own_search_page():
+    assert not (ROOT / "docs/search.md").exists()
+
+
 def test_pages_that_the_code_names_exist():
     code = "".join(path.read_text(encoding="utf-8") for path in SOURCE_FILES)
     named = set(re.findall(r"docs/[\w-]+\.md", code))

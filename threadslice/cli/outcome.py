@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from slicecore.amounts import counted
@@ -59,7 +60,8 @@ def _next_steps(status: "Status") -> Iterator[str]:
     if not status.complete:
         yield f"threadslice status {db} --all-gaps"
     elif any(source.posts for source in sources):
-        yield f"threadslice browse {db} --open"
+        can_browse = find_spec("flask") and find_spec("waitress")
+        yield f"threadslice browse {db} --open" if can_browse else f"threadslice report {db}"
         yield f"threadslice export {db} --out posts.csv"
     else:
         yield "No post was selected. Try a wider window, or another selection with a new --db."

@@ -5,6 +5,7 @@ import re
 import click
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_PERCENT = re.compile(r"[\d.]+%")
 
 
 def printable(text: object) -> str:
@@ -40,7 +41,10 @@ def table(header: list[str], rows: list[list[object]]) -> str:
     for values in zip(header, *rows, strict=True):
         cells = [_cell(value) for value in values]
         width = max(map(cell_len, cells))
-        align = str.rjust if any(isinstance(value, int) for value in values) else str.ljust
+        is_numeric = any(
+            isinstance(value, int) or _PERCENT.fullmatch(str(value)) for value in values
+        )
+        align = str.rjust if is_numeric else str.ljust
         columns.append([align(cell, width - cell_len(cell) + len(cell)) for cell in cells])
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
 

@@ -42,10 +42,14 @@ def command(targets: tuple[str, ...], as_json: bool, **flags: Any) -> None:
 
 
 def _lines(plan: "Plan") -> Iterator[str]:
+    from slicecore.adapter import LOCAL
+
     header = ["source", "threads", "posts", "requests", "time", "disk"]
     yield table(header, [_row(source) for source in plan.sources]) + "\n"
     if plan.slowest:
-        yield f"Slowest host: {plan.slowest[0]}, about {duration(plan.slowest[1])}."
+        host, seconds = plan.slowest
+        what = "Reading the files takes" if host == LOCAL else f"Slowest host: {host},"
+        yield f"{what} about {duration(seconds)}."
     if plan.bytes is not None:
         yield f"Disk needed: about {size(plan.bytes)}."
     if any(source.seconds is None or source.bytes is None for source in plan.sources):

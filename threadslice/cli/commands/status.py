@@ -39,6 +39,6 @@ def command(
     if attention and not all_gaps:
         lines = attention_list(status.sources)
     else:
-        lines = summary(status, None, lists_all=all_gaps or bool(source), with_yield=True)
+        lines = summary(status, None, lists_all=all_gaps or bool(source), with_yield=not source)
     for line in lines:
         show(line)
