@@ -18,7 +18,6 @@ from indexwalk.learn.verdict import Verdict
 from indexwalk.members import member_list_url
 from indexwalk.notices import problem_of
 from indexwalk.page import Kind, Page
-from indexwalk.reviews import read_reviews
 from indexwalk.urls.shapes import repeats_itself
 from slicecore.limits import TooLarge
 from slicecore.records import Reason
@@ -152,6 +151,8 @@ class BoardReader:
     def _recognise(self, document: Document, now: datetime | None, guess: bool) -> Page:
         page = self._by_profile(document)
         if page.kind == Kind.OTHER:
+            from indexwalk.reviews import read_reviews
+
             page = read_reviews(document, page)
         if page.kind != Kind.OTHER:
             return page

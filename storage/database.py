@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self, TypeVar
@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
 from slicecore.errors import Stopped, ThreadsliceError, UsageError, missing_extra
+from slicecore.lazy import cached_property
 from storage import migrations, sqlite_file
 from storage.columns import from_json, to_json
 from storage.faults import PassingFault, StorageFault, fault_of, report_faults

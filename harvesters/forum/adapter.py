@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from itertools import takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harvesters.forum import (
-    estimate,
     feed_zone,
     listings,
     post_lookup,
@@ -18,24 +17,22 @@ from harvesters.forum import (
     threads,
     undated,
 )
-from harvesters.forum.archived import intake, missing, reading, sizing, sweep
-from harvesters.forum.archived.board import SavedBoard
-from harvesters.forum.archived.prefetch import Prefetcher
 from harvesters.forum.board import Board, FetchedPage, LiveBoard
 from harvesters.forum.knowledge import ReaderCache
 from harvesters.forum.settings import ForumSettings
 from harvesters.kit.probes import RecognisedSite, recognise
 from indexwalk.page import Kind
 from indexwalk.records import unread_parts
-from slicecore.adapter import LOCAL, Adapter, Context, Estimate, Output, PostAddresses, Task
-from slicecore.archives.remote import WAYBACK, Wayback
+from slicecore.adapter import Adapter, Context, Estimate, Output, PostAddresses, Task
 from slicecore.errors import Missed
 from slicecore.http.live import BAD_CERTIFICATE
 from slicecore.http.messages import Response
-from slicecore.http.saved import OpenFiles, SavedFiles
 from slicecore.records import FreshStart, Gap, Note, Reason
 from slicecore.urls import host_of
 from slicecore.window import Selection
+
+if TYPE_CHECKING:
+    from harvesters.forum.archived.source import SavedSource
 
 _GONE = "gone"
 _IS_BACK = "back after an outage"
@@ -66,20 +63,15 @@ class ForumAdapter(Adapter[ForumSettings]):
 
     def __init__(self, settings: ForumSettings, selection: Selection) -> None:
         super().__init__(settings, selection)
-        self._files = OpenFiles()
         self._readers = ReaderCache(settings.new_reader)
-        self._prefetcher = Prefetcher()
+        self._saved_source: SavedSource | None = None
         self._site_adapters: dict[RecognisedSite, Adapter[Any]] = {}
 
     def first_tasks(self) -> Iterator[Task]:
-        start = tasks.Start(self.settings.url)
-        if self.settings.files:
-            yield from intake.file_tasks(self.settings.files)
-            yield start.task(LOCAL, tasks.Phase.AFTER_WALK)
-        elif self.settings.via == "wayback":
-            yield self._wayback_task()
+        if self.settings.files or self.settings.via == "wayback":
+            yield from self._saved().first_tasks()
         else:
-            yield start.task(host_of(start.url))
+            yield tasks.Start(self.settings.url).task(host_of(self.settings.url))
 
     def run(self, task: Task, ctx: Context) -> Iterator[Output]:
         is_entry = task.kind == tasks.Start.kind and not task.args.get("prefix")
@@ -88,24 +80,27 @@ class ForumAdapter(Adapter[ForumSettings]):
         if site := ctx.state.load(_SITE, RecognisedSite):
             yield from self._adapter_for(site).run(task, ctx)
             return
-        board = self._board(ctx, tries_live=is_entry)
+        if self._reads_saved(ctx, tries_live=is_entry):
+            # The board can come back while this task waits for the archive.
+            yield from takewhile(
+                lambda _: not ctx.state.get(_IS_BACK), self._saved().run(task, ctx)
+            )
+            return
+        board = self._live_board(ctx)
         if task.kind == tasks.Start.kind:
             board.reset_walk_habits()
-        if isinstance(board, SavedBoard):
-            outputs = self._prefetcher.ahead_of(_run_saved(board, task, ctx), board, task, ctx)
-            # The board can come back while this task waits for the archive.
-            yield from takewhile(lambda _: not ctx.state.get(_IS_BACK), outputs)
-        else:
-            outputs = sitemap.watch_listings(board, task, self._run_live(board, task, ctx))
-            yield from _apart_from_archive(board, review.watch(board, task, outputs))
-            if not ctx.state.get(_SITE) and not ctx.state.get(_GONE):
-                yield from review.following(board, task)
+        outputs = sitemap.watch_listings(board, task, self._run_live(board, task, ctx))
+        yield from _apart_from_archive(board, review.watch(board, task, outputs))
+        if not ctx.state.get(_SITE) and not ctx.state.get(_GONE):
+            yield from review.following(board, task)
         yield from board.notes()
 
     def estimate(self, ctx: Context) -> Estimate:
-        board = self._board(ctx)
-        if isinstance(board, SavedBoard):
-            return sizing.estimate(board, list(self.first_tasks()))
+        from harvesters.forum import estimate  # Only `plan` needs it.
+
+        if self._reads_saved(ctx):
+            return self._saved().estimate(ctx)
+        board = self._live_board(ctx)
         try:
             response = board.request(self.settings.url)
             site = self._recognise(response)
@@ -114,8 +109,7 @@ class ForumAdapter(Adapter[ForumSettings]):
         except Missed as missed:
             if not self._is_gone(missed.gap):
                 raise
-            saved = self._saved_board(ctx, Wayback(ctx.http))
-            result = sizing.estimate(saved, [self._wayback_task()])
+            result = self._saved().estimate(ctx)
             result.notes.append(_wayback_note(missed.gap))
             return result
         return self._adapter_for(site).estimate(ctx)
@@ -123,31 +117,32 @@ class ForumAdapter(Adapter[ForumSettings]):
     def standing_posts(self, posts: PostAddresses, ctx: Context) -> set[str]:
         if site := ctx.state.load(_SITE, RecognisedSite):
             return self._adapter_for(site).standing_posts(posts, ctx)
-        board = self._board(ctx)
-        if isinstance(board, SavedBoard):  # An archive does not know what has been deleted.
+        if self._reads_saved(ctx):  # An archive does not know what has been deleted.
             return set(posts)
-        return post_lookup.standing_posts(board, posts)
+        return post_lookup.standing_posts(self._live_board(ctx), posts)
 
     def close(self) -> None:
-        self._files.close()
-        self._prefetcher.close()
+        if self._saved_source:
+            self._saved_source.close()
         for adapter in self._site_adapters.values():
             adapter.close()
 
-    def _board(self, ctx: Context, tries_live: bool = False) -> LiveBoard | SavedBoard:
-        settings = self.settings
-        if settings.files:
-            most_bytes = int(settings.max_reply_mb * 2**20)
-            files = SavedFiles(self._files, ctx.state, settings.url, most_bytes)
-            return self._saved_board(ctx, files)
-        if settings.via == "wayback" or (ctx.state.get(_GONE) and not tries_live):
-            return self._saved_board(ctx, Wayback(ctx.http))
-        return LiveBoard(settings, self.selection, ctx, self._readers)
+    def _reads_saved(self, ctx: Context, tries_live: bool = False) -> bool:
+        if self.settings.files or self.settings.via == "wayback":
+            return True
+        return bool(ctx.state.get(_GONE)) and not tries_live
 
-    def _saved_board(self, ctx: Context, source: SavedFiles | Wayback) -> SavedBoard:
-        return SavedBoard(
-            self.settings, self.selection, ctx, self._readers, source, self._prefetcher
-        )
+    def _saved(self) -> "SavedSource":
+        if self._saved_source is None:
+            from harvesters.forum.archived.source import SavedSource
+
+            self._saved_source = SavedSource(
+                self.settings, self.selection, self._readers, _run_walk
+            )
+        return self._saved_source
+
+    def _live_board(self, ctx: Context) -> LiveBoard:
+        return LiveBoard(self.settings, self.selection, ctx, self._readers)
 
     def _run_live(self, board: LiveBoard, task: Task, ctx: Context) -> Iterator[Output]:
         if task.kind not in tasks.KINDS:
@@ -185,7 +180,7 @@ class ForumAdapter(Adapter[ForumSettings]):
     def _turn_to_archive(self, board: LiveBoard, gap: Gap) -> Iterator[Output]:
         board.state.set(_GONE, True)
         yield Note("via", _wayback_note(gap))
-        yield self._wayback_task()
+        yield from self._saved().first_tasks()
         if gap.reason in _SIGNS_OF_OUTAGE:
             yield Gap(gap.reason, gap.url, _OUTAGE_ADVICE)
 
@@ -197,10 +192,6 @@ class ForumAdapter(Adapter[ForumSettings]):
         if site not in self._site_adapters:
             self._site_adapters[site] = site.adapter(self.settings.name, self.selection)
         return self._site_adapters[site]
-
-    def _wayback_task(self) -> Task:
-        host = host_of(self.settings.endpoints.get("wayback", WAYBACK))
-        return tasks.IndexWayback(intake.folder_of(self.settings.url)).task(host)
 
     def _is_gone(self, gap: Gap) -> bool:
         return self.settings.via == "auto" and gap.reason not in _SIGNS_OF_LIFE
@@ -226,26 +217,6 @@ def _apart_from_archive(board: LiveBoard, outputs: Iterator[Output]) -> Iterator
         if isinstance(output, Task) and board.state.get(_IS_BACK):
             output.key += _LIVE
         yield output
-
-
-def _run_saved(board: SavedBoard, task: Task, ctx: Context) -> Iterator[Output]:
-    match task.args_as(*tasks.PHASES):
-        case tasks.IndexFile() | tasks.IndexWayback() | tasks.Start() as args:
-            return intake.run(board, args, ctx.checkpoint)
-        case tasks.ReadThread() as args:
-            return reading.read_thread(board, args, ctx.checkpoint)
-        case tasks.ReadListing() as args:
-            return sweep.walk_listing(board, args)
-        case tasks.Sweep(step):
-            return sweep.run_step(board, step)
-        case tasks.ReadSavedListing(listing=key):
-            return sweep.read_listing(board, key)
-        case tasks.ReadUnmapped() as args:
-            return reading.read_unmapped(board, args)
-        case tasks.ReportMissing() as args:
-            return missing.report(board, args)
-        case args:
-            return _run_walk(board, args)
 
 
 def _run_walk(board: Board, args: tasks.BoardTask) -> Iterator[Output]:

@@ -11,8 +11,6 @@ from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
-from tenacity import Retrying, retry_if_exception, stop_after_attempt
-
 from slicecore import memory
 from slicecore.errors import Later, Missed, Stopped, Unavailable
 from slicecore.http.challenges import is_challenge
@@ -142,6 +140,8 @@ class Client:
                 return call()
             except Dropped:
                 return call()
+        from tenacity import Retrying, retry_if_exception, stop_after_attempt
+
         retrying = Retrying(
             retry=retry_if_exception(_is_worth_waiting_for),
             stop=stop_after_attempt(self.settings.retries + 1),

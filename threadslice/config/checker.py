@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -76,5 +75,7 @@ def _advice(fault: Any, model: type[BaseModel]) -> str:
     if fault["type"] != "extra_forbidden":
         return str(fault["msg"]).removeprefix("Value error, ").replace("Input should", "it should")
     known = ["from", "to"] if fault["loc"][:-1] == ("window",) else list(model.model_fields)
+    from difflib import get_close_matches
+
     close = get_close_matches(str(fault["loc"][-1]), known, 1)
     return "unknown key: " + (f"did you mean {close[0]}?" if close else f"use {', '.join(known)}")

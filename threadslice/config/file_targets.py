@@ -29,18 +29,6 @@ _SIGNS = {
 }
 
 
-def is_path(target: str, folder: Path) -> bool:
-    """A folder named like a host, as wget makes one, is taken for the site unless `./` leads."""
-    if "://" in target:
-        return False
-    if target.startswith(("./", "../", "/", "~", ".\\")) or target in (".", ".."):
-        return True
-    with suppress(OSError):
-        is_like_host = "." in target.partition("/")[0]
-        return (folder / target).is_file() or ((folder / target).is_dir() and not is_like_host)
-    return False
-
-
 def source_of_path(path: Path, url: str | None) -> dict[str, Any]:
     """Return the config entry for a file or folder. Raise ValueError if it holds nothing known."""
     if not path.exists():

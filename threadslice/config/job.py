@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -19,7 +20,6 @@ from storage.database import is_url
 from threadslice.config.adapters import source_of_target
 from threadslice.config.checker import WINDOW_KEYS, Checker
 from threadslice.config.file import read_config
-from threadslice.config.file_targets import is_path, source_of_path
 
 DEFAULT_CONFIG = "config.yaml"
 DEFAULT_DB = "snapshot.db"
@@ -217,11 +217,25 @@ def source_of(target: str | Path, url: str | None = None, folder: Path = Path())
     if Path(target).suffix.lower() in (".yaml", ".yml") and "://" not in target:
         raise UsageError(f"{target} looks like a config: pass it as --config {target}")
     try:
-        if is_path(target, folder):
+        if _is_path(target, folder):
+            from threadslice.config.file_targets import source_of_path  # It loads many readers.
+
             return source_of_path((folder / Path(target).expanduser()).resolve(), url)
         return source_of_target(target.strip())
     except ValueError as error:
         raise UsageError(f"Target: {_first_message(error)}") from None
+
+
+def _is_path(target: str, folder: Path) -> bool:
+    """A folder named like a host, as wget makes one, is taken for the site unless `./` leads."""
+    if "://" in target:
+        return False
+    if target.startswith(("./", "../", "/", "~", ".\\")) or target in (".", ".."):
+        return True
+    with suppress(OSError):
+        is_like_host = "." in target.partition("/")[0]
+        return (folder / target).is_file() or ((folder / target).is_dir() and not is_like_host)
+    return False
 
 
 def _by_name(
