@@ -34,13 +34,15 @@ class Step:
     def restart(self, done: int, total: int | None, unit: str) -> None:
         """Measure the rate anew from here, such as in a file whose reading was resumed."""
         self.done, self.total, self.unit = done, total, unit
-        self._began, self._done_before = monotonic(), done
+        self._began = self._reached_at = monotonic()
+        self._done_before = done
 
     def advance(self, amount: int = 1) -> None:
         self.reach(self.done + amount)
 
     def reach(self, done: int) -> None:
-        self.done = done
+        if done != self.done:
+            self.done, self._reached_at = done, monotonic()
         if not Step.is_drawn and monotonic() >= self._next_line:
             self._next_line = monotonic() + _SECONDS_BETWEEN_LINES
             log.info("%s", str(self))
@@ -52,11 +54,12 @@ class Step:
             self.advance()
 
     def time_left(self) -> str | None:
-        elapsed, gained = monotonic() - self._began, self.done - self._done_before
+        """Go by the rate up to the last advance, or the time would grow between two advances."""
+        elapsed, gained = self._reached_at - self._began, self.done - self._done_before
         if not self.total or gained <= 0 or elapsed < _SECONDS_TO_LEARN_THE_RATE:
             return None
-        remaining = self.total - self.done
-        return f"about {duration(remaining * elapsed / gained)} left" if remaining > 0 else None
+        seconds = (self.total - self.done) * elapsed / gained
+        return f"about {duration(seconds)} left" if seconds >= 1 else None
 
     def __str__(self) -> str:
         if not self.unit:

@@ -8,7 +8,7 @@ from storage import schema
 from storage.database import Database
 
 NOTHING_TO_CHECK = "the source gave nothing to check the harvest against"
-_OF_FIRST_RELEASE = "it was harvested before there were checks: run harvest --update to check it"
+_OF_FIRST_RELEASE = "it was harvested before there were checks: run harvest {} to check it"
 
 
 class CheckSummary(TypedDict):
@@ -56,7 +56,8 @@ def check_totals(database: Database, source: str) -> list[CheckSummary]:
 def what_was_not_checked(source: Any, totals: list[CheckSummary]) -> list[str]:
     """Say in words what could not be checked of a finished source, given its row of `sources`."""
     if not totals:
-        return [NOTHING_TO_CHECK if source.began_at else _OF_FIRST_RELEASE]
+        flag = "--refresh" if source.settings.get("files") else "--update"
+        return [NOTHING_TO_CHECK if source.began_at else _OF_FIRST_RELEASE.format(flag)]
     return [_unchecked_in_words(total) for total in totals if total["passed"] is None]
 
 

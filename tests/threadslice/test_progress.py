@@ -14,6 +14,8 @@ from slicecore.http.client import Session
 from slicecore.progress import BYTES, Step
 from storage.database import Database
 from tests.support import ROOT
+from tests.support.server import serve
+from tests.support.wayback import SimArchive
 from threadslice.cli.logs import progress_display
 from threadslice.cli.terminal import show
 from threadslice.runner.progress import Meter
@@ -35,6 +37,14 @@ def test_a_log_gets_a_plain_line_now_and_then(clock, caplog):
     assert caplog.messages == [
         f"Writing: {done} of 25 threads, about {25 - done} s left" for done in (3, 13, 23)
     ]
+
+
+def test_the_time_left_does_not_grow_between_advances(clock):
+    step = Step("Reading", 4, "files")
+    clock[0] += 10
+    step.advance(2)
+    clock[0] += 5
+    assert step.time_left() == "about 10 s left"
 
 
 def test_without_a_total_no_time_is_promised(clock):
@@ -59,6 +69,8 @@ def test_each_long_command_counts_up_to_its_total(tmp_path, monkeypatch):
     steps, restart = [], Step.restart
     monkeypatch.setattr(Step, "restart", lambda s, *a: (steps.append(s), restart(s, *a)))
 
+    monkeypatch.setattr("slicecore.archives.remote.INDEX_SECONDS", 0)
+
     def totals_reached():
         # A run's meter is read by the clock, so it stands wherever its last reading left it.
         counted = [step for step in steps if step.total and not isinstance(step, Meter)]
@@ -73,6 +85,9 @@ def test_each_long_command_counts_up_to_its_total(tmp_path, monkeypatch):
     assert ("Merging", "posts and captures") in totals_reached()
     threadslice.link(BOARD, db=db)
     assert totals_reached() == {("Reading", BYTES)}
+    with serve(SimArchive([])) as index:
+        threadslice.link("wayback", db=db, endpoints={"wayback": index.url}, delay=0)
+    assert totals_reached() == {("Asking", "pages")}
     threadslice.export(db, out=tmp_path / "posts.csv")
     assert totals_reached() == {("Writing", "threads")}
     threadslice.release(db, out=tmp_path / "corpus")

@@ -55,7 +55,7 @@ class Meter(Step):
             return super().time_left()
         # A task can find further ones.
         seconds = self._least_seconds_left
-        return f"at least {duration(seconds)} left" if seconds else None
+        return f"at least {duration(seconds)} left" if seconds and seconds >= 1 else None
 
     def _got(self) -> str:
         threads, posts = totals(self._database)
