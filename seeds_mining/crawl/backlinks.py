@@ -74,7 +74,8 @@ class Backlinks:
                 ) from None
         if found.edges and not found.vertices:
             raise UsageError(
-                f"--backlinks: {found.edges[0]} holds a host graph's edges. Add its vertices."
+                f"--backlinks: {found.edges[0]} holds a host graph's edges. Add its vertices: a "
+                "file with a whole number and a reversed host name on each line."
             )
         if found.vertices and not found.edges:
             raise UsageError(
