@@ -1,7 +1,7 @@
 """Samples a board's pages, has its profile learnt from them, and verifies that on further ones."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Protocol
 
 from indexwalk.learn.board import Learnt
@@ -37,9 +37,9 @@ class PageSource(Protocol):
 def learn(source: PageSource, reader: BoardReader, first: SamplePage) -> Learnt:
     """`first` is the page at which the board's profile was found wanting, or the first read."""
     known = (url for url in source.sample_addresses() if url_key(url) not in first.keys)
-    seeds = [first, *islice(_fetched(source, known), _SEEDS_FROM_FILES if source.is_on_disk else 3)]
+    others = islice(_fetched(source, known), _SEEDS_FROM_FILES if source.is_on_disk else 3)
     most = _FILES if source.is_on_disk else _REQUESTS
-    pages = sample_pages(seeds, source.sample_page, source.can_get, most)
+    pages = sample_pages(chain([first], others), source.sample_page, source.can_get, most)
     learner = reader.learner(pages, numbers_rows=source.is_live)
     learnt = learner.learn()
 

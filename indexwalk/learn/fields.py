@@ -83,11 +83,11 @@ def _has_value(post: SampledPost, sources: list[str]) -> bool:
 def sampled_posts(
     rules: dict[str, list[str]], pages: list[SamplePage], bodies: str | None = None
 ) -> list[SampledPost]:
-    """Return the posts of copies of the pages. `bodies` selects their texts from the root."""
+    """Return the pages' posts. `bodies` selects their texts from the root."""
     posts = []
     within = Rules(rules.get("body"))
     for page in pages:
-        root = page.fresh().root
+        root = page.fresh().root if _needs_rearranging(rules, page.root) else page.root
         texts = set(Rules(bodies).first(root))
         elements = with_parts(Rules(rules["post"]).first(root), Rules(rules.get("post_parts")))
         unnest(elements)
@@ -95,3 +95,10 @@ def sampled_posts(
             if found := [e for e in element.iter() if e in texts] or within.first(element):
                 posts.append(SampledPost(page, element, found[0], element is elements[0]))
     return posts
+
+
+def _needs_rearranging(rules: dict[str, list[str]], root: Element) -> bool:
+    """Posts are wrapped or unnested in a copy of the page, which doubles its memory."""
+    posts = set(Rules(rules["post"]).first(root))
+    are_nested = any(above in posts for post in posts for above in post.iterancestors())
+    return are_nested or bool(rules.get("post_parts"))

@@ -107,7 +107,7 @@ def listing_of(path: str, pages: list[SamplePage], threads: dict[str, SamplePage
     record, parts = records_around(path, column)
     rows = []
     for page in column:
-        document = page.fresh()
+        document = page.fresh() if parts else page.document  # Wrapping parts changes the tree.
         anchors = set(rule(path).elements(document.root))
         for element in with_parts(rule(record).elements(document.root), Rules(parts)):
             anchor = next((a for a in element.iter("a") if a in anchors), None)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 from statistics import fmean
@@ -29,7 +29,9 @@ _LONGEST_ROW = 40
 _LONG_TITLE = 25
 _MANY_LINKS = 10
 _MOST_MISSES = 2
-_MOST_CHARACTERS = 3_000_000
+# A character of the sample takes about 20 bytes while a profile is learnt.
+_MOST_CHARACTERS = 1_500_000
+_MOST_CHARACTERS_OF_SEEDS = 600_000  # The seeds may all be listings, so room is left for threads.
 
 
 @dataclass
@@ -109,9 +111,9 @@ def varied(urls: list[str]) -> list[str]:
 
 
 def sample_pages(
-    seeds: list[SamplePage], fetch: Fetch, can_get: Callable[[str], bool], most: int
+    seeds: Iterable[SamplePage], fetch: Fetch, can_get: Callable[[str], bool], most: int
 ) -> list[SamplePage]:
-    """Return the seeds and the pages that up to `most` requests bring."""
+    """Return the seeds and the pages that up to `most` requests bring, or fewer if they are large."""
     pages: list[SamplePage] = []
     seen: set[str] = set()
     columns: dict[object, LinkColumn] = defaultdict(LinkColumn)
@@ -127,7 +129,9 @@ def sample_pages(
 
     for seed in seeds:
         add(seed)
-    while most and sum(len(page.text) for page in pages) < _MOST_CHARACTERS:
+        if _characters(pages) >= _MOST_CHARACTERS_OF_SEEDS:
+            break
+    while most and _characters(pages) < _MOST_CHARACTERS:
         column = max(columns.values(), key=lambda each: each.priority, default=None)
         if column is None or not column.priority:
             break
@@ -143,3 +147,7 @@ def sample_pages(
         if page and all(url_key(page.url) not in known.keys for known in pages):
             add(page)
     return pages
+
+
+def _characters(pages: list[SamplePage]) -> int:
+    return sum(len(page.text) for page in pages)
