@@ -30,7 +30,13 @@ from slicecore.limits import (
     MOST_TEXT,
 )
 from tests.support import COMMAND, write_config
-from tests.support.large_inputs import board_with, disqus_export, mail, reddit_line
+from tests.support.large_inputs import (
+    board_with,
+    disqus_export,
+    mail,
+    reddit_line,
+    unknown_board_with,
+)
 from tests.support.server import Answer, serve
 
 MEMORY = 512 << 20
@@ -70,7 +76,7 @@ def json_with_most_items():
 
 
 def harvest_of_boards(stack, folder, post, hosts=1, **keys):
-    board = board_with(post)
+    board = unknown_board_with(post) if keys.get("engine") == "generic" else board_with(post)
     urls = [stack.enter_context(serve(board)).url for _ in range(hosts)]
     sources = [{"name": f"b{n}", "url": url, **keys} for n, url in enumerate(urls)]
     return ["harvest", "--config", write_config(folder, *sources, all_dates=True)]

@@ -4,6 +4,8 @@ import json
 from datetime import timedelta
 
 from tests.support.board import START, SimBoard, SimThread
+from tests.support.unknown_board import URLS, UnknownBoard
+from tests.support.unknown_markup import MARKUP
 
 _POSTED = START + timedelta(days=20)  # A day that cannot be read as a month.
 
@@ -17,6 +19,20 @@ def board_with(post):
         answer = board(asked)
         answer.body = answer.body.replace(opening, opening + post, 1)
         return answer
+
+    return respond
+
+
+def unknown_board_with(post):
+    """A board that needs a learnt profile. One of its three threads begins with this HTML."""
+    times = [_POSTED + timedelta(hours=5 * n) for n in range(7)]
+    threads = [SimThread(n, 2, times[n : 2 * n + 1]) for n in (1, 2, 3)]
+    board = UnknownBoard(threads, MARKUP["fluxbb"], URLS["fluxbb"])
+    opening = "<p>pk1000"
+
+    def respond(asked):
+        answer = board(asked)
+        return answer.replace(opening, post + opening) if isinstance(answer, str) else answer
 
     return respond
 
