@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -12,6 +11,7 @@ from lxml import etree
 
 from indexwalk.dates.shapes import looks_like_date
 from indexwalk.engine import Document
+from slicecore.lazy import cached_property
 from slicecore.markup import Element, words_of
 from slicecore.urls import site_of, url_key
 

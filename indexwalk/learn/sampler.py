@@ -113,7 +113,7 @@ def varied(urls: list[str]) -> list[str]:
 def sample_pages(
     seeds: Iterable[SamplePage], fetch: Fetch, can_get: Callable[[str], bool], most: int
 ) -> list[SamplePage]:
-    """Return the seeds and the pages that up to `most` requests bring, or fewer if they are large."""
+    """Return the seeds and the pages that up to `most` requests bring, or fewer large ones."""
     pages: list[SamplePage] = []
     seen: set[str] = set()
     columns: dict[object, LinkColumn] = defaultdict(LinkColumn)
