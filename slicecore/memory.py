@@ -17,6 +17,8 @@ SMALL_BYTES, _SMALL_TAGS = 32 << 10, 500
 LARGE_BYTES, _LARGE_TAGS = 1 << 20, 10_000
 _ordinary = threading.Semaphore(4)
 _large = threading.Semaphore(1)
+# A board's sample takes up to 40 MB, and stays parsed while its further pages are requested.
+samples = threading.Semaphore(6)
 
 
 class _Task(threading.local):

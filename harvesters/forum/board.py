@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from copy import deepcopy
 from datetime import datetime
 from typing import NamedTuple
@@ -187,7 +187,9 @@ class Board(ABC):
     def _learn_profile(self, text: str, url: str, now: datetime | None) -> None:
         from indexwalk import learning  # Most live boards never need it.
 
-        with suppress(TooLarge):
+        # Files are sampled without a pause, in which other boards could fill the memory.
+        room = nullcontext() if self.is_on_disk else self.http.room_for_a_sample()
+        with room, suppress(TooLarge):
             first = SamplePage(text, url, now)
             with self.http.keeping_responses():
                 learnt = learning.learn(self, deepcopy(self.reader), first)

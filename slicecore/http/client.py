@@ -130,6 +130,20 @@ class Client:
             self.session.kept.add(self.settings.name, response)
         self.replies[before:] = rules
 
+    @contextmanager
+    def room_for_a_sample(self) -> Iterator[None]:
+        """Wait, as for a request, until this task may hold many parsed pages."""
+        if self._holds_large_response():  # Only one task can, and the others may wait for it.
+            yield
+            return
+        with self._source_unlocked():
+            while not memory.samples.acquire(timeout=1):
+                self._sleep(0)  # Raises if the run is stopping.
+        try:
+            yield
+        finally:
+            memory.samples.release()
+
     def throttle_of(self, url: str) -> Throttle:
         return self.session.throttles[host_of(url)]
 
@@ -264,13 +278,16 @@ class Client:
                 raise
             raise Missed(fault.gap.reason, fault.gap.url, fault.gap.detail) from None
 
+    def _holds_large_response(self) -> bool:
+        return any(len(response.body) > memory.LARGE_BYTES for response in self.replies)
+
     @contextmanager
     def _source_unlocked(self) -> Iterator[None]:
         """Let other tasks work meanwhile, unless this one still holds a large response."""
         if not self._scheduling:
             memory.release()
             yield
-        elif any(len(response.body) > memory.LARGE_BYTES for response in self.replies):
+        elif self._holds_large_response():
             yield
         else:
             memory.release()

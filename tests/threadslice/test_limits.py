@@ -1,16 +1,25 @@
 """Input past a limit becomes a gap that names the limit, and costs nothing else."""
 
+import threading
+
 import pytest
 
 import threadslice
-from slicecore import limits
+from indexwalk import learning
+from slicecore import limits, memory
 from slicecore.body import body_of, body_of_html
 from slicecore.errors import UsageError
 from slicecore.limits import TooLarge
 from slicecore.markup import parse_html
 from storage import statements
-from tests.support import exported
-from tests.support.large_inputs import board_with, disqus_export, mail, reddit_line
+from tests.support import exported, write_config
+from tests.support.large_inputs import (
+    board_with,
+    disqus_export,
+    mail,
+    reddit_line,
+    unknown_board_with,
+)
 from tests.support.one_source import config_of, harvested, said, texts
 from tests.support.server import serve
 from threadslice.config import file as config_file
@@ -107,6 +116,24 @@ def test_a_harvest_finishes_when_no_spare_thread_can_start(tmp_path, monkeypatch
     with serve(board_with("Hi")) as site:
         status, posts = harvested(tmp_path, {"url": site.url}, all_dates=True)
     assert (status.state, len(posts)) == ("complete", 2)
+
+
+def test_boards_take_turns_to_hold_their_samples(tmp_path, monkeypatch):
+    learn, events = learning.learn, []
+
+    def watched(*args):
+        events.append("start")
+        learnt = learn(*args)
+        events.append("end")
+        return learnt
+
+    monkeypatch.setattr(memory, "samples", threading.Semaphore(1))
+    monkeypatch.setattr(learning, "learn", watched)
+    with serve(unknown_board_with("")) as one, serve(unknown_board_with("")) as two:
+        sources = [{"name": "one", "url": one.url}, {"name": "two", "url": two.url}]
+        status = threadslice.harvest(config=write_config(tmp_path, *sources, all_dates=True))
+    assert [(source.state, source.posts) for source in status.sources] == [("complete", 9)] * 2
+    assert events == ["start", "end"] * 2
 
 
 def test_long_posts_are_exported_and_merged_a_few_at_a_time(tmp_path, db, monkeypatch):
