@@ -10,7 +10,7 @@ from indexwalk.extract.records import unclaimed_siblings, unnest, with_parts
 from indexwalk.notices import problem_of
 from indexwalk.page import Kind, Page, Row
 from indexwalk.urls.places import is_root
-from slicecore.markup import Element
+from slicecore.markup import Element, words_of
 from slicecore.records import Reason
 
 __all__ = ["ProfileEngine", "path_id"]
@@ -85,6 +85,7 @@ class ProfileEngine:
             return page if any(map(rules["body"].first, elements)) else None
         page.kind, page.title = Kind.THREAD, rules["title"].value(root)
         page.id = self._own_id(document, "thread") or rules["id"].value(root)
+        page.id = page.id or self._id_by_title(document, page.title)
         self._add_pager(document, page, elements)
         page.posts = read_posts(self.profile, document, dated, page)
         if self.name == GENERIC and self.profile.listing["id"] and not (page.id or "").isdecimal():
@@ -147,6 +148,12 @@ class ProfileEngine:
         """Return the page's id. The canonical link goes first: a board can send another thread."""
         declared = self.profile.page["canonical"].value(document.root)
         return self.profile.id_in(kind, declared) or self.profile.id_in(kind, document.url)
+
+    def _id_by_title(self, document: Document, title: str | None) -> str | None:
+        """Return the thread that the links which bear the page's title lead to, if only one."""
+        own = (a.get("href") for a in document.root.iter("a") if title and words_of(a) == title)
+        ids = {self.profile.id_in("thread", document.link(href)) for href in own} - {None}
+        return ids.pop() if len(ids) == 1 else None
 
     def _add_pager(self, document: Document, page: Page, records: list[Element]) -> None:
         page.pager = find_pager(self.profile.page, self.locate, document, page, records)

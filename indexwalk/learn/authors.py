@@ -1,7 +1,7 @@
 """Chooses the rules for a post's author, by how names behave down a column of posts."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from itertools import islice
 from statistics import fmean
@@ -16,6 +16,7 @@ _LONGEST_LINE = 200
 _LONGEST_NAME = 50
 _TOKEN = re.compile(r"\0|\w+|[^\w\s]")
 _WEEKDAY = re.compile(r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)(?:\w*day)?\W*$")
+_FIRST_TEXT = ")[1]/text()[normalize-space()][1]"
 _TEXT_BEFORE = "preceding::text()[normalize-space()][1]"
 _BY = re.compile(r"(?:\b(?:by|von|par|por|door|from|author|autor)|作者|投稿者)\W*$", re.I)
 _AUTHOR_NAME = re.compile(r"author|autor|user.?name|nick|poster|creator|name|\bby\b|who", re.I)
@@ -28,12 +29,22 @@ def _line_paths(posts: list[SampledPost], fits: Callable[[Element], bool]) -> li
 
 
 def _distinct(sources: Iterator[str], posts: list[SampledPost]) -> dict[str, list[str | None]]:
-    """Return each rule's values. Of rules that find the same elements, the first is kept."""
-    seen: dict[object, str] = {}
+    """Return each rule's values. Of rules that find the same elements, the surest is kept."""
+    alike: dict[object, list[str]] = defaultdict(list)
     for source in sources:
         found = tuple(next(iter(rule(source).elements(post.element)), None) for post in posts)
-        seen.setdefault(found, source)
-    return {source: [post.value(source) for post in posts] for source in seen.values()}
+        alike[found].append(source)
+    surest = (min(group, key=lambda source: _ambiguity(source, posts)) for group in alike.values())
+    return {source: [post.value(source) for post in posts] for source in surest}
+
+
+def _ambiguity(source: str, posts: list[SampledPost]) -> float:
+    """Return the share of posts in which a rule also finds other words than the first.
+
+    Those would be taken for the name of a guest, whose post lacks the first.
+    """
+    path = rule(source.removeprefix("(").removesuffix(_FIRST_TEXT))
+    return fmean(len(set(islice(path.values(post.element), 3))) > 1 for post in posts)
 
 
 def author_rules(posts: list[SampledPost], known: list[str], language: str) -> list[str]:
@@ -103,7 +114,7 @@ def _name_sources(
     lines = _line_paths(examples, _may_hold_a_name)
     for path, values in _distinct(iter(lines), posts).items():
         yield path
-        yield f"({path})[1]/text()[normalize-space()][1]"
+        yield f"({path}{_FIRST_TEXT}"
         for pattern in _slots([value for value in values if value], language):
             yield f"{path} ~ {pattern}"
 
@@ -125,13 +136,14 @@ def _slots(lines: list[str], language: str) -> Iterator[str]:
     fixed = {token for token, count in counts.items() if count >= 0.85 * len(lines)}
     shortest = min((each for each in tokens if fixed <= set(each)), key=len, default=[])
     marks = [token if token in fixed else None for token in shortest]
+    end = r"\.?$" if sum(line.endswith(".") for line in lines) > len(lines) / 4 else "$"
     for at, mark in enumerate(marks if fixed else ()):
         if mark is None and (at == 0 or marks[at - 1]):
             after = next((each for each in marks[at:] if each), None)
             before = _token_pattern(marks[at - 1]) if at else "^"
             if (word := marks[at - 2] if at > 1 else None) and word.isalpha():
                 before = rf"{_token_pattern(word)}\s*{before}"  # A subject can have "by" too.
-            yield rf"{before}\s*(\S.*?)\s*{_token_pattern(after)}"
+            yield rf"{before}\s*(\S.*?)\s*{_token_pattern(after) if after else end}"
 
 
 def _without_date(line: str, language: str) -> str:
@@ -180,14 +192,16 @@ def _author_score(source: str, posts: list[SampledPost], linked: set[str]) -> fl
         0.6 * bool(_AUTHOR_NAME.search(source)),
         -0.5 * bool(_OTHER_DETAIL.search(last_step)),
         -0.5 * any(_reaches_into_text(source, post) for post in names),
+        -0.4 * _ambiguity(source, [*islice(names, MOST_EXAMPLES)]),
         -0.01 * fmean(map(len, distinct)),
         -0.1 * looseness(source, next(iter(names)).element),
         -0.03 * (" ~ " in source)
         - 0.05 * ("text()" in source)
         - 0.02 * ("@" not in source and '"' not in source),
     ]
-    coverage = (2 * len(names) - len(values)) / len(posts)
-    return max(coverage, 0) * variety * max(sum(evidence), 0) * (0.3 if has_label else 1)
+    # A further rule can fill a blank, but nothing corrects a wrong name.
+    coverage = len(names) / len(posts) * (len(names) / len(values)) ** 4
+    return coverage * variety * max(sum(evidence), 0) * (0.3 if has_label else 1)
 
 
 def _reaches_into_text(source: str, post: SampledPost) -> bool:

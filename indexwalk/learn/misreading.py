@@ -39,6 +39,9 @@ def signs_of_misreading(threads: list[Page]) -> list[str]:
         "replies have the date of their opening posts": (
             sum(map(_has_one_time, discussions)) > max(_MOST * len(discussions), 1)
         ),
+        "the heading of a thread was taken for a post": (
+            sum(map(_repeats_first_byline, threads)) > max(len(threads) / 2, 2)
+        ),
         "no time is after 12:59, so a word for the afternoon may be unknown": (
             _lacks_afternoons(posts)
         ),
@@ -78,6 +81,12 @@ def _has_one_time(page: Page) -> bool:
     dates = [post.created for post in page.posts if post.created]
     is_exact = all(date.span and date.precision in ("second", "minute") for date in dates)
     return is_exact and len({date.span for date in dates}) == 1
+
+
+def _repeats_first_byline(page: Page) -> bool:
+    dated = [(post.author, post.created) for post in page.posts[:2] if post.created]
+    exact = [(author, date.span) for author, date in dated if date.span and date.precision != "day"]
+    return len(exact) == 2 and exact[0] == exact[1]
 
 
 def _lacks_afternoons(posts: list[PagePost]) -> bool:

@@ -1,6 +1,7 @@
 """Proposes XPath rules that select an element, and others in the same place of the template."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import islice
@@ -13,6 +14,7 @@ _NUMBERED = re.compile(r"([A-Za-z_][A-Za-z_-]*)\d")
 _STATE = re.compile(
     r".*odd|.*even|alt|first|last|clearfix|clear|cf|(?:.*[-_])?(?:new|old|(?:un)?read)|active|hidden|.*\d\d.*|js-.*"
 )
+_FIRST_CLASSED_TAG = re.compile(r"(?<=^\.//)\w+(?=\[has-class)")
 _PRESENTATION = ("colspan", "width", "size", "valign", "align", "bgcolor")
 _PLAIN_VALUE = re.compile(r"[\w#%-]+")
 _MOST_CLASSES = 3
@@ -170,6 +172,7 @@ def names_of(element: Element) -> str:
 def paths_to_all(pairs: list[tuple[Element, Element]]) -> list[str]:
     """Return alternative rules that lead from the first element of each pair to the second."""
     found: list[str] = []
+    pairs = sorted(pairs, key=lambda pair: pair[0] is pair[1])  # "." would shut out all others.
     while pairs and len(found) < _MOST_ALTERNATIVES:
         top, element = pairs[0]
         best = max(paths(element, top) or [".//*"], key=lambda path: _merit(path, pairs))
@@ -192,4 +195,7 @@ def paths_within(tops: Iterable[tuple[Element, Iterable[Element]]]) -> list[str]
         for element in elements
     }
     chosen = list(places.values())[:_MOST_PLACES]
-    return list(dict.fromkeys(path for element, top in chosen for path in paths(element, top)))
+    found = list(dict.fromkeys(path for element, top in chosen for path in paths(element, top)))
+    # An opening post and its replies can give one class to different tags.
+    tagless = Counter(_FIRST_CLASSED_TAG.sub("*", path) for path in found)
+    return found + [path for path, count in tagless.items() if count > 1]

@@ -26,6 +26,7 @@ listing:
   replies: './td[.//a[contains(@class, "post-link")]][1]/following-sibling::td[1]'
   last_post: ['script ~ new Date\((\d+)\)', 'span[id^=d] @id ~ ^d(\d{12,13})']
 thread:
+  id: 'script ~ rootId = .(\d+)'
   title: '#post-title'
   post: .classic-row
   post_id: '.message-text @id ~ (\d+)'

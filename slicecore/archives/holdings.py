@@ -26,6 +26,10 @@ class SavedCapture(NamedTuple):
     digest: str | None = None
     where: list[Any] | None = None
 
+    @property
+    def is_own_file(self) -> bool:
+        return len(self.where or ()) == 2
+
 
 def saved_capture_of(capture: Capture, where: list[Any] | None = None) -> SavedCapture | None:
     """Return a capture as it is kept in the state, or None if it cannot be a page."""
@@ -52,7 +56,12 @@ class Holdings:
             self._state.set(key, [list(held) for held in kept])
 
     def of(self, url: str) -> list[SavedCapture]:
-        return unpack(self._state.get(_PREFIX + url_key(url), []))
+        """Return an address's captures. Some tools add `.html` to the name of every page."""
+        key = _PREFIX + url_key(url)
+        if stored := self._state.get(key):
+            return unpack(stored)
+        renamed = unpack(self._state.get(key.removesuffix("/") + ".html/", []))
+        return [capture for capture in renamed if capture.is_own_file]
 
     def under(self, folder_url: str) -> Iterator[tuple[str, list[SavedCapture]]]:
         """Yield the key of each address under a folder, with its captures."""

@@ -123,7 +123,7 @@ class SavedFiles:
     def read(self, held: SavedCapture) -> Response:
         assert held.where, "it was indexed from a file"
         try:
-            response = self._read_page(held) if len(held.where) == 2 else self._read_record(held)
+            response = self._read_page(held) if held.is_own_file else self._read_record(held)
         except (*READ_ERRORS, KeyError):
             raise Missed(Reason.BAD_INPUT, held.where[0], _CHANGED) from None
         if len(response.body) > self._most_bytes:

@@ -239,6 +239,23 @@ def test_a_saved_page_with_posts_in_another_layout_is_named(tmp_path, board):
     assert [gap["url"] for gap in source.gap_list] == [SITE + "topic-2.html"]
 
 
+def test_a_thread_that_names_itself_nowhere_is_read(tmp_path, board):
+    for path, shot in crawl(board).items():
+        if path == "showthread.php?t=1":
+            write(tmp_path / "m/A thread.html", re.sub(r"\bt=1\b", "", shot.body))
+        else:
+            write(tmp_path / "m" / (path or "index.html"), shot.body)
+    _, posts = harvest(tmp_path / "m", url=SITE)
+    assert len(posts) == 12
+
+
+def test_an_entry_page_is_found_under_an_added_ending(tmp_path, board):
+    for path, shot in crawl(board).items():
+        write(tmp_path / "m" / (path or "start.html"), shot.body)
+    source, posts = harvest(tmp_path / "m", url=SITE + "start")
+    assert (source.state, len(posts)) == ("complete", 12)
+
+
 def test_a_thread_that_was_saved_from_another_host_is_named(tmp_path, board):
     shots = crawl(board)
     moved = shots.pop("showthread.php?t=1").body

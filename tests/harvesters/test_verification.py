@@ -98,6 +98,25 @@ def test_a_blank_name_is_not_replaced_by_a_weekday(form):
     assert [rules.value(each.element) or "" for each in posts] == names
 
 
+def test_a_guest_is_named_where_openings_and_replies_have_different_bylines():
+    names = ["Ann", "Bob", "Cy", "guest one", "Di", "Ed", "Flo", "Gus"]
+    html = ""
+    for at, name in enumerate(names):
+        tag, stop = ("div", ".") if at % 2 else ("span", "")
+        shown = name if "guest" in name else f'<a href="/u/{at}">{name}</a>'
+        html += f"""<article><{tag} class="submitted">2012-03-0{at + 1} 10:00 sent {shown}{stop}
+</{tag}><a href="#{at}">#{at}</a><p>Words</p></article>"""
+    page = SamplePage(html, "http://shed.example/t/7")
+    posts = sampled_posts({"post": ["article"], "body": ["p"]}, [page])
+    rules = Rules(author_rules(posts, [], "en"))
+    assert [rules.value(each.element) for each in posts] == names
+
+
+def test_a_page_under_an_odd_name_is_known_by_the_link_that_bears_its_title():
+    heading = '<h1><a href="/t/7">Hinges</a></h1><a href="/t/8">Roofs</a>'
+    assert read(heading + post(1), "/saved-0012.html", title=["h1"]).id == "7"
+
+
 def test_two_posts_with_one_number_are_both_kept():
     page = read(post(1, key=5) + post(2, key=5) + post(2, key=5))
     assert [each.author for each in page.posts] == ["user1", "user2"]
@@ -148,6 +167,10 @@ def threads(**wrong):
         ({"text": lambda *_: "Report this post"}, "all posts have the same text"),
         ({"id": lambda *_: "2"}, "different threads have the same id"),
         ({"day": lambda thread, _: thread}, "replies have the date of their opening posts"),
+        (
+            {"day": lambda t, p: t * 10 + p // 2, "author": lambda t, p: f"user{t + p // 2}"},
+            "the heading of a thread was taken for a post",
+        ),
         ({"day": lambda t, p: (t + p * 2) % 5}, "the dates are the members' and not the posts'"),
     ],
 )

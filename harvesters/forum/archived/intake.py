@@ -14,7 +14,7 @@ from harvesters.forum.tasks import IndexFile, IndexWayback, OpenForum, ReadThrea
 from indexwalk.extract.engine import ProfileEngine, path_id
 from indexwalk.page import Kind, Page, Row
 from indexwalk.records import unread_parts
-from indexwalk.urls.places import guess_place
+from indexwalk.urls.places import guess_place, is_root
 from slicecore.adapter import Checkpoint, Output, Task
 from slicecore.archives import files
 from slicecore.archives.folders import head_of_page
@@ -226,7 +226,7 @@ def _begin_walk(board: SavedBoard, own: Page | None, gap: Gap | None) -> Iterato
             yield sweep.first_task()  # Unverified rules may have taken the entry page for a thread.
         return
     if kind == Kind.INDEX:
-        if key or (own and own.id):  # A front page that lists threads stands for the whole board.
+        if _is_one_forum(board, own, own_id if key or (own and own.id) else None):
             scope.limit_to(board, own_id)
         yield board.task(OpenForum(url, own_id))
     elif own:
@@ -237,6 +237,17 @@ def _begin_walk(board: SavedBoard, own: Page | None, gap: Gap | None) -> Iterato
         yield Gap(gap.reason, url, f"{gap.detail}, so some forums may be unknown", retry=False)
         yield from _captured_forums(board)
     yield sweep.first_task()
+
+
+def _is_one_forum(board: SavedBoard, own: Page | None, forum_id: str | None) -> bool:
+    """Return whether the source asks for one forum, so that other saved threads are left out.
+
+    A front page that lists threads stands for the whole board. A learnt pattern for slugs also
+    fits an address such as /forum/start, so there the page itself has to list threads.
+    """
+    if forum_id is None or is_root(board.settings.url):
+        return False
+    return forum_id.isdecimal() or not board.reader.learnt or bool(own and own.rows)
 
 
 def _captured_forums(board: SavedBoard) -> Iterator[Task]:

@@ -23,7 +23,7 @@ from harvesters.forum.tasks import Phase, ReadThread, ReadUnmapped, ReportMissin
 from indexwalk import records
 from indexwalk.dates.stamp import ORDER_TOLERANCE, Span
 from indexwalk.page import Kind, Page, PagePost
-from indexwalk.urls.pages import PageKey
+from indexwalk.urls.pages import PageKey, post_id_of
 from indexwalk.walk.seek import PageTimes, Seek
 from slicecore.adapter import Checkpoint, Output
 from slicecore.archives.holdings import unpack
@@ -106,10 +106,19 @@ def _add_to_its_thread(board: SavedBoard, fetched: FetchedPage) -> Iterator[Outp
 
 
 def _thread_id(board: SavedBoard, page: Page) -> str | None:
-    """Where no page or address shows a thread's id, the address of its first page stands in."""
+    """Return the thread that a page names, or that another page has shown one of its posts in.
+
+    Where neither tells, the address of its first page stands in.
+    """
     if key := board.catalogue.key_by_content(page):
         return key.id
-    if any(board.catalogue.pages(Kind.THREAD)):
+    numbers = [post.id for post in page.posts if post.id.isdecimal()]
+    for known in board.state.get_many(POST_READ + number for number in numbers).values():
+        if isinstance(known, list):
+            return str(known[0])
+    # A lone post, or a later page, would give its thread a wrong start.
+    is_new_thread = len(numbers) > 1 and page.pager.number == 1 and not post_id_of(page.url)
+    if any(board.catalogue.pages(Kind.THREAD)) and not is_new_thread:
         return None
     first_url = records.first_page_url(page) if page.pager.number > 1 else None
     return url_key(first_url or page.url).partition("/")[2].strip("/")
