@@ -7,6 +7,7 @@ from typing import Protocol
 from indexwalk.learn.board import Learnt
 from indexwalk.learn.sample import SamplePage
 from indexwalk.learn.sampler import sample_pages
+from indexwalk.page import Page
 from indexwalk.reader import BoardReader, is_whole
 from slicecore.urls import url_key
 
@@ -52,8 +53,9 @@ def learn(source: PageSource, reader: BoardReader, first: SamplePage) -> Learnt:
     most = _FURTHER_FILES if source.is_on_disk else _FURTHER_REQUESTS
     for page in _fetched(source, islice(unseen, most)):
         content = learner.read(learnt, page)
-        is_misread = not is_whole(content) or (content.unread and not page.is_cut)
-        if is_misread and learner.is_thread(learnt, content):
+        is_odd = not is_whole(content) or bool(content.unread and not page.is_cut)
+        is_odd |= source.is_on_disk and _has_guests(content)
+        if is_odd and learner.is_thread(learnt, content):
             odd += [page][: _MOST_ODD_PAGES - len(odd)]
         elif len(further) < _FURTHER_REQUESTS:
             further.append(page)
@@ -62,7 +64,12 @@ def learn(source: PageSource, reader: BoardReader, first: SamplePage) -> Learnt:
         return checked
     again = reader.learner([*pages, *further, *odd], numbers_rows=source.is_live).learn()
     again.verdict.tried += learnt.verdict.tried
-    return max(checked, again, key=lambda each: each.verdict.rank)
+    return max(again, checked, key=lambda each: each.verdict.rank)
+
+
+def _has_guests(page: Page) -> bool:
+    """Rules that were learnt from members' posts alone can misname a guest."""
+    return len({post.author_url is None for post in page.posts}) > 1
 
 
 def _fetched(source: PageSource, urls: Iterator[str]) -> Iterator[SamplePage]:
