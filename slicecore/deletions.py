@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from slicecore.adapter import LOCAL, PostAddresses, Task, TaskArgs
 
-# By then, a post that moved within the slice has been stored again. Media comes later still.
+# By then, a post that moved within the selection has been stored again. Media comes later still.
 _AFTER_ALL_THREADS = 900
 
 

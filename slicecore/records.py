@@ -50,7 +50,7 @@ class Forum:
 
 @dataclass(slots=True)
 class Thread:
-    """A discussion. Without `started_at` it is undecided, and stays out of the slice.
+    """A discussion. Without `started_at` it is undecided, and stays out of the selection.
 
     `links` are the pages that the thread as a whole is about.
     """

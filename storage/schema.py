@@ -99,7 +99,7 @@ all_posts = Table(
     sa.Index("posts_by_thread", "source", "thread_id", "created_at", "position"),
 )
 
-# The search index: each post of the slice, with what counts and lists need to know of it. On
+# The search index: each post of the selection, with what counts and lists need to know of it. On
 # SQLite the words are in the FTS5 table `post_words`, under `number`, and `words` holds a digest
 # of the row.
 indexed_posts = Table(
@@ -310,6 +310,6 @@ def _view(name: str, table: Table, hidden: set[str], *added: Column[Any]) -> Tab
     return Table(name, sa.MetaData(), *shown, *added)
 
 
-# The slice itself. The tables behind these views also hold what was read only to be judged.
+# The selection itself. The tables behind these views also hold what was read only to be judged.
 threads = _view("threads", all_threads, {"selected", "off_topic", "is_indexed"})
 posts = _view("posts", all_posts, {"matches", "unconfirmed"}, Column("in_window", Boolean))

@@ -1,4 +1,4 @@
-"""Estimates a board's slice from a few listing pages.
+"""Estimates a board's harvest from a few listing pages.
 
 In last-post order, the rows between the window's two edges are the threads that ended in it.
 About as many began in it, and the search for the edges costs a few pages per forum.

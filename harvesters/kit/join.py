@@ -12,7 +12,7 @@ class ThreadJoin:
     """The ids of the posts that can be replied to.
 
     `known` has all that the files hold, `active` those with a reply in the window, and `wanted`
-    those whose replies belong in the slice.
+    those whose replies belong in the selection.
     """
 
     def __init__(self, state: State, selection: Selection) -> None:

@@ -179,7 +179,7 @@ class PagedAdapter(Adapter[S]):
         try:
             version = self.site_version(ctx)
         except Missed:
-            version = None  # If the slice needs that list, reading it gives the gap.
+            version = None  # If the harvest needs that list, reading it gives the gap.
         yield from self.notes()
         if not _is_unchanged(ctx, _SITE_VERSION, version):
             ReadLog(ctx).remember(_SITE_VERSION, version)

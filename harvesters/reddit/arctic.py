@@ -1,4 +1,4 @@
-"""Cuts a slice from the Arctic Shift archive of Reddit."""
+"""Harvests a window from the Arctic Shift archive of Reddit."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

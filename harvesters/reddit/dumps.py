@@ -1,4 +1,4 @@
-"""Cuts a slice from Reddit's dump files, joining comments to submissions on disk."""
+"""Harvests a window from Reddit's dump files, joining comments to submissions on disk."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator

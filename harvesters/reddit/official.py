@@ -1,4 +1,4 @@
-"""Cuts a slice from Reddit's own API: by listings where they reach, and by id beyond them."""
+"""Harvests a window from Reddit's own API: by listings where they reach, and by id beyond them."""
 
 import logging
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Cuts a slice from the Stack Exchange API."""
+"""Harvests a window from the Stack Exchange API."""
 
 import time
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Cuts a slice from a site's data dump, joining its tables on disk.
+"""Harvests a window from a site's data dump, joining its tables on disk.
 
 Rows come in no promised order, so each join is a pass of its own. Wanted posts wait in the
 state until the last pass has found their authors' names.

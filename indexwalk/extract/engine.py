@@ -81,7 +81,7 @@ class ProfileEngine:
         page = Page(document.url, self.profile.engine)
         dated = {element: rules["date"].stamp(element) for element in elements}
         if not any(dated.values()) and not self._keeps_undated:
-            # Posts without dates make no slice, and the board's rules have to be learnt.
+            # Posts without dates fit no window, and the board's rules have to be learnt.
             return page if any(map(rules["body"].first, elements)) else None
         page.kind, page.title = Kind.THREAD, rules["title"].value(root)
         page.id = self._own_id(document, "thread") or rules["id"].value(root)

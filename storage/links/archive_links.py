@@ -13,7 +13,7 @@ from storage.statements import chunks, replacing_upsert
 
 
 class Mention(NamedTuple):
-    """A URL in the slice, and the time of the post or thread that has it."""
+    """A URL in the selection, and the time of the post or thread that has it."""
 
     source: str
     thread_id: str

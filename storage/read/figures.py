@@ -1,4 +1,4 @@
-"""Counts that describe the slice. The database does the counting, so memory stays flat."""
+"""Counts that describe the selection. The database does the counting, so memory stays flat."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -93,7 +93,7 @@ def link_counts(database: Database, most: int, keep_deleted: bool) -> LinkCounts
     same = sa.and_(
         *(_link[name] == _held[name] for name in ("source", "thread_id", "post_id", "url"))
     )
-    is_shown = _is_in_slice(keep_deleted)
+    is_shown = _is_selected(keep_deleted)
     query = sa.select(_link.url, sa.exists().where(same)).where(is_shown)
     counts = LinkCounts(0, 0, 0, [], defaultdict(Counter), _threads_archived(database))
     with SortedFile() as by_domain:
@@ -110,8 +110,8 @@ def link_counts(database: Database, most: int, keep_deleted: bool) -> LinkCounts
     return counts
 
 
-def _is_in_slice(keep_deleted: bool) -> Any:
-    """Return SQL for whether a link is in the slice: the table also has those of other posts."""
+def _is_selected(keep_deleted: bool) -> Any:
+    """Return SQL for whether a link is selected: the table also has those of other posts."""
     of_post = sa.exists().where(_post.source == _link.source, _post.id == _link.post_id)
     of_thread = sa.exists().where(_thread.source == _link.source, _thread.id == _link.thread_id)
     if not keep_deleted:

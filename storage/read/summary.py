@@ -64,7 +64,7 @@ class SourceStatus:
 
 
 def totals(database: Database) -> tuple[int, int]:
-    """Return the numbers of threads and posts in the slice."""
+    """Return the numbers of threads and posts in the snapshot."""
     counts = (sa.select(sa.func.count()).select_from(v) for v in (schema.threads, schema.posts))
     threads, posts = (database.rows(query)[0][0] for query in counts)
     return threads, posts

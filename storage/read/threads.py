@@ -1,4 +1,4 @@
-"""Reads the slice a thread at a time, in an order that is the same on every database."""
+"""Reads the snapshot a thread at a time, in an order that is the same on every database."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -35,7 +35,7 @@ _PLACE_COLUMNS = [
 
 @dataclass(frozen=True)
 class Scope:
-    """A part of the slice. `forums` holds pairs of a source and a forum's id.
+    """A part of the snapshot. `forums` holds pairs of a source and a forum's id.
 
     `drop_deleted` leaves deleted posts out, and `withhold_deleted` keeps only their bare rows.
     """

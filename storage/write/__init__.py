@@ -1,1 +1,1 @@
-"""Stores what tasks yield, and keeps the slice's selection up to date."""
+"""Stores what tasks yield, and keeps the selection up to date."""

@@ -41,8 +41,8 @@ def begin_refresh(database: Database, settings: SourceSettings, before: dict[str
     if is_refreshing(database, source):
         return
     is_live = not settings.files and getattr(settings, "via", "live") == "live"
-    in_slice = sa.select(schema.posts.c.id).where(schema.posts.c.source == source)
-    expected = (_post.source == source, _post.id.in_(in_slice), ~_post.deleted)
+    selected = sa.select(schema.posts.c.id).where(schema.posts.c.source == source)
+    expected = (_post.source == source, _post.id.in_(selected), ~_post.deleted)
     with database.transaction() as connection:
         sources.start_over(connection, source)
         sources.set_columns(connection, source, began_at=time.time())
@@ -101,9 +101,9 @@ def _threads_with_evidence(database: Database, source: str) -> list[str]:
     source_type = sa.select(schema.sources.c.type).where(schema.sources.c.name == source)
     is_listing_proof = not gaps and not failed and database.rows(source_type)[0].type != "forum"
 
-    thread, in_slice = schema.all_threads.c, schema.posts.c
+    thread, shown = schema.all_threads.c, schema.posts.c
     posts = schema.posts.join(
-        schema.all_posts, (_post.source == in_slice.source) & (_post.id == in_slice.id)
+        schema.all_posts, (_post.source == shown.source) & (_post.id == shown.id)
     ).join(schema.all_threads, (thread.source == _post.source) & (thread.id == _post.thread_id))
     is_seen = _post.unconfirmed.is_(None) & ~_post.deleted
     forums_read = sa.select(thread.forum_id).select_from(posts).distinct()

@@ -1,4 +1,4 @@
-"""The snapshot's window, and the one rule that decides which threads are in the slice."""
+"""The snapshot's window, and the one rule that decides which threads are selected."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -66,7 +66,7 @@ def store_selection(connection: sa.Connection, selection: Selection) -> None:
 def judge_threads(selection: Selection) -> sa.Update:
     """Return an UPDATE that sets each thread's `selected`, and has the thread indexed again.
 
-    The `posts` view decides which of a selected thread's posts are in the slice.
+    The `posts` view decides which of a selected thread's posts are in the selection.
     """
     thread, post, window = all_threads.c, all_posts.c, selection.window
     has_post = sa.exists().where(post.source == thread.source, post.thread_id == thread.id)

@@ -1,4 +1,4 @@
-"""Marks the threads that are off a source's topic, which takes them out of the slice."""
+"""Marks the threads that are off a source's topic, which takes them out of the selection."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count

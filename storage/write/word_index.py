@@ -39,7 +39,7 @@ class _Post(NamedTuple):
     text: str
     own_text: str | None
     quotes: list[StoredQuote] | None
-    is_in_slice: bool
+    is_selected: bool
 
 
 class _Entry(NamedTuple):
@@ -126,10 +126,10 @@ def _index_some(connection: sa.Connection, source: str, after: str, step: Step) 
 
 
 def _entries(connection: sa.Connection, source: str, threads: dict[str, Any]) -> Iterator[_Entry]:
-    """Store whom the posts of these threads quote, and yield those that are in the slice."""
-    in_slice = sa.exists().where(posts.c.source == _post.source, posts.c.id == _post.id)
+    """Store whom the posts of these threads quote, and yield those that are in the selection."""
+    selected = sa.exists().where(posts.c.source == _post.source, posts.c.id == _post.id)
     query = (
-        sa.select(*_post[_Post._fields[:-1]], in_slice)
+        sa.select(*_post[_Post._fields[:-1]], selected)
         .where(_post.source == source, _post.thread_id.in_(threads))
         .order_by(_post.thread_id, _post.created_at, _post.position)
     )
@@ -143,7 +143,7 @@ def _entries(connection: sa.Connection, source: str, threads: dict[str, Any]) ->
             opening = opening or {post.id: near[post.id] for post in batch if post.opening}
             _store_quotes(connection, source, batch, opening | earlier | near)
             for post in batch:
-                if post.is_in_slice:
+                if post.is_selected:
                     yield _entry(source, forum_id, post, near[post.id].words)
             earlier = near
 

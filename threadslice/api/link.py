@@ -66,7 +66,7 @@ def link(
     delay: float | None = None,
     endpoints: Mapping[str, str] | None = None,
 ) -> Linked:
-    """Match the slice's URLs with archives, store the matches, and return how many there are.
+    """Match the snapshot's URLs with archives, store the matches, and return how many there are.
 
     An archive is a file, a folder, a glob, `wayback`, `commoncrawl` or `commoncrawl:CRAWL`.
     With `name`, all the files count as one archive. The other arguments are for remote indexes,

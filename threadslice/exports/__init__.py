@@ -56,7 +56,7 @@ def export(
     pseudonymise: bool = False,
     key_file: str | Path | None = None,
 ) -> Exported:
-    """Write the slice, or a part of it, to a file, a folder, or standard output for `-`.
+    """Write the snapshot, or a part of it, to a file, a folder, or standard output for `-`.
 
     The arguments are the command's flags; `start` and `end` are `--from` and `--to`. Without
     `format`, the ending of `out` decides. If it fails, `out` is left as it was. A deleted post

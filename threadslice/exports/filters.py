@@ -1,4 +1,4 @@
-"""Chooses a part of the slice: by source, forum, author, date and words, or as a random sample."""
+"""Chooses a part of a snapshot by source, forum, author, date and words, or as a random sample."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

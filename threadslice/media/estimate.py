@@ -57,7 +57,7 @@ def add_media(estimate: Estimate, adapter: Adapter[Any], http: Client) -> None:
 
 
 def _add_saved_media(estimate: Estimate, settings: SourceSettings) -> None:
-    """Add all that the saved files hold, since only a harvest tells which belong to the slice."""
+    """Add all that the saved files hold, since only a harvest tells which are wanted."""
     with_images = settings.media == "images"
     count = size = 0
     for length in _saved_lengths(settings, with_images):

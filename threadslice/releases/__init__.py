@@ -33,7 +33,7 @@ def release(
     key_file: str | Path | None = None,
     **filters: Unpack[Wanted],
 ) -> Exported:
-    """Write the slice, or a part of it, as a folder that is ready to deposit.
+    """Write the snapshot, or a part of it, as a folder that is ready to deposit.
 
     The arguments are the command's flags, and `text=False` is `--no-text`. The filters are those
     of `export`. If it fails, `out` is left as it was.

@@ -22,5 +22,5 @@ def run(task: Task, ctx: Context, adapter: Adapter[Any], database: Database) -> 
             try:
                 standing = adapter.standing_posts(posts, ctx)
             finally:
-                ctx.http.replies.clear()  # These pages are of threads outside the slice.
+                ctx.http.replies.clear()  # These pages are of threads outside the selection.
             yield from (MissingPost(each, is_deleted=each not in standing) for each in posts)

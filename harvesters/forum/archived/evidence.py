@@ -113,7 +113,7 @@ class Evidence:
 
 
 def is_wanted(selection: Selection, listed: ThreadEvidence, margin: float) -> bool | None:
-    """Return whether a listed thread is in the slice, or None where the listings cannot tell."""
+    """Return whether a listed thread is wanted, or None where the listings cannot tell."""
     window = selection.window
     start, end = window.start.timestamp() - margin, window.end.timestamp() + margin
     if listed.is_stub or (listed.earliest is not None and listed.earliest >= end):

@@ -70,7 +70,7 @@ def read_all(board: SavedBoard, root: str, reader: str, done: int) -> Iterator[O
 
 
 def wanted_posts(board: SavedBoard) -> list[int]:
-    """Return the number of posts held of each thread that was read and may be in the slice."""
+    """Return the number of posts held of each thread that was read and may be in the selection."""
     tallies = (tally for _, tally in _tallies(board))
     return [tally.held for tally in tallies if board.selection.may_want(tally.started_at)]
 

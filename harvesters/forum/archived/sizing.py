@@ -1,4 +1,4 @@
-"""Estimates a saved board's slice from its catalogue, some listings and a sample of threads."""
+"""Estimates a saved board's harvest from its catalogue, some listings and a sample of threads."""
 
 import random
 from collections import deque
@@ -26,7 +26,7 @@ _MOST_LOCAL_THREADS = 3000
 _PACKED_BYTES_PER_PAGE = 12_000
 
 
-class _SliceSize(NamedTuple):
+class _HarvestSize(NamedTuple):
     """`error` is by how much `threads` may be off."""
 
     threads: float = 0
@@ -82,10 +82,10 @@ def _build_catalogue(board: SavedBoard, first_tasks: list[Task]) -> bool:
     return True
 
 
-def _sample(board: SavedBoard, threads: list[ReadThread], most: int) -> _SliceSize:
-    """Estimate how much of the slice lies in these threads, by reading a few of them."""
+def _sample(board: SavedBoard, threads: list[ReadThread], most: int) -> _HarvestSize:
+    """Estimate how much of the harvest lies in these threads, by reading a few of them."""
     if not threads:
-        return _SliceSize()
+        return _HarvestSize()
     total = len(threads)
     limit = most if board.archive.is_remote else _MOST_LOCAL_THREADS
     sample, wanted = [], 0
@@ -99,7 +99,7 @@ def _sample(board: SavedBoard, threads: list[ReadThread], most: int) -> _SliceSi
     variance = max(share * (1 - share), 1 / len(sample))
     unsampled = 1 - len(sample) / total
     error = 2 * sqrt(variance / len(sample) * unsampled)
-    return _SliceSize(total * share, total * fmean(posts), total * fmean(pages), total * error)
+    return _HarvestSize(total * share, total * fmean(posts), total * fmean(pages), total * error)
 
 
 def _thread_size(board: SavedBoard, args: ReadThread) -> tuple[int, int]:

@@ -39,7 +39,7 @@ _DAY = 86400
 
 
 class CapturedThread(NamedTuple):
-    """`wanted` is True if the thread is surely in the slice, and None if nothing tells."""
+    """`wanted` is True if the thread is surely selected, and None if nothing tells."""
 
     row: Row
     listed: ThreadEvidence | None
@@ -259,7 +259,7 @@ def _unmapped_captures(board: SavedBoard) -> Iterator[Output]:
 
 
 def _check_holdings(board: SavedBoard) -> Iterator[Output]:
-    """An empty slice is right only if the archive shows threads, which are then of other times."""
+    """An empty result is right only if the archive shows threads, which are then of other times."""
     yield from unread.marked_pages(board)
     yield from unread.outside_pages(board)
     threads = max(count_read(board), sum(1 for _ in board.evidence.threads()))

@@ -19,7 +19,7 @@ def browse(
     keep_deleted: bool = False,
     on_ready: Callable[[str], object] = print,
 ) -> None:
-    """Serve pages to read and search the slice on 127.0.0.1, until interrupted.
+    """Serve pages to read and search the snapshot on 127.0.0.1, until interrupted.
 
     Without `port` it takes 8001, or any free one. `on_ready` is given the address, whose
     path is a secret token: nothing is served outside it. Deleted posts are shown without their
