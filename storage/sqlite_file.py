@@ -6,11 +6,13 @@ import sqlite3
 from pathlib import Path
 
 SIDE_FILES = ("-wal", "-shm", ".lock")
+_CACHE_KB = 512  # The system caches the file too, so a larger cache gains little.
 
 
 def connect(path: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=60, check_same_thread=False)
     connection.execute("PRAGMA synchronous = NORMAL")
+    connection.execute(f"PRAGMA cache_size = -{_CACHE_KB}")
     return connection
 
 

@@ -198,9 +198,10 @@ def _meta(profile: Profile, document: Document, element: Element) -> dict[str, A
     for name in profile.post_meta.sources:
         rules = profile.post_meta[name]
         if name == "attachments":
-            files = (a.get("href") or a.get("src") for a in rules.every(element))
+            found = rules.every(element)
+            files = (a.get("href") or a.get("src") for a in found)
             meta[name] = list(dict.fromkeys(filter(None, map(document.link, files)))) or None
-            labels = filter(None, (words_of(a) or a.get("alt") for a in rules.every(element)))
+            labels = filter(None, (words_of(a) or a.get("alt") for a in found))
             meta["upload_names"] = list(dict.fromkeys(labels)) or None
         else:
             meta[name] = rules.number(element) if name in _COUNTS else rules.value(element)

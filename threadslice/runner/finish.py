@@ -1,10 +1,10 @@
 """The end of a source's harvest, which is the same for `harvest` and for workers."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from seeds_mining.crawl.examples import Examples
 from storage.database import Database
 from storage.forget.bookkeeping import clear_after_harvest
 from storage.queue.tasks import is_left
@@ -17,8 +17,11 @@ from storage.write.update import drop_repeated_gaps
 from storage.write.word_index import index_threads
 from threadslice.runner.topic import apply_topic
 
+if TYPE_CHECKING:
+    from seeds_mining.crawl.examples import Examples
 
-def finish_sources(database: Database, topics: Mapping[str, Examples | None]) -> None:
+
+def finish_sources(database: Database, topics: Mapping[str, "Examples | None"]) -> None:
     """Arrange each source's replies, apply its topic and index it. Doing so twice is safe.
 
     If a source has no task left, its refresh ends too, its checks are added up, and its tasks and

@@ -3,13 +3,15 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from seeds_mining.crawl.examples import Examples, read_examples
-from seeds_mining.crawl.words import words_in
 from seeds_mining.extras import require_scikit_learn
 from slicecore.search import searched_words
 from storage.database import Database
 from storage.write import topic as stored
+
+if TYPE_CHECKING:
+    from seeds_mining.crawl.examples import Examples
 
 log = logging.getLogger("threadslice")
 
@@ -18,21 +20,24 @@ SAMPLED_THREADS = 2000
 _MOST_EXAMPLES_OF_A_KIND = 500
 
 
-def read_topic(path: Path | None) -> Examples | None:
+def read_topic(path: Path | None) -> "Examples | None":
     """Return the examples in a `topic:` file. Raise `UsageError` if they cannot be used."""
     if path is None:
         return None
+    from seeds_mining.crawl.examples import read_examples
+
     require_scikit_learn("topic:")
     return read_examples(path)
 
 
-def apply_topic(database: Database, source: str, examples: Examples | None) -> None:
+def apply_topic(database: Database, source: str, examples: "Examples | None") -> None:
     """Take the threads that are off the topic out of the slice. None puts them all back."""
     sample = stored.sampled_texts(database, source, SAMPLED_THREADS) if examples else []
     if not examples or not sample:
         stored.clear_topic(database, source)
         return
 
+    from seeds_mining.crawl.words import words_in
     from seeds_mining.topic_filter.model import TopicClassifier
     from seeds_mining.topic_filter.vectors import TextVectors
 

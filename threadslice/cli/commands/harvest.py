@@ -1,4 +1,6 @@
 import sys
+import warnings
+from importlib import import_module
 from typing import Any
 
 import click
@@ -6,6 +8,9 @@ import click
 import threadslice
 from threadslice.cli.options import job_options, reading_options
 from threadslice.cli.terminal import say
+
+# Each library imports the second if it can, for a feature that a harvest never uses.
+_UNUSED_EXTRAS = {"requests": "charset_normalizer", "warcio": "fsspec"}
 
 
 @click.command("harvest")
@@ -29,8 +34,20 @@ def command(targets: tuple[str, ...], **flags: Any) -> None:
     from threadslice.cli.outcome import closing_lines
     from threadslice.cli.summary import exit_status, say_summary
 
+    _import_without_extras()
     with progress_display():
         status = threadslice.harvest(*targets, **flags)
     say_summary(status)
     say("\n".join(["", *closing_lines(status)]))
     sys.exit(exit_status(status))
+
+
+def _import_without_extras() -> None:
+    """Save 4 MB. The extras are hidden only meanwhile, so an adapter can still import them."""
+    for library, extra in _UNUSED_EXTRAS.items():
+        if extra in sys.modules:
+            continue
+        sys.modules[extra] = None  # type: ignore[assignment]
+        with warnings.catch_warnings(action="ignore"):
+            import_module(library)
+        del sys.modules[extra]
