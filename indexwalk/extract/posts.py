@@ -17,6 +17,12 @@ from slicecore.body import body_of
 from slicecore.markup import Element, remove, words_of
 from slicecore.urls import absolute, without_session
 
+GUEST_MARK = re.compile(
+    r" \((?:guest|unregistered|not verified|gast|nicht überprüft|niet gecontroleerd|invité"
+    r"|non vérifié|invitado|no verificado|não verificado|ospite|non verificato|gość"
+    r"|niezweryfikowany|bez ověření|bez overenia|гость|не проверено)\)$",
+    re.IGNORECASE,
+)
 _ENDS_PARAGRAPH = ("blockquote", "pre", "ul", "ol", "div", "table", "hr", "p", "center", "dl")
 _CLOCK = re.compile(r"\d:\d\d")
 _LABEL_LENGTH = 6
@@ -64,6 +70,7 @@ def _read_every_post(
         rejoin_text(bodies[0], element)
         post = _post(profile, document, element, number or "", bodies[0])
         post.created = created
+        post.author = post.author and GUEST_MARK.sub("", post.author)
         if number and profile.post_ids == "thread":
             post.id = f"{thread}-{number}"
         elif not number and not posts and (page.pager.number == 1 or any(numbers)):

@@ -7,6 +7,7 @@ from itertools import islice
 from statistics import fmean
 
 from indexwalk.dates.shapes import find_date, looks_like_date
+from indexwalk.extract.posts import GUEST_MARK
 from indexwalk.learn.fields import MOST_EXAMPLES, MOST_POSTS, SampledPost, cover, few_of
 from indexwalk.learn.paths import looseness, names_of, paths_within, rule
 from indexwalk.learn.sample import SamplePage
@@ -21,7 +22,6 @@ _TEXT_BEFORE = "preceding::text()[normalize-space()][1]"
 _BY = re.compile(r"(?:\b(?:by|von|par|por|door|from|author|autor)|作者|投稿者)\W*$", re.I)
 _AUTHOR_NAME = re.compile(r"author|autor|user.?name|nick|poster|creator|name|\bby\b|who", re.I)
 _OTHER_DETAIL = re.compile(r"title|rank|role|badge|status|group|location|subject|avatar", re.I)
-_GUEST_MARK = r"(?i)^(.+?)(?: \((?:not verified|guest|gast|invité|nicht überprüft|гость)\))?$"
 
 
 def _line_paths(posts: list[SampledPost], fits: Callable[[Element], bool]) -> list[str]:
@@ -63,7 +63,7 @@ def author_rules(posts: list[SampledPost], known: list[str], language: str) -> l
         found += _guest_rule(usual, found, language)
         wider = [source for source in found[1:] if _supersedes(source, found[0], posts)]
         found = list(dict.fromkeys([*wider, *found]))
-    return [_without_guest_mark(source, posts) for source in found]
+    return found
 
 
 def _unnamed(posts: list[SampledPost], found: list[str]) -> list[SampledPost]:
@@ -177,7 +177,7 @@ def _author_score(source: str, posts: list[SampledPost], linked: set[str]) -> fl
     names = {post: value for post, value in values.items() if _is_name(value, post.page)}
     if not names:
         return 0
-    distinct = {re.sub(_GUEST_MARK, r"\1", name) for name in names.values()}
+    distinct = {GUEST_MARK.sub("", name) for name in names.values()}
     # The numbers of posts differ too, but only in a number that stands by itself.
     variety = min(len({re.sub(r"\b\d+\b", "", name) for name in distinct}), 6) / min(len(names), 6)
     words = Counter(word for name in distinct for word in set(name.split()))
@@ -255,16 +255,6 @@ def _guest_rule(posts: list[SampledPost], found: list[str], language: str) -> li
         if agrees and source not in found and "^\\s*" not in source and needs_no_link(source):
             return [source]
     return []
-
-
-def _without_guest_mark(source: str, posts: list[SampledPost]) -> str:
-    names = filter(None, (post.value(source) for post in posts))
-    marks = {name[len(found[1]) :] for name in names if (found := re.match(_GUEST_MARK, name))}
-    if not (marks := marks - {""}):
-        return source
-    either = "|".join(re.escape(mark).replace("\\ ", " ") for mark in sorted(marks))
-    source = source if " ~ " in source else rf"{source} ~ ^(\S.*?)$"
-    return source.replace(r"(\S.*?)", rf"(\S.*?)(?:{either})?", 1)
 
 
 def author_link_rules(posts: list[SampledPost], author: list[str]) -> list[str]:

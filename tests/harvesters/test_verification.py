@@ -55,6 +55,10 @@ def test_a_numbered_post_whose_fields_no_rule_finds_is_noticed():
     assert read(post(1) + '<div id="p2">Bob, 2012-03-02 10:00<p>Words</p></div>').unread == 1
 
 
+def test_the_mark_of_a_guest_is_no_part_of_the_name():
+    assert read(post(1).replace("</b>", " (non vérifié)</b>")).posts[0].author == "user1"
+
+
 def test_a_script_beside_a_name_is_no_part_of_it():
     assert read(post(1).replace("</b>", "<script>menu(1)</script></b>")).posts[0].author == "user1"
 
