@@ -82,7 +82,15 @@ def _read_every_post(
         if post.id in posts and _digest(posts[post.id]) != _digest(post):
             post.id = f"{thread}-{_digest(post)}"  # The number that they share is not their own.
         posts.setdefault(post.id, post)
-    return list(posts.values())
+    return _without_copies(list(posts.values()), set(numbers))
+
+
+def _without_copies(posts: list[PagePost], numbers: set[str | None]) -> list[PagePost]:
+    """Leave out a numbered post's copy, such as the accepted answer that follows a question."""
+    if None not in numbers:
+        return posts
+    numbered = {_digest(post) for post in posts if post.id in numbers}
+    return [post for post in posts if post.id in numbers or _digest(post) not in numbered]
 
 
 def _count_passed_over(rules: Section, dated: dict[Element, Stamp | None]) -> int:

@@ -227,7 +227,9 @@ class Learner:
         known_rows = {row.url for page in read.values() for row in page.rows}
         if known_rows and sum(row.link.url in known_rows for row in rows) >= 0.8 * len(rows):
             return entries
-        urls = self._urls([row.link.url for row in rows], threads, listings, others)
+        # Rows with one title are usually one thread, whose id need not tell their addresses apart.
+        linked = {row.link.words: row.link.url for row in rows}
+        urls = self._urls([*linked.values()], threads, listings, others)
         entries = merged(entries, {"urls": urls})
         if listing is None:
             return entries

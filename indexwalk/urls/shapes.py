@@ -35,6 +35,7 @@ _NUMBERS = re.compile(rf"\d+(?:[-_]\d+){{1,3}}{_ENDING}")
 _COUNTED_BY_FORUM = re.compile(r"(forum|\bf=)\d+(/(?:[a-z]+/)?|[&;]t=)0\d{4,}", re.IGNORECASE)
 _SEGMENT = r"[^/?,&]"
 _SAMPLES = 4
+_OPTIONAL_SLUG = 2  # The score of a number that some titles leave without a slug beside it.
 _SHARE_TOLD_APART = 0.9
 
 
@@ -182,6 +183,7 @@ def _in_segment(segment: str) -> Iterator[tuple[str, float]]:
             yield rf"(\d+){_ENDING}(?!{_SEGMENT})", 5 + size
         elif not before and after[0] in "-_.":
             yield r"(\d+)(?=[-_.])", 5 + size
+            yield r"(\d+)(?![^-_./?,&])", _OPTIONAL_SLUG
         elif (compact := _COMPACT.fullmatch(before)) and _COMPACT_END.fullmatch(after):
             numbers = re.sub(r"\d+", r"\\d+", compact[2])
             yield rf"{re.escape(compact[1])}{numbers}(\d+)", 4.5 + size - 0.05 * bool(numbers)
@@ -189,6 +191,7 @@ def _in_segment(segment: str) -> Iterator[tuple[str, float]]:
             page = r"(?:-[a-z]*-?\d+)?" if len(mark[0]) > 1 else ""
             ending = rf"{page}{_ENDING}(?!{_SEGMENT})"
             yield rf"{_SEGMENT}*{re.escape(mark[0])}(\d+){ending}", 4 + size + bool(page)
+            yield rf"(?:{_SEGMENT}*{re.escape(mark[0])})?(\d+){ending}", _OPTIONAL_SLUG
 
 
 def _by_slug(steps: list[str], is_forum: bool) -> str:

@@ -15,6 +15,7 @@ from indexwalk.learn.misreading import signs_of_misreading
 from indexwalk.learn.sample import SamplePage
 from indexwalk.page import Kind, Page, PagePost
 from indexwalk.reader import BoardReader
+from indexwalk.urls.shapes import id_in, shape_of
 from slicecore.body import Body
 from tests.support import exported
 from tests.support.board import START, WINDOW, SimBoard, SimThread
@@ -119,6 +120,17 @@ def test_a_guest_is_named_where_openings_and_replies_have_different_bylines():
 def test_a_page_under_an_odd_name_is_known_by_the_link_that_bears_its_title():
     heading = '<h1><a href="/t/7">Hinges</a></h1><a href="/t/8">Roofs</a>'
     assert read(heading + post(1), "/saved-0012.html", title=["h1"]).id == "7"
+
+
+def test_an_answer_that_is_repeated_under_its_question_is_read_once():
+    assert [each.id for each in read(post(1) + post(2, key="x") + post(2)).posts] == ["1", "2"]
+
+
+@pytest.mark.parametrize("form", ["{}.{}", "{1}-{0}"])
+def test_a_thread_keeps_its_number_though_some_have_no_slug(form):
+    names = [form.format("hinges", 71), "72", form.format("roofs", 73)]
+    urls = [f"http://shed.example/threads/{name}/" for name in names]
+    assert [id_in([shape_of(urls)], url) for url in urls] == ["71", "72", "73"]
 
 
 def test_two_posts_with_one_number_are_both_kept():
