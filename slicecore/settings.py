@@ -2,6 +2,7 @@
 
 import re
 from ipaddress import ip_network
+from math import ceil
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 from urllib.parse import urlsplit
@@ -122,6 +123,10 @@ class NetworkSettings(Settings):
     """Private ranges or hosts that links may lead to."""
     endpoints: dict[str, WebAddress] = {}
     """Other addresses for outside services, such as `{wayback: URL}`."""
+
+    @property
+    def max_reply_bytes(self) -> int:
+        return ceil(self.max_reply_mb * 2**20)
 
 
 class SourceSettings(NetworkSettings):

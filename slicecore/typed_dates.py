@@ -1,12 +1,12 @@
 """Dates as people type them in a flag or a config."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 
 from dateutil import parser
 from dateutil.relativedelta import relativedelta
 
-from slicecore.window import BEGINNING, END
+from slicecore.window import BEGINNING, END, as_utc
 
 When = str | date | datetime
 _YEAR_FIRST = re.compile(r"\d{4}(?!\d)|\d{8}")
@@ -31,7 +31,7 @@ def span_of(value: When) -> tuple[datetime, datetime]:
         raise ValueError(f"{text!r} is ambiguous, day or month could come first: {_ADVICE}")
     if not BEGINNING.year <= one.year < END.year:
         raise ValueError(f"{text!r} is not a plausible date: {_ADVICE}")
-    start = one.astimezone(UTC) if one.tzinfo else one.replace(tzinfo=UTC)
+    start = as_utc(one)
     if one.month != other.month:
         return start, start + relativedelta(years=1)
     if one.day != other.day:

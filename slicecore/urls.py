@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
-from urllib.parse import quote, unquote, urljoin, urlsplit
+from typing import Any
+from urllib.parse import quote, unquote, urlencode, urljoin, urlsplit
 
 _SESSION = re.compile(
     r"(?<=[?&;])(?:(?:s|sid)=[0-9a-f]{32}|(?:phpsessid|jsessionid)=[\w,-]+)(?:[&;]|(?=[#?])|$)",
@@ -55,6 +56,14 @@ def _folder_of(base: str) -> str | None:
 def without_session(url: str) -> str:
     bare, found = _SESSION.subn("", url)
     return _DANGLING.sub("", bare) if found else url
+
+
+def with_query(url: str, params: Mapping[str, Any] | None) -> str:
+    """Append an API's parameters, without those that are None. A list repeats its name."""
+    given = {name: value for name, value in (params or {}).items() if value is not None}
+    if not given:
+        return url
+    return url + ("&" if "?" in url else "?") + urlencode(given, doseq=True)
 
 
 def with_params(url: str, params: Mapping[str, str], separator: str = "&") -> str:

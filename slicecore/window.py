@@ -1,5 +1,6 @@
-"""The date window, and the rule that says which threads and posts belong to a slice."""
+"""The date window, and the rule that says which threads and posts belong to a snapshot."""
 
+import time
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
@@ -22,6 +23,16 @@ def iso(moment: datetime) -> str:
 
 def from_epoch(seconds: float | str) -> datetime:
     return datetime.fromtimestamp(float(seconds), UTC)
+
+
+def as_utc(moment: datetime) -> datetime:
+    """Return a moment in UTC. One without a zone is taken to be in UTC already."""
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def time_after(seconds: float) -> str:
+    """Format the moment that is so many seconds from now."""
+    return iso(from_epoch(time.time() + seconds))
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from harvesters.discourse.tasks import (
     ReadTopic,
 )
 from harvesters.kit.checks import count_check
-from harvesters.kit.sites import is_standing
+from harvesters.kit.sites import SiteSettings, is_standing
 from harvesters.kit.updates import ReadLog
 from slicecore import codec
 from slicecore.adapter import (
@@ -35,7 +35,6 @@ from slicecore.adapter import (
 from slicecore.errors import Missed
 from slicecore.http.messages import Response
 from slicecore.records import Check, Gap, Note, Post, Reason
-from slicecore.settings import SourceSettings, WebAddress
 from slicecore.urls import host_of
 from slicecore.window import Select, Selection, from_epoch, iso
 
@@ -66,22 +65,10 @@ class _TopicProgress:
     version: list[Any] | None = None
 
 
-class DiscourseSettings(SourceSettings):
-    url: WebAddress
-    """The forum, a category or a topic."""
+class DiscourseAdapter(Adapter[SiteSettings]):
+    Settings = SiteSettings
 
-    identity = ("url",)
-
-    @classmethod
-    def from_target(cls, target: str) -> dict[str, Any]:
-        url = target.partition(":")[2]
-        return {"name": url.rpartition("://")[2].rstrip("/"), "url": url}
-
-
-class DiscourseAdapter(Adapter[DiscourseSettings]):
-    Settings = DiscourseSettings
-
-    def __init__(self, settings: DiscourseSettings, selection: Selection) -> None:
+    def __init__(self, settings: SiteSettings, selection: Selection) -> None:
         super().__init__(settings, selection)
         self._site = DiscourseSite.at(settings.url)
 

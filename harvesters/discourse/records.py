@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from harvesters.kit.sites import picked
 from slicecore.body import body_of_html
 from slicecore.records import Author, Forum, Post, Thread
 
@@ -37,7 +38,7 @@ def thread(root: str, topic: dict[str, Any]) -> Thread:
         category and str(category),
         f"{root}/t/{topic.get('slug') or '-'}/{topic['id']}",
         links=[topic["featured_link"]] if topic.get("featured_link") else [],
-        meta=_picked(topic, _TOPIC_FIELDS),
+        meta=picked(topic, *_TOPIC_FIELDS),
     )
 
 
@@ -52,7 +53,7 @@ def post_records(
     author_id = str(post["user_id"]) if post.get("user_id") is not None else None
     if author_id:
         url = f"{root}/u/{post.get('username')}"
-        yield Author(author_id, post.get("username"), url, _picked(post, ("trust_level",)))
+        yield Author(author_id, post.get("username"), url, picked(post, "trust_level"))
     actions = post.get("actions_summary") or []
     likes = sum(action.get("count", 0) for action in actions if action.get("id") == _LIKE)
     is_edited = (post.get("version") or 1) > 1 and post.get("updated_at")
@@ -68,9 +69,5 @@ def post_records(
         url=f"{root}/t/{post.get('topic_slug') or '-'}/{topic_id}/{post['post_number']}",
         edited_at=datetime.fromisoformat(post["updated_at"]) if is_edited else None,
         deleted=bool(post.get("user_deleted") or post.get("deleted_at") or post.get("hidden")),
-        meta=_picked(post, _POST_FIELDS) | {"likes": likes},
+        meta=picked(post, *_POST_FIELDS) | {"likes": likes},
     )
-
-
-def _picked(item: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: item[name] for name in names if item.get(name) is not None}

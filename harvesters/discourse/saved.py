@@ -3,7 +3,7 @@
 import json
 import re
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from harvesters.discourse import records
@@ -16,6 +16,7 @@ from slicecore.http.messages import Response
 from slicecore.markup import Element, parse_html
 from slicecore.records import Author, Forum, Post, Reason, Thread
 from slicecore.urls import absolute
+from slicecore.window import as_utc
 
 _CANONICAL = Rules("link[rel=canonical] @href")
 _PRELOADED = Rules(["#data-preloaded @data-preloaded", "script#data-preloaded"])
@@ -78,7 +79,7 @@ def _from_crawler_view(site: DiscourseSite, page: Element) -> SavedThread | None
         post = Post(
             f"{topic_id}-{number}",
             topic_id,
-            created.replace(tzinfo=created.tzinfo or UTC),
+            as_utc(created),
             body=body_of(_BODY.first(element)[0], site.root + "/"),
             author=_AUTHOR.value(element),
             opening=number == 1,

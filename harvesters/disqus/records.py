@@ -1,12 +1,13 @@
 """Turns Disqus's objects into records. An export is first put into the API's shape."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from slicecore.body import body_of_html
 from slicecore.http.messages import Response
 from slicecore.records import Author, Forum, Post, Record, Thread
 from slicecore.urls import absolute
+from slicecore.window import as_utc
 
 Fields = dict[str, Any]
 # Avatars are Gravatar addresses, which hold a hash of the mail address.
@@ -38,8 +39,7 @@ def id_of(related: Any) -> str | None:
 def created_at(fields: Fields) -> datetime | None:
     """Return an object's date. The API's times are in UTC, without saying so."""
     try:
-        moment = datetime.fromisoformat(str(fields.get("createdAt")).strip())
-        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+        return as_utc(datetime.fromisoformat(str(fields.get("createdAt")).strip()))
     except (ValueError, OverflowError):
         return None
 

@@ -240,17 +240,17 @@ class LiveBoard(Board):
         return self.http.get(url)
 
     def read(self, response: Response) -> FetchedPage:
-        now = served_at(response)
+        now = response.written_at
         return FetchedPage(self.parse(response, now), response, now.timestamp())
 
     def sample_response(self, url: str) -> tuple[Response, datetime]:
         response = self.request(url)
-        return response, served_at(response)
+        return response, response.written_at
 
     def fetch_text(self, url: str) -> tuple[str, datetime]:
         """Return a response's text unparsed, and when it was served."""
         response = self.request(url).expect_ok()
-        return response.text(self.settings.encoding), served_at(response)
+        return response.text(self.settings.encoding), response.written_at
 
     def can_get(self, url: str) -> bool:
         return self.http.allows(url)
@@ -260,7 +260,3 @@ class LiveBoard(Board):
 
     def host_for(self, url: str) -> str:
         return host_of(url)
-
-
-def served_at(response: Response) -> datetime:
-    return response.written_at

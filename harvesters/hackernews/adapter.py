@@ -7,6 +7,7 @@ from typing import Any
 from harvesters.kit.api import ApiClient, ApiResult
 from harvesters.kit.paged import ListPage, PagedAdapter, Query
 from harvesters.kit.sites import LiveSettings, picked
+from harvesters.kit.two_pass import batches
 from slicecore.adapter import Context, Estimate, Output
 from slicecore.body import body_of_html
 from slicecore.errors import Missed
@@ -110,8 +111,8 @@ class HackerNewsAdapter(PagedAdapter[HackerNewsSettings]):
         ids = [each for each in ids if f"story:{each}" not in seen]
         for each in ids:
             ctx.state.set(f"story:{each}", True)
-        for start in range(0, len(ids), _STORIES_PER_LOOKUP):
-            yield self.task(ctx, Query("older stories", ids[start : start + _STORIES_PER_LOOKUP]))
+        for some in batches(ids, most=_STORIES_PER_LOOKUP):
+            yield self.task(ctx, Query("older stories", some))
 
     def _older_stories(self, ctx: Context, ids: list[str]) -> ListPage:
         found, response = self._look_up(ctx, ids)

@@ -2,12 +2,12 @@
 
 from collections.abc import Container, Mapping
 from typing import Any, ClassVar, NamedTuple
-from urllib.parse import urlencode
 
 from harvesters.kit.quota import mind_rate_limit
 from slicecore.errors import Missed, Unavailable
 from slicecore.http.client import Client
 from slicecore.http.messages import Request, Response
+from slicecore.urls import with_query
 
 
 class ApiResult(NamedTuple):
@@ -39,10 +39,7 @@ class ApiClient:
 
     def call(self, path: str, **params: Any) -> ApiResult:
         """Get a path under the base URL. Parameters that are None are left out."""
-        url = f"{self._base_url}/{path}"
-        given = {name: value for name, value in params.items() if value is not None}
-        if given:
-            url += ("&" if "?" in url else "?") + urlencode(given, doseq=True)
+        url = with_query(f"{self._base_url}/{path}", params)
         response = self._send(Request(url, secret_params=self._secret_params))
         result = ApiResult(self.parse(response), response)
         self.check(result)

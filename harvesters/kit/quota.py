@@ -1,14 +1,13 @@
 """Waiting for an API's allowance, without losing a task's place."""
 
 import logging
-import time
 from contextlib import suppress
 
 from slicecore.errors import Later
 from slicecore.http.client import Client
 from slicecore.http.messages import Response
 from slicecore.urls import host_of
-from slicecore.window import from_epoch, iso
+from slicecore.window import time_after
 
 log = logging.getLogger("threadslice")
 _LONGEST_WAIT = 86400.0
@@ -21,7 +20,7 @@ def hold(http: Client, url: str, seconds: float, why: str) -> None:
     seconds = min(seconds, _LONGEST_WAIT)
     http.session.throttles[host_of(url)].hold(seconds)
     level = logging.INFO if seconds >= _WAIT_WORTH_TELLING else logging.DEBUG
-    log.log(level, "%s: %s; waiting until %s", host_of(url), why, _time_in(seconds))
+    log.log(level, "%s: %s; waiting until %s", host_of(url), why, time_after(seconds))
 
 
 def spent(http: Client, url: str, seconds: float, why: str) -> Later:
@@ -60,7 +59,3 @@ def _number(response: Response, header: str) -> float | None:
     with suppress(ValueError):
         return float(response.header(header) or "")
     return None
-
-
-def _time_in(seconds: float) -> str:
-    return iso(from_epoch(time.time() + seconds))

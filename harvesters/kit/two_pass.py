@@ -76,7 +76,7 @@ class TwoPassReader(DumpReader[SourceSettings], Generic[T]):
     def __init__(self, settings: SourceSettings, selection: Selection, ctx: Context) -> None:
         super().__init__(settings, selection, ctx)
         self.files = settings.files
-        self.most_bytes = int(settings.max_reply_mb * 2**20)
+        self.most_bytes = settings.max_reply_bytes
         self.spans = Spans(ctx.state, selection)
         self.bytes_into_file = 0
 

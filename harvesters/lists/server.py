@@ -78,7 +78,7 @@ class ListServer(ABC):
 
     def request_mbox(self, url: str, **options: Any) -> Response:
         """A large mbox stays on disk, so it may be far larger than a page."""
-        most_bytes = int(self.http.settings.max_reply_mb * 2**20) * _REPLIES_PER_VOLUME
+        most_bytes = self.http.settings.max_reply_bytes * _REPLIES_PER_VOLUME
         request = Request(url, file_bytes=most_bytes, **options)
         return self.http.send(request, robots=self.OBEYS_ROBOTS)
 

@@ -60,7 +60,7 @@ class VolumeReader:
         self.flaws: list[ParseError] = []
         self._volume = volume
         self._path = path
-        self._most_bytes = int(settings.max_reply_mb * 2**20)
+        self._most_bytes = settings.max_reply_bytes
         is_given = "encoding" in settings.model_fields_set
         self._encoding = settings.encoding if is_given else volume.encoding or settings.encoding
 

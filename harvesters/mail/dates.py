@@ -13,8 +13,8 @@ _HOURS_IN_DAY = 24  # Offsets pass 14 hours: some mailers wrote +1800 for -0600,
 _LONGEST_DELIVERY = timedelta(days=1.5)
 _LONGEST_IN_OUTBOX = timedelta(days=7)
 _LONGEST_MODERATION = timedelta(days=90)
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
+MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+_MONTH = rf"(?P<month>{'|'.join(MONTHS)})[a-z]*\.?"
 _CLOCK = (
     r"(?P<hour>\d\d?):(?P<minute>\d\d?)(?::(?P<second>\d\d?)(?:\.\d+)?)?(?: ?(?P<half>[ap])m\b)?"
 )
@@ -138,7 +138,7 @@ def _date_parts(text: str) -> dict[str, str]:
 
 def _clock_time(parts: dict[str, str]) -> datetime:
     month = parts["month"]
-    month_number = int(month) if month.isdigit() else _MONTHS.index(month) + 1
+    month_number = int(month) if month.isdigit() else MONTHS.index(month) + 1
     hour, minute, second = (int(parts[unit] or 0) for unit in ("hour", "minute", "second"))
     if parts["half"]:
         hour = hour % 12 + 12 * (parts["half"] == "p")

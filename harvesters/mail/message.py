@@ -15,8 +15,8 @@ from slicecore.body import Attachment, Body, urls_in
 from slicecore.http.messages import Response
 from slicecore.lazy import cached_property
 from slicecore.records import Meta, Post
+from slicecore.window import UNKNOWN_ZONE_HOURS
 
-UNKNOWN_ZONE_HOURS = 14
 FIELD = re.compile(rb"[^\s:]{1,100}[ \t]?:")
 _FIELDS = re.compile(r"^([^\s:]{1,100})[ \t]?:(.*(?:\n(?![^\s:]{1,100}[ \t]?:).*)*)", re.MULTILINE)
 _A_NEWS = re.compile(rb"A([^\s:]+)\n([^\s:]+)\n(\S+)\n(\w{3} \w{3} [ \d:]+)\n(.*)\n")

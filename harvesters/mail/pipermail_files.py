@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from harvesters.kit.coverage import start_of_next_month
+from harvesters.mail.dates import MONTHS
 from slicecore.files import READ_ERRORS, unpacked
 from slicecore.window import Window
 
 VOLUME_NAME = r"\d{4}(?:-[^\W\d]+|q[1-4]|\d{4})?|Week-of-Mon-\d{8}"
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _TEXT_ENDINGS = (".txt", ".txt.gz")
 _PAGE = re.compile(rf"(?:^|/)(?:{VOLUME_NAME})/(?:\d+|thread|subject|author|date|index)\.html$")
 _OTHER_FILE = re.compile(
@@ -28,7 +28,7 @@ def period_of(volume: str) -> Window:
         if rest.startswith("q"):
             first, last = 3 * int(rest[1:]) - 2, 3 * int(rest[1:])
         elif rest:
-            first = last = _MONTHS.index(rest[1:4]) + 1
+            first = last = MONTHS.index(rest[1:4]) + 1
         else:
             first, last = 1, 12
         end = start_of_next_month(datetime(year, last, 1, tzinfo=UTC))

@@ -12,10 +12,10 @@ from typing import Any
 
 from harvesters.kit.spans import Spans, ThreadSpan
 from harvesters.kit.two_pass import batches
-from harvesters.mail.message import UNKNOWN_ZONE_HOURS, Message
+from harvesters.mail.message import Message
 from slicecore.adapter import Checkpoint
 from slicecore.state import State
-from slicecore.window import ZONE_MARGIN, Select, Selection, Window, from_epoch
+from slicecore.window import UNKNOWN_ZONE_HOURS, ZONE_MARGIN, Select, Selection, Window, from_epoch
 
 _NODE, _ROOT, _NEAR_EDGE = "article:", "root:", "near edge:"
 _SETTLED = "settled up to"

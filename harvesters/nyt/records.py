@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
 from slicecore.body import Body, body_of_html
 from slicecore.records import Author, Forum, Post, Record, Thread
 from slicecore.urls import site_of
-from slicecore.window import from_epoch
+from slicecore.window import as_utc, from_epoch
 
 Fields = dict[str, Any]
 _EMPTY: tuple[object, ...] = (None, "", [], "NULL", "<br/>")
@@ -30,8 +30,7 @@ class Article:
         self.fields = fields
         self.url: str = fields["web_url"]
         self.thread_id = thread_id_of(self.url) or str(fields["_id"])
-        published = datetime.fromisoformat(fields["pub_date"])
-        self.moment = published.replace(tzinfo=published.tzinfo or UTC).astimezone(UTC)
+        self.moment = as_utc(datetime.fromisoformat(fields["pub_date"]))
 
     def records(self) -> Iterator[Record]:
         fields = self.fields

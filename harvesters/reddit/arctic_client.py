@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harvesters.kit.api import ApiClient, ApiResult
+from harvesters.kit.two_pass import batches
 from harvesters.reddit.things import Thing, base36, checked
 from slicecore.errors import Missed, Unavailable
 from slicecore.http.client import Client
@@ -59,8 +60,8 @@ class ArcticClient(ApiClient):
         return ApiResult([checked(thing) for thing in wrapper["data"]], response)
 
     def by_ids(self, kind: str, ids: list[str]) -> list[ApiResult]:
-        batches = (ids[at : at + IDS_PER_CALL] for at in range(0, len(ids), IDS_PER_CALL))
-        return [self.things(f"{kind}/ids", ids=",".join(batch)) for batch in batches]
+        calls = batches(ids, most=IDS_PER_CALL)
+        return [self.things(f"{kind}/ids", ids=",".join(some)) for some in calls]
 
     def page(self, kind: str, query: Thing, start: int, end: int | None) -> SearchPage:
         """Return the first things from second `start` on. Some may lie just outside the range."""

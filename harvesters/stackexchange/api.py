@@ -9,6 +9,7 @@ from math import ceil
 
 from harvesters.kit.checks import count_check
 from harvesters.kit.id_set import IdSet
+from harvesters.kit.two_pass import batches
 from harvesters.kit.updates import ReadLog
 from harvesters.stackexchange.api_client import PAGE, REPEAT_AFTER, WHERE_KEYS_ARE, SiteClient
 from harvesters.stackexchange.items import Item, RecordBuilder, kind_of, number_of
@@ -242,7 +243,7 @@ class StackExchangeWalk(Adapter[StackExchangeSettings]):
     def _reply_tasks(
         self, parents: str, replies: str, items: list[tuple[Item, int]]
     ) -> Iterator[Task]:
-        for some in (items[at : at + PAGE] for at in range(0, len(items), PAGE)):
+        for some in batches(items, most=PAGE):
             threads = {str(number_of(item)): question for item, question in some}
             total = sum(_counted(item, replies) or 0 for item, _ in some)
             path = f"{parents}/{';'.join(threads)}/{replies}"

@@ -77,7 +77,7 @@ class SiteClient(ApiClient):
             wait = max(response.retry_after(), REPEAT_AFTER)
             raise Unavailable(response.url, f"HTTP {response.status}", wait=wait)
         if response.body.startswith(b"\x1f\x8b"):  # A proxy has dropped Content-Encoding.
-            most_bytes = int(self._settings.max_reply_mb * 2**20)
+            most_bytes = self._settings.max_reply_bytes
             with suppress(zlib.error):
                 body = zlib.decompressobj(wbits=31).decompress(response.body, most_bytes)
                 text = self._settings.without_secrets(body.decode(errors="replace"))

@@ -40,7 +40,7 @@ class Connection:
         self.bytes = 0
         self.is_open = True
         self._settings = settings
-        self._most_bytes = int(settings.max_reply_mb * 2**20)
+        self._most_bytes = settings.max_reply_bytes
         self._overview = "OVER"
         self._socket = socket.create_connection(settings.address, settings.timeout)
         self._file = self._socket.makefile("rb")

@@ -4,14 +4,14 @@ import html
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from slicecore.body import body_of_html
 from slicecore.records import Author, Forum, Post, Thread
+from slicecore.window import UNKNOWN_ZONE_HOURS, as_utc
 
 Fields = dict[str, Any]
-_UNKNOWN_ZONE_HOURS = 14
 
 
 def time_of(item: Fields, name: str = "date") -> datetime | None:
@@ -55,12 +55,11 @@ def _post_records(
         opening=parent_id is None,
         url=item["link"],
         edited_at=modified if created and modified and modified > created else None,
-        zone_error_hours=0 if _parsed(item.get("date_gmt")) else _UNKNOWN_ZONE_HOURS,
+        zone_error_hours=0 if _parsed(item.get("date_gmt")) else UNKNOWN_ZONE_HOURS,
     )
 
 
 def _parsed(text: str | None) -> datetime | None:
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(text or "")
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    with suppress(ValueError, OverflowError):
+        return as_utc(datetime.fromisoformat(text or ""))
     return None

@@ -8,9 +8,10 @@ from datetime import datetime
 from email.utils import parsedate_to_datetime
 from itertools import islice
 
-from indexwalk.dates.stamp import SECONDS, Stamp, as_utc
+from indexwalk.dates.stamp import SECONDS, Stamp
 from indexwalk.dates.zones import zone_named, zone_of_clock
 from indexwalk.page import Page
+from slicecore.window import as_utc
 
 _WRITTEN = re.compile(r"<(pubDate|updated|published|dc:date)>\s*([^<]{10,40}?)\s*<")
 _MOST_DATES = 50

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from indexwalk.dates.shapes import Shape, find_date, find_time
-from indexwalk.dates.stamp import SECONDS, Span, Stamp, as_utc
+from indexwalk.dates.stamp import SECONDS, Span, Stamp
 from indexwalk.dates.words import writes_year_first
 from indexwalk.dates.zones import (
     names_a_place,
@@ -15,7 +15,7 @@ from indexwalk.dates.zones import (
     zone_of_clock,
     zone_of_language,
 )
-from slicecore.window import SUMMER_TIME_HOURS, UNKNOWN_ZONE_HOURS
+from slicecore.window import SUMMER_TIME_HOURS, UNKNOWN_ZONE_HOURS, as_utc
 
 FEED_OF_BOTH_SEASONS = "feeds of summer and winter"
 UNSETTLED = "day and month could be either way round: set date_order to dmy, mdy or ymd"

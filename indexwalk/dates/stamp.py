@@ -1,8 +1,10 @@
 """One displayed date, and what is known of the moment that it stands for."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
+
+from slicecore.window import as_utc
 
 # How far dates may be out of order, in seconds. The end of summer time puts later posts an hour
 # earlier, and displayed times drop their seconds.
@@ -44,7 +46,3 @@ class Stamp:
     @property
     def utc(self) -> datetime | None:
         return self.at and as_utc(self.at)
-
-
-def as_utc(moment: datetime) -> datetime:
-    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

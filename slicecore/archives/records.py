@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from io import BytesIO
 from uuid import NAMESPACE_URL, uuid5
 
@@ -16,7 +16,7 @@ from slicecore.archives.capture import Capture, Tally, from_stamp, number
 from slicecore.archives.frames import FrameReader, Place
 from slicecore.http.messages import Response
 from slicecore.lazy import cached_property
-from slicecore.window import BEGINNING
+from slicecore.window import BEGINNING, as_utc
 
 MOST_BYTES = 20 * 2**20
 _MOST_FIELDS = 200
@@ -83,8 +83,7 @@ class ArchiveRecord:
         """The time of the fetch. ClueWeb09's WARC-Date is wrong, so its HTTP Date stands in."""
         if not self.fields.get("warc-trec-id", "").startswith("clueweb09"):
             with suppress(ValueError, OverflowError):
-                moment = datetime.fromisoformat(self.fields.get("warc-date", ""))
-                return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+                return as_utc(datetime.fromisoformat(self.fields.get("warc-date", "")))
         return self._head.header_time("Date")
 
     def capture(self) -> Capture:

@@ -9,7 +9,6 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
-from urllib.parse import urlencode
 
 from slicecore import memory
 from slicecore.errors import Later, Missed, Stopped, Unavailable
@@ -22,7 +21,7 @@ from slicecore.http.robots import AGENT, Robots
 from slicecore.http.throttle import PATIENCE, Throttle
 from slicecore.records import Reason
 from slicecore.settings import SourceSettings
-from slicecore.urls import absolute, host_of, without_session
+from slicecore.urls import absolute, host_of, with_query, without_session
 
 log = logging.getLogger("threadslice")
 T = TypeVar("T")
@@ -92,11 +91,11 @@ class Client:
 
     def get(self, url: str, params: Mapping[str, Any] | None = None, **options: Any) -> Response:
         """Fetch a page, if robots.txt allows it. `options` are the fields of `Request`."""
-        return self.send(Request(_with_query(url, params), **options), robots=True)
+        return self.send(Request(with_query(url, params), **options), robots=True)
 
     def api(self, url: str, params: Mapping[str, Any] | None = None, **options: Any) -> Response:
         """Call a documented API or an archive, which robots.txt does not govern."""
-        return self.send(Request(_with_query(url, params), **options))
+        return self.send(Request(with_query(url, params), **options))
 
     def send(self, request: Request, *, robots: bool = False, raw: bool = False) -> Response:
         """Follow redirects and return the last response. HTTP 408, 429 and 5xx are retried.
@@ -308,11 +307,3 @@ def _redirected(request: Request, target: str) -> Request:
 
 def _is_worth_waiting_for(error: BaseException) -> bool:
     return isinstance(error, Unavailable) and error.wait <= PATIENCE
-
-
-def _with_query(url: str, params: Mapping[str, Any] | None) -> str:
-    given = {name: value for name, value in (params or {}).items() if value is not None}
-    if not given:
-        return url
-    separator = "&" if "?" in url else "?"
-    return url + separator + urlencode(given, doseq=True)

@@ -90,7 +90,7 @@ class Transport:
 
     def _in_time(self, request: Request, body: IO[bytes]) -> Download:
         # A file that may be larger than any page gets more time in proportion.
-        pages = (request.file_bytes or 0) / (self._settings.max_reply_mb * 2**20)
+        pages = (request.file_bytes or 0) / self._settings.max_reply_bytes
         seconds = self._settings.timeout * max(pages, 1)
         late = f"no whole reply within {seconds:g} s"
         with Deadline(seconds) as deadline:
@@ -156,7 +156,7 @@ class Transport:
         return prepared
 
     def _read(self, response: requests.Response, request: Request, body: IO[bytes]) -> None:
-        most_bytes = self._settings.max_reply_mb * 2**20
+        most_bytes = self._settings.max_reply_bytes
         limit = f"the reply is larger than max_reply_mb, which is {self._settings.max_reply_mb:g}"
         if request.file_bytes and response.status_code == 200:
             most_bytes, limit = request.file_bytes, "the file is too large"

@@ -26,6 +26,7 @@ from slicecore.window import from_epoch
 # Among a response's headers, it says that `captured_at` is only the time of a file.
 UNDATED = ("X-Threadslice-Capture-Time", "unknown")
 
+_TOO_LARGE = "the capture is larger than max_reply_mb: raise that setting"
 _BY_DIGEST = "digest:"
 _BY_FILE = "saved file:"
 _REPEATED = "repeated:"
@@ -127,11 +128,7 @@ class SavedFiles:
         except (*READ_ERRORS, KeyError):
             raise Missed(Reason.BAD_INPUT, held.where[0], _CHANGED) from None
         if len(response.body) > self._most_bytes:
-            raise Missed(
-                Reason.TOO_LARGE,
-                held.url,
-                "the capture is larger than max_reply_mb: raise that setting",
-            )
+            raise Missed(Reason.TOO_LARGE, held.url, _TOO_LARGE)
         return response
 
     def _is_ours(self, url: str) -> bool:
@@ -193,11 +190,7 @@ class SavedFiles:
         if lack := record.lack:
             raise Missed(Reason.NOT_SAVED, held.url, lack, retry=False)
         if record.is_cut:
-            raise Missed(
-                Reason.TOO_LARGE,
-                held.url,
-                "the capture is larger than max_reply_mb: raise that setting",
-            )
+            raise Missed(Reason.TOO_LARGE, held.url, _TOO_LARGE)
         response, named = record.response(self._most_bytes + 1), own.response(0)
         response.headers += [UNDATED] * (own.time is None)
         place = (where[0], record.place.offset)

@@ -24,7 +24,7 @@ _try_lock = sa.select(sa.func.pg_try_advisory_xact_lock(sa.cast(0x74687265616473
 
 
 class Dispatcher:
-    def __init__(self, context: WorkerContext, worker: engine.Engine) -> None:
+    def __init__(self, context: WorkerContext, worker: engine.JobWorker) -> None:
         self._context = context
         self._engine = worker
         self._missed: set[int | None] = set()

@@ -45,7 +45,7 @@ def install(database: Database) -> None:
             connection.exec_driver_sql(SchemaManager.get_schema().replace("%", "%%"))
 
 
-class Engine:
+class JobWorker:
     """A worker that takes up to `hosts` jobs from `queue`, or with None from every queue.
 
     `running` holds its jobs by queue key, and `fault` is an error that must end the process.

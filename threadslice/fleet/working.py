@@ -21,7 +21,7 @@ from threadslice.api.status import Status, status
 from threadslice.fleet.backlog import Backlog
 from threadslice.fleet.catalog import Catalog
 from threadslice.fleet.dispatcher import Dispatcher
-from threadslice.fleet.engine import Engine, install
+from threadslice.fleet.engine import JobWorker, install
 from threadslice.fleet.host_job import WorkerContext
 from threadslice.fleet.leases import Leases
 from threadslice.fleet.submitting import require_server
@@ -68,7 +68,7 @@ def worker(
         log.info("Worker %s is serving %s", name, database.label)
         # Procrastinate's queue names must be short. Those of a pinned worker are its own.
         queue = uuid4().hex if pinned else None
-        with closing(Engine(context, hosts, queue)) as engine:
+        with closing(JobWorker(context, hosts, queue)) as engine:
             Dispatcher(context, engine).run(until_idle)
         served = pinned or _submitted(database)
     return status(db, source=served)

@@ -79,11 +79,10 @@ def parts_of_messages(
 def saved_messages(settings: SourceSettings) -> Iterator[Message]:
     if not isinstance(settings, MailSettings):
         return
-    most_bytes = int(settings.max_reply_mb * 2**20)
     for path in settings.paths():
         with suppress(*DAMAGE):  # Reading the posts has reported it.
             for member in members(path):
-                for each in messages_in(member, most_bytes):
+                for each in messages_in(member, settings.max_reply_bytes):
                     if isinstance(each, Located):
                         yield Message(each.value, settings.encoding)
 

@@ -1,7 +1,6 @@
 """Pauses a host that keeps refusing, for longer each time, and resumes it when it answers."""
 
 import logging
-import time
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +8,7 @@ from slicecore.adapter import LOCAL, Task
 from slicecore.http.client import Session
 from slicecore.http.throttle import PATIENCE
 from slicecore.records import Gap, Reason
-from slicecore.window import from_epoch, iso
+from slicecore.window import time_after
 from storage.queue import hosts
 from storage.queue.hosts import FailureCounts
 from storage.queue.tasks import QueuedTask
@@ -53,7 +52,7 @@ class CircuitBreaker:
         for host, seconds in hosts.waits(self._database).items():
             self._throttles[host].hold(seconds)
             if seconds > PATIENCE:
-                log.warning("%s asked to be left alone until %s", host, _time_after(seconds))
+                log.warning("%s asked to be left alone until %s", host, time_after(seconds))
                 self._scheduler.pause(host, seconds, awaited=False)
 
     def observe(self, queued: QueuedTask, attempt: Attempt) -> None:
@@ -93,7 +92,7 @@ class CircuitBreaker:
         counts = self._failures[host]
         counts.refusals = 0
         counts.rests += 1
-        detail = f"paused until {_time_after(seconds)}: {why}"
+        detail = f"paused until {time_after(seconds)}: {why}"
         log.warning("%s is %s", host, detail)
         self._scheduler.pause(host, seconds, awaited=awaited)
         gap_owner = replace(queued, task=Task(pause_key(host), host))
@@ -117,7 +116,3 @@ def _refusal_in(attempt: Attempt) -> Gap | None:
     if attempt.found_posts:
         return None
     return next((gap for gap in attempt.gaps if gap.reason in _WEIGHTS), None)
-
-
-def _time_after(seconds: float) -> str:
-    return iso(from_epoch(time.time() + seconds))

@@ -31,7 +31,7 @@ def read_topic(path: Path | None) -> "Examples | None":
 
 
 def apply_topic(database: Database, source: str, examples: "Examples | None") -> None:
-    """Take the threads that are off the topic out of the slice. None puts them all back."""
+    """Take the threads that are off the topic out of the selection. None puts them all back."""
     sample = stored.sampled_texts(database, source, SAMPLED_THREADS) if examples else []
     if not examples or not sample:
         stored.clear_topic(database, source)

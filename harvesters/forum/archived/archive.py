@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from math import inf
 
-from harvesters.forum.archived.catalogue import CaptureCatalogue
+from harvesters.forum.archived.catalogue import CaptureCatalogue, capture_time
 from harvesters.forum.archived.prefetch import Prefetcher
-from harvesters.forum.board import FetchedPage, served_at
+from harvesters.forum.board import FetchedPage
 from indexwalk.notices import PARKED
 from indexwalk.page import Kind, Page
 from slicecore.adapter import LOCAL, Context
@@ -15,7 +15,7 @@ from slicecore.archives.holdings import SavedCapture
 from slicecore.archives.remote import Wayback
 from slicecore.errors import Missed, Unavailable
 from slicecore.http.messages import Response
-from slicecore.http.saved import UNDATED, SavedFiles
+from slicecore.http.saved import SavedFiles
 from slicecore.records import Reason
 from slicecore.urls import absolute
 from slicecore.window import Window, from_epoch
@@ -122,7 +122,7 @@ class Archive:
                 detail = "only a redirect was captured"
                 raise Missed(Reason.NOT_SAVED, capture.url, detail, retry=False)
             return self.find(target, parse, None, redirects + 1)
-        now = None if UNDATED in response.headers else served_at(response)
+        now = capture_time(response)
         try:
             page = parse(response, now)
         except Missed:

@@ -7,11 +7,11 @@ from itertools import islice
 from urllib.parse import urljoin
 
 from harvesters.forum.archived.archive import Archive
-from harvesters.forum.archived.catalogue import CapturedPage
+from harvesters.forum.archived.catalogue import CapturedPage, capture_time
 from harvesters.forum.archived.evidence import Evidence
 from harvesters.forum.archived.prefetch import Prefetcher
 from harvesters.forum.archived.progress import UNREAD_PAGE
-from harvesters.forum.board import Board, FetchedPage, served_at
+from harvesters.forum.board import Board, FetchedPage
 from harvesters.forum.knowledge import ReaderCache, record_promises
 from harvesters.forum.settings import ForumSettings
 from indexwalk.extract.engine import path_id
@@ -25,14 +25,14 @@ from slicecore.archives.holdings import SavedCapture
 from slicecore.archives.remote import Wayback
 from slicecore.errors import Missed
 from slicecore.http.messages import Response
-from slicecore.http.saved import UNDATED, SavedFiles
+from slicecore.http.saved import SavedFiles
 from slicecore.records import Reason
 from slicecore.urls import url_key
 from slicecore.window import Selection
 
 # The state key of the address of a saved page that lists the forums.
 ENTRY_PAGE = "entry page"
-_ADDRESSES_TO_SAMPLE_FROM = 20_000
+ADDRESSES_TO_SAMPLE_FROM = 20_000
 _FEW_ADDRESSES = 10
 _LONGEST_TRAIL = 3
 
@@ -142,14 +142,14 @@ class SavedBoard(Board):
         if not captures:
             raise Missed(Reason.NOT_SAVED, url)
         response = self.archive.response(max(captures, key=lambda capture: capture.size))
-        return response, None if UNDATED in response.headers else served_at(response)
+        return response, capture_time(response)
 
     def sample_addresses(self) -> list[str]:
         """Those in the board's own folder, and those of the whole site if that has few."""
         urls: list[str] = []
         for folder in (urljoin(self.settings.url, "./"), urljoin(self.settings.url, "/")):
             if len(urls) < _FEW_ADDRESSES:
-                held = islice(self.catalogue.holdings.under(folder), _ADDRESSES_TO_SAMPLE_FROM)
+                held = islice(self.catalogue.holdings.under(folder), ADDRESSES_TO_SAMPLE_FROM)
                 urls = [c[0].url for _, c in held if any(each.status == 200 for each in c)]
         return [self.settings.url, *varied(urls)]
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
 from indexwalk.urls.pages import PageKey, page_key, post_id_of
 from slicecore.archives.holdings import Holdings, SavedCapture, unpack
+from slicecore.http.messages import Response
+from slicecore.http.saved import UNDATED
 from slicecore.lazy import cached_property
 from slicecore.state import State
 from slicecore.urls import url_key
@@ -25,6 +28,11 @@ _TAB = "\t"
 
 # Given an address's captures, returns their page's key, and whether it has posts but no key.
 Identify = Callable[[list[SavedCapture]], tuple[PageKey | None, bool]]
+
+
+def capture_time(response: Response) -> datetime | None:
+    """Return when a saved page was served, if its file tells."""
+    return None if UNDATED in response.headers else response.written_at
 
 
 class CapturedPage(NamedTuple):

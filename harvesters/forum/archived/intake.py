@@ -9,7 +9,7 @@ from urllib.parse import urljoin, urlsplit
 
 from harvesters.forum import listings
 from harvesters.forum.archived import recognised, scope, sweep, unread
-from harvesters.forum.archived.board import ENTRY_PAGE, SavedBoard
+from harvesters.forum.archived.board import ADDRESSES_TO_SAMPLE_FROM, ENTRY_PAGE, SavedBoard
 from harvesters.forum.tasks import IndexFile, IndexWayback, OpenForum, ReadThread, Start
 from indexwalk.extract.engine import ProfileEngine, path_id
 from indexwalk.page import Kind, Page, Row
@@ -32,7 +32,6 @@ _ROOT = "root"
 _BEGUN = "walk begun"
 _PER_COMMIT = 2000
 _MOST_SAMPLES = 12
-_ADDRESSES_TO_SAMPLE_FROM = 20_000
 _ARCHIVE_ENDINGS = {".warc", ".arc", ".wacz"}
 _NO_PAGE = re.compile("(image|video|audio|font)/|text/css|.*javascript")
 
@@ -168,7 +167,7 @@ def _any_page(board: SavedBoard, folder: str) -> Page | None:
         return Kind.INDEX not in kinds, Kind.THREAD not in kinds, len(url)
 
     urls = []
-    for _, captures in islice(board.catalogue.holdings.under(folder), _ADDRESSES_TO_SAMPLE_FROM):
+    for _, captures in islice(board.catalogue.holdings.under(folder), ADDRESSES_TO_SAMPLE_FROM):
         if any(capture.status == 200 for capture in captures):
             urls.append(captures[0].url)
     urls.sort(key=rank)

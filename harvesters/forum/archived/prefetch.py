@@ -9,7 +9,7 @@ from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from harvesters.forum.board import served_at
+from harvesters.forum.archived.catalogue import capture_time
 from harvesters.forum.tasks import ReadListing, ReadSavedListing, ReadThread
 from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
@@ -18,7 +18,6 @@ from slicecore.adapter import Checkpoint, Context, Output, Task
 from slicecore.archives.holdings import SavedCapture
 from slicecore.errors import Missed
 from slicecore.http.messages import Response
-from slicecore.http.saved import UNDATED
 from slicecore.processes import has_spare_core, pool
 
 if TYPE_CHECKING:
@@ -112,7 +111,7 @@ class Prefetcher:
         if self._reader != board.reader:
             self._reader = deepcopy(board.reader)
         text = response.text(board.settings.encoding)
-        now = None if UNDATED in response.headers else served_at(response)
+        now = capture_time(response)
         page = pool.submit(_read, self._reader, text, response.url, now)
         self._begun.append(_Prefetched(task, capture, response, self._reader, page))
 

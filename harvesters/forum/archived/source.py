@@ -61,8 +61,7 @@ class SavedSource:
         settings = self._settings
         source: SavedFiles | Wayback
         if settings.files:
-            most_bytes = int(settings.max_reply_mb * 2**20)
-            source = SavedFiles(self._files, ctx.state, settings.url, most_bytes)
+            source = SavedFiles(self._files, ctx.state, settings.url, settings.max_reply_bytes)
         else:
             source = Wayback(ctx.http)
         return SavedBoard(settings, self._selection, ctx, self._readers, source, self._prefetcher)
