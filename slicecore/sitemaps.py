@@ -1,7 +1,6 @@
 """Sitemaps: XML, index files and plain text, gzipped or not, within the protocol's limits."""
 
 import gzip
-import html
 import io
 import re
 from collections.abc import Iterator
@@ -108,6 +107,8 @@ def _xml_entries(text: str, prefix: str, base: str) -> Iterator[Entry]:
 
 def _unescaped(text: str) -> str:
     """Decode only complete references, since HTML's rules read `&section=1` as a section sign."""
+    import html  # It is large, and most harvests read no sitemap.
+
     return re.sub(r"&#?\w{1,8};", lambda reference: html.unescape(reference[0]), text)
 
 

@@ -4,11 +4,14 @@ Boards repeat the session cookie in their links, and APIs a key in their errors.
 also hold a member's name, a date or an address, which the posts need.
 """
 
-import html
 import re
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
 
+# What `html.escape` does. That module loads half a megabyte of entities.
+_HTML_ESCAPES = str.maketrans(
+    {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#x27;"}
+)
 _SHORTEST = 8
 _SHORTEST_RANDOM = 16
 _CREDENTIAL_NAME = re.compile(
@@ -102,7 +105,7 @@ def _spellings(values: Iterable[str]) -> list[bytes]:
         for spelling in (
             value,
             quote(value, safe="", errors="replace"),
-            html.escape(value),
+            value.translate(_HTML_ESCAPES),
             value.replace("/", r"\/"),
         )
     }

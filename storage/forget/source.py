@@ -1,10 +1,14 @@
 """Removes a whole source. One mark stays, which keeps the source from coming back."""
 
+from typing import TYPE_CHECKING
+
 import sqlalchemy as sa
 
 from storage import schema
 from storage.database import Database
-from storage.forget.rewrite import WarcRewriter
+
+if TYPE_CHECKING:
+    from storage.forget.rewrite import WarcRewriter
 
 SOURCE_MARK = "source"
 
@@ -15,7 +19,7 @@ def forgotten_sources(database: Database) -> set[str]:
 
 
 def delete_source(
-    connection: sa.Connection, source: str, rewriter: WarcRewriter
+    connection: sa.Connection, source: str, rewriter: "WarcRewriter"
 ) -> tuple[int, int, int]:
     """Delete a source's rows. Return how many posts, threads and captures of our own it had."""
     capture = schema.captures.c
