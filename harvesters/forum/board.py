@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from copy import deepcopy
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 from harvesters.forum.knowledge import ReaderCache
@@ -45,6 +46,7 @@ _GUESSED_ZONE = (
     " Its summer time is a guess: set timezone if the board has another zone, or dates of the "
     "other season are an hour off."
 )
+_widened = lru_cache(maxsize=8)(Selection.widened)  # It is asked for many times a task.
 
 
 class FetchedPage(NamedTuple):
@@ -118,7 +120,7 @@ class Board(ABC):
     @property
     def selection(self) -> Selection:
         """The selection, widened by as much as the board's time zone is in doubt."""
-        return self.given_selection.widened(self.reader.dates.margin_hours)
+        return _widened(self.given_selection, self.reader.dates.margin_hours)
 
     @property
     def options(self) -> ListingOptions:

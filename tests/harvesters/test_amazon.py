@@ -92,6 +92,13 @@ def test_2013_has_latin_1_stray_lines_and_unknown_users(tmp_path):
     assert (post["text"], post["author_id"]) == ("café: good\nand more", None)
 
 
+def test_a_row_in_another_encoding_is_a_gap(tmp_path):
+    rows = one_row(2014, reviewText="good") + one_row(2014, reviewText="?").replace("?", "café")
+    status, posts = harvested(tmp_path, written(tmp_path, rows.encode("cp1252")))
+    assert [post["text"] for post in posts] == ["good"]
+    assert "save it as UTF-8" in said(status)
+
+
 @pytest.mark.parametrize("form", ["\ufeff{}", "My reviews\r\n\r\n{}", "[\n{},\n]"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_file_saved_again_gives_the_same_review(tmp_path, form, encoding):

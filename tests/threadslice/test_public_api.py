@@ -117,3 +117,18 @@ def test_the_docs_list_every_public_name():
 
 def test_every_command_has_an_example():
     assert [path for path, command in commands() if f"threadslice {path}" not in command.help] == []
+
+
+def test_a_harvest_skips_unused_extras_and_leaves_them_importable(tmp_path):
+    program = """
+import sys
+from threadslice.cli import main
+try:
+    main(["harvest", "--config", "absent.yaml"])
+except SystemExit:
+    assert "requests" in sys.modules and "charset_normalizer" not in sys.modules
+    import charset_normalizer
+"""
+    run = python("-c", program, cwd=tmp_path)
+    assert run.returncode == 0
+    assert "Warning" not in run.stderr
