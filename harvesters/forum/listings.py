@@ -102,7 +102,7 @@ def resume_walks(board: Board) -> Iterator[Output]:
     """Go on with the seeks that waited for a thread's date, or whose window has been widened."""
     for forum_id in [key.removeprefix(_WALK) for key, _ in board.state.scan(_WALK)]:
         walk = stored_walk(board, forum_id)
-        if walk.active or not seeks_by_id(walk):
+        if walk.active or not (seeks_by_id(walk) or (walk.seeks and walk.probes)):
             continue
         for thread_id, _ in list(walk.probes.values()):
             if undated.was_asked(board, thread_id):

@@ -110,7 +110,8 @@ def run_round(board: Board) -> Iterator[Output]:
         yield _open(board, key, codec.decode(stored, _UndatedThread))
     if plan.fetch:
         yield _next_round_task(board)
-    yield Note("id order", _assumption(plan.slack))
+    if any(thread.candidate for thread in _thread_dates(board)):
+        yield Note("id order", _assumption(plan.slack))
 
 
 def forget_all(board: Board) -> None:

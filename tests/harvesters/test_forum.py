@@ -272,3 +272,26 @@ def test_a_harvests_own_captures_give_the_same_slice(tmp_path, db, pack):
     status = threadslice.harvest(config=config, **WINDOW)
     assert status.complete
     assert ids(status.db) == board.wanted()
+
+
+@pytest.mark.parametrize("rough", ["%d %b %Y", "%B %Y", "{years} years ago"])
+def test_rough_dates_in_a_listing_do_not_end_its_walk_early(db, monkeypatch, rough):
+    """The window ends within a day, a month and a year, and each of those fills many pages."""
+    end = START + timedelta(days=14, hours=18)
+    threads = [SimThread(n, 2, [end + timedelta(minutes=n - 76)]) for n in range(1, 81)]
+    later = [SimThread(n, 2, [START.replace(2015)]) for n in range(81, 200)]
+    board, exact_listing = SimBoard(threads + later, rows_per_page=10), board_markup.listing
+
+    def rough_listing(board, rows):
+        with monkeypatch.context() as patch:
+            patch.setattr(board, "shown", roughly)
+            return exact_listing(board, rows)
+
+    def roughly(at):
+        return at.strftime(rough).format(years=(board.now - at).days // 365)
+
+    monkeypatch.setattr(board_markup, "listing", rough_listing)
+    with serve(board) as server:
+        source = harvest(server.url, db, end=end.isoformat())
+    wanted = {str(thread.id) for thread in threads if thread.times[0] < end}
+    assert (source.state, {post["thread_id"] for post in exported(db)}) == ("complete", wanted)

@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -71,6 +72,16 @@ def test_no_wanted_post_is_lost_and_no_thread_is_fetched_twice(board, select):
     posts, paths = walk(board, select)
     assert board.wanted(select) <= posts
     assert all(count == 1 for path, count in Counter(paths).items() if "showthread" in path)
+
+
+units = st.sampled_from([60, *(days * 86400 for days in (1, 7, 30, 365))])
+
+
+@settings(max_examples=80)
+@given(boards, modes, st.tuples(units, units))
+def test_rows_that_show_rough_dates_hide_nothing(board, select, row_seconds):
+    with patch.object(ReadyBoard, "row_seconds", row_seconds):
+        assert board.wanted(select) <= walk(board, select)[0]
 
 
 @settings(max_examples=80)

@@ -17,6 +17,7 @@ BODY = body_of(parse_html("<p>Words</p>"), ORIGIN, set())
 
 class ReadyBoard(LiveBoard):
     options = load_profile("vbulletin3").options
+    row_seconds = (60, 60)  # How roughly a row shows its thread's start and last post.
 
     def __init__(self, simulated, before_request, settings, selection, context):
         super().__init__(settings, selection, context, ReaderCache(settings.new_reader))
@@ -57,13 +58,14 @@ class ReadyBoard(LiveBoard):
         ]
 
     def _row(self, thread):
+        started, last_post = (_stamp(thread.times[n], self.row_seconds[n]) for n in (0, -1))
         return Row(
             str(thread.id),
             f"{ORIGIN}showthread.php?t={thread.id}",
             sticky=thread.sticky,
             replies=len(thread.times) - 1,
-            started=_stamp(thread.times[0]) if self.simulated.version > 3 else None,
-            last_post=_stamp(thread.times[-1]),
+            started=started if self.simulated.version > 3 else None,
+            last_post=last_post,
         )
 
 
@@ -71,6 +73,7 @@ def _post(thread, place):
     return PagePost(str(thread.post_id(place)), BODY, created=_stamp(thread.times[place]))
 
 
-def _stamp(moment):
-    span = Span(moment.timestamp(), moment.timestamp() + 59)
+def _stamp(moment, unit=60):
+    earliest = moment.timestamp() // unit * unit
+    span = Span(earliest, earliest + unit - 1)
     return Stamp("", at=moment, precision="minute", span=span)
