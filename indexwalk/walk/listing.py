@@ -53,6 +53,11 @@ def _is_before(one: Span, two: Span) -> bool:
     return one.latest + ORDER_TOLERANCE < two.earliest
 
 
+def _is_rough(span: Span | None) -> bool:
+    """Return whether a date, such as "3 years ago", is too wide to show the order of rows."""
+    return span is None or span.latest - span.earliest > ORDER_TOLERANCE
+
+
 def _id_falls(one: str, two: str) -> bool:
     return (len(two), two) < (len(one), one)
 
@@ -78,7 +83,8 @@ class OrderEvidence:
             self.has_fallen |= two.last_post.latest + ORDER_TOLERANCE < self.latest_seen
             self.last_post_rises += _is_before(one.last_post, two.last_post)
             self.last_post_falls += _is_before(two.last_post, one.last_post)
-            self.id_falls += _id_falls(one.id, two.id)
+            if not self.shows_starts or _is_rough(one.start):
+                self.id_falls += _id_falls(one.id, two.id)
             if self.shows_starts and one.start and two.start:
                 self.start_falls += _is_before(two.start, one.start)
                 self.start_rises += _is_before(one.start, two.start)
@@ -96,8 +102,8 @@ class OrderEvidence:
 
     @property
     def refutes_start_order(self) -> bool:
-        if self.shows_starts:
-            return self.start_falls > 0
+        if self.shows_starts and self.start_falls:
+            return True
         return self.id_falls > min(self.rows // 10, self.last_post_falls // 2)
 
     @property
@@ -313,6 +319,8 @@ class ListingWalk:
             return False
         if self.previous_page == 1:  # It may be all unmarked stickies.
             return False
+        if self.asks_by_start and not self.evidence.refutes_start_order:
+            return False  # With rough dates, the oldest threads can seem to be the most recent.
         return (
             self.evidence.is_recent_first and self.tail.last_post.latest + ORDER_TOLERANCE < start
         )

@@ -28,7 +28,7 @@ def walk(board, select="started", before_request=lambda: None, start=START, end=
     adapter = ForumAdapter(source, Selection(Window(start, end), Select(select)))
     context = Context(Client(source), State())
     ready_board = ReadyBoard(board, before_request, source, adapter.selection, context)
-    adapter._board = lambda context, tries_live=False: ready_board
+    adapter._live_board = lambda context: ready_board
     queue, keys, posts, ready = list(adapter.first_tasks()), set(), set(), []
     while queue or ready:
         if not ready:
@@ -82,6 +82,18 @@ units = st.sampled_from([60, *(days * 86400 for days in (1, 7, 30, 365))])
 def test_rows_that_show_rough_dates_hide_nothing(board, select, row_seconds):
     with patch.object(ReadyBoard, "row_seconds", row_seconds):
         assert board.wanted(select) <= walk(board, select)[0]
+
+
+@pytest.mark.parametrize(
+    ("sorting", "days"), [("no", (365, 1)), ("direction", (365, 7)), ("yes", (1, 30))]
+)
+def test_rough_dates_do_not_pass_for_an_order(sorting, days):
+    with patch.object(ReadyBoard, "row_seconds", [86400 * each for each in days]):
+        for seed in range(6):
+            threads = generate(300, seed, forums=(2,), replies=(1, 2, 4))
+            threads[0].times.append(threads[0].times[-1] + timedelta(days=100))
+            board = SimBoard(threads[:12] + threads[100:], rows_per_page=3, sorting=sorting)
+            assert board.wanted() <= walk(board)[0]
 
 
 @settings(max_examples=80)

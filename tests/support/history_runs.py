@@ -116,7 +116,7 @@ class WalkOnlyRuns:
         self.adapter = ForumAdapter(
             self.settings, Selection(Window(START, END), Select(history.select))
         )
-        self.adapter._board = self._board
+        self.adapter._live_board = self._board
         self.knowledge, self.runs, self.checks = State(), [], {}
         self.threads, self.marked, self.unseen = {}, {}, set()
 
