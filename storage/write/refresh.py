@@ -102,10 +102,11 @@ def _threads_with_evidence(database: Database, source: str) -> list[str]:
     is_listing_proof = not gaps and not failed and database.rows(source_type)[0].type != "forum"
 
     thread, shown = schema.all_threads.c, schema.posts.c
-    posts = schema.posts.join(
-        schema.all_posts, (_post.source == shown.source) & (_post.id == shown.id)
-    ).join(schema.all_threads, (thread.source == _post.source) & (thread.id == _post.thread_id))
-    is_seen = _post.unconfirmed.is_(None) & ~_post.deleted
+    of_thread = (thread.source == _post.source) & (thread.id == _post.thread_id)
+    posts = schema.all_posts.join(schema.all_threads, of_thread)
+    # As a join, SQLite would read the whole view for each thread.
+    is_selected = sa.exists().where(shown.source == _post.source, shown.id == _post.id)
+    is_seen = _post.unconfirmed.is_(None) & ~_post.deleted & is_selected
     forums_read = sa.select(thread.forum_id).select_from(posts).distinct()
     forums = {row[0] for row in database.rows(forums_read.where(thread.source == source, is_seen))}
     query = (
