@@ -2,9 +2,9 @@
 
 Usage: python -m benchmarks.growth [--scale N] [WORD...]
 
-Words pick the rows that hold them all, as in `reddit threads` or `command links`.
-A row fails if the work beyond a
-job's fixed cost takes over 20 times the CPU, or if the peak memory grows by over 50 MB.
+Words pick the rows that hold them all, as in `reddit threads` or `command links`. A row fails if
+the work beyond a job's fixed cost takes over 20 times the CPU, or if the peak memory grows by over
+50 MB.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from slicecore.window import from_epoch
-from tests.support import write_config
+from tests.support import board_markup, write_config
 from tests.support.arctic_shift import ArcticShift
 from tests.support.board import FORUMS, SimBoard, SimThread
 from tests.support.plain_threads import DAY, START, WINDOW, PlainPost, numbered, thread_at
@@ -96,9 +96,16 @@ def links_of(size):
     return [f"http://site{number}.example/page" for number in range(size.links)]
 
 
+@contextmanager
 def with_texts(size):
-    rest = SENTENCE * size.sentences + "".join(f" {link}" for link in links_of(size))
-    return patch.object(PlainPost, "text", property(lambda post: f"post {post.id}{rest}"))
+    words, links, markup = SENTENCE * size.sentences, links_of(size), board_markup.post
+    rest = words + "".join(f" {link}" for link in links)
+    html = words + "".join(f' <a href="{link}">here</a>' for link in links)
+    with (
+        patch.object(PlainPost, "text", property(lambda post: f"post {post.id}{rest}")),
+        patch.object(board_markup, "post", lambda *at: markup(*at).replace("Words of", html)),
+    ):
+        yield
 
 
 def _run(folder, line, results):
