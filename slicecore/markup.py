@@ -9,6 +9,10 @@ from slicecore.limits import MOST_TEXT, TooLarge, admit_html, check
 
 Element = etree._Element
 _TEXTS = etree.XPath("//text()[not(parent::script or parent::style)]", smart_strings=False)
+# Without a <body> tag, the parser leaves the elements that HTML5 added in the head.
+_CONTENT_IN_HEAD = etree.XPath(
+    "head/*[self::main or self::article or self::section or self::header or self::nav]"
+)
 
 
 def parse_html(text: str) -> Element:
@@ -25,6 +29,9 @@ def parse_html(text: str) -> Element:
         return etree.Element("html")
     if len(text) > MOST_TEXT:
         check(sum(map(len, cast(Any, _TEXTS(root)))), MOST_TEXT, "characters of text")
+    if misplaced := cast(list[Element], _CONTENT_IN_HEAD(root)):
+        body = root.find("body")
+        (etree.SubElement(root, "body") if body is None else body)[:0] = misplaced
     if "data-cfemail" in text:
         _unmask(root)
     return root

@@ -17,13 +17,15 @@ from slicecore.body import body_of
 from slicecore.markup import Element, remove, words_of
 from slicecore.urls import absolute, without_session
 
-GUEST_MARK = re.compile(
+# What follows the name of a guest or a moderator.
+STATUS_MARK = re.compile(
     r" \((?:guest|unregistered|not verified|gast|nicht überprüft|niet gecontroleerd|invité"
     r"|non vérifié|invitado|no verificado|não verificado|ospite|non verificato|gość"
-    r"|niezweryfikowany|bez ověření|bez overenia|гость|не проверено)\)$",
+    r"|niezweryfikowany|bez ověření|bez overenia|гость|не проверено)\)$|(?<=\S) ?♦+$",
     re.IGNORECASE,
 )
 _ENDS_PARAGRAPH = ("blockquote", "pre", "ul", "ol", "div", "table", "hr", "p", "center", "dl")
+_FIELD_LABEL = re.compile(r"\w+(?: \w+)?:")
 _CLOCK = re.compile(r"\d:\d\d")
 _LABEL_LENGTH = 6
 _ANCHOR_PREFIX = re.compile(r"#\D*$")
@@ -67,10 +69,11 @@ def _read_every_post(
             page.unread += bool(created)
             continue
         page.unread += _holds_several_posts(rules, element, bodies) or _spans_two(rules, element)
-        rejoin_text(bodies[0], element)
-        post = _post(profile, document, element, number or "", bodies[0])
+        body = _past_label(bodies)
+        rejoin_text(body, element)
+        post = _post(profile, document, element, number or "", body)
         post.created = created
-        post.author = post.author and GUEST_MARK.sub("", post.author)
+        post.author = post.author and STATUS_MARK.sub("", post.author)
         if number and profile.post_ids == "thread":
             post.id = f"{thread}-{number}"
         elif not number and not posts and (page.pager.number == 1 or any(numbers)):
@@ -83,6 +86,13 @@ def _read_every_post(
             post.id = f"{thread}-{_digest(post)}"  # The number that they share is not their own.
         posts.setdefault(post.id, post)
     return _without_copies(list(posts.values()), set(numbers))
+
+
+def _past_label(bodies: list[Element]) -> Element:
+    """A field that few posts have, such as "Tags:", can be marked up like the text after it."""
+    if len(bodies) > 1 and _FIELD_LABEL.fullmatch(words_of(bodies[0])):
+        return max(bodies, key=lambda body: len(words_of(body)))
+    return bodies[0]
 
 
 def _without_copies(posts: list[PagePost], numbers: set[str | None]) -> list[PagePost]:

@@ -7,7 +7,7 @@ from itertools import islice
 from statistics import fmean
 
 from indexwalk.dates.shapes import find_date, looks_like_date
-from indexwalk.extract.posts import GUEST_MARK
+from indexwalk.extract.posts import STATUS_MARK
 from indexwalk.learn.fields import MOST_EXAMPLES, MOST_POSTS, SampledPost, cover, few_of
 from indexwalk.learn.paths import looseness, names_of, paths_within, rule
 from indexwalk.learn.sample import SamplePage
@@ -21,7 +21,7 @@ _FIRST_TEXT = ")[1]/text()[normalize-space()][1]"
 _TEXT_BEFORE = "preceding::text()[normalize-space()][1]"
 _BY = re.compile(r"(?:\b(?:by|von|par|por|door|from|author|autor)|作者|投稿者)\W*$", re.I)
 _AUTHOR_NAME = re.compile(r"author|autor|user.?name|nick|poster|creator|name|\bby\b|who", re.I)
-_OTHER_DETAIL = re.compile(r"title|rank|role|badge|status|group|location|subject|avatar", re.I)
+_OTHER_DETAIL = re.compile(r"title|tag|rank|role|badge|status|group|location|subject|avatar", re.I)
 
 
 def _line_paths(posts: list[SampledPost], fits: Callable[[Element], bool]) -> list[str]:
@@ -177,7 +177,7 @@ def _author_score(source: str, posts: list[SampledPost], linked: set[str]) -> fl
     names = {post: value for post, value in values.items() if _is_name(value, post.page)}
     if not names:
         return 0
-    distinct = {GUEST_MARK.sub("", name) for name in names.values()}
+    distinct = {STATUS_MARK.sub("", name) for name in names.values()}
     # The numbers of posts differ too, but only in a number that stands by itself.
     variety = min(len({re.sub(r"\b\d+\b", "", name) for name in distinct}), 6) / min(len(names), 6)
     words = Counter(word for name in distinct for word in set(name.split()))
@@ -189,6 +189,7 @@ def _author_score(source: str, posts: list[SampledPost], linked: set[str]) -> fl
         0.8 * _follows_by(source, next(iter(names))),
         2 * fmean(in_row or [0]),
         fmean(name in linked and len(name) > 1 for name in distinct),
+        0.6 * fmean(name in post.member_names for post, name in names.items()),
         0.6 * bool(_AUTHOR_NAME.search(source)),
         -0.5 * bool(_OTHER_DETAIL.search(last_step)),
         -0.5 * any(_reaches_into_text(source, post) for post in names),

@@ -11,6 +11,7 @@ from indexwalk.dates.reader import DateHabits
 from indexwalk.extract.profile import GENERIC, Profile, entries_of, load_profile, merged
 from indexwalk.extract.rules import Rules
 from indexwalk.learn import addresses, authors, furniture, post_dates, post_ids, surroundings
+from indexwalk.learn.board_signs import is_discussion
 from indexwalk.learn.bodies import PostKind, candidate_layouts, pages_of
 from indexwalk.learn.fields import SampledPost, sampled_posts
 from indexwalk.learn.paths import paths_to_all
@@ -296,6 +297,9 @@ class Learner:
             *(p.url for p in others if is_root(p.url)),
         ]
         thread = addresses.shapes_of(linked, unlike, known["thread"] + host.thread, False)
+        # A mirror can link to a thread under another address that once led to it.
+        own = {page.title: page.url for page in threads if is_discussion(page.url)}
+        thread = addresses.shapes_of([*own.values()], unlike, thread, False)
         forum = known["forum"] + host.forum
         for urls in (forums, named, [] if forums else unlinked):  # The surest go first.
             forum = addresses.shapes_of(urls, linked[:50] + members, forum, True)

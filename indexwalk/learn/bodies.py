@@ -110,11 +110,27 @@ def _further_kind(sample: Sample, rater: BodyRater, kinds: list[PostKind]) -> Po
         if len(column) == 1 and not any(taken[page] for page in column):
             continue  # One page that is unlike all others is more often a notice than a thread.
         kind = PostKind(path, *records_around(path, column, taken), column, score)
+        if is_opening and not _has_own_dates(kind) and (replies := _beyond_byline(column, taken)):
+            kind = PostKind(path, *records_around(path, column, replies), column, score)
         if is_opening and _is_heading(kind):
             continue
         if is_opening or (_are_replies(kind, sample) and rater.likelihood(column) > _LIKELY):
             return kind
     return None
+
+
+def _beyond_byline(openings: Column, taken: Column) -> Column:
+    """Return the posts outside the box that an opening post shares with its date.
+
+    Those inside it are comments, as on a question.
+    """
+    outside = {}
+    for page, (body, *_) in openings.items():
+        dated = (e for e in body.iterancestors() if _any_between(page.date_marks, *page.span(e)))
+        box = next(dated, page.root)
+        if posts := [post for post in taken[page] if box not in post.iterancestors()]:
+            outside[page] = posts
+    return outside
 
 
 def _is_byline(page: SamplePage, element: Element) -> bool:

@@ -7,6 +7,7 @@ from itertools import islice
 
 from indexwalk.extract.records import unnest, with_parts
 from indexwalk.extract.rules import Rules
+from indexwalk.learn.nodes import MEMBER_LINK
 from indexwalk.learn.paths import rule
 from indexwalk.learn.sample import SamplePage
 from slicecore.lazy import cached_property
@@ -43,6 +44,12 @@ class SampledPost:
     def frame(self) -> str:
         """The post's words, apart from its text."""
         return words_of(self.element).replace(words_of(self.body), " ")
+
+    @cached_property
+    def member_names(self) -> set[str]:
+        """The words of the post's links to members' profiles."""
+        links = self.element.iter("a")
+        return {words_of(link) for link in links if MEMBER_LINK.search(link.get("href", ""))}
 
     def value(self, source: str) -> str | None:
         return next(rule(source).values(self.element), None)

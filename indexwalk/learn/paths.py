@@ -15,6 +15,7 @@ _STATE = re.compile(
     r".*odd|.*even|alt|first|last|clearfix|clear|cf|(?:.*[-_])?(?:new|old|(?:un)?read)|active|hidden|.*\d\d.*|js-.*"
 )
 _FIRST_CLASSED_TAG = re.compile(r"(?<=^\.//)\w+(?=\[has-class)")
+_TELLING_NAME = re.compile(r'"[\w-]*(?:body|content|text|message|msg|title|subject)', re.IGNORECASE)
 _PRESENTATION = ("colspan", "width", "size", "valign", "align", "bgcolor")
 _PLAIN_VALUE = re.compile(r"[\w#%-]+")
 _MOST_CLASSES = 3
@@ -142,7 +143,7 @@ def _marked_steps(element: Element) -> list[str]:
 
 def _position(element: Element) -> str:
     """Return a predicate for the first, second or third of its tag, or none for a later one."""
-    earlier = len(list(islice(element.itersiblings(element.tag, preceding=True), 3)))
+    earlier = len(list(islice(element.itersiblings(tag_of(element), preceding=True), 3)))
     sibling = f"preceding-sibling::{tag_of(element)}"
     if earlier == 3:
         return ""
@@ -155,7 +156,7 @@ def _cell_step(element: Element) -> str:
 
 
 def _numbered_step(element: Element) -> str:
-    before = islice(element.itersiblings(element.tag, preceding=True), 50)
+    before = islice(element.itersiblings(tag_of(element), preceding=True), 50)
     return f"{tag_of(element)}[{1 + sum(1 for _ in before)}]"
 
 
@@ -181,10 +182,14 @@ def paths_to_all(pairs: list[tuple[Element, Element]]) -> list[str]:
     return found
 
 
-def _merit(path: str, pairs: list[tuple[Element, Element]]) -> int:
-    """A rule that finds a wrong element is worse than none, as it shuts out the alternatives."""
+def _merit(path: str, pairs: list[tuple[Element, Element]]) -> tuple[int, bool]:
+    """A rule that finds a wrong element is worse than none, as it shuts out the alternatives.
+
+    Of equals, one with a name such as `field-body` is safer than one that fits any field.
+    """
     firsts = ((rule(path).elements(top)[:1], element) for top, element in pairs)
-    return sum(1 if first == [element] else -len(pairs) for first, element in firsts if first)
+    hits = sum(1 if first == [element] else -len(pairs) for first, element in firsts if first)
+    return hits, bool(_TELLING_NAME.search(path))
 
 
 def paths_within(tops: Iterable[tuple[Element, Iterable[Element]]]) -> list[str]:

@@ -74,7 +74,7 @@ def saved_page(path: Path, folder: Path, board_url: str) -> SavedPage | None:
         return None
     named, canonical = address_by_name(path, folder, board_url), canonical_address(head)
     if stated := stated_origin(head, urlsplit(board_url).scheme):
-        if not _is_republished(path, stated.url, board_url):
+        if not _is_republished(path, stated.url, board_url, head):
             return stated
         address, mark, query = stated.url.partition("?")
         return stated._replace(url=urljoin(named, f"./{address.rpartition('/')[2]}{mark}{query}"))
@@ -83,13 +83,17 @@ def saved_page(path: Path, folder: Path, board_url: str) -> SavedPage | None:
     return SavedPage(named)
 
 
-def _is_republished(path: Path, origin: str, board_url: str) -> bool:
-    """Return whether a copy of a subdomain's page lies in the board's folder on the main site."""
+def _is_republished(path: Path, stated: str, board_url: str, head: bytes) -> bool:
+    """Return whether a page that was copied from another host is published as the board's.
+
+    HTTrack keeps each further site of a mirror in a folder that is named for it.
+    """
     with suppress(ValueError):
-        site, folders = site_of(origin), set(map(_site_named, path.parts[:-1]))
+        site, folders = site_of(stated), set(map(_site_named, path.parts[:-1]))
         board_folder = urlsplit(board_url).path.rpartition("/")[0].rpartition("/")[2]
-        is_subdomain = site.endswith("." + site_of(board_url))
-        return is_subdomain and site not in folders and board_folder.lower() in folders
+        is_subdomain = site.endswith("." + site_of(board_url)) and board_folder.lower() in folders
+        is_apart = site in folders or site == site_of(board_url)
+        return not is_apart and (is_subdomain or bool(_HTTRACK.search(head)))
     return False
 
 

@@ -229,6 +229,12 @@ def test_a_copy_that_was_published_on_the_main_site_belongs_to_it(tmp_path, fold
     assert saved_page(path, tmp_path, "https://tin.example/old/").url == address
 
 
+def test_a_mirror_of_the_boards_copy_on_another_host_is_the_boards(tmp_path):
+    path = tmp_path / "forum/7.html"
+    write(path, "<html><!-- Mirrored from tin.local/forum/7 by HTTrack -->")
+    assert saved_page(path, tmp_path, "https://tin.example/").url == "https://tin.example/forum/7"
+
+
 def test_a_saved_page_with_posts_in_another_layout_is_named(tmp_path, board):
     for path, shot in crawl(board).items():
         write(tmp_path / "m" / (path or "index.html"), shot.body)

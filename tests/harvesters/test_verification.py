@@ -60,6 +60,11 @@ def test_the_mark_of_a_guest_is_no_part_of_the_name():
     assert read(post(1).replace("</b>", " (non vérifié)</b>")).posts[0].author == "user1"
 
 
+def test_the_label_of_a_field_is_not_taken_for_the_text():
+    tags = '<div class="text">Tags:</div><div class="text">roofs</div>'
+    assert read(post(1).replace("</i>", "</i>" + tags)).posts[0].body.text == "Words number 1"
+
+
 def test_a_script_beside_a_name_is_no_part_of_it():
     assert read(post(1).replace("</b>", "<script>menu(1)</script></b>")).posts[0].author == "user1"
 
@@ -219,6 +224,29 @@ def test_a_board_of_striped_rows_that_numbers_threads_by_forum_is_read_whole(tmp
     threadslice.harvest(str(tmp_path / "saved"), url="http://shed.example/", db=db, all_dates=True)
     got = {(p["thread_id"], p["author"], " ".join(p["text"].split())) for p in exported(db)}
     assert got == truth
+
+
+def test_questions_with_comments_tags_and_stray_characters_are_read_whole(tmp_path, db):
+    truth = set()
+
+    def written(key, kind, inside=""):
+        text, name = f"I have {title_of(key)} for sale, so ask for {title_of(key + 1)}.", key % 7
+        truth.add((f"user{name}", text))
+        return f"""<div class="{kind}"><div class="{kind}-body">{text}</div>{inside}
+<p class="by"><i>2012-03-{key // 10} 1{key % 10}:00</i>
+<a href="/users/{name}">user{name} ♦</a></p>"""
+
+    for key in range(130, 250, 10):
+        tags = (
+            f'<p class="tags"><a href="/tags/{key}">{title_of(key).split()[-1]}</a></p><b\1></b\1>'
+        )
+        page = written(key, "question", tags) + written(key + 1, "comment") + "</div></div>"
+        page += "".join(written(key + n, "answer") + "</div>" for n in (2, 3, 4))
+        file = tmp_path / "saved" / "questions" / f"{key}.html"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(f"<title>Question {title_of(key + 5)}</title><main>{page}</main>")
+    threadslice.harvest(str(tmp_path / "saved"), url="http://shed.example/", db=db, all_dates=True)
+    assert {(post["author"], post["text"]) for post in exported(db)} == truth
 
 
 def discussions(count):
