@@ -235,12 +235,16 @@ def test_a_mirror_of_the_boards_copy_on_another_host_is_the_boards(tmp_path):
     assert saved_page(path, tmp_path, "https://tin.example/").url == "https://tin.example/forum/7"
 
 
-def test_a_saved_page_with_posts_in_another_layout_is_named(tmp_path, board):
+@pytest.mark.parametrize("engine", [None, "generic"])
+def test_a_saved_page_with_posts_in_another_layout_is_named(tmp_path, board, engine):
     for path, shot in crawl(board).items():
         write(tmp_path / "m" / (path or "index.html"), shot.body)
     earlier = UnknownBoard(board.threads, MARKUP["fluxbb"], URLS["fluxbb"])
-    write(tmp_path / "m/topic-2.html", earlier.html("/viewtopic.php?id=2"))
-    source, posts = harvest(tmp_path / "m", url=SITE)
+    trail = '<a href="forumdisplay.php?f=2">General</a></body>'
+    write(
+        tmp_path / "m/topic-2.html", earlier.html("/viewtopic.php?id=2").replace("</body>", trail)
+    )
+    source, posts = harvest(tmp_path / "m", url=SITE, engine=engine)
     assert len(posts) == 12
     assert [gap["url"] for gap in source.gap_list] == [SITE + "topic-2.html"]
 

@@ -15,6 +15,7 @@ from harvesters.forum.board import Board, FetchedPage
 from harvesters.forum.knowledge import ReaderCache, record_promises
 from harvesters.forum.settings import ForumSettings
 from indexwalk.extract.engine import path_id
+from indexwalk.learn.board_signs import is_discussion
 from indexwalk.learn.sampler import varied
 from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
@@ -103,11 +104,8 @@ class SavedBoard(Board):
             is_in_doubt = missed.gap.reason == Reason.NOT_UNDERSTOOD and bool(self.doubt())
             self._mark_if_unread(response, now, None if is_in_doubt else self.reader)
             raise
-        # By learnt rules, a thread in another layout is a page of links to forums or threads.
-        if self.reader.learnt and not page.posts and not (page.id and page.rows):
-            is_a_list = len(page.forums) + len(page.rows) > _LONGEST_TRAIL
-            reader = BoardReader(dates=self.reader.dates)
-            self._mark_if_unread(response, now, reader, fewest_posts=2 if is_a_list else 1)
+        if self.reader.learnt and _may_be_misfiled(page):
+            self._mark_if_unread(response, now, BoardReader(dates=self.reader.dates))
         return page
 
     def may_be_thread(self, url: str) -> bool:
@@ -122,20 +120,14 @@ class SavedBoard(Board):
         return self.archive.prefetcher.page_of(response, self.reader)
 
     def _mark_if_unread(
-        self,
-        response: Response,
-        now: datetime | None,
-        reader: BoardReader | None,
-        fewest_posts: int = 1,
+        self, response: Response, now: datetime | None, reader: BoardReader | None
     ) -> None:
         """Mark a file in which `reader` finds posts. Without one, nothing rules them out."""
         if not (self.is_on_disk and response.status == 200 and self.may_be_thread(response.url)):
             return
-        if reader:
-            page = deepcopy(reader).read(response.text(self.settings.encoding), response.url, now)
-            if len(page.posts) < fewest_posts or not self.has_wanted_posts(page):
-                return
-        self.state.set(UNREAD_PAGE + url_key(response.url), response.url)
+        text = response.text(self.settings.encoding)
+        if reader is None or self.has_wanted_posts(deepcopy(reader).read(text, response.url, now)):
+            self.state.set(UNREAD_PAGE + url_key(response.url), response.url)
 
     def sample_response(self, url: str) -> tuple[Response, datetime | None]:
         captures = [c for c in self.catalogue.holdings.of(url) if c.status == 200]
@@ -178,3 +170,10 @@ class SavedBoard(Board):
         self.evidence.note_read(CapturedPage(key, []).key)
         if is_walked and served_at:
             self.evidence.note_walked(page, forum_id, served_at, can_shift=not key.view)
+
+
+def _may_be_misfiled(page: Page) -> bool:
+    """By learnt rules, a thread in another layout is a page of links to forums or threads."""
+    if page.posts or (page.id and page.rows):
+        return False
+    return len(page.forums) + len(page.rows) <= _LONGEST_TRAIL or is_discussion(page.url)
