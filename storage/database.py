@@ -125,6 +125,8 @@ class Database:
 
         def read() -> list[Any]:
             with self.engine.connect() as connection:
+                if not self.path:  # Saves the two round trips of a transaction.
+                    connection.execution_options(isolation_level="AUTOCOMMIT")
                 return list(connection.execute(statement, params).all())
 
         return self.patiently(read)
