@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 T = TypeVar("T", covariant=True)
 
 
-class cached_property(functools.cached_property[T]):
+class cached_property(functools.cached_property[T]):  # noqa: TID251
     """Python 3.11 locks a property of all instances while it computes that of one.
 
     A getter that waits, as for the memory to parse a page, would then stop every other thread.
