@@ -73,7 +73,7 @@ COMMANDS = {
     "link": "link map.txt",
     "harvest --update": "harvest --update",
     "harvest --refresh": "harvest --refresh",
-    "forget": "forget --author ben",
+    "forget": "forget --author ben --source s0",
     "merge after forget": "merge snapshot.db --db out/merged.db",
 }
 
