@@ -15,7 +15,7 @@ _SIGNS_OF_A_BOARD = [
         r"class=.[^>]{0,40}(?:forum|thread|topic|discussions|postbit|last[-_]?post|signature|poster)",
         r">\s*(?:joined|registered|join date|last post|replies|topics|threads|themen|sujets)\b",
         r"class=.[^>]{0,40}(?:forum|topic|reply|discussion)s?[-_]?(?:count|author|title|name|list)",
-        r"DiscussionForumPosting|schema\.org/(?:QAPage|Question)\b",
+        r"DiscussionForumPosting|schema\.org/(?:QAPage|Question)\b|class=.[^>]{0,40}vote-?button",
     )
 ]
 _FORUM_URL = re.compile(r"forum|foro|board|bbs|community|discuss|talk|topic|thread", re.IGNORECASE)

@@ -30,6 +30,7 @@ from indexwalk.page import Kind, Member, Page
 from indexwalk.urls.places import is_root, role_by_words, url_profile
 from indexwalk.urls.shapes import own_id_of, tail_of
 from slicecore.markup import words_of
+from slicecore.urls import url_key
 
 # The model's score that makes a page a thread: with no sign of a board, with one, with enough,
 # and with an address like a discussion's.
@@ -40,8 +41,8 @@ _SURE_BY_ADDRESS = 0.03
 _SURELY_SIGNED = 0.5  # Posts with such sure authors and dates need less, on a board's page.
 _LAST_LIKELY_PLACE = 1000
 _FEWEST_MEMBERS = 5
-# A sample is only a page's start, which an application's data must not fill.
-_EMBEDDED_DATA = re.compile(r'(?<==")[^"<]{5000,}+(?=")|(?<=>)\s*+[{\[][^<]{5000,}+(?=</script)')
+# A sample is only a page's start, which styles, scripts and their data must not fill.
+_EMBEDDED_DATA = re.compile(r'(?<==")[^"<]{5000,}+(?=")|(?<=>)[^<]{5000,}+(?=</s(?:cript|tyle))')
 _JOINED = re.compile(r"join|regist|member since|anmeld|dabei seit|inscri|регистр|注册", re.I)
 
 
@@ -123,6 +124,7 @@ def _thread_entries(sample: Sample, least_score: float) -> Entries | None:
 def _are_rows(page: SamplePage, posts: list[SampledPost], rules: dict[str, list[str]]) -> bool:
     """Return whether most of the posts have a title that leads to another page, as rows do."""
     links = [link for _, column in title_columns(page).values() for link in column]
+    links = [link for link in links if url_key(link.url) not in page.keys]  # A post's own subject.
     authors = {post.value(source) for post in posts for source in rules.get("author", ())}
     titles = {link.words for link in links if not MEMBER_LINK.search(link.url)} - authors
     titles = {title for title in titles if title.removeprefix("Re: ") not in page.title}

@@ -110,6 +110,15 @@ def test_a_lone_post_is_dated_by_neither_its_authors_joining_nor_its_edit():
     assert post["created_at"] == "2012-05-29T12:09:00"
 
 
+def test_a_long_style_sheet_does_not_crowd_out_the_posts():
+    board = UnknownBoard(THREADS, MARKUP["fluxbb"], URLS["fluxbb"])
+    path = board.url(LONG.forum, LONG)
+    plain = board.html(path)
+    styled = plain.replace("</head>", f"<style>{'p { color: red }' * 30_000}</style></head>")
+    pages = [BoardReader().read(html, f"http://shed.example{path}") for html in (plain, styled)]
+    assert len(pages[1].posts) == len(pages[0].posts) > 1
+
+
 def test_a_theme_that_its_profile_cannot_read_keeps_its_engine():
     board = UnknownBoard(
         THREADS, MARKUP["minibb"], replace(URLS["fluxbb"], thread="/showthread.php?t={t}")
