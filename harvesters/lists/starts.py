@@ -1,7 +1,7 @@
 """Chooses the earlier volumes in which to look for the first messages of the window's threads.
 
 `--select posts` reads only the volumes just before the window, and a few older ones whose dates
-the replies quote. A first message that is still missing then was, as a rule, never archived.
+the replies quote.
 """
 
 import re
@@ -74,21 +74,18 @@ class StartSearch:
                 yield candidates[0]
 
     def report(self) -> Iterator[Gap | Check]:
-        """A missing first message is a gap if a reply shows that an unread volume holds it."""
+        """A missing first message is a gap for as long as an unread volume may hold it."""
         missing = self._missing_roots()
         for name in [key.removeprefix(_FAR) for key, _ in self._state.scan(_FAR)]:
             far, roots = self._unread(_FAR + name), missing.get(name)
-            if not far or not roots:
-                yield Check(_CHECK, True, subject=name)
-                continue
-            why = (
-                f"{len(roots):,} threads answer a message that is in no volume read, most often a "
-                f"private one. --update --thorough looks in {len(far):,} older volumes"
-            )
-            yield Check(_CHECK, None, detail=why, subject=name)
-            for volume in self._quoted_among(far, roots):
-                why = "a thread quotes a message of this volume's dates: add --thorough to read it"
-                yield Gap(START_NOT_FOUND, volume.url, why)
+            yield Check(_CHECK, not (far and roots), subject=name)
+            if far and roots:
+                why = (
+                    f"{len(roots):,} threads answer a message that is in no volume read, most "
+                    "often a private one. The same command with --thorough looks for their first "
+                    f"messages, in at most {len(far):,} more volumes"
+                )
+                yield Gap(START_NOT_FOUND, far[0].list.url, why)
 
     def _missing_roots(self) -> dict[str, list[str]]:
         """Return, by list, the ids of the first messages that the window's threads lack."""

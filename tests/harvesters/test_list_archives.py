@@ -96,7 +96,7 @@ def test_four_months_of_posts_take_at_most_twenty_requests(db):
     with serve(site) as server:
         again = partial(harvest, server.url + site.path, db, end="2012-05", select="posts")
         [gap] = again().gap_list
-        assert (gap["reason"], gap["url"][-20:]) == ("start not found", "2010-February.txt.gz")
+        assert gap["reason"] == "start not found"
         assert len(server.asked) <= 20
         assert openings(db) & set(old) == set(old[1:])
         server.asked.clear()
@@ -105,14 +105,13 @@ def test_four_months_of_posts_take_at_most_twenty_requests(db):
     assert openings(db) >= set(old)
 
 
-def test_a_reply_that_shows_no_older_start_is_no_gap_and_thorough_still_looks(db):
+def test_a_start_that_an_unread_volume_may_hold_is_a_gap_that_thorough_closes(db):
     site, [old] = four_years(["Ada wrote:\n> Leeks"])
     with serve(site) as server:
         again = partial(harvest, server.url + site.path, db, end="2012-05", select="posts")
         status = again()
-        assert (status.state, old in openings(db)) == ("complete", False)
-        assert "--update --thorough looks in" in str(status.unchecked)
-        assert "--thorough" not in str(again(update=True, thorough=True).unchecked)
+        assert (status.state, old in openings(db)) == ("gaps", False)
+        assert again(thorough=True).state == "complete"
     assert old in openings(db)
 
 
