@@ -36,6 +36,7 @@ ENTRY_PAGE = "entry page"
 ADDRESSES_TO_SAMPLE_FROM = 20_000
 _FEW_ADDRESSES = 10
 _LONGEST_TRAIL = 3
+_ENTRY_FORUMS = "entry forums"
 
 
 class SavedBoard(Board):
@@ -104,7 +105,7 @@ class SavedBoard(Board):
             is_in_doubt = missed.gap.reason == Reason.NOT_UNDERSTOOD and bool(self.doubt())
             self._mark_if_unread(response, now, None if is_in_doubt else self.reader)
             raise
-        if self.reader.learnt and _may_be_misfiled(page):
+        if self.reader.learnt and self._may_be_misfiled(page):
             self._mark_if_unread(response, now, BoardReader(dates=self.reader.dates))
         return page
 
@@ -118,6 +119,18 @@ class SavedBoard(Board):
 
     def _read_already(self, response: Response) -> Page | None:
         return self.archive.prefetcher.page_of(response, self.reader)
+
+    def _may_be_misfiled(self, page: Page) -> bool:
+        """By learnt rules, a thread in another layout is a page of links to forums or threads."""
+        if page.posts or (page.id and page.rows):
+            return False
+        if is_discussion(page.url):
+            return True
+        forums = [forum.id for forum in page.forums]
+        if url_key(page.url) == url_key(self.settings.url):
+            self.state.set(_ENTRY_FORUMS, forums)
+        is_entry_page = forums == self.state.get(_ENTRY_FORUMS)  # It may have several names.
+        return not is_entry_page and len(forums) + len(page.rows) <= _LONGEST_TRAIL
 
     def _mark_if_unread(
         self, response: Response, now: datetime | None, reader: BoardReader | None
@@ -170,10 +183,3 @@ class SavedBoard(Board):
         self.evidence.note_read(CapturedPage(key, []).key)
         if is_walked and served_at:
             self.evidence.note_walked(page, forum_id, served_at, can_shift=not key.view)
-
-
-def _may_be_misfiled(page: Page) -> bool:
-    """By learnt rules, a thread in another layout is a page of links to forums or threads."""
-    if page.posts or (page.id and page.rows):
-        return False
-    return len(page.forums) + len(page.rows) <= _LONGEST_TRAIL or is_discussion(page.url)
