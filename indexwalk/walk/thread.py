@@ -83,7 +83,7 @@ class ThreadWalk:
         """Return the opening post and record its time, if it is on this page."""
         if number != (self.seek.last_page if self.is_newest_first else 1):
             return None
-        first = _earliest(page.posts)
+        first = _earliest(page.posts[::-1] if self.is_newest_first else page.posts)
         self.started = _time_of(first)
         return first
 
@@ -117,9 +117,10 @@ class ThreadWalk:
         times = [moment.timestamp() for moment in moments[number == 1 :]]
         self.runaway.note(self.seek.last_page, times, [])
         falls = sum(two + ORDER_TOLERANCE < one for one, two in pairwise(times))
-        rises = sum(two > one for one, two in pairwise(times))
         if number == 1:
-            self.is_newest_first = falls > 0 and not rises and moments[0] >= moments[1]
+            replies_run_backwards = _runs_backwards(posts[1:])
+            self.is_newest_first = replies_run_backwards and _runs_backwards(posts)
+            self.is_ordered &= not replies_run_backwards
         self.seek.note(
             number, PageTimes(number, min(times), max(times), max(times)) if times else None
         )
@@ -128,6 +129,19 @@ class ThreadWalk:
 
 def _time_of(post: PagePost) -> float | None:
     return post.created.utc.timestamp() if post.created and post.created.utc else None
+
+
+def _runs_backwards(posts: list[PagePost]) -> bool:
+    """Return whether the newest post is first. Where dates are too close to tell, ids do."""
+    steps = [two - one for one, two in pairwise(filter(None, map(_time_of, posts)))]
+    if not steps or max(steps) > ORDER_TOLERANCE:
+        return False
+    ids = [(len(post.id), post.id) for post in posts if post.id.isdecimal()]
+    if len(ids) == len(posts) and all(two < one for one, two in pairwise(ids)):
+        return True
+    # One small step back may be the end of summer time.
+    has_fallen = min(steps) < -ORDER_TOLERANCE or sum(step < 0 for step in steps) > 1
+    return has_fallen and max(steps) <= 0
 
 
 def _earliest(posts: list[PagePost]) -> PagePost:
