@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
-from indexwalk.dates.stamp import Span
+from indexwalk.dates.stamp import SECONDS, Span
 from indexwalk.page import Page, Row
 from indexwalk.reader import BoardReader
 from indexwalk.records import last_post_of
 from slicecore import codec
 from slicecore.state import State
+from slicecore.window import ZONE_MARGIN
 
 _READER = "reader"
 _PROMISE = "promise:"
@@ -59,9 +61,17 @@ class Promise:
 
     def matches(self, row: Row) -> bool:
         """Return whether the row shows that its thread has not changed."""
-        if self.replies is None and self.last_post is None:
+        if self.replies is None and self._may_hide_a_reply(last_post_of(row)):
             return False
         return shows_no_change(row, self.replies, self.last_post and self.last_post.latest)
+
+    def _may_hide_a_reply(self, shown: Span | None) -> bool:
+        """A rough date, such as a day, can stay the same when a reply is added."""
+        if shown is None or self.last_post is None:
+            return True
+        if shown == self.last_post and shown.latest - shown.earliest < SECONDS["minute"]:
+            return False
+        return shown.latest + ZONE_MARGIN.total_seconds() >= (self.seen_at or inf)
 
 
 def shows_no_change(row: Row, replies: int | None, last_post: float | None) -> bool:

@@ -147,9 +147,11 @@ def _assumption(slack: float) -> str:
 def _thread_dates(board: Board) -> Iterator[ThreadDates]:
     # Every round scans every row, so the values are not decoded into dataclasses.
     for key, stored in board.state.scan(_THREAD):
-        thread_id = int(key.removeprefix(_THREAD))
+        number = key.removeprefix(_THREAD)
+        if not number.isdecimal():  # It was opened only for its date.
+            continue
         earliest, latest, is_waiting = stored["earliest"], stored["latest"], bool(stored["task"])
-        yield ThreadDates(thread_id, earliest, latest, stored["candidate"], is_waiting)
+        yield ThreadDates(int(number), earliest, latest, stored["candidate"], is_waiting)
 
 
 def _load(board: Board, thread_id: str) -> _UndatedThread | None:

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 from datetime import timedelta
 from unittest.mock import patch
 
@@ -10,7 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harvesters.forum import ForumAdapter
+from harvesters.forum.knowledge import Promise
 from harvesters.forum.review import START_NOT_CHECKED
+from indexwalk.dates.stamp import Span, Stamp
+from indexwalk.page import Row
 from slicecore.adapter import Context, Task
 from slicecore.http.client import Client
 from slicecore.records import Gap, Post
@@ -154,6 +158,49 @@ def test_a_split_thread_is_taken_from_its_place_in_order_of_start():
     threads[-60] = split
     board = SimBoard(threads, version=3)
     assert board.wanted() <= walk(board)[0]
+
+
+@pytest.mark.parametrize("opening_stays_on_top", [False, True])
+@pytest.mark.parametrize("minutes_apart", [0, 2])
+@pytest.mark.parametrize("select", ["started", "active", "posts"])
+def test_a_quick_thread_with_its_newest_post_first(select, minutes_apart, opening_stays_on_top):
+    late = [END + timedelta(days=2, minutes=minutes_apart * n) for n in range(15)]
+    board = SimBoard([SimThread(1, 2, [START, START + timedelta(days=1), *late])])
+    in_order = board.places
+
+    def backwards(query):
+        thread, places, *pager = in_order(query)
+        if opening_stays_on_top:
+            return thread, [-place % len(thread.times) for place in places], *pager
+        return thread, [len(thread.times) - 1 - place for place in places], *pager
+
+    board.places = backwards
+    assert board.wanted(select) <= walk(board, select)[0]
+
+
+def test_a_thread_whose_id_is_no_number_can_be_opened_for_its_date():
+    threads = generate(300, forums=(2,), replies=(1, 2, 4))
+    for thread in threads:
+        thread.id += 1000
+    board, numbered = SimBoard(threads, version=3), ReadyBoard._row
+
+    def named(self, thread):
+        return replace(numbered(self, thread), id=f"t{thread.id}")
+
+    with patch.object(ReadyBoard, "_row", named):
+        assert board.wanted() <= walk(board)[0]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "days_later", "is_unchanged"), [(60, 0, True), (86400, 0, False), (86400, 3, True)]
+)
+def test_without_a_count_only_an_exact_or_bygone_date_shows_no_change(
+    seconds, days_later, is_unchanged
+):
+    span = Span(START.timestamp(), START.timestamp() + seconds - 1)
+    promise = Promise("2", None, span, seen_at=span.earliest + 3600 + days_later * 86400)
+    assert promise.matches(Row("1", ORIGIN, last_post=Stamp("", span=span))) == is_unchanged
+    assert not promise.matches(Row("1", ORIGIN, last_post=Stamp("unreadable")))
 
 
 def test_a_week_in_a_long_listing_is_found_in_few_requests():
