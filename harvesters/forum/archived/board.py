@@ -36,7 +36,6 @@ ENTRY_PAGE = "entry page"
 ADDRESSES_TO_SAMPLE_FROM = 20_000
 _FEW_ADDRESSES = 10
 _LONGEST_TRAIL = 3
-_ENTRY_FORUMS = "entry forums"
 
 
 class SavedBoard(Board):
@@ -105,8 +104,10 @@ class SavedBoard(Board):
             is_in_doubt = missed.gap.reason == Reason.NOT_UNDERSTOOD and bool(self.doubt())
             self._mark_if_unread(response, now, None if is_in_doubt else self.reader)
             raise
-        if self.reader.learnt and self._may_be_misfiled(page):
-            self._mark_if_unread(response, now, BoardReader(dates=self.reader.dates))
+        if self.reader.learnt and _may_be_misfiled(page):
+            # The one row of a category's page can pass for a post.
+            fewest_posts = 1 if is_discussion(page.url) else 2
+            self._mark_if_unread(response, now, BoardReader(dates=self.reader.dates), fewest_posts)
         return page
 
     def may_be_thread(self, url: str) -> bool:
@@ -120,27 +121,21 @@ class SavedBoard(Board):
     def _read_already(self, response: Response) -> Page | None:
         return self.archive.prefetcher.page_of(response, self.reader)
 
-    def _may_be_misfiled(self, page: Page) -> bool:
-        """By learnt rules, a thread in another layout is a page of links to forums or threads."""
-        if page.posts or (page.id and page.rows):
-            return False
-        if is_discussion(page.url):
-            return True
-        forums = [forum.id for forum in page.forums]
-        if url_key(page.url) == url_key(self.settings.url):
-            self.state.set(_ENTRY_FORUMS, forums)
-        is_entry_page = forums == self.state.get(_ENTRY_FORUMS)  # It may have several names.
-        return not is_entry_page and len(forums) + len(page.rows) <= _LONGEST_TRAIL
-
     def _mark_if_unread(
-        self, response: Response, now: datetime | None, reader: BoardReader | None
+        self,
+        response: Response,
+        now: datetime | None,
+        reader: BoardReader | None,
+        fewest_posts: int = 1,
     ) -> None:
         """Mark a file in which `reader` finds posts. Without one, nothing rules them out."""
         if not (self.is_on_disk and response.status == 200 and self.may_be_thread(response.url)):
             return
-        text = response.text(self.settings.encoding)
-        if reader is None or self.has_wanted_posts(deepcopy(reader).read(text, response.url, now)):
-            self.state.set(UNREAD_PAGE + url_key(response.url), response.url)
+        if reader:
+            page = deepcopy(reader).read(response.text(self.settings.encoding), response.url, now)
+            if len(page.posts) < fewest_posts or not self.has_wanted_posts(page):
+                return
+        self.state.set(UNREAD_PAGE + url_key(response.url), response.url)
 
     def sample_response(self, url: str) -> tuple[Response, datetime | None]:
         captures = [c for c in self.catalogue.holdings.of(url) if c.status == 200]
@@ -183,3 +178,10 @@ class SavedBoard(Board):
         self.evidence.note_read(CapturedPage(key, []).key)
         if is_walked and served_at:
             self.evidence.note_walked(page, forum_id, served_at, can_shift=not key.view)
+
+
+def _may_be_misfiled(page: Page) -> bool:
+    """By learnt rules, a thread in another layout is a page of links to forums or threads."""
+    if page.posts or (page.id and page.rows):
+        return False
+    return len(page.forums) + len(page.rows) <= _LONGEST_TRAIL or is_discussion(page.url)
