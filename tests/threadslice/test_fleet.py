@@ -23,10 +23,12 @@ from storage.database import Database
 from storage.queue import fleet
 from storage.write.seeds import write_seeds
 from tests.support import ROOT, cli, exported, write_config
-from tests.support.board import WINDOW, SimBoard, generate
+from tests.support.board import START, WINDOW, SimBoard, generate
 from tests.support.fleet import Overlaps, checked_warcs, wait_until, workers
 from tests.support.postgres import PASSWORD
 from tests.support.server import Answer, serve
+from threadslice.fleet.engine import install
+from threadslice.fleet.leases import Leases
 
 pytestmark = pytest.mark.slow
 
@@ -167,6 +169,24 @@ def test_a_worker_frozen_inside_a_commit_blocks_nobody(postgres_url, monkeypatch
             connection.execute(fleet.submissions.update().values(worker="f"))
             assert threadslice.worker(db, until_idle=True).complete
     assert ids(db) == sorted(board.wanted())
+
+
+def test_a_worker_that_registers_again_is_not_taken_for_its_silent_self(postgres_url, monkeypatch):
+    """An outage can stop Procrastinate's worker and leave its heartbeat behind."""
+    monkeypatch.setattr(fleet, "STALLED_SECONDS", 3600)
+    registering = sa.text("SELECT * FROM procrastinate_register_worker_v1()")
+    with Database(postgres_url, write=True, session="one") as database:
+        install(database)
+        leases = Leases(database, "one", "one", {})
+        for heartbeat in (START, sa.func.now()):
+            with database.transaction() as connection:
+                number = connection.scalar(registering)
+                its_row = fleet.heartbeats.update().where(fleet.heartbeats.c.id == number)
+                connection.execute(its_row.values(last_heartbeat=heartbeat))
+            leases.register(number)
+        with database.transaction() as connection:
+            fleet.end_frozen_transactions(connection)
+        assert [worker.state for worker in fleet.worker_statuses(database)] == ["idle"]
 
 
 def test_the_delay_is_kept_across_hand_overs(postgres_url):

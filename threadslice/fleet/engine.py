@@ -77,9 +77,9 @@ class JobWorker:
         reply = asyncio.run_coroutine_threadsafe(call, self._loop)
         try:
             return reply.result(_REPLY_SECONDS)
-        except TimeoutError as error:
+        except TimeoutError:
             reply.cancel()
-            raise PassingFault("the queue", error) from None
+            raise PassingFault("the queue", TimeoutError("it did not answer in time")) from None
         except ConnectorException as error:
             raise _fault(error) from None
 
