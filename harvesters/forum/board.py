@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
+from harvesters.forum.garbled import has_garbled_posts
 from harvesters.forum.knowledge import ReaderCache
 from harvesters.forum.settings import ForumSettings
 from harvesters.forum.tasks import PageTask, Phase
@@ -19,7 +20,6 @@ from indexwalk.reader import BoardReader
 from indexwalk.records import zone_note
 from slicecore.adapter import Context, Task
 from slicecore.errors import Missed, Unavailable
-from slicecore.http.charsets import looks_misdecoded
 from slicecore.http.messages import Response
 from slicecore.limits import TooLarge
 from slicecore.records import Check, Gap, Note, Reason
@@ -163,16 +163,8 @@ class Board(ABC):
                 first.append(page)
                 if len(first) == _PAGES_TO_VERIFY_ON:
                     reader.verify_on(first)
-        page.is_misdecoded = bool(page.posts) and self._is_misdecoded(page, text, response.body)
+        page.is_misdecoded = has_garbled_posts(page, text, response.body, self.settings.encoding)
         return page
-
-    def _is_misdecoded(self, page: Page, text: str, body: bytes) -> bool:
-        """In valid UTF-8, garbled letters are the board's own, and no setting would mend them."""
-        if body.isascii() or body.decode(errors="replace").encode() == body:
-            return False
-        if self.settings.encoding and "\ufffd" not in text:
-            return False
-        return any(looks_misdecoded(post.body.text) for post in page.posts)
 
     def _read_already(self, response: Response) -> Page | None:
         """Return the page, if another process has read it as this board's reader would."""

@@ -15,7 +15,6 @@ from w3lib.encoding import html_to_unicode
 
 from slicecore import limits, memory
 from slicecore.errors import Missed, Unavailable
-from slicecore.http.charsets import page_text
 from slicecore.records import Reason
 
 BODY_IN_MEMORY = 256 << 10
@@ -102,7 +101,7 @@ class Response:
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
     def text(self, encoding: str | None = None) -> str:
-        return page_text(self.body, encoding, self.header("Content-Type"))
+        return decode(self.body, encoding, self.header("Content-Type"))
 
     def json(self) -> Any:
         admit_json_reply(self)
@@ -137,7 +136,7 @@ def admit_json_reply(response: Response) -> None:
         raise Missed(Reason.TOO_LARGE, response.url, str(error)) from None
 
 
-def decode(body: bytes, encoding: str | None = None) -> str:
+def decode(body: bytes, encoding: str | None = None, content_type: str | None = None) -> str:
     memory.reserve(len(body))
-    header = f"text/html; charset={encoding}" if encoding else None
+    header = f"text/html; charset={encoding}" if encoding else content_type
     return html_to_unicode(header, body)[1]

@@ -118,11 +118,10 @@ def saved_with_words(tmp_path, board, head, *words):
         ("windows-1251", "cp1251", "старый", "новенький"),
     ],
 )
-def test_a_page_that_mixes_encodings_is_read_rightly(tmp_path, board, named, older, old, new):
+def test_a_page_that_mixes_encodings_is_a_gap(tmp_path, board, named, older, old, new):
     head = f'<meta charset="{named}">' if named else ""
-    text, reasons = saved_with_words(tmp_path, board, head, old.encode(older), new.encode())
-    assert text.startswith(f"{old} {new}")
-    assert "unknown encoding" not in reasons
+    _, reasons = saved_with_words(tmp_path, board, head, old.encode(older), new.encode())
+    assert "unknown encoding" in reasons
 
 
 @pytest.mark.parametrize(("words", "encoding"), [("старый", "cp1251"), ("była", "cp1250")])

@@ -10,7 +10,7 @@ from indexwalk.extract.profile import Profile, load_profile, profile_names
 from indexwalk.page import Page
 from indexwalk.reader import BoardReader
 from slicecore.errors import UsageError
-from slicecore.http.charsets import page_text
+from slicecore.http.messages import decode
 from slicecore.records import Reason
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Inspection:
 
 def inspect(content: bytes | str, url: str | None = None, encoding: str | None = None) -> Page:
     """Return what a page is and holds, offline. `encoding` stands for the HTTP header's."""
-    text = content if isinstance(content, str) else page_text(content, encoding)
+    text = content if isinstance(content, str) else decode(content, encoding)
     return BoardReader().read(text, url or "")
 
 
@@ -96,7 +96,7 @@ def inspect_location(
     reader, encoding = settings.new_reader(), encoding or settings.encoding
     if location.lower().startswith(("http://", "https://")):
         return _fetched(location, settings, reader, url, encoding)
-    text = page_text(_file(Path(location), settings.max_reply_mb), encoding)
+    text = decode(_file(Path(location), settings.max_reply_mb), encoding)
     return Inspection(reader.read(text, url or ""), text, reader)
 
 
