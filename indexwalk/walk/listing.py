@@ -76,11 +76,15 @@ class OrderEvidence:
     # Vague dates overlap their neighbours', and show a fall only over many rows.
     latest_seen: float = 0
     has_fallen: bool = False
+    ids_only_fall: bool = True
+    has_slight_rise: bool = False
 
     def count(self, dated: list[DatedRow]) -> None:
         for one, two in pairwise(dated):
             self.latest_seen = max(self.latest_seen, one.last_post.earliest)
             self.has_fallen |= two.last_post.latest + ORDER_TOLERANCE < self.latest_seen
+            self.ids_only_fall &= _id_falls(one.id, two.id)
+            self.has_slight_rise |= one.last_post.latest < two.last_post.earliest
             self.last_post_rises += _is_before(one.last_post, two.last_post)
             self.last_post_falls += _is_before(two.last_post, one.last_post)
             if not self.shows_starts or _is_rough(one.start):
@@ -92,7 +96,12 @@ class OrderEvidence:
     @property
     def is_recent_first(self) -> bool:
         enough = self.rows >= _ROWS_TO_TRUST_RECENT_FIRST and self.has_fallen
-        return enough and not self.last_post_rises
+        return enough and not self.last_post_rises and not self.ignores_replies
+
+    @property
+    def ignores_replies(self) -> bool:
+        """Whether the newest threads stay on top, even above those with a later reply."""
+        return self.ids_only_fall and self.has_slight_rise
 
     @property
     def is_newest_start_first(self) -> bool:

@@ -203,6 +203,18 @@ def test_without_a_count_only_an_exact_or_bygone_date_shows_no_change(
     assert not promise.matches(Row("1", ORIGIN, last_post=Stamp("unreadable")))
 
 
+def test_quick_replies_show_that_the_newest_threads_stay_on_top():
+    starts = [START + timedelta(minutes=20 * n) for n in range(-100, 10)]
+    threads = [
+        SimThread(n, 2, [at, at + timedelta(minutes=30 if n % 2 else 1)])
+        for n, at in enumerate(starts, 1)
+    ]
+    threads[0].times.append(START)
+    board = SimBoard(threads)
+    board._ordered = lambda forum, *order: ([], threads[::-1] if forum == 2 else [])
+    assert board.wanted("active") <= walk(board, "active")[0]
+
+
 def test_a_week_in_a_long_listing_is_found_in_few_requests():
     for version in (3, 4):
         board = SimBoard(generate(20_000, forums=(2,), replies=(0, 1, 2)), version=version)
