@@ -370,8 +370,10 @@ def step(board: Board, forum_id: str, walk: ListingWalk) -> Iterator[Output]:
     elif seeks_by_id(walk) and survey.opens_all(board) and not walk.runaway.is_endless:
         number = walk.seek.first_unread()
         walk.probes.clear()
+    elif board.selection.mode == Select.STARTED:
+        number = walk.next_page(start, end, only_begun=True)
     else:
-        number = walk.next_page(start, end, board.selection.mode == Select.STARTED)
+        number = walk.next_page_for_replies(start, end)
     walk.active = number is not None
     if number:
         yield _page_task(board, forum_id, walk, number)

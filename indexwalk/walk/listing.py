@@ -221,6 +221,12 @@ class ListingWalk:
             return self.seek.next_page(start, end) or self._spot_check()
         return None if self._has_passed(start) else self.seek.first_unread()
 
+    def next_page_for_replies(self, start: float, end: float) -> int | None:
+        """Like `next_page`, but go on while the rows may be by start, which hides late replies."""
+        if self.evidence.ids_only_fall and not self.runaway.is_endless:
+            return self.seek.first_unread()
+        return self.next_page(start, end)
+
     def has_reached(self, start: float) -> bool:
         """Return whether the listing went back past `start`, and so hides no later thread."""
         return self.oldest is not None and self.oldest < start

@@ -203,10 +203,11 @@ def test_without_a_count_only_an_exact_or_bygone_date_shows_no_change(
     assert not promise.matches(Row("1", ORIGIN, last_post=Stamp("unreadable")))
 
 
-def test_quick_replies_show_that_the_newest_threads_stay_on_top():
+@pytest.mark.parametrize("minutes", [1, 30])
+def test_a_listing_with_the_newest_threads_on_top_hides_no_late_reply(minutes):
     starts = [START + timedelta(minutes=20 * n) for n in range(-100, 10)]
     threads = [
-        SimThread(n, 2, [at, at + timedelta(minutes=30 if n % 2 else 1)])
+        SimThread(n, 2, [at, at + timedelta(minutes=minutes if n % 2 else 1)])
         for n, at in enumerate(starts, 1)
     ]
     threads[0].times.append(START)
