@@ -12,6 +12,8 @@ _UTF8_LETTERS = re.compile(
 )
 # What other alphabets, and Polish, Czech or Turkish letters, become in Windows-1252.
 _OTHER_LETTERS = re.compile(r"(?<![a-zA-Z])([\xa1-\xff])(?!\1)[\xa1-\xff]{3,}|[a-z][³¹ìý][a-z]")
+# A stray byte between two words is no part of either.
+_LOST_LETTER = re.compile(r"[\w\ufffd]\ufffd|\ufffd\w")
 
 
 def has_garbled_posts(page: Page, text: str, body: bytes, encoding: str | None) -> bool:
@@ -19,7 +21,7 @@ def has_garbled_posts(page: Page, text: str, body: bytes, encoding: str | None) 
     if not page.posts or body.isascii() or text.encode(errors="replace") == body:
         return False  # In valid UTF-8, garbled letters are the board's own.
     words = "\n".join(post.body.text for post in page.posts)
-    if "\ufffd" in words:
+    if _LOST_LETTER.search(words):
         return "\ufffd".encode() not in body
     if len(text) != len(body):
         return False
