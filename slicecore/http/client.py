@@ -178,6 +178,8 @@ class Client:
                 self._wait_for(host, throttle, wait)
             self.requests += 1
             yield
+            if not throttle.has_answered:  # Connecting can make the first request arrive late.
+                throttle.assume_request()
             throttle.has_answered = True
 
     def _follow_redirects(self, request: Request, robots: bool) -> Response:

@@ -73,7 +73,7 @@ class Throttle:
             return 0
 
     def assume_request(self) -> None:
-        """Begin a whole delay now, because another process may have just asked the host."""
+        """Begin a whole delay now, because the host may only just have got a request."""
         with self._lock:
             self._limiter.last_reset, self._limiter.num_calls = time.monotonic(), 1
 
