@@ -51,7 +51,7 @@ class Leases(HostLock):
 
         def write(connection: sa.Connection) -> None:
             has_left = workers.c.id.not_in(sa.select(fleet.heartbeats.c.id))
-            # An earlier id can stay behind, silent, and would get this session's work ended.
+            # An earlier id can stay behind, silent, and would get our transactions ended.
             was_ours = workers.c.session == self._identity["session"]
             connection.execute(workers.delete().where(has_left | was_ours))
             insert = self._database.insert(workers).on_conflict_do_nothing()
