@@ -47,6 +47,13 @@ class Stopped(BaseException):
     """Unwinds a task when its run is over. No handler of errors may catch it."""
 
 
+def is_interrupt(error: BaseException | None) -> bool:
+    """Return whether this is Ctrl-C, or a failure of the clearing up that Ctrl-C set off."""
+    while error and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
+
+
 def missing_extra(what: str, extra: str) -> UsageError:
     """The advice names a folder, since a registry may give a stranger's package for our name."""
     advice = (

@@ -5,7 +5,7 @@ import sqlite3
 
 import sqlalchemy as sa
 
-from slicecore.errors import ThreadsliceError
+from slicecore.errors import ThreadsliceError, is_interrupt
 
 _SQLITE_FAULTS = {
     sqlite3.SQLITE_BUSY,
@@ -59,7 +59,11 @@ def report_faults(engine: sa.Engine, place: str) -> None:
 
     def translate(context: sa.engine.ExceptionContext) -> BaseException | None:
         error = context.original_exception
-        if context.is_pre_ping or not isinstance(error, Exception):
+        if not isinstance(error, Exception):
+            return None
+        if is_interrupt(error):  # As a passing fault, it would be retried and the run would go on.
+            return KeyboardInterrupt()
+        if context.is_pre_ping:
             return None
         return PassingFault(place, error) if context.is_disconnect else fault_of(error, place)
 

@@ -118,3 +118,19 @@ def test_what_is_not_ours_is_refused_unchanged(db, change, words):
     with pytest.raises(ThreadsliceError, match=words):
         Database(db, write=True)
     assert db.read_bytes() == before
+
+
+def test_ctrl_c_is_not_retried_as_the_fault_that_it_leaves_behind(postgres_url):
+    with Database(postgres_url, write=True) as database:
+        dialect = database.engine.dialect
+
+        def ping(connection):
+            try:
+                raise KeyboardInterrupt
+            finally:
+                del dialect.do_ping
+                raise dialect.dbapi.OperationalError("another command is already in progress")
+
+        dialect.do_ping = ping
+        with pytest.raises(KeyboardInterrupt):
+            database.rows(sa.select(1))

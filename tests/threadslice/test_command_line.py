@@ -3,6 +3,7 @@
 import pkgutil
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import click
@@ -106,3 +107,16 @@ def test_a_path_is_a_target_even_if_it_is_named_like_a_host(tmp_path, monkeypatc
     assert (source.name, source.type, source.posts > 0) == ("news.invalid", "usenet", True)
     with pytest.raises(threadslice.UsageError, match="there is no file or folder"):
         threadslice.harvest(Path("absent"), all_dates=True)
+
+
+def test_ctrl_c_that_breaks_a_library_still_ends_as_an_interrupt(monkeypatch):
+    def status(*arguments, **flags):
+        try:
+            raise KeyboardInterrupt
+        finally:
+            raise AssertionError("a transaction is still active")
+
+    monkeypatch.setattr(threadslice, "status", status)
+    monkeypatch.setattr("os._exit", sys.exit)
+    result = CliRunner().invoke(main, ["status"])
+    assert (result.exit_code, "Interrupted" in result.stderr) == (130, True)

@@ -53,17 +53,19 @@ class _Commands(click.Group):
                 formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
-        from slicecore.errors import ThreadsliceError, UsageError
+        from slicecore.errors import ThreadsliceError, UsageError, is_interrupt
 
         try:
             return super().invoke(ctx)
-        except KeyboardInterrupt:
-            say("\nInterrupted. What was stored is kept: run the same command to resume.")
-            # Threads may be deep in a read or a parse, and hold nothing that is not committed.
-            os._exit(INTERRUPTED)
         except BrokenPipeError:
             raise  # Such as `export | head`, which click ends quietly.
-        except (ThreadsliceError, OSError) as error:
+        except BaseException as error:
+            if is_interrupt(error):
+                say("\nInterrupted. What was stored is kept: run the same command to resume.")
+                # Threads may be deep in a read or a parse, and hold nothing uncommitted.
+                os._exit(INTERRUPTED)
+            if not isinstance(error, ThreadsliceError | OSError):
+                raise
             say(f"Error: {_in_words(error)}")
             sys.exit(WRONG_USAGE if isinstance(error, UsageError) else FAILED)
 
