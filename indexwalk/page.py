@@ -74,7 +74,7 @@ class Page:
 
     `problem` is the reason, if the page is a login wall or an error. `unread` counts rows and
     posts that were seen but not understood. `clock`, `footer` and `other_dates` are evidence
-    for the date reader.
+    for the date reader. `board_is_newest_first` is how the board's threads have run so far.
     """
 
     url: str
@@ -93,6 +93,7 @@ class Page:
     problem: str | None = None
     unread: int = 0
     is_misdecoded: bool = False
+    board_is_newest_first: bool | None = None
     clock: str | None = None
     footer: str | None = None
     other_dates: list[Stamp] = field(default_factory=list)

@@ -18,6 +18,7 @@ from indexwalk.learn.verdict import Verdict
 from indexwalk.members import member_list_url
 from indexwalk.notices import problem_of
 from indexwalk.page import Kind, Page
+from indexwalk.post_order import shows_newest_first
 from indexwalk.urls.shapes import repeats_itself
 from slicecore.limits import TooLarge
 from slicecore.records import Reason
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _MOST_BARREN = 100
 _CLOSING_TAG = re.compile(r"</(html|body)\s*>", re.IGNORECASE)
 _SURE_LIKENESS = 2
+_LEAD_TO_SETTLE_ORDER = 3
 
 
 @dataclass
@@ -38,7 +40,8 @@ class BoardReader:
     `only` limits the engines tried to those whose name starts with it. `learnt` is laid over the
     engine's profile, and the user's `overrides` over both. `verdict` says how that profile did on
     a sample, and `proven` lists the kinds of page that it has read whole. `barren` counts the
-    listings in a row that led only to more listings.
+    listings in a row that led only to more listings. `newest_first_lead` is how many more threads
+    began with their newest post than with their oldest.
     """
 
     only: str = ""
@@ -50,6 +53,7 @@ class BoardReader:
     verdict: Verdict | None = None
     proven: list[Kind] = field(default_factory=list)
     barren: int = 0
+    newest_first_lead: int = 0
     habits: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -81,6 +85,7 @@ class BoardReader:
         if page.kind != Kind.OTHER:
             self._read_dates(document, page, now)
             self._check_ending(text, page)
+            self._learn_order_of_posts(page)
         if page.kind not in self.proven and is_whole(page):
             self.proven.append(page.kind)
         return page
@@ -235,6 +240,13 @@ class BoardReader:
         self.dates.has_local_dates |= any(stamp.zone_error_hours for stamp in own)
         posted = (post.created for post in page.posts if post.created)
         self.dates.zone_matters |= any(not s.machine and not s.text.isdecimal() for s in posted)
+
+    def _learn_order_of_posts(self, page: Page) -> None:
+        is_open = abs(self.newest_first_lead) < _LEAD_TO_SETTLE_ORDER and page.pager.number == 1
+        if is_open and (shown := shows_newest_first(page.posts)) is not None:
+            self.newest_first_lead += 1 if shown else -1
+        if self.newest_first_lead:
+            page.board_is_newest_first = self.newest_first_lead > 0
 
     def _check_ending(self, text: str, page: Page) -> None:
         """Flag a page that is cut off. A script that dies half-way still answers 200."""

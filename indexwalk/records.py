@@ -7,8 +7,9 @@ from datetime import datetime
 from indexwalk.dates.reader import UNSETTLED, DateHabits
 from indexwalk.dates.stamp import Span
 from indexwalk.page import Page, PagePost, Row
+from indexwalk.post_order import needs_order_of_board
 from indexwalk.walk.paging import ENDLESS
-from indexwalk.walk.thread import ThreadWalk
+from indexwalk.walk.thread import PlacedPost, ThreadWalk
 from slicecore.http.messages import Response
 from slicecore.records import Author, Forum, Gap, Meta, Post, Reason, Thread
 
@@ -44,7 +45,10 @@ def first_page_url(page: Page) -> str | None:
     return page.pager.first_url or (template.url(1) if template else None)
 
 
-def has_unsettled_dates(page: Page) -> bool:
+def awaits_other_pages(page: Page) -> bool:
+    """Return whether the page needs others to show the order of day and month, or of posts."""
+    if page.board_is_newest_first is None and needs_order_of_board(page):
+        return True
     return any(post.created and post.created.problem == UNSETTLED for post in page.posts)
 
 
@@ -52,7 +56,7 @@ def page_records(
     thread: KnownThread,
     page: Page,
     response: Response,
-    placed: list[tuple[int, PagePost]],
+    placed: list[PlacedPost],
     opening: PagePost | None,
 ) -> Iterator[Forum | Thread | Post | Author | Gap]:
     """Yield the records of a thread's page, and the thread's own if its opening post is there.
@@ -90,7 +94,9 @@ def thread_records(
     yield Thread(thread.id, started_at, title, forum_id, thread.url, meta=thread.meta)
 
 
-def _post(thread_id: str, post: PagePost, position: int, is_opening: bool, page_url: str) -> Post:
+def _post(
+    thread_id: str, post: PagePost, position: int | None, is_opening: bool, page_url: str
+) -> Post:
     created = post.created
     return Post(
         post.id,

@@ -362,7 +362,8 @@ def step(board: Board, forum_id: str, walk: ListingWalk) -> Iterator[Output]:
     slack = undated.slack(board) if seeks_by_id(walk) else 0
     start, end = _widened_window(board, options.margin + slack)
     log = survey.log_of(board, forum_id)
-    if log.depth == Depth.GLANCE:
+    seeks_new_replies = board.is_update and not log.visit
+    if log.depth == Depth.GLANCE and not (seeks_new_replies and walk.evidence.may_hide_replies):
         start = _previous_visit(board, log)
         # Where stickies are marked, the first page alone can show that nothing is new.
         is_done = walk.marks_stickies and walk.evidence.is_recent_first and walk.has_reached(start)

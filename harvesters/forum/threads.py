@@ -46,8 +46,7 @@ def read_thread(board: LiveBoard, args: ReadThread) -> Iterator[Output]:
         yield from _missed_page(board, args, missed.gap)
         return
     page = fetched.page
-    if records.has_unsettled_dates(page) and not args.is_deferred:
-        # Another page may yet show which of day and month comes first.
+    if records.awaits_other_pages(page) and not args.is_deferred:
         yield board.task(replace(args, is_deferred=True), Phase.DEFERRED)
         return
     args = replace(args, is_deferred=False)

@@ -19,6 +19,7 @@ _ROWS_TO_TRUST_START_ORDER = 60
 _MOST_UNCHECKED_SHARE = 1 / 4
 _MOST_UNCHECKED_PAGES = 12
 _PAGES_OF_STICKIES = 2
+_BUMPS_TO_TRUST = 2  # One may be a split thread, or a sticky that nothing marks.
 _MOST_REPEATS = 10  # A page can repeat because threads arrive as fast as we read.
 
 
@@ -62,6 +63,13 @@ def _id_falls(one: str, two: str) -> bool:
     return (len(two), two) < (len(one), one)
 
 
+def _began_earlier(one: DatedRow, two: DatedRow) -> bool:
+    """Return whether two rows show that the first thread is the older. Slugs show nothing."""
+    if one.start and two.start and not (_is_rough(one.start) or _is_rough(two.start)):
+        return one.start.latest < two.start.earliest
+    return (one.id + two.id).isdecimal() and _id_falls(two.id, one.id)
+
+
 @dataclass
 class OrderEvidence:
     """Counts of how dates and ids rise and fall from each row to the next."""
@@ -76,14 +84,14 @@ class OrderEvidence:
     # Vague dates overlap their neighbours', and show a fall only over many rows.
     latest_seen: float = 0
     has_fallen: bool = False
-    ids_only_fall: bool = True
+    bumps: int = 0  # How often an older thread stood above a newer one.
     has_slight_rise: bool = False
 
     def count(self, dated: list[DatedRow]) -> None:
         for one, two in pairwise(dated):
             self.latest_seen = max(self.latest_seen, one.last_post.earliest)
             self.has_fallen |= two.last_post.latest + ORDER_TOLERANCE < self.latest_seen
-            self.ids_only_fall &= _id_falls(one.id, two.id)
+            self.bumps += _began_earlier(one, two)
             self.has_slight_rise |= one.last_post.latest < two.last_post.earliest
             self.last_post_rises += _is_before(one.last_post, two.last_post)
             self.last_post_falls += _is_before(two.last_post, one.last_post)
@@ -99,9 +107,14 @@ class OrderEvidence:
         return enough and not self.last_post_rises and not self.ignores_replies
 
     @property
+    def may_hide_replies(self) -> bool:
+        """Whether the order may be by newest start, in which a reply does not move its thread."""
+        return self.bumps < _BUMPS_TO_TRUST
+
+    @property
     def ignores_replies(self) -> bool:
         """Whether the newest threads stay on top, even above those with a later reply."""
-        return self.ids_only_fall and self.has_slight_rise
+        return self.may_hide_replies and self.has_slight_rise
 
     @property
     def is_newest_start_first(self) -> bool:
@@ -223,7 +236,7 @@ class ListingWalk:
 
     def next_page_for_replies(self, start: float, end: float) -> int | None:
         """Like `next_page`, but go on while the rows may be by start, which hides late replies."""
-        if self.evidence.ids_only_fall and not self.runaway.is_endless:
+        if self.evidence.may_hide_replies and not self.runaway.is_endless:
             return self.seek.first_unread()
         return self.next_page(start, end)
 

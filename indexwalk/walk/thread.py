@@ -3,11 +3,14 @@
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from indexwalk.dates.stamp import ORDER_TOLERANCE, SECONDS
+from indexwalk import post_order
+from indexwalk.dates.stamp import ORDER_TOLERANCE
 from indexwalk.page import Page, PagePost
 from indexwalk.walk.paging import EndlessPagingDetector, PagingLoopDetector, Template
 from indexwalk.walk.seek import PageTimes, Seek
 from slicecore.window import Select, Selection, from_epoch
+
+PlacedPost = tuple[int | None, PagePost]
 
 
 @dataclass
@@ -27,6 +30,7 @@ class ThreadWalk:
     next_position: int = 0
     is_ordered: bool = True
     is_newest_first: bool = False
+    runs_backwards: bool = False  # Also where the opening post stays above such replies.
     is_active: bool = False
     latest: float | None = None
     round: int = 0
@@ -60,10 +64,10 @@ class ThreadWalk:
         self.seek.last_page = number - 1
         return False
 
-    def observe(self, number: int, page: Page, selection: Selection) -> list[tuple[int, PagePost]]:
+    def observe(self, number: int, page: Page, selection: Selection) -> list[PlacedPost]:
         """Record a page, and return its new posts with their positions in the thread."""
         if number == 1:
-            self.head_id, self.page_size = page.posts[0].id, len(page.posts)
+            self._record_first_page(page)
         # Some boards repeat the opening post on every page.
         posts = [post for post in page.posts if number == 1 or post.id != self.head_id]
         self.template = page.pager.template or self.template
@@ -75,16 +79,21 @@ class ThreadWalk:
         self.previous_end = page.posts[-1].id
         self.counts[str(number)] = len(posts)
         self.missed = [page for page in self.missed if page != number]
-        if number == 1 and not self.is_newest_first and _earliest(posts) is not posts[0]:
-            posts = _with_pinned_in_place(posts)
-        return list(enumerate(posts, first))
+        is_top_pinned = number == 1 and post_order.earliest(posts) is not posts[0]
+        if is_top_pinned and not self.runs_backwards:
+            posts = post_order.with_pinned_in_place(posts)
+        return self.place(posts, first)
+
+    def place(self, posts: list[PagePost], first: int) -> list[PlacedPost]:
+        """Number the posts from `first`. If they run backwards, storage numbers them by date."""
+        return [(None if self.runs_backwards else at, post) for at, post in enumerate(posts, first)]
 
     def opening_post(self, number: int, page: Page) -> PagePost | None:
         """Return the opening post and record its time, if it is on this page."""
         if number != (self.seek.last_page if self.is_newest_first else 1):
             return None
-        first = _earliest(page.posts[::-1] if self.is_newest_first else page.posts)
-        self.started = _time_of(first)
+        first = post_order.earliest(page.posts[::-1] if self.is_newest_first else page.posts)
+        self.started = post_order.time_of(first)
         return first
 
     def is_wanted(self, selection: Selection) -> bool:
@@ -108,6 +117,13 @@ class ThreadWalk:
         _, last_needed = self.seek.bounds(-float("inf"), horizon)
         return page if page and page <= last_needed else None
 
+    def _record_first_page(self, page: Page) -> None:
+        self.head_id, self.page_size = page.posts[0].id, len(page.posts)
+        shown = post_order.shows_newest_first(page.posts)
+        self.is_newest_first = bool(page.board_is_newest_first) if shown is None else shown
+        self.runs_backwards = self.is_newest_first or post_order.runs_backwards(page.posts[1:])
+        self.is_ordered &= not self.runs_backwards
+
     def _record_times(self, number: int, posts: list[PagePost], selection: Selection) -> None:
         moments = [post.created.utc for post in posts if post.created and post.created.utc]
         self.is_active |= any(m in selection.window and m < selection.horizon for m in moments)
@@ -117,47 +133,7 @@ class ThreadWalk:
         times = [moment.timestamp() for moment in moments[number == 1 :]]
         self.runaway.note(self.seek.last_page, times, [])
         falls = sum(two + ORDER_TOLERANCE < one for one, two in pairwise(times))
-        if number == 1:
-            replies_run_backwards = _runs_backwards(posts[1:])
-            self.is_newest_first = replies_run_backwards and _runs_backwards(posts)
-            self.is_ordered &= not replies_run_backwards
         self.seek.note(
             number, PageTimes(number, min(times), max(times), max(times)) if times else None
         )
         self.is_ordered &= not falls and self.seek.is_ordered(ORDER_TOLERANCE)
-
-
-def _time_of(post: PagePost) -> float | None:
-    return post.created.utc.timestamp() if post.created and post.created.utc else None
-
-
-def _runs_backwards(posts: list[PagePost]) -> bool:
-    """Return whether the newest post is first. Where dates are too close to tell, ids do."""
-    steps = [two - one for one, two in pairwise(filter(None, map(_time_of, posts)))]
-    if not steps or max(steps) > ORDER_TOLERANCE:
-        return False
-    ids = [(len(post.id), post.id) for post in posts if post.id.isdecimal()]
-    if len(ids) == len(posts) and all(two < one for one, two in pairwise(ids)):
-        return True
-    # One small step back may be the end of summer time.
-    has_fallen = min(steps) < -ORDER_TOLERANCE or sum(step < 0 for step in steps) > 1
-    return has_fallen and max(steps) <= 0
-
-
-def _earliest(posts: list[PagePost]) -> PagePost:
-    """Return the earliest post. That is the top one, unless a later post is pinned there."""
-    top, top_time = posts[0], _time_of(posts[0])
-    if top_time is None:
-        return top
-    earliest = min(posts, key=lambda post: _time_of(post) or top_time)
-    lead = top_time - (_time_of(earliest) or top_time)
-    has_lower_id = (len(top.id), top.id) < (len(earliest.id), earliest.id)
-    tolerance = ORDER_TOLERANCE if has_lower_id else SECONDS["minute"]
-    return top if lead < tolerance else earliest
-
-
-def _with_pinned_in_place(posts: list[PagePost]) -> list[PagePost]:
-    """Move the top post, which is pinned, to its place in time."""
-    pinned, *rest = posts
-    place = sum((_time_of(post) or 0) <= (_time_of(pinned) or 0) for post in rest)
-    return [*rest[:place], pinned, *rest[place:]]

@@ -131,8 +131,7 @@ class BoardVisit:
             return
         if number == 1 and page.pager.number > 1 and not link.args.page:
             self._start_over(thread_id)
-        elif number == 1 and records.has_unsettled_dates(page) and not link.args.is_again:
-            # Another page may yet show which of day and month comes first.
+        elif number == 1 and records.awaits_other_pages(page) and not link.args.is_again:
             self._state.set(f"{UNSETTLED}{digest(key)}", link.packed())
         else:
             walk = walk or ThreadWalk()

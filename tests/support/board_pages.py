@@ -58,7 +58,7 @@ class ReadyBoard(LiveBoard):
         ]
 
     def _row(self, thread):
-        started, last_post = (_stamp(thread.times[n], self.row_seconds[n]) for n in (0, -1))
+        started, last_post = (stamp(thread.times[n], self.row_seconds[n]) for n in (0, -1))
         return Row(
             str(thread.id),
             f"{ORIGIN}showthread.php?t={thread.id}",
@@ -70,10 +70,10 @@ class ReadyBoard(LiveBoard):
 
 
 def _post(thread, place):
-    return PagePost(str(thread.post_id(place)), BODY, created=_stamp(thread.times[place]))
+    return PagePost(str(thread.post_id(place)), BODY, created=stamp(thread.times[place]))
 
 
-def _stamp(moment, unit=60):
+def stamp(moment, unit=60):
     earliest = moment.timestamp() // unit * unit
     span = Span(earliest, earliest + unit - 1)
     return Stamp("", at=moment, precision="minute", span=span)

@@ -35,8 +35,8 @@ _MOST_OTHER_VIEWS = 30
 _SAME_VISIT_SECONDS = 600
 
 
-class _AmbiguousDates(Exception):
-    """Another page may yet show which of day and month comes first."""
+class _AmbiguousPage(Exception):
+    """Another page may yet show how this one is to be read."""
 
 
 def read_thread(board: SavedBoard, args: ReadThread, checkpoint: Any) -> Iterator[Output]:
@@ -58,7 +58,7 @@ def read_thread(board: SavedBoard, args: ReadThread, checkpoint: Any) -> Iterato
                 yield from _read_page(board, args, progress, page, Seek(), 1)
             elif not board.archive.is_remote and progress.may_be_wanted(board.selection):
                 yield from _read_other_view(board, progress, page)
-    except _AmbiguousDates:
+    except _AmbiguousPage:
         save_progress(board, progress)
         yield board.task(replace(args, is_deferred=True), Phase.DEFERRED)
         return
@@ -164,8 +164,8 @@ def _read_page(
             progress.problem = (missed.gap.reason, missed.gap.detail)
         return
     page, others = fetched.page, board.archive.passed_over
-    if records.has_unsettled_dates(page) and not args.is_deferred:
-        raise _AmbiguousDates
+    if records.awaits_other_pages(page) and not args.is_deferred:
+        raise _AmbiguousPage
     seek.note(index)
     if page.id and page.id != args.thread:  # It was merged into another thread.
         progress.is_elsewhere = not progress.pages
@@ -261,7 +261,7 @@ def _add_further_posts(
     new = {post.id for post in _new_posts(board, page, thread.id)}
     if new:
         progress.distinct_posts += len(new)
-        places = enumerate(page.posts, (number - 1) * progress.walk.page_size)
+        places = progress.walk.place(page.posts, (number - 1) * progress.walk.page_size)
         placed = [(position, post) for position, post in places if post.id in new]
         board.archive.keep(fetched.response)
         yield from records.page_records(thread, page, fetched.response, placed, None)
