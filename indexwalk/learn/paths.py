@@ -11,6 +11,7 @@ from slicecore.markup import Element
 
 _NAME = re.compile(r"[A-Za-z_][\w-]*")
 _NUMBERED = re.compile(r"([A-Za-z_][A-Za-z_-]*)\d")
+_NUMBER_OF_CLASS = re.compile(r'(?<=[-_])\d+(?="\))')
 _STATE = re.compile(
     r".*odd|.*even|alt|first|last|clearfix|clear|cf|(?:.*[-_])?(?:new|old|(?:un)?read)|active|hidden|.*\d\d.*|js-.*"
 )
@@ -79,9 +80,13 @@ def _striped_steps(row: Element) -> list[str]:
 
 
 def signature(element: Element) -> tuple[str, ...]:
-    """Return a key that elements in the same place of a template usually share."""
+    """Return a key that elements in the same place of a template usually share.
+
+    The class of a post or row can hold its number, as `item-3` does.
+    """
     chain = [element, *islice(element.iterancestors(), 2)]
-    return tuple((steps(each) or [_cell_step(each)])[0] for each in chain)
+    own, *above = ((steps(each) or [_cell_step(each)])[0] for each in chain)
+    return own, *(_NUMBER_OF_CLASS.sub("", step) for step in above)
 
 
 def paths(element: Element, top: Element | None = None) -> list[str]:
