@@ -11,6 +11,7 @@ from indexwalk.dates.stamp import Stamp
 from indexwalk.engine import Document
 from indexwalk.extract.profile import Profile, Section
 from indexwalk.extract.records import parts_of, unclaimed_siblings
+from indexwalk.extract.rules import Rule
 from indexwalk.page import Page, PagePost
 from indexwalk.urls.shapes import tail_of
 from slicecore.body import body_of
@@ -29,6 +30,10 @@ _FIELD_LABEL = re.compile(r"\w+(?: \w+)?:")
 _CLOCK = re.compile(r"\d:\d\d")
 _LABEL_LENGTH = 6
 _ANCHOR_PREFIX = re.compile(r"#\D*$")
+# Another version of the text, which stands beside the one that is shown. A spoiler has no twin.
+_HIDDEN_VERSION = Rule(
+    './div[has-class("hidden")][../div/@class = substring-before(@class, " hidden")]'
+)
 _COUNTS = ("post_count", "likes", "reputation")
 
 
@@ -59,12 +64,12 @@ def _read_every_post(
 ) -> list[PagePost]:
     """Read posts that need not show a number, and give those an id that is the same each time."""
     rules, thread = profile.thread, page.id or tail_of(page.url)
-    numbers = [rules["post_id"].value(element) for element in dated]
+    texts = [rules["body"].first(element) for element in dated]
+    numbers = [_number_of(rules, *pair) for pair in zip(dated, texts, strict=True)]
     posts: dict[str, PagePost] = {}
     alike: Counter[str] = Counter()
     page.unread += _count_passed_over(rules, dated)
-    for number, (element, created) in zip(numbers, dated.items(), strict=True):
-        bodies = rules["body"].first(element)
+    for number, bodies, (element, created) in zip(numbers, texts, dated.items(), strict=True):
         if not bodies:
             page.unread += bool(created)
             continue
@@ -86,6 +91,14 @@ def _read_every_post(
             post.id = f"{thread}-{_digest(post)}"  # The number that they share is not their own.
         posts.setdefault(post.id, post)
     return _without_copies(list(posts.values()), set(numbers))
+
+
+def _number_of(rules: Section, post: Element, bodies: list[Element]) -> str | None:
+    """Return a post's own number. A link in its text may look the same, and leads to another."""
+    if not bodies or bodies[0] is post:
+        return rules["post_id"].value(post)
+    numbers = (rule.value_without_links_in(bodies[0], post) for rule in rules["post_id"].rules)
+    return next(filter(None, numbers), None)
 
 
 def _past_label(bodies: list[Element]) -> Element:
@@ -237,7 +250,7 @@ def _clean(profile: Profile, document: Document, body: Element) -> None:
     """Leave the author's own words, with addresses that work outside the page."""
     if ends := profile.thread["text_end"].first(body):
         _cut_from(ends[-1], body)
-    for furniture in profile.thread["furniture"].every(body):
+    for furniture in profile.thread["furniture"].every(body) + _HIDDEN_VERSION.elements(body):
         remove(furniture)
     if mark := profile.signature_mark:
         for line in [br for br in body.iter("br") if (br.tail or "").strip() == mark][-1:]:

@@ -67,6 +67,10 @@ class Rule:
         found = self._find(root)
         return self._first_value(found) if found else None
 
+    def value_without_links_in(self, text: Element, root: Element) -> str | None:
+        found = self._find(root)
+        return self._first_value([hit for hit in found if not _is_link_in(text, hit)])
+
     def values(self, root: Element) -> Iterator[str]:
         for hit in _joined(self._find(root)):
             if value := self._value(hit):
@@ -160,6 +164,15 @@ def stamp_of(element: Element) -> Stamp | None:
     full = [title for title in titles if _FULL_DATE.search(title) and not _OF_AN_EDIT.search(title)]
     text = " ".join([*full[:1], *" ".join(element.itertext()).split()])  # type: ignore[arg-type]
     return Stamp(text) if text else None
+
+
+def _is_link_in(text: Element, hit: Element | str) -> bool:
+    return (
+        not isinstance(hit, str)
+        and hit.tag == "a"
+        and "href" in hit.attrib
+        and text in hit.iterancestors()
+    )
 
 
 def _shown_words(element: Element) -> str:

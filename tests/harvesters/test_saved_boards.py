@@ -100,6 +100,15 @@ def test_reused_ids_and_an_outdated_charset(tmp_path, board):
     assert sum("Zoë" in (post["author"] or "") for post in posts) == 2
 
 
+def test_an_id_that_one_member_got_twice_keeps_both_posts(tmp_path, board):
+    board.threads[0].times[1] += timedelta(minutes=7)
+    for path, shot in crawl(board).items():
+        body = re.sub(r"(member.php[^>]*>(?:<\w+>)*)[^<]*", r"\1Ann", shot.body)
+        write(tmp_path / "m" / (path or "index.html"), body.replace("1001", "2001"))
+    _, posts = harvest(tmp_path / "m", url=SITE)
+    assert [post["author"] for post in posts] == ["Ann"] * 12
+
+
 def saved_with_words(tmp_path, board, head, *words):
     """Harvest a thread whose first post begins with these bytes, and return its text and gaps."""
     body = crawl(board)["showthread.php?t=1"].body.replace("<head>", f"<head>{head}").encode()

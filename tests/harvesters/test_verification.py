@@ -12,6 +12,7 @@ from indexwalk.extract.rules import Rules
 from indexwalk.learn.authors import author_rules
 from indexwalk.learn.fields import sampled_posts
 from indexwalk.learn.misreading import signs_of_misreading
+from indexwalk.learn.paths import signature
 from indexwalk.learn.sample import SamplePage
 from indexwalk.page import Kind, Page, PagePost
 from indexwalk.reader import BoardReader
@@ -86,6 +87,19 @@ def test_a_rule_that_takes_a_whole_thread_for_one_post_is_noticed():
 
 def test_a_post_that_is_taken_for_the_heading_of_the_next_is_noticed():
     assert read(post(1, "odd") + post(2), post_parts=["preceding-sibling::*[1]"]).unread == 1
+
+
+def test_a_link_to_another_post_does_not_number_the_post_that_holds_it():
+    linking = post(1).replace("Words", '<a href="/t/9#reply-5">This</a> and words')
+    reply = post(2).replace("</i>", '</i><a href="#reply-6">#</a>')
+    page = read(linking + reply, post_id=[r".//a @href ~ #reply-(\d+)"])
+    assert [each.id for each in page.posts] == ["t7", "6"]
+
+
+def test_a_hidden_version_is_no_part_of_the_text_but_a_spoiler_is():
+    versions = '<div class="rev hidden">Old</div><div class="rev">New</div>'
+    body = post(1).replace("Words number 1", versions + '<div class="spoiler hidden">End</div>')
+    assert read(body).posts[0].body.text.split() == ["New", "End"]
 
 
 def test_a_hidden_copy_for_quoting_is_no_part_of_the_text():
@@ -247,6 +261,12 @@ def test_questions_with_comments_tags_and_stray_characters_are_read_whole(tmp_pa
         file.write_text(f"<title>Question {title_of(key + 5)}</title><main>{page}</main>")
     threadslice.harvest(str(tmp_path / "saved"), url="http://shed.example/", db=db, all_dates=True)
     assert {(post["author"], post["text"]) for post in exported(db)} == truth
+
+
+def test_posts_whose_first_class_holds_their_number_are_one_column():
+    items = (f'<div class="item-{n} by-{n}"><div class="text">Words</div></div>' for n in range(9))
+    page = SamplePage(f"<main>{''.join(items)}</main>", "http://shed.example/t/7")
+    assert len(set(map(signature, page.root.iterfind(".//div/div")))) == 1
 
 
 def discussions(count):

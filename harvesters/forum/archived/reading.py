@@ -330,20 +330,28 @@ def _new_posts(board: SavedBoard, page: Page, thread_id: str | None) -> list[Pag
     known = board.state.get_many(POST_READ + post.id for post in page.posts)
     new = [post for post in page.posts if POST_READ + post.id not in known]
     for post in new if thread_id else ():
-        board.state.set(POST_READ + post.id, [thread_id, _checksum(post)])
+        board.state.set(POST_READ + post.id, [thread_id, _checksum(post), _minute(post)])
     return new
 
 
 def _rename_reused_ids(board: SavedBoard, page: Page, thread_id: str) -> None:
     """A board that was restored from a backup has given some ids to two posts.
 
-    A post that was only moved to another thread has the same author.
+    A post that was only moved to another thread has the same author and minute.
     """
     known = board.state.get_many(POST_READ + post.id for post in page.posts)
     for post in page.posts:
         match known.get(POST_READ + post.id):
-            case [thread, checksum] if thread != thread_id and checksum != _checksum(post):
-                post.id = f"{post.id}-{thread_id}"
+            case [thread, checksum, minute] if thread != thread_id:
+                if checksum != _checksum(post) or len({minute, _minute(post)} - {None}) > 1:
+                    post.id = f"{post.id}-{thread_id}"
+
+
+def _minute(post: PagePost) -> int | None:
+    """The hour is left out, since two captures can differ by summer time."""
+    created = post.created
+    is_exact = created and created.precision in ("second", "minute")
+    return created.at.minute if is_exact and created and created.at else None
 
 
 def _checksum(post: PagePost) -> int:
