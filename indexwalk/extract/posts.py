@@ -136,7 +136,9 @@ def _count_passed_over(rules: Section, dated: dict[Element, Stamp | None]) -> in
 
 
 def _is_like_a_date(stamp: Stamp) -> bool:
-    return bool(stamp.machine) or looks_like_date(stamp.text)
+    """A year alone may be part of a name or a notice."""
+    is_only_a_year = list(map(len, re.findall(r"\d+", stamp.text))) == [4]
+    return bool(stamp.machine) or (looks_like_date(stamp.text) and not is_only_a_year)
 
 
 def _holds_several_posts(rules: Section, element: Element, bodies: list[Element]) -> bool:

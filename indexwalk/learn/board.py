@@ -14,7 +14,7 @@ from indexwalk.learn import addresses, authors, furniture, post_dates, post_ids,
 from indexwalk.learn.board_signs import is_discussion
 from indexwalk.learn.bodies import PostKind, candidate_layouts, pages_of
 from indexwalk.learn.fields import SampledPost, sampled_posts
-from indexwalk.learn.paths import paths_to_all
+from indexwalk.learn.paths import paths_to_all, rule
 from indexwalk.learn.records import column_of
 from indexwalk.learn.rows import (
     Listing,
@@ -82,6 +82,8 @@ class Learner:
             log.debug("Tried %s for posts: %s", entries.get("thread", {}).get("post"), verdict)
             if results and verdict.invents_posts(beside=results[0].verdict):
                 continue
+            if any(verdict.lacks_posts(beside=each.verdict) for each in results):
+                verdict.faults.append("other rules find many more posts")
             results.append(Learnt(self._name, entries, verdict, dates.order))
             # Without a fault, only evidence can be lacking, and other rules would not bring any.
             is_sound = not verdict.faults and (verdict.rows or entries is not self._known)
@@ -317,6 +319,13 @@ def _by_own_name(post: str, pages: list[SamplePage]) -> str:
 
 def _parts_of(kind: PostKind, is_one_of_several: bool) -> list[str]:
     """Return the rules for a kind's siblings, so that they apply to no other kind's posts."""
-    step = re.search(r"/ancestor::([^/]+)\[\d+\]$", kind.post)
-    guard = f"self::{step[1]}/" if step and is_one_of_several else ""
-    return [guard + part for part in kind.parts.split(" | ")] if kind.parts else []
+    if not kind.parts:
+        return []
+    step = re.search(r"/(ancestor::([^/]+)\[\d+\])$", kind.post)
+    guard = ""
+    if step and is_one_of_several:
+        bodies = next(iter(kind.bodies.values()))
+        pairs = [(post, body) for body in bodies for post in rule(step[1]).elements(body)]
+        is_named = "[" in step[2] or not pairs
+        guard = f"self::{step[2]}" + ("/" if is_named else f"[{paths_to_all(pairs)[0]}]/")
+    return [guard + part for part in kind.parts.split(" | ")]

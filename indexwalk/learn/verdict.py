@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 _FEWEST_THREADS = 3
+_MOST = 0.8
 
 
 @dataclass
@@ -54,6 +55,10 @@ class Verdict:
         """Rules that find more posts, but no more dates that can be read, took something else."""
         has_no_more_dates = beside.dated_posts > 0 and self.dated_posts <= beside.dated_posts
         return self.posts > beside.posts and has_no_more_dates and not self.agreed
+
+    def lacks_posts(self, beside: "Verdict") -> bool:
+        """Return whether other rules find far more dated posts, and fit the listings as well."""
+        return self.dated_posts < _MOST * beside.dated_posts and self.agreed <= beside.agreed
 
     def describe(self) -> str:
         found = "; ".join(self.faults) or (

@@ -14,6 +14,7 @@ from indexwalk.learn.rows import agree
 from indexwalk.learn.sample import Sample, SamplePage
 from indexwalk.learn.verdict import Verdict
 from indexwalk.page import Kind, Page, Row
+from indexwalk.urls.places import is_other_view
 from slicecore.limits import TooLarge
 from slicecore.markup import words_of
 from slicecore.urls import url_key
@@ -99,7 +100,7 @@ def _leaves_out_writing(profile: Profile, threads: list[SamplePage], sample: Sam
 def _is_missed(profile: Profile, page: SamplePage, content: Page) -> bool:
     return (
         content.kind == Kind.OTHER
-        and not content.problem
+        and not (content.problem or is_other_view(page.url))
         and bool(profile.id_in("thread", page.url))
     )
 

@@ -62,7 +62,7 @@ _TO_A_POST = re.compile(
 )
 _OTHER_VIEW = re.compile(
     r"/archive/index\.php|/lofiversion/|[?&;](?:view|mode)=(?:print|threaded|linear|hybrid|next|prev)"
-    r"|[?&;](?:wap2?|imode|prev_next)\b|/goto/|/post-\d+$|showpost\.php|#p\d",
+    r"|[?&;](?:wap2?|imode|prev_next)\b|/goto/|/(?:post-\d+|preview)$|showpost\.php|#p\d",
     re.IGNORECASE,
 )
 _ROOT = re.compile(r"/(?:(?:forums?|boards?|bbs|community)/?)?(?:(?:index|forum)\.\w+)?")

@@ -14,6 +14,7 @@ from indexwalk.learn.fields import sampled_posts
 from indexwalk.learn.misreading import signs_of_misreading
 from indexwalk.learn.paths import signature
 from indexwalk.learn.sample import SamplePage
+from indexwalk.learn.verdict import Verdict
 from indexwalk.page import Kind, Page, PagePost
 from indexwalk.reader import BoardReader
 from indexwalk.urls.shapes import id_in, shape_of
@@ -79,6 +80,23 @@ def test_a_list_of_files_leaves_the_text_and_is_kept():
 
 def test_a_heading_that_repeats_the_first_byline_is_no_lost_post():
     assert read(post(1, "heading") + post(1) + post(2)).unread == 0
+
+
+def test_a_year_in_the_name_of_the_board_is_no_lost_post():
+    assert read("<div><b>Home</b><i>Sheds 2012</i></div>" + post(1) + post(2)).unread == 0
+
+
+def test_the_tags_of_a_thread_are_no_part_of_its_text():
+    tags = '<p class="tagged"><a href="/tag/roofs">roofs</a>, <a href="/tag/tar">tar</a></p>'
+    assert (
+        read(post(1).replace("</div>", tags + "</div>", 1)).posts[0].body.text == "Words number 1"
+    )
+
+
+@pytest.mark.parametrize(("agreed", "lacks_posts"), [(1, True), (5, False)])
+def test_rules_that_find_half_the_posts_need_the_listings_on_their_side(agreed, lacks_posts):
+    fuller = Verdict(dated_posts=64, agreed=1)
+    assert Verdict(dated_posts=32, agreed=agreed).lacks_posts(beside=fuller) == lacks_posts
 
 
 def test_a_rule_that_takes_a_whole_thread_for_one_post_is_noticed():
@@ -267,6 +285,25 @@ def test_posts_whose_first_class_holds_their_number_are_one_column():
     items = (f'<div class="item-{n} by-{n}"><div class="text">Words</div></div>' for n in range(9))
     page = SamplePage(f"<main>{''.join(items)}</main>", "http://shed.example/t/7")
     assert len(set(map(signature, page.root.iterfind(".//div/div")))) == 1
+
+
+def test_an_opening_post_does_not_take_the_trail_as_a_reply_takes_its_anchor():
+    pages = []
+
+    def written(key, kind):
+        text = f"I have {title_of(key)} for sale, so ask for {title_of(key + 1)}."
+        return f"""<div class="{kind}-text">{text}</div><div class="left">
+<a href="/member/{key % 7}">user{key % 7}</a> at 2012-03-{key // 10} 1{key % 10}:00</div>"""
+
+    for key in range(130, 250, 10):
+        page = '<div><div class="left"><a href="/">Sheds</a></div></div>'
+        page += f'<div class="box">{written(key, "topic")}</div><div class="box">'
+        for n in range(1, 5):
+            page += f'<a name="{n}"></a><div><div>{written(key + n, "reply")}</div></div>'
+        page = f"<title>On {title_of(key + 5)}</title><main>{page}</div></main>"
+        pages.append(SamplePage(page, f"http://shed.example/t/{key}"))
+    rules = BoardReader().learner(pages, numbers_rows=False).learn().entries["thread"]
+    assert ["Sheds" in each.frame for each in sampled_posts(rules, pages)] == [False] * 60
 
 
 def discussions(count):
