@@ -200,5 +200,5 @@ def _by_slug(steps: list[str], is_forum: bool) -> str:
     first = steps.index(slug) if is_forum else len(steps) - 1
     before = "^/" + "".join(f"{step}[/?,]+" for step in steps[:first])
     if not is_forum:
-        return f"{before}({slug})"
+        return rf"{before}({slug}?)(?:\.s?html?)?(?!{_SEGMENT})"
     return rf"{before}({'/'.join([*steps[first:-1], r'(?![0-9]+-)' + slug])})/?(?:\?|$)"
