@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -237,6 +237,10 @@ class BoardReader:
         self.dates.is_layout_learnt = self.engine_name == GENERIC
         own = list(page.own_dates())
         DateReader(self.dates, now).read(own + page.other_dates, page.clock, page.footer)
+        for post in page.posts:
+            if post.created and post.created.is_of_edit:
+                post.edited = post.edited or replace(post.created)
+                post.created.withdraw("the post shows only when it was edited")
         self.dates.has_local_dates |= any(stamp.zone_error_hours for stamp in own)
         posted = (post.created for post in page.posts if post.created)
         self.dates.zone_matters |= any(not s.machine and not s.text.isdecimal() for s in posted)

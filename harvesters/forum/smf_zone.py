@@ -12,7 +12,8 @@ from email.utils import parsedate_to_datetime
 
 from harvesters.forum.board import LiveBoard
 from indexwalk.dates.reader import FEED_OF_BOTH_SEASONS
-from indexwalk.dates.shapes import find_date, find_time
+from indexwalk.dates.shapes import find_date
+from indexwalk.dates.times import find_time
 from indexwalk.dates.zones import (
     Offsets,
     covers_both_seasons,

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
-from indexwalk.dates.shapes import Shape, find_date, find_time
+from indexwalk.dates.shapes import Shape, find_date
 from indexwalk.dates.stamp import SECONDS, Span, Stamp
+from indexwalk.dates.times import find_time
 from indexwalk.dates.words import writes_year_first
 from indexwalk.dates.zones import (
     names_a_place,
@@ -97,8 +98,7 @@ class DateReader:
             self._resolve(stamp, shape)
         for stamp in stamps:
             if stamp.at and not self._is_plausible(stamp.at):
-                stamp.at = stamp.span = None
-                stamp.problem = (
+                stamp.withdraw(
                     "not a possible date: check date_order, and whether the board uses "
                     "another calendar"
                 )
@@ -186,6 +186,7 @@ class DateReader:
         if shape is None:
             stamp.problem = _UNKNOWN_SHAPE
             return
+        stamp.is_of_edit = shape.is_of_edit
         # Yesterday and the day before are calendar days. Anything else is a time elapsed.
         if shape.ago and (shape.ago[1] != "day" or shape.ago[0] > 2):
             self._resolve_elapsed(stamp, shape, *shape.ago)

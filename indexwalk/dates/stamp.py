@@ -42,6 +42,11 @@ class Stamp:
     span: Span | None = None
     problem: str | None = None
     zone_error_hours: int = 0
+    is_of_edit: bool = False
+
+    def withdraw(self, problem: str) -> None:
+        """Take back the moment that was read, and say why."""
+        self.at, self.span, self.problem = None, None, problem
 
     @property
     def utc(self) -> datetime | None:

@@ -16,6 +16,7 @@ _ENGLISH = {name[:size]: n for n, name in enumerate(_MONTHS, 1) for size in (3, 
 _COMMON = "de fr es it pt nl ru uk pl cs sk sv da nb fi hu ro tr el bg hr id ca".split()
 _UNITS = ("second", "minute", "hour", "day", "week", "month", "year")
 _SHORTEST_MONTH_NAME = 3
+_LONGEST_HALF = 20
 # The group takes in a fraction, so that "1.5 hours ago" is not read as "5 hours ago".
 _COUNT = r"(\d++[.,]?\d*+)"
 
@@ -63,11 +64,35 @@ _MORE_ELAPSED = {
     "id": {"{0} minggu lalu": "week", "{0} bulan lalu": "month", "{0} tahun lalu": "year"},
 }
 _MORE_HALVES = {
-    "sr": {"pre podne": 0, "posle podne": 12, "пре подне": 0, "после подне": 12},
+    "ar": {"صباح": 0},
     "hr": {"prijepodne": 0, "poslijepodne": 12},
+    "id": {"siang": 10},
+    "ru": {"дня": 10},
+    "sr": {"pre podne": 0, "posle podne": 12, "пре подне": 0, "после подне": 12},
+    "zh": {"凌晨": 0, "中午": 10},
 }
-# The hour at which each of the CLDR's periods of the day starts to count. Nights span both.
-_PERIODS = {"am": 0, "morning1": 0, "morning2": 0, "pm": 12, "afternoon1": 12, "evening1": 12}
+# The first of the 12 hours that each of the CLDR's periods of the day can stand for.
+_PERIODS = {"am": 0, "morning": 0, "pm": 12, "afternoon": 12, "evening": 12, "night": 18}
+# Many pages name no language, or English, and then the script has to tell.
+_SCRIPTS = {
+    "ar fa": "\u0600-\u06ff",
+    "he": "\u0590-\u05ff",
+    "hi": "\u0900-\u097f",
+    "ru": "\u0400-\u04ff",
+    "th": "\u0e00-\u0e7f",
+    "zh": "\u4e00-\u9fff",
+}
+# Babel has only the Gregorian calendar. These are Iran's months, and then Afghanistan's.
+_SOLAR_HIJRI_MONTHS = (
+    "فروردین اردیبهشت خرداد تیر مرداد شهریور مهر آبان آذر دی بهمن اسفند "
+    "حمل ثور جوزا سرطان اسد سنبله میزان عقرب قوس جدی دلو حوت"
+).split()
+# A pattern for the words that mark the date of an edit.
+EDITED = (
+    r"(?:\b(?:edited|last edit|modified|updated|bearbeitet|geändert|modifié|édité|editado"
+    r"|modifica[dt]o|bewerkt|gewijzigd|edytowan[yo]|изменено|(?:от)?редактирова\w+|ویرایش)\b"
+    r"|编辑于|編輯於)"
+)
 
 
 class RelativePhrase(NamedTuple):
@@ -122,12 +147,26 @@ def _month_by_spelling(word: str, language: str) -> int | None:
     if word[:1] in _HEBREW_PREFIXES:
         word = word[1:]
     spelling = _unaccented(word)
-    for code in [language] if word.isascii() else [language, "he", "ar", "fa"]:
+    for code in _languages_of(word, language):
         months = _vocabulary(code).months
         readings = {month for name, month in months.items() if _unaccented(name) == spelling}
         if len(readings) == 1:
             return readings.pop()
     return None
+
+
+def _languages_of(text: str, language: str) -> list[str]:
+    """Return the page's language, and then those of the scripts in the text."""
+    if text.isascii():
+        return [language]
+    used = (codes for codes, letters in _SCRIPTS.items() if re.search(f"[{letters}]", text))
+    return [language, *" ".join(used).split()]
+
+
+def solar_hijri_month_of(word: str) -> int | None:
+    """Return the number of the Solar Hijri month that a word names, or None."""
+    names = [] if word.isascii() else list(map(_unaccented, _SOLAR_HIJRI_MONTHS))
+    return names.index(_unaccented(word)) % 12 + 1 if names and _unaccented(word) in names else None
 
 
 @lru_cache(maxsize=1024)
@@ -150,15 +189,31 @@ def _month_by_stem(word: str, language: str) -> int | None:
 
 
 def half_of_day(before: str, after: str, language: str) -> int | None:
-    """Return 0 or 12 if the words beside a time name the morning or the afternoon."""
-    if language == "en":
-        return None
-    before, after = f" {before.lower().rstrip('. ')}", after.lower().lstrip()
-    for words, hour in _vocabulary(language).halves.items():
-        is_after = after.startswith(words) and not after[len(words) :][:1].isalnum()
-        if is_after or (before.endswith(f" {words}") and writes_year_first(language)):
-            return hour
+    """Return the first of the 12 hours that the words beside a time name: 12 for the afternoon."""
+    before, after = before[-_LONGEST_HALF:].rstrip(". "), after[:_LONGEST_HALF].lstrip("分분 ")
+    for code in _languages_of(before + after, language):
+        for follows, precedes, hour in [] if code == "en" else _half_patterns(code):
+            may_precede = code in ("hi", "ko", "zh") or writes_year_first(code)
+            if follows.match(_unaccented(after)):
+                return hour
+            if may_precede and precedes.search(_unaccented(before)):
+                return hour
     return None
+
+
+@cache
+def _half_patterns(language: str) -> list[tuple[re.Pattern[str], re.Pattern[str], int]]:
+    """Return patterns for the words after a time and before it. Boards space them as they like."""
+    halves = _vocabulary(language).halves
+    patterns = []
+    for hour in sorted(set(halves.values())):
+        names = (re.sub(r"[ \u200c]", "", _unaccented(n)) for n in halves if halves[n] == hour)
+        words = "|".join(r"[ \u200c]?".join(map(re.escape, name)) for name in names)
+        # In other scripts the next word can follow at once, unless the name is very short.
+        follows = rf"(?:{words})(?:(?!\w)|(?<=[^\0-\u024f]{{3}})|(?<=[\u4e00-\u9fff]))"
+        precedes = rf"(?<![a-z])(?:{words})$"
+        patterns.append((re.compile(follows, re.I), re.compile(precedes, re.I), hour))
+    return patterns
 
 
 def writes_year_first(language: str) -> bool:
@@ -273,10 +328,10 @@ def _month_names(months: Mapping[str, Any]) -> dict[str, int]:
 def _halves_of_day(locale: Mapping[str, Any]) -> dict[str, int]:
     widths = locale.get("day_periods", {}).get("format", {})
     return {
-        " ".join(name.lower().split()).rstrip("."): _PERIODS[period]
+        " ".join(name.lower().split()).rstrip("."): _PERIODS[period.rstrip("12")]
         for width in ("abbreviated", "wide")
         for period, name in widths.get(width, {}).items()
-        if period in _PERIODS
+        if period.rstrip("12") in _PERIODS
     }
 
 

@@ -18,6 +18,7 @@ from slicecore.markup import Element, words_of
 _RULE = re.compile(r"(?P<selector>.+?)(?: @(?P<attribute>[\w-]+))?(?: ~ (?P<pattern>.+))?", re.S)
 _TIMED = etree.XPath("descendant-or-self::*[@datetime or @data-time or @data-timestamp][1]")
 _TITLES = etree.XPath("descendant-or-self::*[self::span or self::abbr]/@title")
+_TEXTS_AND_TITLES = etree.XPath(f"{_TITLES.path} | .//text()")
 _SHOWN = etree.XPath(".//text()[not(parent::script)]", smart_strings=False)
 _OFFSET = re.compile(r"(Z|[-+]\d\d:?\d\d)$")
 _OF_AN_EDIT = re.compile(r"edit|modifi|bearbeitet|geändert|измен|редакт", re.IGNORECASE)
@@ -162,7 +163,11 @@ def stamp_of(element: Element) -> Stamp | None:
         return Stamp(words_of(timed[0]), iso if _OFFSET.search(iso) else epoch or iso)
     titles: Any = _TITLES(element)
     full = [title for title in titles if _FULL_DATE.search(title) and not _OF_AN_EDIT.search(title)]
-    text = " ".join([*full[:1], *" ".join(element.itertext()).split()])  # type: ignore[arg-type]
+    parts: Any = element.itertext()
+    if full:  # It keeps its place, since the words before it may say that it is an edit's.
+        mixed: Any = _TEXTS_AND_TITLES(element)
+        parts = (part for part in mixed if not part.is_attribute or part == full[0])
+    text = " ".join(" ".join(parts).split())
     return Stamp(text) if text else None
 
 

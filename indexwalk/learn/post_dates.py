@@ -48,25 +48,35 @@ def date_rules(posts: list[SampledPost], known: list[str], language: str) -> lis
         tops = [(post.element, post.around_body()) for post in left]
         return date_sources(tops, [post.element for post in left])
 
-    return cover(posts, known, propose, lambda source, left, _: _date_score(source, left, language))
+    def score(source: str, left: list[SampledPost], earlier: list[str]) -> float:
+        return _date_score(source, left, language, is_fallback=bool(earlier))
+
+    return cover(posts, known, propose, score)
 
 
-def _date_score(source: str, posts: list[SampledPost], language: str) -> float:
-    """A post's date is in order, differs from its neighbours', and is as exact as can be had."""
+def _date_score(source: str, posts: list[SampledPost], language: str, is_fallback: bool) -> float:
+    """A post's date is in order, differs from its neighbours', and is as exact as can be had.
+
+    A post that the earlier rules find no date in may have none, so a doubtful one will not do.
+    """
     stamps = {post: stamp for post in posts if (stamp := rule(source).stamp(post.element))}
     if not stamps:
         return 0
-    texts = [stamp.text for stamp in stamps.values()]
+    texts = [" ".join(stamp.text.split()) for stamp in stamps.values()]
     has_subject = any(
         len(post.page.title) > 8 and post.page.title[:12] in stamp.text
         for post, stamp in stamps.items()
     )
     DateReader(DateHabits(language), posts[0].page.now).read(list(stamps.values()), None, None)
+    if all(stamp.is_of_edit for stamp in stamps.values()):
+        return 0
     labels = [
         text.partition(s.text)[0][-30:] for text, s in zip(texts, stamps.values(), strict=True)
     ]
     is_other = fmean(bool(_OTHER_DATE.search(label)) for label in labels) > 0.5
     is_other |= bool(_OTHER_DATE.search(source.rpartition("/")[2]))
+    if is_fallback and (is_other or all(_is_day_in_text(s, post) for post, s in stamps.items())):
+        return 0
     is_other |= fmean(_is_mentioned(s, source, post) for post, s in stamps.items()) > 0.5
     spans = [
         (one.span, two.span)
@@ -81,6 +91,10 @@ def _date_score(source: str, posts: list[SampledPost], language: str) -> float:
     wordiness += 0.02 * looseness(source, next(iter(stamps)).element)
     score = quality * max(rising, falling) ** 2 * (0.3 + 0.7 * variety) * (1 - wordiness)
     return score * (0.2 if is_other else 1) * (0.9 if has_subject else 1)
+
+
+def _is_day_in_text(stamp: Stamp, post: SampledPost) -> bool:
+    return stamp.precision == "day" and stamp.text in words_of(post.body)
 
 
 def _is_mentioned(stamp: Stamp, source: str, post: SampledPost) -> bool:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice, takewhile
 
-from indexwalk.dates.shapes import find_date, find_time, looks_like_date
+from indexwalk.dates.shapes import find_date, looks_like_date
+from indexwalk.dates.times import find_time
 from indexwalk.dates.zones import zone_of_clock
 from indexwalk.learn.paths import named_steps, paths, rule
 from indexwalk.learn.sample import Sample, SamplePage

@@ -51,7 +51,7 @@ def test_shapes(text, language, expected):
 
 @pytest.mark.parametrize(
     "text",
-    ["1394/11/27", "Feb 30, 2012", "Feb 8, 2031", "soon", "13 years, 2 hours ago", "2 years ago"],
+    ["1434/11/27", "Feb 30, 2012", "Feb 8, 2031", "soon", "13 years, 2 hours ago", "2 years ago"],
 )
 def test_what_cannot_be_a_date_is_not_guessed(text):
     assert not read(text)[0][0].isdigit()
