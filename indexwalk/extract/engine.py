@@ -2,6 +2,7 @@
 
 from indexwalk.engine import Document
 from indexwalk.extract.listing import path_id, read_row, sub_forums, title_link, trail
+from indexwalk.extract.loose_text import add_loose_texts
 from indexwalk.extract.members import listed_members, shown_member
 from indexwalk.extract.pager import find_pager, pager_by_addresses
 from indexwalk.extract.posts import read_posts
@@ -86,6 +87,7 @@ class ProfileEngine:
         page.kind, page.title = Kind.THREAD, rules["title"].value(root)
         page.id = self._own_id(document, "thread") or rules["id"].value(root)
         page.id = page.id or self._id_by_title(document, page.title)
+        add_loose_texts(self.profile, elements)
         self._add_pager(document, page, elements)
         page.posts = read_posts(self.profile, document, dated, page)
         if self.name == GENERIC and self.profile.listing["id"] and not (page.id or "").isdecimal():

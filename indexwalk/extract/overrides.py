@@ -83,7 +83,8 @@ def _entry(section: str, name: str, value: object, known: dict[str, Any]) -> lis
             raise ValueError(
                 f"{section}.{name}: give a rule in 'single quotes', a list of them, or [] for none"
             )
-        fault = _shape_fault(name, source) if section == "urls" else _rule_fault(source)
+        is_pattern = section in ("urls", "loose_text")
+        fault = _shape_fault(name, source) if is_pattern else _rule_fault(source)
         if fault:
             raise ValueError(f"{section}.{name}: '{source}' {fault}")
     return sources
@@ -94,7 +95,8 @@ def _shape_fault(name: str, source: str) -> str | None:
         groups = re.compile(source).groups
     except (re.error, RecursionError, OverflowError) as error:
         return f"is no regular expression: {error}"
-    return None if groups or name == "jump" else r"needs a group around the id, such as t=(\d+)"
+    needs_group = name not in ("jump", "after", "before")
+    return None if groups or not needs_group else r"needs a group around the id, such as t=(\d+)"
 
 
 def _rule_fault(source: str) -> str | None:

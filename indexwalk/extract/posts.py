@@ -172,6 +172,8 @@ def rejoin_text(body: Element, post: Element) -> None:
 
 
 def _is_written(element: Element) -> bool:
+    if element.tag == "form":
+        return False
     names = element.get("class") or element.get("id")
     return not names or element.tag != "div" or bool(re.search("quote|code", names, re.IGNORECASE))
 

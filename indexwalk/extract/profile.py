@@ -49,7 +49,11 @@ class Profile:
 
     @cached_property
     def urls(self) -> dict[str, list[re.Pattern[str]]]:
-        return {kind: list(map(re.compile, shapes)) for kind, shapes in self._data["urls"].items()}
+        return compiled(self._data["urls"])
+
+    @cached_property
+    def loose_text(self) -> dict[str, list[re.Pattern[str]]]:
+        return compiled(self._data["loose_text"])
 
     def id_in(self, kind: str, url: str | None) -> str | None:
         for shape in self.urls[kind] if url else ():
@@ -68,6 +72,10 @@ class Profile:
             for name in section.sources:
                 if section.get(name):
                     yield f"{title}.{name}", section[name]
+
+
+def compiled(section: dict[str, list[str]]) -> dict[str, list[re.Pattern[str]]]:
+    return {name: list(map(re.compile, patterns)) for name, patterns in section.items()}
 
 
 def _searched(shape: re.Pattern[str], url: str) -> str:

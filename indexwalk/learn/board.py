@@ -8,12 +8,14 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from indexwalk.dates.reader import DateHabits
+from indexwalk.extract.loose_text import LOOSE
 from indexwalk.extract.profile import GENERIC, Profile, entries_of, load_profile, merged
 from indexwalk.extract.rules import Rules
 from indexwalk.learn import addresses, authors, furniture, post_dates, post_ids, surroundings
 from indexwalk.learn.board_signs import is_discussion
 from indexwalk.learn.bodies import PostKind, candidate_layouts, pages_of
 from indexwalk.learn.fields import SampledPost, sampled_posts
+from indexwalk.learn.loose_text import unwrapped_posts, within_bodies
 from indexwalk.learn.paths import paths_to_all, rule
 from indexwalk.learn.records import column_of
 from indexwalk.learn.rows import (
@@ -180,7 +182,9 @@ class Learner:
         rules["post_id"], scope = post_ids.id_rule(posts)
         usual = entries_of(GENERIC)["thread"]
         boxes = [box for kind in kinds for box in furniture.boxes_at_edges(sample, kind.bodies)]
-        boxes += furniture.bylines_in_text(posts, rules["author"][:1] + rules["date"][:1])
+        shared = within_bodies(posts, rules, sample.language) if len(kinds) == 1 else {}
+        if not shared:
+            boxes += furniture.bylines_in_text(posts, rules["author"][:1] + rules["date"][:1])
         if boxes or self._name != GENERIC:
             own = self._entries("thread")["furniture"]
             rules["furniture"] = list(dict.fromkeys([*own, *usual["furniture"], *boxes]))
@@ -191,6 +195,11 @@ class Learner:
         )
         rules["title"] = surroundings.title_rules(titles, threads)
         entries = merged(self._known, {"post_ids": scope, "thread": rules})
+        if shared:
+            entries = merged(entries, {"thread": {"body": [f"./{LOOSE}"]}, "loose_text": shared})
+        elif len(kinds) == 1 and (loose := unwrapped_posts(sample, kinds[0])):
+            wider = {"post": [loose[0]], "body": [*rules["body"], f"./{LOOSE}"]}
+            entries = merged(entries, {"thread": wider, "loose_text": loose[1]})
         if self._name == GENERIC:
             entries = merged(entries, {"page": surroundings.clock_rules(sample, rules["post"][0])})
             if host := url_profile(threads[0].url).engine:

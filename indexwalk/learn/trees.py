@@ -14,11 +14,7 @@ _FEWEST_REPLIES = 3
 
 def tree_rules(page: SamplePage) -> tuple[dict[str, list[str]], list[str]] | None:
     """Return the rules for rows and the threads' addresses, or None if the page has no trees."""
-    lines = {
-        link: items
-        for link in page.links
-        if link.words and (items := [*link.anchor.iterancestors("li")]) and _date_in(items[0])
-    }
+    lines = _dated_lines(page)
     replies = Counter(family_of(link.url) for link, items in lines.items() if len(items) > 1)
     family, count = max(replies.items(), key=lambda pair: pair[1], default=("", 0))
     titles = {
@@ -42,6 +38,23 @@ def tree_rules(page: SamplePage) -> tuple[dict[str, list[str]], list[str]] | Non
         "last_post": date,
     }
     return rules, [link.url for link in wholes]
+
+
+def replies_in_trees(page: SamplePage) -> list[SampleLink]:
+    """Return the links on dated lines that are nested in a line with a link of the same kind."""
+    lines = _dated_lines(page)
+    kinds = {(items[0], family_of(link.url)) for link, items in lines.items()}
+    nested = ((link, items[1]) for link, items in lines.items() if len(items) > 1)
+    return [link for link, above in nested if (above, family_of(link.url)) in kinds]
+
+
+def _dated_lines(page: SamplePage) -> dict[SampleLink, list[Element]]:
+    """Return the links in dated list items, each with the items around it."""
+    return {
+        link: items
+        for link in page.links
+        if link.words and (items := [*link.anchor.iterancestors("li")]) and _date_in(items[0])
+    }
 
 
 def _date_in(item: Element) -> list[Element]:

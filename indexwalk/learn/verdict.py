@@ -23,6 +23,7 @@ class Verdict:
     tried: int = 1
     pages: int = 0
     dated_posts: int = 0
+    misplaces_posts: bool = False
 
     @property
     def passed(self) -> bool:
@@ -31,6 +32,8 @@ class Verdict:
     @property
     def is_usable(self) -> bool:
         """Whether the profile is worth a harvest, if need be one that cannot be complete."""
+        if self.misplaces_posts:
+            return False
         has_several = self.threads >= _FEWEST_THREADS or (
             self.posts > self.threads > self.pages / _FEWEST_THREADS**2
         )

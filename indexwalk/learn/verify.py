@@ -1,17 +1,21 @@
 """Verifies a profile: its threads must hold what its listings say of them."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
 
 from indexwalk.dates.reader import DateHabits, DateReader
+from indexwalk.dates.shapes import looks_like_date
 from indexwalk.extract.engine import ProfileEngine
+from indexwalk.extract.loose_text import add_loose_texts
 from indexwalk.extract.posts import rejoin_text
 from indexwalk.extract.profile import Profile
 from indexwalk.extract.records import unnest, with_parts
 from indexwalk.learn.misreading import signs_of_misreading
 from indexwalk.learn.rows import agree
 from indexwalk.learn.sample import Sample, SamplePage
+from indexwalk.learn.trees import replies_in_trees
 from indexwalk.learn.verdict import Verdict
 from indexwalk.page import Kind, Page, Row
 from indexwalk.urls.places import is_other_view
@@ -22,6 +26,8 @@ from slicecore.urls import url_key
 # A saved listing can be older than its threads, and a live one counts posts that are hidden.
 _MOST_AGREE = 0.7
 _PAGES_TO_COMPARE = 20
+_CLOCK = re.compile(r"\d:\d\d")
+_REPLY_TITLE = re.compile(r"\b(?:re|aw)(?:\^?\[?\d+\]?)? ?:", re.IGNORECASE)
 
 
 def read_pages(profile: Profile, pages: list[SamplePage]) -> dict[SamplePage, Page]:
@@ -48,6 +54,9 @@ def verify(profile: Profile, read: dict[SamplePage, Page], sample: Sample) -> Ve
     verdict = Verdict(len(threads), len(posts), rows=len(rows), pages=len(read))
     verdict.whole_posts = sum(bool(post.author and post.created) for post in posts)
     verdict.dated_posts = sum(bool(post.created and post.created.span) for post in posts)
+    splits = _splits_threads(read)
+    lumps = _lumps_posts([*threads.values()], rows)
+    verdict.misplaces_posts = splits or lumps
     by_key = {key: row for row in rows for key in (row.id, url_key(row.url))}
     for page, content in threads.items():
         row = next((by_key[key] for key in (*page.keys, content.id) if key in by_key), None)
@@ -66,6 +75,8 @@ def verify(profile: Profile, read: dict[SamplePage, Page], sample: Sample) -> Ve
         "no reply was found, and no listing says that there are none": (
             len(posts) == len(threads) > 0 and all(row.replies is None for row in rows)
         ),
+        "each post has a page of its own, which is not supported": splits,
+        "the posts of a thread cannot be told apart": lumps,
         "too few pages have whole posts": bool(posts) and not verdict.is_usable,
         f"only {verdict.agreed} of {verdict.compared} agree with their listings": (
             verdict.agreed < _MOST_AGREE * verdict.compared
@@ -87,6 +98,7 @@ def _leaves_out_writing(profile: Profile, threads: list[SamplePage], sample: Sam
             continue
         posts = with_parts(rules["post"].first(page.fresh().root), rules["post_parts"])
         unnest(posts)
+        add_loose_texts(profile, posts)
         bodies = [(body, post) for post in posts for body in rules["body"].first(post)[:1]]
         for body, post in bodies:
             rejoin_text(body, post)
@@ -95,6 +107,28 @@ def _leaves_out_writing(profile: Profile, threads: list[SamplePage], sample: Sam
         kept = sum(map(len, compress(sentences, is_held)))
         lacking.append(not is_held[0] or kept < _MOST_AGREE * sum(map(len, sentences)))
     return sum(lacking) > max(_MOST_AGREE * len(lacking), 2)
+
+
+def _splits_threads(read: dict[SamplePage, Page]) -> bool:
+    """Return whether replies, known by a tree of links or by title, have a page each."""
+    nested = {url_key(link.url) for page in read for link in replies_in_trees(page)}
+    are_alone = [len(content.posts) < 2 for page, content in read.items() if page.keys & nested]
+    if sum(are_alone) > max(len(are_alone) / 2, 1):
+        return True
+    titles = [page.title for page, content in read.items() if content.posts]
+    has_replies = sum(bool(_REPLY_TITLE.search(title)) for title in titles) > max(
+        len(titles) / 5, 1
+    )
+    return has_replies and all(len(content.posts) < 2 for content in read.values())
+
+
+def _lumps_posts(threads: list[Page], rows: list[Row]) -> bool:
+    """Return whether every page has one post, many with further bylines, and no count agrees."""
+    if any(len(page.posts) > 1 for page in threads) or any(row.replies is not None for row in rows):
+        return False
+    texts = (post.body.text.split("\n") for page in threads for post in page.posts)
+    dated = sum(any(map(looks_like_date, filter(_CLOCK.search, lines[1:]))) for lines in texts)
+    return dated > max(len(threads) / 5, 1)
 
 
 def _is_missed(profile: Profile, page: SamplePage, content: Page) -> bool:

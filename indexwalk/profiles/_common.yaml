@@ -55,6 +55,9 @@ thread:
   quote: []
   furniture: []
   text_end: []
+loose_text:
+  after: []
+  before: []
 post_meta: {}
 members:
   list_url: []

@@ -32,6 +32,8 @@ thread:
     - './/fieldset[legend[starts-with(normalize-space(), "Attached ")]]'
     # A thread's tags.
     - './/*[self::p or self::div or self::ul][contains(@class, "tag")][.//a][not(.//a[not(contains(@href, "tag"))])][not(.//p or .//br)]'
+    # A form for replying. A poll's has no field for text.
+    - './/form[.//textarea]'
     # A hidden copy of the post, which its button for quoting uses.
     - './/div[contains(@id, "quote")] @style ~ display: ?none'
     - './/*[self::p or self::div or self::span][not(following-sibling::*)] ~ (?i)^\W*(?:last edit(?:ed)?:? (?:by|at|on|\d)|zuletzt bearbeitet|von .{1,60} bearbeitet\]).{0,200}$'
