@@ -14,6 +14,8 @@ from indexwalk.extract.rules import Rules
 from indexwalk.urls.shapes import tail_of
 from slicecore.lazy import cached_property
 
+# These answer with a thread other than the one that they name.
+_NEIGHBOUR = re.compile(r"(?:goto|action|view)=(?:next|prev|old|new$)|prev_next=")
 GENERIC = "generic"
 RULE_SECTIONS = ("page", "listing", "thread", "post_meta", "members", "profile")
 _FOLDER = Path(__file__).parents[1] / "profiles"
@@ -56,9 +58,11 @@ class Profile:
         return compiled(self._data["loose_text"])
 
     def id_in(self, kind: str, url: str | None) -> str | None:
-        for shape in self.urls[kind] if url else ():
-            if found := shape.search(_searched(shape, url or "")):
-                return found[1]
+        if not url:
+            return None
+        for shape in self.urls[kind]:
+            if found := shape.search(_searched(shape, url)):
+                return None if _NEIGHBOUR.search(url) else found[1]
         return None
 
     def likeness(self, text: str) -> int:

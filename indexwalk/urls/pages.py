@@ -14,8 +14,6 @@ _VIEWS = re.compile(rf"{SORTING}|all|mode|wap2?|imode|action|do|view|goto|p|pid|
 _DEFAULTS = {"sort=lastpost", "sortby=lastpost", "order=last_post_date", "mode=linear", "sk=t"}
 _LISTING_DEFAULTS = _DEFAULTS | {"order=desc", "direction=desc", "sd=d"}
 _THREAD_DEFAULTS = _DEFAULTS | {"postorder=asc", "sd=a", "action=display"}
-# These answer with a thread other than the one that they name.
-_NEIGHBOUR = re.compile(r"(?:goto|action|view)=(?:next|prev|old|new$)|prev_next=")
 _JUMP = re.compile(
     r"\.(?:msg\d+|new|from\d+)|/(?:post-\d+|latest|unread|reply)\b|-(?:last|new)post"
 )
@@ -46,7 +44,7 @@ def page_key(engine: Engine, url: str) -> PageKey | None:
     """Return the key of the page at an address, or None if it is no thread's or listing's."""
     url = without_session(url.partition("#")[0])
     located = engine.locate(url) or engine.locate(unquote(url))
-    if located is None or _NEIGHBOUR.search(url):
+    if located is None:
         return None
     kind, own_id = located
     after_id, params = _split(url, own_id)
