@@ -10,6 +10,8 @@ from indexwalk.learn.paths import rule, tag_of
 from slicecore.markup import words_of
 
 _NUMBER_IN_NAME = re.compile(r"([A-Za-z_#-]{0,20}[=/.]?)(\d{1,15})(?!\d)")
+_HEXADECIMAL = r"([\da-f]{16,40}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})"  # Or a UUID.
+_HEXADECIMAL_IN_NAME = re.compile(rf"((?:[A-Za-z_#-]{{0,20}}[=/._#-])?){_HEXADECIMAL}\b")
 _OF_A_POST = re.compile(r"post|msg|message|comment|reply|entry|answer|pid|\W[pmc][-_=]?\(", re.I)
 _OF_ANOTHER = re.compile(r"user|uid|author|member|profil|avatar|attach|poll|time|date|\Wu=", re.I)
 
@@ -18,6 +20,8 @@ def id_rule(posts: list[SampledPost]) -> tuple[list[str], str]:
     """Return the rule for a post's number, and whether that is unique on the board or thread."""
     examples = [*posts[:2], *posts[:: len(posts) // MOST_EXAMPLES + 1]]
     sources = dict.fromkeys(source for post in examples for source in _id_sources(post))
+    if len({post.page for post in posts}) == 1:  # A page that is read alone needs numbers.
+        sources = dict.fromkeys(source for source in sources if _HEXADECIMAL not in source)
     posts, first = posts[: 2 * MOST_POSTS], posts[: 2 * MOST_EXAMPLES]
     likely = (
         source for source in sources if _scope_of(first, tuple(p.value(source) for p in first))
@@ -47,14 +51,26 @@ def _id_sources(post: SampledPost) -> Iterator[str]:
     places = [(f"descendant-or-self::{tag_of(element)}", element) for element in own]
     for step in ("parent::*", "preceding-sibling::*[1]/self::a"):
         places += [(step, element) for element in rule(step).elements(post.element)]
+    links = " ".join(link.get("href", "") for link in post.element.iter("a"))
     for path, element in places:
         for name, value in element.items():
             if name in ("id", "name", "href") or re.fullmatch(r"data-[\w-]*(?:id|post)", str(name)):
-                for found in _NUMBER_IN_NAME.finditer(str(value)):
-                    start = "^" if found.start() == 0 else "" if found[1] else None
-                    source = rf"{path} @{name!s} ~ {start}{found[1].replace('.', '[.]')}(\d+)"
-                    if start is not None and not _OF_ANOTHER.search(source):
-                        yield source
+                patterns = _id_patterns(str(value), links)
+                sources = (f"{path} @{name!s} ~ {pattern}" for pattern in patterns)
+                yield from (source for source in sources if not _OF_ANOTHER.search(source))
+
+
+def _id_patterns(value: str, links: str) -> Iterator[str]:
+    """Yield a pattern for each id in an attribute. A part of a hexadecimal id is no number.
+
+    Scripts make up such ids for each view of a page, so only one that `links` have is taken.
+    """
+    hexadecimal = (found for found in _HEXADECIMAL_IN_NAME.finditer(value) if found[2] in links)
+    numbers = _NUMBER_IN_NAME.finditer(_HEXADECIMAL_IN_NAME.sub(" ", value))
+    for matches, group in ((hexadecimal, _HEXADECIMAL), (numbers, r"(\d+)")):
+        for found in matches:
+            if found[1] or found.start() == 0:
+                yield f"{'' if found.start() else '^'}{found[1].replace('.', '[.]')}{group}"
 
 
 def _scope_of(posts: list[SampledPost], numbers: tuple[str | None, ...]) -> str | None:
@@ -66,10 +82,9 @@ def _scope_of(posts: list[SampledPost], numbers: tuple[str | None, ...]) -> str 
     if len({(post.page, number) for post, number in found.items()}) < 0.98 * len(found):
         return None
     texts = {(number, words_of(post.body)[:40]) for post, number in found.items()}
-    counts_from_one = sum(int(number) < 3 for number in found.values()) > len(
-        {p.page for p in found}
-    )
+    places = {post: int(number) for post, number in found.items() if number.isdecimal()}
+    counts_from_one = sum(place < 3 for place in places.values()) > len({p.page for p in found})
     if len(set(found.values())) >= 0.97 * len(texts) and not counts_from_one:
         return "board"
-    steps = [int(b) - int(a) for (p, a), (q, b) in pairwise(found.items()) if p.page is q.page]
+    steps = [b - a for (p, a), (q, b) in pairwise(places.items()) if p.page is q.page]
     return "thread" if steps and all(step > 0 for step in steps) else None

@@ -1,5 +1,6 @@
 """A byline holds more than its date, and that date can be of another calendar."""
 
+import re
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -9,6 +10,7 @@ from indexwalk.dates.reader import DateHabits, DateReader
 from indexwalk.dates.stamp import Stamp
 from indexwalk.learn.fields import sampled_posts
 from indexwalk.learn.post_dates import date_rules
+from indexwalk.learn.post_ids import id_rule
 from indexwalk.learn.sample import SamplePage
 from indexwalk.reader import BoardReader
 from indexwalk.urls.shapes import own_id_of
@@ -158,6 +160,28 @@ def thread(ids, bylines, opening=""):
 
 
 POSTED = [f"June 1{n}, 2005 10:0{n}" for n in range(4)]
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        [f"5f3a{n}9c1d2e4b6a7c8d90e1{n}" for n in range(4)],
+        [f"{n}b1f09c1-d2e4-46a7-88d9-0e1f2a3b4c5d" for n in range(4)],
+    ],
+)
+@pytest.mark.parametrize("prefix", ["", "post-"])
+def test_hexadecimal_ids_are_used_whole_if_links_have_them(ids, prefix):
+    def learnt(*pages):
+        sample = [SamplePage(html, f"{URL}?{n}", NOW) for n, html in enumerate(pages)]
+        posts = sampled_posts({"post": [".post"], "body": [".text"]}, sample)
+        return [post.value(source) for source in id_rule(posts)[0] for post in posts]
+
+    others = [key.replace("c", "a") for key in ids]
+    pages = [thread([prefix + key for key in keys], POSTED) for keys in (ids, others)]
+    assert learnt(*pages) == []
+    pages = [re.sub(r'id="([^"]+)">', r'\g<0><a href="#\1">Link</a>', html) for html in pages]
+    assert learnt(*pages) == ids + others
+    assert len(BoardReader(only="generic").read(pages[0], URL, NOW).posts) == 4
 
 
 def test_a_files_ending_is_no_part_of_a_threads_id():
