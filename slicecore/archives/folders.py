@@ -3,8 +3,10 @@
 import html
 import os
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable
 from contextlib import suppress
+from email import message_from_bytes
 from email.utils import parsedate_to_datetime
 from functools import cache
 from pathlib import Path
@@ -17,8 +19,11 @@ from slicecore.urls import absolute, site_of
 
 _HEAD = 1 << 15
 _MARKUP = re.compile(rb"<(!doctype html|html|head|body)\b", re.IGNORECASE)
+# The start of a page without a head, or of the warnings that a script has printed before it.
 _FRAGMENT = re.compile(
-    rb"(\xef\xbb\xbf)?\s*<(div|table|article|section|meta|title|h1|p|ul)\b", re.I
+    rb"(\xef\xbb\xbf)?\s*<(!--|(div|table|article|section|main|header|meta|title|link|script|style"
+    rb"|h\d|[uod]l|p|br?|hr|a|span|font|center|pre|form)\b)",
+    re.IGNORECASE,
 )
 _HTTRACK = re.compile(rb"<!-- Mirrored from (\S+) by HTTrack[^>]*?(?:\], ([^>]+ GMT))? -->")
 # The comments of browsers and of SingleFile.
@@ -51,7 +56,22 @@ class SavedPage(NamedTuple):
 def content_of(path: Path, most_bytes: int) -> bytes:
     """Return the start of a file. Some tools save a page compressed, as the server sent it."""
     with unpacked(path) as (plain, _):
-        return plain.read(most_bytes)
+        content = plain.read(most_bytes)
+    return _page_in_mhtml(content) if _is_mhtml(path, content) else content
+
+
+def _is_mhtml(path: Path, content: bytes) -> bool:
+    """A mail can have the same form, so the file's name must say so too."""
+    return path.suffix.lower() in (".mht", ".mhtml") and b"MIME-Version" in content[:_HEAD]
+
+
+def _page_in_mhtml(content: bytes) -> bytes:
+    """Return the page in a browser's single file, as the browser would have saved it alone."""
+    for part in message_from_bytes(content).walk():
+        if part.get_content_type() == "text/html":
+            address = str(part.get("Content-Location", "")).encode(errors="replace")
+            return b"<!-- saved from url=(0)%s -->%s" % (address, part.get_payload(decode=True))
+    return content
 
 
 def head_of_page(path: Path) -> bytes | None:
@@ -61,9 +81,11 @@ def head_of_page(path: Path) -> bytes | None:
     except READ_ERRORS:
         with path.open("rb") as file:
             head = file.read(_HEAD)
+    head = head[2:].replace(b"\0", b"") if head.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else head
     if _HTTRACK.search(head) or _BROWSER.search(head):
         return head
-    is_page = _MARKUP.search(head, 0, _HEAD // 4) or _FRAGMENT.match(head)
+    is_named_so = path.suffix in (".html", ".htm") and b"</div>" in head
+    is_page = is_named_so or _MARKUP.search(head, 0, _HEAD // 4) or _FRAGMENT.match(head)
     return head if is_page and b"HTTrack Website Copier" not in head else None
 
 
