@@ -19,6 +19,7 @@ from indexwalk.page import Kind, Page
 from indexwalk.reader import BoardReader
 from indexwalk.records import zone_note
 from slicecore.adapter import Context, Task
+from slicecore.archives.holdings import SavedCapture
 from slicecore.errors import Missed, Unavailable
 from slicecore.http.messages import Response
 from slicecore.limits import TooLarge
@@ -50,11 +51,15 @@ _widened = lru_cache(maxsize=8)(Selection.widened)  # It is asked for many times
 
 
 class FetchedPage(NamedTuple):
-    """A page and the response that it was read from. `served_at` is None if it is unknown."""
+    """A page and the response that it was read from. `served_at` is None if it is unknown.
+
+    Only an archive's page has a `capture`.
+    """
 
     page: Page
     response: Response
     served_at: float | None
+    capture: SavedCapture | None = None
 
 
 class Board(ABC):

@@ -86,7 +86,7 @@ class _Survey:
 
     def fetch(self, url: str) -> Page:
         self.fetched += 1
-        page, response, _ = self.board.fetch(url)
+        page, response, *_ = self.board.fetch(url)
         self._page_bytes.append(len(zlib.compress(response.body)))
         self.board.http.replies.clear()  # An estimate captures nothing.
         return page

@@ -67,12 +67,8 @@ class Holdings:
         """Yield the key of each address under a folder, with its captures."""
         return self._starting_with(url_key(folder_url))
 
-    def outside(self, folder_url: str | None) -> Iterator[list[SavedCapture]]:
-        """Yield the captures of each address that is not under a folder, or else of all."""
-        inside = url_key(folder_url) if folder_url else None
-        for key, captures in self._starting_with(""):
-            if not (inside and key.startswith(inside)):
-                yield captures
+    def every(self) -> Iterator[tuple[str, list[SavedCapture]]]:
+        return self._starting_with("")
 
     def _starting_with(self, start: str) -> Iterator[tuple[str, list[SavedCapture]]]:
         for key, captures in self._state.scan(_PREFIX + start):

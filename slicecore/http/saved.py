@@ -20,7 +20,7 @@ from slicecore.files import READ_ERRORS, path_from, path_text
 from slicecore.http.messages import Response
 from slicecore.records import Gap, Note, Reason
 from slicecore.state import State
-from slicecore.urls import site_of
+from slicecore.urls import absolute, site_of
 from slicecore.window import from_epoch
 
 # Among a response's headers, it says that `captured_at` is only the time of a file.
@@ -30,6 +30,7 @@ _TOO_LARGE = "the capture is larger than max_reply_mb: raise that setting"
 _BY_DIGEST = "digest:"
 _BY_FILE = "saved file:"
 _REPEATED = "repeated:"
+_WITH_OTHER_SITES = "with other sites:"
 _PER_COMMIT = 2000
 _FAR = 1 << 20
 _MOST_OPEN = 64
@@ -104,6 +105,17 @@ class SavedFiles:
                 if record.kind == "response" and record.url[:600] in wanted:
                     self._note_original(record, [path_text(path), record.part, *record.place])
 
+    def of_other_sites(self, is_wanted: Callable[[str], bool]) -> Iterator[Response]:
+        """Yield the archives' pages of other sites. There can be too many of those to index."""
+        for key, _ in self._state.scan(_WITH_OTHER_SITES):
+            path = self._files.find(key.removeprefix(_WITH_OTHER_SITES))
+            for record in files.records(path, most_bytes=self._most_bytes):
+                is_other = record.is_page and not self._is_ours(record.url)
+                is_served = is_other and record.kind != "revisit" and record.status == 200
+                url = absolute("", record.url) if is_served else None
+                if url and is_wanted(url) and saved_capture_of(record.capture()):
+                    yield record.response(self._most_bytes)
+
     def index_pages(
         self, paths: list[Path], folder: Path, done: int
     ) -> Iterator[Checkpoint | Note]:
@@ -137,7 +149,10 @@ class SavedFiles:
         return False
 
     def _held(self, record: ArchiveRecord, path: Path) -> SavedCapture | None:
-        if not record.is_page or not self._is_ours(record.url):
+        if not record.is_page:
+            return None
+        if not self._is_ours(record.url):
+            self._state.set(_WITH_OTHER_SITES + path_text(path), True)
             return None
         where = [path_text(path), record.part, *record.place]
         capture = record.capture()

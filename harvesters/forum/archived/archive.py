@@ -129,7 +129,7 @@ class Archive:
             self._note_dead(capture.time)
             raise
         self._note_alive(capture.time)
-        return FetchedPage(page, response, now.timestamp() if now else None)
+        return FetchedPage(page, response, now.timestamp() if now else None, capture)
 
     def response(self, capture: SavedCapture) -> Response:
         """Return a capture as it is, unparsed."""

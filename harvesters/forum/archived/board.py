@@ -1,6 +1,5 @@
 """A board whose pages come from saved files or the Wayback Machine."""
 
-from copy import deepcopy
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -9,18 +8,15 @@ from urllib.parse import urljoin
 from harvesters.forum.archived.archive import Archive
 from harvesters.forum.archived.catalogue import CapturedPage, capture_time
 from harvesters.forum.archived.evidence import Evidence
+from harvesters.forum.archived.ledger import Ledger
 from harvesters.forum.archived.prefetch import Prefetcher
-from harvesters.forum.archived.progress import UNREAD_PAGE
 from harvesters.forum.board import Board, FetchedPage
 from harvesters.forum.knowledge import ReaderCache, record_promises
 from harvesters.forum.settings import ForumSettings
 from indexwalk.extract.engine import path_id
-from indexwalk.learn.board_signs import is_discussion
 from indexwalk.learn.sampler import varied
 from indexwalk.page import Kind, Page
-from indexwalk.reader import BoardReader
 from indexwalk.urls.pages import PageKey
-from indexwalk.urls.places import role_by_words
 from slicecore.adapter import Context
 from slicecore.archives.holdings import SavedCapture
 from slicecore.archives.remote import Wayback
@@ -28,14 +24,12 @@ from slicecore.errors import Missed
 from slicecore.http.messages import Response
 from slicecore.http.saved import SavedFiles
 from slicecore.records import Reason
-from slicecore.urls import url_key
 from slicecore.window import Selection
 
 # The state key of the address of a saved page that lists the forums.
 ENTRY_PAGE = "entry page"
 ADDRESSES_TO_SAMPLE_FROM = 20_000
 _FEW_ADDRESSES = 10
-_LONGEST_TRAIL = 3
 
 
 class SavedBoard(Board):
@@ -55,6 +49,7 @@ class SavedBoard(Board):
         self.is_live, self.is_on_disk = False, not self.archive.is_remote
         self.catalogue = self.archive.catalogue
         self.evidence = Evidence(ctx.state)
+        self.ledger = Ledger(ctx.state)
 
     def fetch(self, url: str, *, is_walked: bool = True) -> FetchedPage:
         """A listing's further pages are taken from the time of its first, so that they join up."""
@@ -75,6 +70,9 @@ class SavedBoard(Board):
         url = captures[0].url
         fetched = self.archive.best(url, captures, partial(self.parse, kind=kind))
         self._record_listing(fetched, url, is_walked=False)
+        for each in (fetched, *self.archive.passed_over):
+            if each.page.posts:
+                self.ledger.note(each.capture, each.page.posts)
         return fetched
 
     def identify(self, captures: list[SavedCapture]) -> tuple[PageKey | None, bool]:
@@ -96,46 +94,8 @@ class SavedBoard(Board):
             key = key._replace(view=used.name)
         return key, key is None and page.kind == Kind.THREAD
 
-    def parse(self, response: Response, now: datetime | None, kind: Kind | None = None) -> Page:
-        """Also mark a file that seems to hold posts which the board's profile cannot read."""
-        try:
-            page = super().parse(response, now, kind)
-        except Missed as missed:
-            is_in_doubt = missed.gap.reason == Reason.NOT_UNDERSTOOD and bool(self.doubt())
-            self._mark_if_unread(response, now, None if is_in_doubt else self.reader)
-            raise
-        if self.reader.learnt and _may_be_misfiled(page):
-            # The one row of a category's page can pass for a post.
-            fewest_posts = 1 if is_discussion(page.url) else 2
-            self._mark_if_unread(response, now, BoardReader(dates=self.reader.dates), fewest_posts)
-        return page
-
-    def may_be_thread(self, url: str) -> bool:
-        roles = (None, Kind.THREAD, role_by_words(self.settings.url))  # As under /users/ann/.
-        return role_by_words(url) in roles
-
-    def has_wanted_posts(self, page: Page) -> bool:
-        times = (post.created.utc for post in page.posts if post.created)
-        return any(time is None or time >= self.selection.window.start for time in times)
-
     def _read_already(self, response: Response) -> Page | None:
         return self.archive.prefetcher.page_of(response, self.reader)
-
-    def _mark_if_unread(
-        self,
-        response: Response,
-        now: datetime | None,
-        reader: BoardReader | None,
-        fewest_posts: int = 1,
-    ) -> None:
-        """Mark a file in which `reader` finds posts. Without one, nothing rules them out."""
-        if not (self.is_on_disk and response.status == 200 and self.may_be_thread(response.url)):
-            return
-        if reader:
-            page = deepcopy(reader).read(response.text(self.settings.encoding), response.url, now)
-            if len(page.posts) < fewest_posts or not self.has_wanted_posts(page):
-                return
-        self.state.set(UNREAD_PAGE + url_key(response.url), response.url)
 
     def sample_response(self, url: str) -> tuple[Response, datetime | None]:
         captures = [c for c in self.catalogue.holdings.of(url) if c.status == 200]
@@ -166,6 +126,8 @@ class SavedBoard(Board):
         page, served_at = fetched.page, fetched.served_at
         if page.kind != Kind.INDEX:
             return
+        if page.rows:
+            self.ledger.note(fetched.capture)
         key = self.catalogue.key_of(url)
         forum_id = page.id or (key.id if key else path_id(page.pager.first_url or page.url))
         self.evidence.note_listing(page, forum_id, served_at, is_walked)
@@ -178,10 +140,3 @@ class SavedBoard(Board):
         self.evidence.note_read(CapturedPage(key, []).key)
         if is_walked and served_at:
             self.evidence.note_walked(page, forum_id, served_at, can_shift=not key.view)
-
-
-def _may_be_misfiled(page: Page) -> bool:
-    """By learnt rules, a thread in another layout is a page of links to forums or threads."""
-    if page.posts or (page.id and page.rows):
-        return False
-    return len(page.forums) + len(page.rows) <= _LONGEST_TRAIL or is_discussion(page.url)

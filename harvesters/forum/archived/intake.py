@@ -33,6 +33,7 @@ _BEGUN = "walk begun"
 _PER_COMMIT = 2000
 _MOST_SAMPLES = 12
 _ARCHIVE_ENDINGS = {".warc", ".arc", ".wacz"}
+_PACKED_ENDINGS = {".gz", ".bz2", ".xz", ".zst", ".zip", ".open"}
 _NO_PAGE = re.compile("(image|video|audio|font)/|text/css|.*javascript")
 
 
@@ -69,6 +70,7 @@ def _index_files(board: SavedBoard, path: Path, checkpoint: object) -> Iterator[
     if path.is_dir():
         pages = [file for file in _files_in(path) if not is_archive(file)]
         yield from saved.index_pages(pages, path, done)
+        yield from unread.packed_pages(pages)
     elif files.format_of(path) in files.HOLD_PAGES:
         yield from saved.index_archive(path, checkpoint)
     elif head_of_page(path):
@@ -135,6 +137,8 @@ def _start(board: SavedBoard, checkpoint: object) -> Iterator[Output]:
     board.state.set(_BEGUN, True)
     if own is None and (entry := board.state.get(ENTRY_PAGE)) and url == listed:
         own = board.fetch(entry).page
+    if own and own.kind == Kind.ENTRY:
+        board.state.set(ENTRY_PAGE, own.url)
     yield from _begin_walk(board, own, gap)
 
 
@@ -199,6 +203,7 @@ def _root(board: SavedBoard, page: Page, listed: str) -> str:
         forums = _readable_pages(board, filter(board.can_get, links))
         rows: list[Row] = next((forum.rows for forum in forums if forum.rows), [])
         links += [row.url for row in rows]
+    links += [page.url] if board.is_on_disk else []  # Renamed files can lie beside /forum.
     paths = [urlsplit(link).path for link in [listed, *links] if site_of(link) == site_of(listed)]
     shared = commonpath([dirname(path or "/") for path in paths])
     return urljoin(listed, shared.rstrip("/") + "/")
@@ -263,7 +268,13 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def is_archive(path: Path) -> bool:
-    return "?" not in path.name and bool(_ARCHIVE_ENDINGS & {s.lower() for s in path.suffixes[-2:]})
+    """A file's content is looked at only if it is named as a packed or unfinished one."""
+    endings = {suffix.lower() for suffix in path.suffixes[-2:]}
+    if "?" in path.name or endings & {".html", ".htm"}:
+        return False
+    if endings & _ARCHIVE_ENDINGS:
+        return True
+    return bool(endings & _PACKED_ENDINGS) and files.format_of(path) in files.HOLD_PAGES
 
 
 def _archives_among(given: list[Path]) -> list[Path]:

@@ -11,8 +11,6 @@ from slicecore.window import Select, Selection, from_epoch
 
 # The prefix of state keys that mark unmapped captures which are still to be read.
 UNREAD_CAPTURE = "stray:"
-# The prefix of those that mark saved pages which may hold posts that the profile does not read.
-UNREAD_PAGE = "unread page:"
 POST_READ = "post read:"
 PAGE_SIZE = "posts a page"
 _THREAD = "held thread:"

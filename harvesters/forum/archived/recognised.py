@@ -6,10 +6,12 @@ from datetime import datetime
 from itertools import islice
 from pkgutil import resolve_name
 
+from harvesters.forum.archived import unread
 from harvesters.forum.archived.board import SavedBoard
 from harvesters.forum.archived.progress import POST_READ
 from harvesters.kit.checks import count_check
 from harvesters.kit.probes import PROBES, SavedThread, recognise
+from indexwalk.learn.board_signs import is_discussion
 from slicecore import codec
 from slicecore.adapter import Checkpoint, Output
 from slicecore.archives.holdings import SavedCapture
@@ -58,15 +60,24 @@ def read_all(board: SavedBoard, root: str, reader: str, done: int) -> Iterator[O
             response = board.archive.response(capture)
             if saved := read_page(response):
                 yield from _new_records(board, saved, response)
-        except Missed as missed:
-            yield missed.gap
-        except TooLarge as error:
-            yield Gap(Reason.TOO_LARGE, capture.url, str(error), retry=False)
-        except (KeyError, TypeError, ValueError):
-            yield Gap(Reason.NOT_UNDERSTOOD, capture.url, "its data is damaged", retry=False)
+                board.ledger.note(capture, [r for r in saved.records if isinstance(r, Post)])
+            elif recognise(response) and not is_discussion(capture.url):  # Such as a listing.
+                board.ledger.note(capture)
+        except (Missed, TooLarge, KeyError, TypeError, ValueError) as error:
+            board.ledger.note(capture)
+            yield _gap_for(error, capture.url)
         if count % _PER_COMMIT == 0:
             yield Checkpoint(count)
     yield from _checks(board)
+    yield from unread.pages_with_posts(board, root)
+
+
+def _gap_for(error: Exception, url: str) -> Gap:
+    if isinstance(error, Missed):
+        return error.gap
+    if isinstance(error, TooLarge):
+        return Gap(Reason.TOO_LARGE, url, str(error), retry=False)
+    return Gap(Reason.NOT_UNDERSTOOD, url, "its data is damaged", retry=False)
 
 
 def wanted_posts(board: SavedBoard) -> list[int]:

@@ -260,8 +260,7 @@ def _unmapped_captures(board: SavedBoard) -> Iterator[Output]:
 
 def _check_holdings(board: SavedBoard) -> Iterator[Output]:
     """An empty result is right only if the archive shows threads, which are then of other times."""
-    yield from unread.marked_pages(board)
-    yield from unread.outside_pages(board)
+    yield from unread.pages_with_posts(board, board.catalogue.root or board.settings.url)
     threads = max(count_read(board), sum(1 for _ in board.evidence.threads()))
     yield Check("saved pages hold threads", threads > 0, found=threads)
     if not threads:
