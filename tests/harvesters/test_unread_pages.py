@@ -1,6 +1,7 @@
 """A saved page that holds posts is read or named in a gap, and no other page is."""
 
 import base64
+import gzip
 import tarfile
 import zipfile
 from dataclasses import replace
@@ -205,3 +206,10 @@ def test_a_later_capture_in_another_theme_is_named_if_it_adds_a_post(tmp_path, b
     ]
     write(tmp_path / "a.warc.gz", warc([*shots.values(), *later]))
     assert named(tmp_path / "a.warc.gz") == ["showthread.php?t=3"]
+
+
+def test_a_truncated_record_at_an_address_that_tells_nothing_is_named(tmp_path, board):
+    record = Shot(SITE + "page7", LATER, page(LAYOUTS["plain"])).record()
+    truncated = record.replace(b"WARC-Date", b"WARC-Truncated: length\r\nWARC-Date")
+    write(tmp_path / "a.warc.gz", warc(crawl(board).values()) + gzip.compress(truncated))
+    assert named(tmp_path / "a.warc.gz") == ["page7"]

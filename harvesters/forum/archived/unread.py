@@ -111,8 +111,9 @@ def _has_posts(board: SavedBoard, audit: Audit, capture: SavedCapture, is_inside
         return False
     try:
         return audit.has_unread_posts(board.archive.response(capture), is_inside)
-    except Missed:
-        return False
+    except Missed as missed:  # A thread or listing has its own gap for a capture that is cut off.
+        is_cut = missed.gap.reason == Reason.NOT_SAVED and capture.status == 200 and capture.size
+        return bool(is_cut and is_inside) and not board.catalogue.key_of(capture.url)
 
 
 def _is_something_else(board: SavedBoard, url: str) -> bool:
