@@ -213,3 +213,16 @@ def test_a_truncated_record_at_an_address_that_tells_nothing_is_named(tmp_path, 
     truncated = record.replace(b"WARC-Date", b"WARC-Truncated: length\r\nWARC-Date")
     write(tmp_path / "a.warc.gz", warc(crawl(board).values()) + gzip.compress(truncated))
     assert named(tmp_path / "a.warc.gz") == ["page7"]
+
+
+def test_a_reused_id_does_not_join_two_threads_that_name_themselves_nowhere(tmp_path, board):
+    shots = crawl(board)
+    write(tmp_path / "m/showthread.php?t=2", shots["showthread.php?t=2"].body)
+    write(tmp_path / "m/other.html", shots["showthread.php?t=3"].body.replace("3002", "2001"))
+    _, posts = harvest(tmp_path / "m", url=SITE)
+    assert sorted(post["thread_id"] for post in posts) == ["2"] * 2 + ["other.html"] * 3
+
+
+def test_a_lone_post_with_a_reused_id_is_named(mirror, board):
+    write(mirror / "other.html", crawl(board)["showthread.php?t=1"].body.replace("1000", "2001"))
+    assert "other.html" in named(mirror)

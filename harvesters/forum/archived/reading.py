@@ -87,6 +87,7 @@ def _add_to_its_thread(board: SavedBoard, fetched: FetchedPage) -> Iterator[Outp
     page = fetched.page
     thread_id = _thread_id(board, page)
     if thread_id is None:
+        _rename_reused_ids(board, page, "")
         unread = _new_posts(board, page, None)
         times = [post.created.utc if post.created else None for post in unread]
         if any(time is None or time in board.selection.window for time in times):
@@ -113,9 +114,11 @@ def _thread_id(board: SavedBoard, page: Page) -> str | None:
     if key := board.catalogue.key_by_content(page):
         return key.id
     numbers = [post.id for post in page.posts if post.id.isdecimal()]
-    for known in board.state.get_many(POST_READ + number for number in numbers).values():
-        if isinstance(known, list):
-            return str(known[0])
+    known = board.state.get_many(POST_READ + number for number in numbers)
+    for post in page.posts:
+        match known.get(POST_READ + post.id):
+            case [thread, checksum, *_] if checksum == _checksum(post):  # An id can be reused.
+                return str(thread)
     # A lone post, or a later page, would give its thread a wrong start.
     is_new_thread = len(numbers) > 1 and page.pager.number == 1 and not post_id_of(page.url)
     if any(board.catalogue.pages(Kind.THREAD)) and not is_new_thread:
