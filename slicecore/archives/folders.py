@@ -26,6 +26,9 @@ _FRAGMENT = re.compile(
     re.IGNORECASE,
 )
 _HTTRACK = re.compile(rb"<!-- Mirrored from (\S+) by HTTrack[^>]*?(?:\], ([^>]+ GMT))? -->")
+HASHED_NAME = re.compile(
+    r"([0-9a-f]{4})(?:-\d+)?\.html$"
+)  # HTTrack's, for an address with a query.
 # The comments of browsers and of SingleFile.
 _BROWSER = re.compile(
     rb"saved (?:(?<=<!-- saved )from url=\(\d+\)|with SingleFile\s+url: )(http\S+)"
@@ -89,12 +92,17 @@ def head_of_page(path: Path) -> bytes | None:
     return head if is_page and b"HTTrack Website Copier" not in head else None
 
 
-def saved_page(path: Path, folder: Path, board_url: str) -> SavedPage | None:
-    """Return the address that a file was saved from, or None if it is not an HTML page."""
+def saved_page(
+    path: Path, folder: Path, board_url: str, original: Path | None = None
+) -> SavedPage | None:
+    """Return the address that a file was saved from, or None if it is not an HTML page.
+
+    `original` is a more telling name for the file, if one is known.
+    """
     head = head_of_page(path)
     if head is None:
         return None
-    named, canonical = address_by_name(path, folder, board_url), canonical_address(head)
+    named, canonical = address_by_name(original or path, folder, board_url), canonical_address(head)
     if stated := stated_origin(head, urlsplit(board_url).scheme):
         if not _is_republished(path, stated.url, board_url, head):
             return stated
@@ -154,7 +162,7 @@ def with_original_links(
     folder, files = str(path.parent), {}
     for href in set(hrefs):
         name, has_query, _ = html.unescape(href.decode(errors="replace")).partition("?")
-        if name and (keeps_queries or not has_query):
+        if name and (keeps_queries or not has_query or HASHED_NAME.search(name)):
             files[href] = os.path.normpath(os.path.join(folder, unquote(name)))  # noqa: PTH118
     urls = dict(zip(files, url_of(list(files.values())), strict=True))
 

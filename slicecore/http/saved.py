@@ -14,6 +14,7 @@ from slicecore.archives.capture import Tally
 from slicecore.archives.folders import content_of, saved_page, with_original_links
 from slicecore.archives.frames import FrameReader, Place
 from slicecore.archives.holdings import Holdings, SavedCapture, saved_capture_of
+from slicecore.archives.httrack import original_names
 from slicecore.archives.records import ArchiveRecord, read_records
 from slicecore.errors import Missed
 from slicecore.files import READ_ERRORS, path_from, path_text
@@ -120,10 +121,10 @@ class SavedFiles:
         self, paths: list[Path], folder: Path, done: int
     ) -> Iterator[Checkpoint | Note]:
         """Note the address of each page that was saved as a file of its own."""
+        originals = original_names(paths, self._site_url, self._most_bytes)
         for at in range(done, len(paths), _PER_COMMIT):
-            batch = [
-                held for path in paths[at : at + _PER_COMMIT] if (held := self._page(path, folder))
-            ]
+            some = paths[at : at + _PER_COMMIT]
+            batch = list(filter(None, (self._page(p, folder, originals.get(p)) for p in some)))
             self._holdings.add(batch)
             if any(held.where and held.where[1] for held in batch):
                 yield Note(
@@ -169,8 +170,8 @@ class SavedFiles:
     def _note_original(self, record: ArchiveRecord, where: list[Any]) -> None:
         self._state.set(_BY_DIGEST + (record.capture().digest or record.url[:600]), where)
 
-    def _page(self, path: Path, folder: Path) -> SavedCapture | None:
-        page = saved_page(path, folder, self._site_url)
+    def _page(self, path: Path, folder: Path, original: Path | None) -> SavedCapture | None:
+        page = saved_page(path, folder, self._site_url, original)
         if page is None:
             return None
         self._state.set(_BY_FILE + path_text(path), page.url)
