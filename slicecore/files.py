@@ -53,6 +53,20 @@ def walk(paths: Iterable[Path]) -> Iterator[Path]:
             yield path
 
 
+def folders_linked_outside(paths: list[Path]) -> Iterator[Path]:
+    """Yield the links under `paths` to other folders, whose files `walk` would miss.
+
+    They are not followed, since a stranger's mirror could link to anything on this machine.
+    """
+    tops = [path.resolve() for path in paths if path.is_dir()]
+    for top in tops:
+        for parent, names, _ in os.walk(top):
+            names[:] = [name for name in names if not is_litter(name)]
+            for link in filter(Path.is_symlink, (Path(parent, name) for name in names)):
+                if not any(map(link.resolve().is_relative_to, tops)):
+                    yield link
+
+
 def is_litter(name: str) -> bool:
     """Return whether a file is hidden, or one that an operating system leaves in folders."""
     return name.startswith(".") or name in _LITTER

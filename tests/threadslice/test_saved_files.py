@@ -112,3 +112,17 @@ def test_a_numbered_list_of_sites_is_not_taken_for_a_host_graph(saved):
     assert [link.url.rstrip("/") for link in read()] == ["http://hub.test"]
     with pytest.raises(threadslice.UsageError, match="name their column"):
         Backlinks.of_files([saved("1,hub.test\n")])
+
+
+def test_a_link_to_a_folder_is_never_passed_over_in_silence(tmp_path, db):
+    for key in ("here", "away"):
+        (tmp_path / key).mkdir()
+        (tmp_path / key / "a.mbox").write_text(MESSAGE.format(key))
+    (tmp_path / "here/again").symlink_to(tmp_path / "here")
+    (tmp_path / "here/more").symlink_to(tmp_path / "away")
+    source = {"name": "s", "type": "usenet", "files": ["here"]}
+    with pytest.raises(threadslice.UsageError, match="more is a link to a folder"):
+        threadslice.harvest(config=write_config(tmp_path, source), db=db, all_dates=True)
+    config = write_config(tmp_path, source | {"files": ["here", "away"]})
+    threadslice.harvest(config=config, db=db, all_dates=True)
+    assert len(exported(db)) == 2
