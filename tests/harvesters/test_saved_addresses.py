@@ -34,7 +34,7 @@ def assert_is_read_whole(board, pages, folder, db):
         for thread in board.threads
         for at in range(len(thread.times))
     }
-    assert not [gap for gap in source.gap_list if "showthread" in gap["url"]]
+    assert not [gap for gap in source.gap_list if "thread.php" in gap["url"]]
 
 
 def test_a_link_to_the_next_thread_does_not_name_the_thread_that_it_shows(board, tmp_path, db):
@@ -57,3 +57,15 @@ def test_an_httrack_mirror_without_comments_is_known_by_its_links(board, tmp_pat
     assert {post["thread_url"] for post in exported(db)} == {
         f"{SITE}showthread.php?t={n}" for n in (1, 2, 3)
     }
+
+
+def test_a_print_view_with_times_repeats_posts_that_show_only_days(board, tmp_path, db):
+    board.date_format = "%m-%d-%Y"
+    pages = {path: shot.body for path, shot in crawl(board).items()}
+    assert_is_read_whole(board, pages, tmp_path / "first", db)
+    printed = "".join(
+        f"<p>{post['author']} wrote on {post['created_at'][:10]} 14:25</p><p>{post['own_text']}</p>"
+        for post in exported(db)
+    )
+    pages["printthread.php?t=2"] = f"<html><body>{printed}</body></html>"
+    assert_is_read_whole(board, pages, tmp_path / "second", tmp_path / "second.db")

@@ -18,6 +18,7 @@ from slicecore.state import State
 _NOTED = "capture noted:"
 # A line is known by its first letters, since a view may cut it short or spell out a smiley.
 _LETTERS_OF_A_LINE = 24
+_ANY_TIME = "any time on "  # For a post that shows only its day, where another view has the time.
 _NO_WORD = re.compile(r"\W+")
 _LINES_OF_A_POST = 2
 # These are too few to name an author after `forget`.
@@ -84,6 +85,7 @@ class HeldPosts:
             return True
         shifts = [timedelta(days=days) for days in (-1, 0, 1)]
         moments = {_roughly(time + shift) for time in passage.times for shift in shifts} or {""}
+        moments.update(_ANY_TIME + str(time.date()) for time in passage.times)
         starts = _starts(line.text for line in passage.after if not line.is_quoted)
         return any(_checksum(moment + start) in self for start in starts for moment in moments)
 
@@ -98,7 +100,8 @@ def _checksums_of(post: PagePost | Post) -> list[int]:
     if time is None:
         return list(map(_checksum, starts))
     dated = (_checksum(_roughly(time) + start) for start in starts)
-    day_only = (_checksum(str(time.date()) + start) for start in starts[:1])
+    day = str(time.date()) if time.hour or time.minute else _ANY_TIME + str(time.date())
+    day_only = (_checksum(day + start) for start in starts[:1])
     return [_signed(time, post.author or ""), *dated, *day_only]
 
 
