@@ -1,6 +1,7 @@
 """Describes the elements that could be a post's text. A feature named `name_*` needs classes."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from statistics import fmean
 
@@ -8,7 +9,8 @@ from indexwalk.learn.model import Features
 from indexwalk.learn.nodes import COUNTS, EDIT_NOTE, INLINE, NAME_HINTS, Node, Outline
 
 _NEVER_A_BODY = (INLINE - {"span", "font"}) | frozenset(
-    "html body tr tbody thead table ul ol dl form button label h1 h2 h3 h4 h5 h6 th dt nav".split()
+    "html title body tr tbody thead table ul ol dl form button label th dt nav".split()
+    + "h1 h2 h3 h4 h5 h6".split()
 )
 _TAGS = "div td p span li blockquote article".split()
 _BOARD_WORDS = re.compile(
@@ -18,9 +20,15 @@ _BOARD_WORDS = re.compile(
 _MEMBER_DETAILS = re.compile(r"(?i)\b(?:joined|registered|join date|posts|beiträge): ?\w*\W*\d")
 _SIGNATURE = re.compile(r"(?i)signature|\.sig(?:n|gy|line)?$")
 _AUTHOR_HINT, _BODY_HINT = (1 << list(NAME_HINTS).index(name) for name in ("author", "body"))
+_NOTICE = re.compile(
+    r"(?i)©|®|copyright|powered by|all rights|cookies|\b(?:log|sign) ?in\b|register"
+)
 _LONGEST_NAME = 30
 _ATTRIBUTION = re.compile(r".{1,40} (?:said|wrote)(?::| on )")
 _LONGEST_NOTE = 120
+_HEAD = 10  # The elements at a text's start in which a notice is looked for.
+_FAR = 1000
+_TIME = re.compile(r"\d:\d\d")
 
 
 def body_candidates(outline: Outline) -> Iterator[tuple[Node, Features]]:
@@ -34,7 +42,10 @@ def body_candidates(outline: Outline) -> Iterator[tuple[Node, Features]]:
         is_authors = group[0].hints & (_AUTHOR_HINT | _BODY_HINT) == _AUTHOR_HINT
         if is_authors and all(node.chars < _LONGEST_NAME for node in group):
             continue  # A member's name or rank.
-        own = [_own_features(node, group, place) for place, node in enumerate(group)]
+        own = [
+            _own_features(node, group, place) | _date_features(outline, node)
+            for place, node in enumerate(group)
+        ]
         shared = page | _group_features(outline, group, own)
         for node, features in zip(group, own, strict=True):
             features["position"] = node.offset / (outline.nodes[0].chars + 1)
@@ -104,12 +115,33 @@ def _own_features(node: Node, group: list[Node], place: int) -> Features:
     }
 
 
+def _date_features(outline: Outline, node: Node) -> Features:
+    """A post's text is most of the prose between two dates. A footer or a signature is not."""
+    dates, prose = outline.dates, outline.prose_before
+    first, last = bisect_left(dates, node.index), bisect_left(dates, node.end)
+    start = dates[first - 1] + 1 if first else 0
+    end = dates[last] if last < len(dates) else len(outline.nodes)
+    before, after = prose[node.index] - prose[start], prose[end] - prose[node.end]
+    dated = outline.nodes[start - 1] if first else outline.nodes[0]
+    shared = next(above for above in node.lineage() if above.holds(dated))
+    return {
+        "prose_since_date": before,
+        "prose_until_date": after,
+        "between_dates": node.prose / (before + node.prose + after + 1),
+        "nodes_since_date": node.index - start if first else _FAR,
+        "steps_to_date": node.depth - shared.depth,
+        "date_has_time": bool(_TIME.search(dated.own_text)) or dated.tag == "time",
+        "prose_rank": prose[node.index] / (prose[-1] + 1),
+    }
+
+
 def _group_features(outline: Outline, group: list[Node], own: list[Features]) -> Features:
     """Describe all the elements of a path together, and the place where the first one stands."""
     first, root = group[0], outline.nodes[0]
     parent = first.parent or first
     sizes = [node.chars for node in group]
     largest_child = max(first.children, key=lambda child: child.chars, default=first)
+    head = outline.nodes[first.index : min(first.end, first.index + _HEAD)]
     signed = next((n for n in first.lineage() if n.counts["dates"] > first.counts["dates"]), root)
     return {
         **{f"mean_{name}": fmean([each[name] for each in own]) for name in own[0]},
@@ -119,6 +151,7 @@ def _group_features(outline: Outline, group: list[Node], own: list[Features]) ->
         **hint_features("child", largest_child.hints if first.children else 0),
         **hint_features("above", first.inherited_hints),
         "name_is_text": first.element.get("itemprop") in ("text", "articleBody", "commentText"),
+        "has_notice": bool(_NOTICE.search(" ".join(each.own_text[:300] for each in head))),
         "in_form": any(above.tag == "form" for above in first.lineage()[:5]),
         "has_class": "class" in first.element.attrib,
         "is_quoted": first.is_quoted,

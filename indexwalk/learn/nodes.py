@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import accumulate
 
 from slicecore.markup import Element
 
@@ -92,6 +93,7 @@ class Outline:
 
     def __init__(self, root: Element) -> None:
         self.root = root
+        self.title = root.findtext(".//title") or ""
         self.nodes = _nodes(root)
         self.by_element = {node.element: node for node in self.nodes}
         self.by_path: dict[tuple[str, ...], list[Node]] = defaultdict(list)
@@ -104,6 +106,10 @@ class Outline:
             offset += len(node.own_text)
         for node in reversed(self.nodes):
             self._count(node)
+        self.dates = [node.index for node in self.nodes if node.is_date]
+        # Running totals, so that the prose between any two nodes is one subtraction.
+        own_prose = (n.prose - sum(child.prose for child in n.children) for n in self.nodes)
+        self.prose_before = list(accumulate(own_prose, initial=0))
 
     def _count(self, node: Node) -> None:
         """Add a node's own counts to its children's, and hand the sums to its parent."""

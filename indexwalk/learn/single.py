@@ -10,6 +10,7 @@ from indexwalk.engine import Document
 from indexwalk.extract.engine import ProfileEngine
 from indexwalk.extract.profile import GENERIC, Profile, load_profile, merged
 from indexwalk.learn import addresses, post_ids, surroundings
+from indexwalk.learn.authors import author_rules
 from indexwalk.learn.board import Entries
 from indexwalk.learn.board_signs import (
     DISCUSSION_URL,
@@ -110,6 +111,8 @@ def _thread_entries(sample: Sample, least_score: float) -> Entries | None:
     posts = sampled_posts(rules, [page])
     if proposed.score < _SURE_WITH_ONE_SIGN and least_score and _are_rows(page, posts, rules):
         return None
+    # A guest's name can be bare words in a line, which only comparing lines can find.
+    rules["author"] = author_rules(posts, rules.get("author", []), sample.language)
     rules["post_id"], scope = post_ids.id_rule(posts)
     if rules["post_id"] and _are_places([post.value(rules["post_id"][0]) for post in posts], page):
         scope = "thread"

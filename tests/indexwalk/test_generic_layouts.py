@@ -214,3 +214,61 @@ def test_an_icon_that_repeats_the_title_does_not_mark_its_row():
     )
     page = read(f"<table>{rows}</table>", "/viewforum.php?id=2")
     assert [row.moved for row in page.rows] == [False] * 4
+
+
+TEXTS = [
+    "The roof of my shed leaks whenever the wind is from the west. What can I do about it?",
+    "Take the old felt off first, and let the boards dry for a week before you lay any more.",
+    "I used tin on mine. It is loud in the rain, but it has not let in a drop in ten years.",
+    "Thank you both. I will try the felt, since there is a roll of it behind the compost.",
+]
+MEMBERS = ["Ann", "bert77", "Cora", "Ann"]
+REPLY = """<div class="comment"><div class="submitted">Posted by {name} on {date}</div>
+<div class="content"><p>{text}</p></div></div>"""
+THREAD = [(MEMBERS[n], f"2012-05-2{n}T12:09:00", TEXTS[n]) for n in range(4)]
+
+
+def written(form, numbers):
+    return "".join(
+        form.format(
+            name=f'<a href="/user/{MEMBERS[n]}">{MEMBERS[n]}</a>',
+            date=f"May 2{n}, 2012 12:09",
+            text=TEXTS[n],
+        )
+        for n in numbers
+    )
+
+
+def without_ids(body):
+    return [post[1:] for post in posts(body)]
+
+
+def test_an_opening_post_around_its_replies_has_its_own_byline():
+    opening = """<div class="node"><p class="meta"><span>Started by {name} on {date}</span></p>
+<div class="content"><p>{text}</p></div></div>"""
+    body = f'<div>{written(opening, [0])}<div id="comments">{written(REPLY, [1, 2, 3])}</div></div>'
+    assert without_ids(body) == THREAD
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        f"<p>Started by {ANN} on May 20, 2012 12:09</p><p>It has three replies so far.</p>",
+        f"<p>{ANN} March 20, 2026</p><p>Welcome back. There is news of the spring fair.</p>",
+    ],
+    ids=["the first post's time", "the page's clock"],
+)
+def test_a_dated_heading_is_no_opening_post(head):
+    assert without_ids(f"<div>{head}</div><div>{written(REPLY, range(4))}</div>") == THREAD
+
+
+def test_a_footer_marked_up_as_a_text_is_no_post():
+    footer = """<div id="end"><div class="entry-content"><p>This board is kept by the allotment
+society, which is not answerable for what its members write here.</p></div></div>"""
+    assert without_ids(f"<div>{written(REPLY, range(4))}</div>{footer}") == THREAD
+
+
+def test_a_date_in_an_attribute_is_read_whatever_its_white_space():
+    form = REPLY.replace("{date}", '<a href="#" title="{date}  AM">long ago</a>')
+    body = written(form, range(4)).replace("May ", "May \n")
+    assert [post[2] for post in posts(body)] == [f"2012-05-2{n}T00:09:00" for n in range(4)]

@@ -1,9 +1,13 @@
 """Turns labelled pages into examples, and fits the trees with scikit-learn."""
 
 import random
+import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NamedTuple
+
+from lxml import etree
 
 from indexwalk.learn.body_features import body_candidates
 from indexwalk.learn.byline_features import Byline, byline_candidates
@@ -18,6 +22,10 @@ _POSTS_OF_A_PAGE = 5
 _SCRAMBLED_SHARE = 0.35
 _KEPT_SHARE = 0.8
 _RIGHT_WEIGHT = 3
+_LACKING_SHARE = 0.35
+_OPTIONAL_ATTRIBUTES = (("href", "alt", "src"), ("class", "itemprop"))
+_TIME_ATTRIBUTES = ("datetime", "data-time", "data-timestamp", "title", "content")
+_CLOCK = re.compile(r"(?i)\b\d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?")
 _TREES = {"body": 120, "author": 80, "date": 80}
 
 
@@ -28,13 +36,32 @@ class NodeExample(NamedTuple):
 
 
 def examples(page: TrainingPage) -> list[NodeExample]:
-    """Return a page's examples, and those of the same page if nobody had replied."""
+    """Return a page's examples, and those of a plainer copy with all, one and no replies."""
     if page.posts is None:
         return []
     found = _examples_as_shown(page, page.posts)
-    if len(page.posts) > 2 and _remove_replies([post.body for post in page.posts]):
-        found += _examples_as_shown(page, page.posts[:1])
+    shown = page.posts
+    if shown:
+        _make_plainer(page.root, random.Random(page.name))
+        found += _examples_as_shown(page, shown)
+    for kept in (2, 1):
+        if len(shown) > kept and _remove_replies([post.body for post in shown[kept - 1 :]]):
+            shown = shown[:kept]
+            found += _examples_as_shown(page, shown)
     return found
+
+
+def _make_plainer(root: Element, chance: random.Random) -> None:
+    """Take away some of what exports and simple boards lack: times, links, pictures or names."""
+    lacking = [names for names in _OPTIONAL_ATTRIBUTES if chance.random() < _LACKING_SHARE]
+    lacks_times = chance.random() < _LACKING_SHARE
+    for element in root.iter(etree.Element):
+        for name in [*chain(*lacking), *(_TIME_ATTRIBUTES if lacks_times else ())]:
+            element.attrib.pop(name, "")
+        for part in ("text", "tail") if lacks_times else ():
+            if _CLOCK.search(text := getattr(element, part) or ""):
+                words = filter(str.isprintable, text.split())  # lxml refuses control characters.
+                setattr(element, part, _CLOCK.sub("", " ".join(words)))
 
 
 def _remove_replies(bodies: list[Element]) -> bool:

@@ -1,8 +1,7 @@
 # Where the posts are on training sites that no profile reads. These rules are model-labelled.
 # A rule alone finds the bodies, and the data set's own labels then give authors and days.
-engines: [vanilla, discourse, discuz, stackexchange]
+engines: [vanilla, discourse, stackexchange]
 bodies:
-  tapatalk.com: div.content.noskim
   archlinux.org: div.postmsg:not(.postsignature)
   ubuntuusers.de: td.post > div.text
   proxer.me: div.kmsgtext
@@ -16,31 +15,10 @@ bodies:
   myparkinsons.org: './/center/table/tr[2]/td'
   openenergy: 'div.comment > div.content'
   phpjp: td.postcontent > div.post
-  gazeta.pl: '[itemprop=articleBody], [itemprop=commentText]'
-  sfd.pl: div.content-post
-  hevostalli.net: p.PhorumMessage
-  ycombinator.com: span.comment
-  baidu.com: '#wgt-ask > pre, pre.best-text, pre.answer-text'
   vanilla: div.Item-Body > div.Message
   discourse: div.crawler-post > div.post
-  discuz: td.t_f
   stackexchange: '.post-text, .js-post-body, span.comment-copy'
-  askfit.cz: 'div.post-content > div.post-body, div.comment-content > div.comment-body'
   fanfiction.net: './/td[a[@target="forum"]]'
-  mactechnews.de: .MtnCommentText
-  bgm.tv: '.topic_content, .message, .cmt_sub_content'
-  elektroda.pl: '.topic-box .text-wrap'
-  2chan.net: blockquote
-  gry-online.pl: '.pt .ptx'
-  hardware.fr: 'div[id^=para]'
-  idnk.ru: .kmsg
-  pathofexile.com: '.content-container .content'
-  telerik.com: '[id^=msg-content]'
-  vauva.fi: 'div.node div.content, div.comment div.content'
-  vitalia.pl: .post__content
-  lifesciencedb.jp: '.question-body, .answer-body, .comment-text'
-  asmcommunity.net: 'div.post > .body'
-  opendyslexic.org: div.bbp-reply-content
   warriorforum.com: 'div[itemprop=text]'
   flyertalk.com: 'div[id^=post_message_]'
   flarum.org: div.Post-body

@@ -1,7 +1,9 @@
 """Reads the training pages in place, and labels their posts."""
 
+import gzip
 import json
 import lzma
+import re
 import tarfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -20,6 +22,8 @@ from slicecore.markup import Element, parse_html, words_of
 
 _LABELS = yaml.safe_load(Path(__file__).with_name("labels.yaml").read_bytes())
 _PAGES_OF_A_BOARD = 6
+_BOXES = ("div", "td", "li", "dd", "article", "section")
+_MOST_OF_A_TEXT = 0.9
 
 
 @dataclass
@@ -49,7 +53,9 @@ class TrainingPage:
         self.root = parse_html(self.text)
         self.language = (self.root.get("lang") or "en")[:2].lower()
         self.engine = self.site
-        self.posts = (self._by_profile() or self._by_bodies()) if self.is_thread else []
+        self.posts = []
+        if self.is_thread:
+            self.posts = self._by_profile() or self._by_bodies() or self._by_words()
 
     @property
     def has_profile(self) -> bool:
@@ -85,19 +91,45 @@ class TrainingPage:
                 return list(_matched(bodies, list(self.expected.get("posts", []))))
         return None
 
+    def _by_words(self) -> list[LabelledPost] | None:
+        """Find each body as the smallest box that has its labelled words and length."""
+        labels = self.expected.get("posts", [])
+        if not labels or not all("chars" in label for label in labels):
+            return None
+        boxes = {box: letters(words_of(box)) for box in self.root.iter(*_BOXES)}
+        posts: dict[Element, LabelledPost] = {}
+        for label in labels:
+            start, end = letters(label["text_has"]), letters(label.get("text_end"))
+            fits = (box for box, text in boxes.items() if start in text and end in text)
+            whole = [box for box in fits if len(boxes[box]) >= _MOST_OF_A_TEXT * label["chars"]]
+            body = min(reversed(whole), key=lambda box: len(boxes[box]), default=None)
+            if not start or body is None or body in posts:
+                return None
+            posts[body] = _labelled(body, label)
+        return list(posts.values())
+
 
 def squeezed(text: str | None) -> str:
     return "".join((text or "").split()).casefold()
 
 
+def letters(text: str | None) -> str:
+    """A label's words are given without the punctuation between them."""
+    return re.sub(r"[\W_]+", "", (text or "").casefold())
+
+
 def _matched(bodies: list[Element], labels: list[dict[str, Any]]) -> Iterator[LabelledPost]:
     for body in bodies:
-        text = squeezed(words_of(body))
-        label = next((one for one in labels if squeezed(one.get("text_has") or "\0") in text), {})
+        text = letters(words_of(body))
+        label = next((one for one in labels if (letters(one.get("text_has")) or "?") in text), {})
         if label:
             labels.remove(label)
-        day = (label.get("day") or label.get("displayed") or "")[:10]
-        yield LabelledPost(body, label.get("author"), {date.fromisoformat(day)} if day else set())
+        yield _labelled(body, label)
+
+
+def _labelled(body: Element, label: dict[str, Any]) -> LabelledPost:
+    day = (label.get("day") or label.get("displayed") or "")[:10]
+    return LabelledPost(body, label.get("author"), {date.fromisoformat(day)} if day else set())
 
 
 def training_pages(folder: Path) -> Iterator[TrainingPage]:
@@ -108,7 +140,10 @@ def training_pages(folder: Path) -> Iterator[TrainingPage]:
         yield from _board_pages(board.parent)
     for file in sorted(folder.glob("ground-truth/*.json")):
         label = json.loads(file.read_bytes())
-        text = decode((folder / "html" / f"{file.stem}.html").read_bytes(), "utf-8")
+        if label["_internal"]["page_type"]["primary"] != "forum":
+            continue
+        content = gzip.decompress((folder / "html" / f"{file.stem}.html.gz").read_bytes())
+        text = decode(content, "utf-8")
         url = label.get("url") or ""
         yield TrainingPage(file.stem, _site(url) or file.stem, text, url, label["ground_truth"])
 

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
-from indexwalk.learn.training.pages import TrainingPage, squeezed
+from indexwalk.learn.training.pages import TrainingPage, letters, squeezed
+
+_TELLING = 10  # Letters.
 
 
 def marks(page: TrainingPage, posts: list[dict[str, Any]]) -> Iterator[tuple[str, float]]:
@@ -17,7 +19,7 @@ def marks(page: TrainingPage, posts: list[dict[str, Any]]) -> Iterator[tuple[str
         found = " ".join(f"{post['author'] or ''} {post['text']}" for post in posts)
         yield "word F1", word_f1(found, page.expected.get("main_content") or "")
     else:
-        yield from _post_marks(page.expected["posts"], list(posts))
+        yield from post_marks(page.expected["posts"], list(posts))
 
 
 def word_f1(found: str, reference: str) -> float:
@@ -27,12 +29,13 @@ def word_f1(found: str, reference: str) -> float:
     return 2 * (ours & theirs).total() / total if total else 1.0
 
 
-def _post_marks(
+def post_marks(
     labels: list[dict[str, Any]], unused: list[dict[str, Any]]
 ) -> Iterator[tuple[str, float]]:
-    for label in labels:
-        words = squeezed(label.get("text_has"))
-        post = next((post for post in unused if words in squeezed(post["text"])), {})
+    """Labels with few words go last, since those can be in any post."""
+    for label in sorted(labels, key=lambda label: len(letters(label.get("text_has"))) < _TELLING):
+        words = letters(label.get("text_has"))
+        post = next((post for post in unused if words in letters(post["text"])), {})
         yield "recall", bool(post)
         if post:
             unused.remove(post)
