@@ -64,7 +64,7 @@ def test_a_print_view_with_times_repeats_posts_that_show_only_days(board, tmp_pa
     pages = {path: shot.body for path, shot in crawl(board).items()}
     assert_is_read_whole(board, pages, tmp_path / "first", db)
     printed = "".join(
-        f"<p>{post['author']} wrote on {post['created_at'][:10]} 14:25</p><p>{post['own_text']} :)</p>"
+        f"<p>{post['author']}, {post['created_at'][:10]} 14:25</p><p>{post['own_text']} :)</p>"
         for post in exported(db)
     )
     pages["printthread.php?t=2"] = f"<html><body>{printed}</body></html>"
