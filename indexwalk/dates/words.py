@@ -73,6 +73,8 @@ _MORE_HALVES = {
 }
 # The first of the 12 hours that each of the CLDR's periods of the day can stand for.
 _PERIODS = {"am": 0, "morning": 0, "pm": 12, "afternoon": 12, "evening": 12, "night": 18}
+# Spelt out, so that an English board need not load the CLDR.
+_ENGLISH_PERIOD = re.compile(r"(?ai)(?:in the|at) (morning|afternoon|evening|night)\b")
 # Many pages name no language, or English, and then the script has to tell.
 _SCRIPTS = {
     "ar fa": "\u0600-\u06ff",
@@ -191,6 +193,8 @@ def _month_by_stem(word: str, language: str) -> int | None:
 def half_of_day(before: str, after: str, language: str) -> int | None:
     """Return the first of the 12 hours that the words beside a time name: 12 for the afternoon."""
     before, after = before[-_LONGEST_HALF:].rstrip(". "), after[:_LONGEST_HALF].lstrip("分분 ")
+    if english := _ENGLISH_PERIOD.match(after):
+        return _PERIODS[english[1].lower()]
     for code in _languages_of(before + after, language):
         for follows, precedes, hour in [] if code == "en" else _half_patterns(code):
             may_precede = code in ("hi", "ko", "zh") or writes_year_first(code)

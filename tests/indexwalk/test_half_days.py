@@ -15,6 +15,9 @@ from indexwalk.dates.stamp import Stamp
         ("sv", Stamp("26 januari 2013, 10:22 emma"), 10),
         ("hu", Stamp("2013. január 26. du. 10:22"), 22),
         ("es", Stamp("26 de enero de 2013, 4:22 de la tarde"), 16),
+        ("en", Stamp("January 26, 2013 at 2:22 in the afternoon"), 14),
+        ("en", Stamp("January 26, 2013, 10:22 at night"), 22),
+        ("en", Stamp("January 26, 2013, 2:22 at night"), 2),
         ("en", Stamp("26 Jan 2013 10:22 PM", "2013-01-26T10:22:26"), 22),
     ],
 )
