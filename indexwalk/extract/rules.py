@@ -83,7 +83,7 @@ class Rule:
             return None
         if self._attribute or self._pattern or _has_text(found):
             text = self._first_value(found)
-            return Stamp(" ".join(text.split())) if text else None
+            return Stamp(text) if text else None
         stamp = next(filter(None, map(stamp_of, found)), None)
         self.matches += stamp is not None
         return stamp

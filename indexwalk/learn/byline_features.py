@@ -123,6 +123,7 @@ def _names(node: Node, language: str) -> Iterator[Byline]:
     texts = [node.element.text, *(child.tail for child in islice(node.element, 3))]
     first = next((" ".join(text.split()) for text in texts if text and text.strip(" \t\r\n")), "")
     is_labelled_name = len(first) <= _LONGEST["author"] and ":" in first[:-1]
+    is_labelled_name &= not re.search(r"\d:\d\d", first)  # A clock's colon ends no label.
     if is_labelled_name and (found := re.search(_AFTER_LABEL, first)):
         yield Byline(node, found[1], FIRST_TEXT, _AFTER_LABEL)
 

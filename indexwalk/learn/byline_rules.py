@@ -15,7 +15,6 @@ LEAST_BYLINE = 0.08
 _AMBIGUITY = 0.01  # What a second match in a post costs, so that the most exact of equals wins.
 _LONGEST_BYLINE = 100
 _PLACES_TRIED = 5
-_MOST_ALTERNATIVES = 2
 _SCOPES = (
     "descendant-or-self::",
     "preceding-sibling::*[1]/descendant-or-self::",
@@ -57,13 +56,14 @@ def byline_paths(
     """
     posts = {body: post for body, post in posts.items() if body in ratings}
     own = {
-        body: shares(
-            [c for c in ratings[body] if _box_of(c[1].node.element, boxes) in (None, post.element)]
-        )
+        body: [
+            c for c in ratings[body] if _box_of(c[1].node.element, boxes) in (None, post.element)
+        ]
         for body, post in posts.items()
     }
-    for _ in range(_MOST_ALTERNATIVES):
-        best = max(_tried_paths(posts, own, boxes), key=lambda each: each.gain, default=None)
+    # A post that the first path misses may have no byline, so its likeliest will not always do.
+    for rated in ({body: shares(each) for body, each in own.items()}, own):
+        best = max(_tried_paths(posts, rated, boxes), key=lambda each: each.gain, default=None)
         if best is None or best.gain < -LEAST_BYLINE / 2:
             return
         yield best

@@ -24,7 +24,7 @@ from slicecore.markup import Element, words_of
 
 _FURTHER_LAYOUT = 0.15  # The mean probability at which another kind of post is tried.
 _OPENING_POST = 0.03  # The same, for a single one before all others.
-_KEPT_BYLINES = 0.7  # With another kind of post, bylines have to be at least this share as sure.
+_AS_SURE = 0.7  # Bylines with this share of others' probability count as being as sure.
 _NAMED = 0.02
 _DOUBTFUL = 0.6  # The share of its layout's median probability below which a body needs a date.
 _OWN_DATE = 0.2  # The share of the likeliest date's probability at which a body has one.
@@ -75,7 +75,9 @@ class _Proposer:
             if layout.merit > best_merit:
                 proposal = self._complete([self._without_strays(layout)])
                 merit = layout.merit * max(proposal.bylines[0], LEAST_BYLINE)
-                if merit > best_merit:
+                # A rule that drops a post often has slightly surer bylines, by chance.
+                is_surer = not best or best.bylines[0] < _AS_SURE * proposal.bylines[0]
+                if is_surer and merit > best_merit:
                     best, best_merit = proposal, merit
         while best and len(best.layouts) < _MOST_LAYOUTS and (wider := self._widened(best)):
             best = wider
@@ -98,7 +100,7 @@ class _Proposer:
         layouts = filter(is_worth_trying, ranked_layouts(self._outline, free))
         for layout in islice(layouts, _LAYOUTS_TRIED):
             wider, body = self._complete([*known.layouts, layout]), layout.bodies[0]
-            is_signed = min(wider.bylines) > _KEPT_BYLINES * known.bylines[0]
+            is_signed = min(wider.bylines) > _AS_SURE * known.bylines[0]
             if is_signed and _is_own_date(wider.dates.get(body), known, body.index < first):
                 return wider
         return None

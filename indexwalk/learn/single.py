@@ -30,7 +30,7 @@ from indexwalk.notices import problem_of
 from indexwalk.page import Kind, Member, Page
 from indexwalk.urls.places import is_root, role_by_words, url_profile
 from indexwalk.urls.shapes import own_id_of, tail_of
-from slicecore.markup import words_of
+from slicecore.markup import Element, words_of
 from slicecore.urls import url_key
 
 # The model's score that makes a page a thread: with no sign of a board, with one, with enough,
@@ -131,12 +131,19 @@ def _are_rows(page: SamplePage, posts: list[SampledPost], rules: dict[str, list[
     authors = {post.value(source) for post in posts for source in rules.get("author", ())}
     titles = {link.words for link in links if not MEMBER_LINK.search(link.url)} - authors
     titles = {title for title in titles if title.removeprefix("Re: ") not in page.title}
-    shown = [titles.intersection(map(words_of, post.element.iter("a"))) for post in posts]
+    shown = [titles.intersection(map(words_of, _links_to_end_of_text(post))) for post in posts]
     # A button such as "Quote" is on every post, but a row's title is its own.
     own = [words - set.intersection(*shown) for words in shown]
     lists_threads = not is_discussion(page.url) and any(is_discussion(k.url) for k in links)
     is_lone_row = len(posts) == 1 and lists_threads
     return is_lone_row or sum(map(bool, own)) > len(posts) / 2
+
+
+def _links_to_end_of_text(post: SampledPost) -> list[Element]:
+    """A row's title comes before its excerpt. After a post come its tags and comments."""
+    elements = list(post.element.iter())
+    end = elements.index([*post.body.iter()][-1]) + 1 if post.body in elements else None
+    return [element for element in elements[:end] if element.tag == "a"]
 
 
 def _are_places(numbers: list[str | None], page: SamplePage) -> bool:

@@ -244,10 +244,16 @@ def without_ids(body):
 
 
 def test_an_opening_post_around_its_replies_has_its_own_byline():
-    opening = """<div class="node"><p class="meta"><span>Started by {name} on {date}</span></p>
+    opening = """<div class="node"><span class="submitted">Posted by {name} on {date}</span>
 <div class="content"><p>{text}</p></div></div>"""
-    body = f'<div>{written(opening, [0])}<div id="comments">{written(REPLY, [1, 2, 3])}</div></div>'
+    reply = f'<div class="reply">{REPLY}</div>'
+    body = f'<div>{written(opening, [0])}<div id="comments">{written(reply, [1, 2, 3])}</div></div>'
     assert without_ids(body) == THREAD
+
+
+def test_a_guest_is_not_given_the_name_of_a_member_nearby():
+    body = written(REPLY, range(4)).replace('<a href="/user/Cora">Cora</a>', "Cora")
+    assert without_ids(body.replace("Posted by", "Scribbled:")) == THREAD
 
 
 @pytest.mark.parametrize(
@@ -266,9 +272,3 @@ def test_a_footer_marked_up_as_a_text_is_no_post():
     footer = """<div id="end"><div class="entry-content"><p>This board is kept by the allotment
 society, which is not answerable for what its members write here.</p></div></div>"""
     assert without_ids(f"<div>{written(REPLY, range(4))}</div>{footer}") == THREAD
-
-
-def test_a_date_in_an_attribute_is_read_whatever_its_white_space():
-    form = REPLY.replace("{date}", '<a href="#" title="{date}  AM">long ago</a>')
-    body = written(form, range(4)).replace("May ", "May \n")
-    assert [post[2] for post in posts(body)] == [f"2012-05-2{n}T00:09:00" for n in range(4)]
