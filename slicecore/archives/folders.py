@@ -44,7 +44,9 @@ _CANONICAL = re.compile(
 _ADDED_ENDING = re.compile(r"(?:(?<=\.php)|(?<=\.asp)|(?<=\.aspx)|(?<=\.cgi))(\.\d+)?\.html$")
 # What tools write for the `?` that Windows forbids in a file's name.
 _QUESTION_MARK = re.compile(r"(\.\w{2,5})(?:@|%3[Ff]|[？﹖\uf03f]|_(?=\w+=))")
-_SCRIPT_AS_FILE = re.compile(rb"[^?]*\.(?:php\d?|aspx?|cgi|pl)(?:@|%3[Ff])")
+_SCRIPT_AS_FILE = re.compile(rb"[^?]*\.(?:php\d?|aspx?|cgi|pl)(?:@|%3[Ff]|_\w+=)")
+# A query's value holds no `=`, so one that seems to has had its `&` replaced.
+_AMPERSAND = re.compile(r"(=[^=]*?)[_@+,](?=[A-Za-z]\w*=)")
 # It starts with a fixed byte, which makes the search several times as fast.
 _HREF = re.compile(rb"""(=(?<=\b(?i:href)=)["'])([^"'#:]{1,1000})(?=["'#])""")
 
@@ -223,7 +225,8 @@ def as_address(file_name: str) -> str:
     file_name = file_name.removesuffix(".gz").partition("#")[0]
     name, _, query = _QUESTION_MARK.sub(r"\1?", file_name, count=1).partition("?")
     name = re.sub(r"(^|/)index\.html$", r"\1", _ADDED_ENDING.sub("", name))
-    query = unquote(query) if "%2F" in query or "%3D" in query else query
+    query = unquote(query) if re.search("%2F|%3D", query, re.IGNORECASE) else query
+    query = query if re.search("[&;]", query) else _AMPERSAND.sub(r"\1&", query)
     query = re.sub(r"(/index)?\.html$", "", query)
     return name + (query and f"?{query}")
 

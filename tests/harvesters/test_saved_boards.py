@@ -175,6 +175,16 @@ def test_a_files_name_gives_its_address(tmp_path, name):
     assert saved_page(tmp_path / name, tmp_path, SITE).url == SITE + "t.php?t=1"
 
 
+@pytest.mark.parametrize(
+    "name", ["t.php_f=2_topic_id=1", "t.php@f=2@topic_id=1", "t.php%3ff%3d2%26topic_id%3d1"]
+)
+def test_a_name_or_link_without_ampersands_gives_its_parameters(tmp_path, name):
+    write(tmp_path / f"{name}.html", "<html>")
+    assert saved_page(tmp_path / f"{name}.html", tmp_path, SITE).url.endswith("?f=2&topic_id=1")
+    link = with_original_links(f'<a href="{name}">'.encode(), tmp_path / "a", lambda _: [None])
+    assert link == b'<a href="t.php?f=2&amp;topic_id=1">'
+
+
 def test_a_link_to_a_file_that_is_lost_becomes_an_address_too():
     page = b'<a href="../t.php%3Ft=1&amp;start=15.html#top">'
     restored = with_original_links(page, Path("m/a"), lambda files: [None] * len(files))
