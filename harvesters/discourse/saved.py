@@ -13,18 +13,25 @@ from indexwalk.extract.rules import Rules
 from slicecore.body import body_of
 from slicecore.errors import Missed
 from slicecore.http.messages import Response
-from slicecore.markup import Element, parse_html
+from slicecore.markup import Element, parse_html, words_of
 from slicecore.records import Author, Forum, Post, Reason, Thread
 from slicecore.urls import absolute
 from slicecore.window import as_utc
 
 _CANONICAL = Rules("link[rel=canonical] @href")
+# Mirroring tools add the first. The second stands in for the script of a name that HTTrack hashed.
+_ADDED_ENDING = re.compile(r"\.html$|\.php(?=\?)")
 _PRELOADED = Rules(["#data-preloaded @data-preloaded", "script#data-preloaded"])
 _STORED_BY_SCRIPT = re.compile(r"""(?:PreloadStore|ps)\.store\(["']topic_\d+["'],\s*""")
 _TITLE = Rules(["#topic-title h1", "h1"])
 _CATEGORY = Rules(r"#topic-title a @href ~ /c/.*/(\d+)$")
 _NEXT_PAGE = Rules("a[rel=next], link[rel=next]")
-_POSTS = Rules(".crawler-post:has(.post):has([itemprop=position])")
+_POSTS = Rules(
+    [
+        ".crawler-post:has(.post):has([itemprop=position])",
+        "[itemscope]:has(> .post):has([itemprop=position])",  # Older versions give it no class.
+    ]
+)
 _NUMBER = Rules(["[itemprop=position]", "[itemprop=position] @content"])
 _AUTHOR = Rules([".creator [itemprop=name]", ".creator a"])
 _BODY = Rules(".post")
@@ -35,7 +42,7 @@ def read_page(response: Response) -> SavedThread | None:
     text = response.text()
     page = parse_html(text)
     url = absolute(response.url, _CANONICAL.value(page)) or response.url
-    site = DiscourseSite.at(url.removesuffix(".html"))  # Mirroring tools add this ending.
+    site = DiscourseSite.at(_ADDED_ENDING.sub("", url))
     if topic := _preloaded_topic(page, text):
         return _from_json(site.root, topic)
     if site.topic:
@@ -72,23 +79,26 @@ def _from_json(root: str, topic: dict[str, Any]) -> SavedThread:
 def _from_crawler_view(site: DiscourseSite, page: Element) -> SavedThread | None:
     """This view shows no post ids, so the topic's id and the post's number stand in."""
     topic_id, url = site.topic or "", f"{site.root}/t/-/{site.topic}"
+    elements = _POSTS.first(page)
+    if not elements:
+        return None
     posts = []
-    for element in _POSTS.first(page):
-        number = _NUMBER.number(element)
+    for element in elements:
+        number, text = _NUMBER.number(element), _BODY.first(element)[0]
+        if number != 1 and not len(text) and not words_of(text):
+            continue  # A notice such as "closed this topic", which is no post in the JSON either.
         created = datetime.fromisoformat(_TIME.value(element) or "")
         post = Post(
             f"{topic_id}-{number}",
             topic_id,
             as_utc(created),
-            body=body_of(_BODY.first(element)[0], site.root + "/"),
+            body=body_of(text, site.root + "/"),
             author=_AUTHOR.value(element),
             opening=number == 1,
             url=f"{url}/{number}",
             meta={"post_number": number},
         )
         posts.append(post)
-    if not posts:
-        return None
     started_at = next((post.created_at for post in posts if post.opening), None)
     thread = Thread(topic_id, started_at, _TITLE.value(page), _CATEGORY.value(page), url)
     return SavedThread(thread, list(posts), has_next_page=bool(_NEXT_PAGE.first(page)))

@@ -225,6 +225,26 @@ def test_discourse_pages_give_each_post_once_and_name_what_is_missing(tmp_path):
     assert threadslice.plan(str(tmp_path / "m"), all_dates=True).sources[0].threads == 2
 
 
+def test_an_older_discourse_view_for_crawlers_is_read_without_its_notices(tmp_path):
+    page = discourse_page(5, [1, 2, 3], False).replace("class='crawler-post'", "itemscope")
+    page = page.replace("Words 2", " ").replace("Words 3", "<img src='/leek.png'>")
+    write(tmp_path / "m/t/leeks/5.html", page)
+    source, posts = harvest(tmp_path / "m")
+    assert [(post["id"], post["author"]) for post in posts] == [("5-1", "ann"), ("5-3", "ann")]
+    assert not source.gap_list
+
+
+def test_a_later_discourse_page_under_a_hashed_name_belongs_to_its_topic(tmp_path):
+    second = "54658.html?page=2"
+    first = discourse_page(5, [1], False) + f"<a rel='next' href='{second}'>More</a>"
+    write(tmp_path / "m/t/leeks/5.html", first)
+    last = discourse_page(5, [2], False).replace(f"{SITE}t/leeks/5", second)
+    write(tmp_path / "m/t/leeks/54658.html", last)
+    source, posts = harvest(tmp_path / "m", url=SITE)
+    assert [post["id"] for post in posts] == ["5-1", "5-2"]
+    assert not source.gap_list
+
+
 def test_a_discourse_page_that_links_to_its_own_file_is_read(tmp_path):
     page = discourse_page(5, [1, 2], False).replace(f"{SITE}t/leeks/5", "5.html")
     write(tmp_path / "m/t/leeks/5.html", page)
