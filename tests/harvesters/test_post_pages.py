@@ -158,7 +158,10 @@ def whole_threads(messages, render):
 
 
 def seldom_unwrapped(m, date, text):
-    text = text if m.id % 20 == 3 else f'<div class="words">{text}</div>'
+    return with_byline(m, date, text if m.id % 20 == 3 else f'<div class="words">{text}</div>')
+
+
+def with_byline(m, date, text):
     return f"""<div id="msg-{m.id}"><span>{date}</span><br>from <i>{m.author}</i><br>{text}<br>
 <a href="#top">[Up from #{m.id}]</a></div>"""
 
@@ -183,9 +186,7 @@ def test_a_text_without_an_element_is_read_without_the_words_around_it(tmp_path,
 def test_a_notice_in_place_of_a_text_is_not_stored(tmp_path):
     def render(m, date, text):
         notice = '<p class="gone">A moderator has taken these words away, as the rules allow.</p>'
-        return seldom_unwrapped(
-            m, date, notice if m.id == 23 else f'<div class="words">{text}</div>'
-        )
+        return with_byline(m, date, notice if m.id == 23 else f'<div class="words">{text}</div>')
 
     _, posts, _ = saved(tmp_path, whole_threads(generate(90), render), all_dates=True)
     assert len(posts) == 89
