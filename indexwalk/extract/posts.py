@@ -191,7 +191,7 @@ def _post(
     rules = profile.thread
     author_url = document.link(_author_link(profile, element, body))
     edited = rules["edited"].stamp(element)
-    author, meta = rules["author"].value(element), _meta(profile, document, element)
+    author, meta = _author(rules, element, body), _meta(profile, document, element)
     quotes = set(rules["quote"].every(body))
     _clean(profile, document, body)
     return PagePost(
@@ -221,6 +221,14 @@ def _address(
             url = absolute(document.base, href)
             return url and without_session(url)
     return None
+
+
+def _author(rules: Section, post: Element, body: Element) -> str | None:
+    """A link in the text can look like a name, so a rule that finds one outside it comes first."""
+    tried = rules["author"].rules
+    if len(tried) > 1:
+        tried = sorted(tried, key=lambda rule: rule.is_only_within(body, post))
+    return next(filter(None, (rule.value(post) for rule in tried)), None)
 
 
 def _author_link(profile: Profile, element: Element, body: Element) -> str | None:

@@ -47,6 +47,10 @@ class Rule:
     def _find(self) -> Any:
         return etree.XPath(self.path, regexp=False, smart_strings=False)
 
+    @cached_property
+    def _find_with_parents(self) -> Any:
+        return etree.XPath(self.path, regexp=False)
+
     def elements(self, root: Element) -> list[Element]:
         if not (hits := self._find(root)):
             return []
@@ -71,6 +75,14 @@ class Rule:
     def value_without_links_in(self, text: Element, root: Element) -> str | None:
         found = self._find(root)
         return self._first_value([hit for hit in found if not _is_link_in(text, hit)])
+
+    def is_only_within(self, part: Element, root: Element) -> bool:
+        """Return whether it finds something, and all of that lies in this part of the root."""
+        found = self._find_with_parents(root)
+        if not found or not isinstance(found, list):
+            return False
+        holders = (hit if etree.iselement(hit) else hit.getparent() for hit in found)
+        return all(holder is not None and part in holder.iterancestors() for holder in holders)
 
     def values(self, root: Element) -> Iterator[str]:
         for hit in _joined(self._find(root)):

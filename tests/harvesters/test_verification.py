@@ -114,6 +114,14 @@ def test_a_link_to_another_post_does_not_number_the_post_that_holds_it():
     assert [each.id for each in page.posts] == ["t7", "6"]
 
 
+@pytest.mark.parametrize("link", [".//a", "(.//a)[1]/text()"])
+def test_a_link_in_the_text_is_not_the_author_if_the_byline_names_one(link):
+    linking = post(1).replace("Words", '<a href="/leeks">Leeks</a> and words')
+    reply = post(2).replace("<b>", '<a href="/u/2">Bob</a><b>')
+    page = read(linking + reply, author=[link, ".//b"])
+    assert [each.author for each in page.posts] == ["user1", "Bob"]
+
+
 def test_a_hidden_version_is_no_part_of_the_text_but_a_spoiler_is():
     versions = '<div class="rev hidden">Old</div><div class="rev">New</div>'
     body = post(1).replace("Words number 1", versions + '<div class="spoiler hidden">End</div>')
