@@ -59,18 +59,30 @@ def forum_links(
 ) -> list[SampleLink]:
     """Return the links that bear a listing's title, and those beside them, apart from menus."""
     menus = {signature(link.anchor) for page in threads for link in page.links}
+    # A list of threads can have the same markup as the list of forums on another page.
+    rows = {_kind_of(page, link) for page, link, _ in titled_links(listings, threads)}
     found: list[SampleLink] = []
     for _ in range(2):  # A category is a page that links to listings.
         targets = [page for page in listings if not is_root(page.url)]
         titled = list(titled_links(pages, targets))
         places = {signature(link.anchor) for _, link, _ in titled} - menus
         found = [link for _, link, _ in titled]
-        found += [link for page in pages for link in page.links if signature(link.anchor) in places]
+        found += [
+            link
+            for page in pages
+            for link in page.links
+            if signature(link.anchor) in places and _kind_of(page, link) not in rows
+        ]
         above = [
             page for page, link, _ in titled if signature(link.anchor) in places and page.asked
         ]
         listings = list(dict.fromkeys([*listings, *above]))
     return [link for link in found if _may_be_forum(link)]
+
+
+def _kind_of(page: SamplePage, link: SampleLink) -> tuple[object, ...]:
+    """Return a key shared by a page's links that are alike in markup and address."""
+    return page, signature(link.anchor), family_of(link.url)
 
 
 def named_forum_links(pages: list[SamplePage]) -> list[SampleLink]:
