@@ -31,8 +31,8 @@ _SHORT_YEAR = (
 _YEAR = rf"(?:'|พ\.ศ\. ?)?(?P<year>{_PERL_YEAR}|\d{{4}}|{_SHORT_YEAR})(?!:?\d)"
 _START = r"(?<![\w:])"
 _NAMED = [
-    re.compile(rf"{_START}{_WORD}[ /-]{_DAY},?[ /-]{_YEAR}"),
-    re.compile(rf"{_START}{_DAY}[ /-]?(?:de |of )?{_WORD},?[ /-]?(?:de )?{_YEAR}"),
+    re.compile(rf"{_START}{_WORD}[ /-]{_DAY}(?: ?,)?[ /-]{_YEAR}"),
+    re.compile(rf"{_START}{_DAY}[ /-]?(?:de |of )?{_WORD}(?: ?,)?[ /-]?(?:de )?{_YEAR}"),
     re.compile(rf"{_START}(?P<year>\d{{4}})\.?[ -]{_WORD}[ -]{_DAY}(?![\d:])"),
 ]
 _YEARLESS = [

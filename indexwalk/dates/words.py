@@ -140,8 +140,15 @@ def _month_in_any_language(word: str, language: str) -> int | None:
         return month
     readings = {_vocabulary(other).months.get(word) for other in _COMMON} - {None}
     if not readings and len(word) >= _SHORTEST_MONTH_NAME:  # Boards shorten names as they like.
-        readings = {month for name, month in own_months.items() if name.startswith(word)}
+        readings = _months_starting(word, [language])
+        if not readings and not word.isascii():  # Too many English words begin some month's name.
+            readings = _months_starting(word, _COMMON)
     return readings.pop() if len(readings) == 1 else None
+
+
+def _months_starting(word: str, languages: list[str]) -> set[int | None]:
+    names = (each for code in languages for each in _vocabulary(code).months.items())
+    return {month for name, month in names if name.startswith(word)}
 
 
 def _month_by_spelling(word: str, language: str) -> int | None:

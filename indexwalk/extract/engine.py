@@ -48,7 +48,11 @@ class ProfileEngine:
         """Learnt rules for posts can be loose, so there the address says what to try first."""
         is_addressed = self.name == GENERIC and self.profile.urls["thread"]
         if not is_addressed or self._own_id(document, "thread"):
-            return self._thread(document) or self._listing(document)
+            thread = self._thread(document)
+            if thread and self.profile.post_ids and not thread.id and len(thread.posts) < 2:
+                page = self._listing(document)  # A box such as "Who is online" can pass for a post.
+                return page if page and page.kind == Kind.ENTRY and len(page.forums) > 1 else thread
+            return thread or self._listing(document)
         page = self._listing(document)
         if page and page.id:
             return page

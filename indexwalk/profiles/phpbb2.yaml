@@ -28,14 +28,17 @@ listing:
   started: []
   last_post: './td[last()]//span[@class="postdetails"]/text()[1]'
 thread:
-  id: 'a.maintitle @href ~ [?&]t=(\d+)'
-  title: a.maintitle
+  id:
+    - 'a.maintitle @href ~ [?&]t=(\d+)'
+    - './/form[.//select[@name="postdays"]] @action ~ [?&]t=(\d+)'
+    - 'a[href*="mode=reply"] @href ~ [?&]t=(\d+)'
+  title: [a.maintitle, './/a[contains(@href, "&postorder=asc&highlight=")][not(ancestor::*[@class="postbody"])]']
   post:
-    - './/tr[td/span[@class="name"]][.//*[@class="postbody"]]'
+    - './/tr[(td | td/*)/span[@class="name"]][.//*[@class="postbody"]]'
     # Many themes give the name and the date a row of their own, above the text.
-    - './/tr[td/span[@class="name"]][following-sibling::tr[1]//*[@class="postbody"]]'
+    - './/tr[(td | td/*)/span[@class="name"]][following-sibling::tr[1]//*[@class="postbody"]]'
   post_id: ['span.name a[name] @name ~ (\d+)', 'a[href*="p="] @href ~ [?&]p=(\d+)']
-  body: '((. | following-sibling::tr[1][not(td/span[@class="name"])])//*[@class="postbody"])[1]/ancestor::td[1]'
+  body: '((. | following-sibling::tr[1][not((td | td/*)/span[@class="name"])])//*[@class="postbody"])[1]/ancestor::td[1]'
   author: span.name
   author_link:
     - 'self::tr[.//*[@class="postbody"]]/following-sibling::tr[1]//a[contains(@href, "viewprofile")] @href'
@@ -53,6 +56,6 @@ members:
   row: './/form[contains(@action, "memberlist") or .//select[@name="order"]]//table[@class="forumline"]//tr | .//body[.//select[@name="order"]][.//select[@name="mode"]]//table[@class="forumline"]//tr'
   website: ['a[target=_userwww] @href', './td[last()]/a @href']
 profile:
-  marker: './/table[@class="forumline"][not(.//*[@class="postbody" or @class="postdetails"][ancestor::tr[td/span[@class="name"]]])]//span[@class="genmed"]/a[contains(@href, "search_author=")]'
+  marker: './/table[@class="forumline"][not(.//*[@class="postbody" or @class="postdetails"][ancestor::tr[(td | td/*)/span[@class="name"]]])]//span[@class="genmed"]/a[contains(@href, "search_author=")]'
   name: 'a[href*="search_author="] @href ~ search_author=([^&]+)'
   website: 'a[target=_userwww] @href'

@@ -113,6 +113,13 @@ def test_a_print_view_with_a_further_post_is_named(mirror, board, thread_id):
     assert named(mirror) == [f"printthread.php?t={thread_id}"]
 
 
+def test_a_front_page_that_is_read_as_a_thread_does_not_hide_the_others(mirror, board):
+    thread = next(shot for path, shot in crawl(board).items() if "showthread" in path)
+    write(mirror / "index.html", thread.body)
+    _, posts = harvest(mirror, url=SITE)
+    assert len(posts) == 6
+
+
 def test_unread_posts_from_before_the_window_are_no_gap(mirror):
     write(mirror / "old.html", page(LAYOUTS["plain"].replace("2012", "2009")))
     write(mirror / "new.html", page(LAYOUTS["plain"]))

@@ -12,6 +12,7 @@ import threadslice
 from indexwalk.extract.profile import RULE_SECTIONS, Profile, checked_overrides, profile_names
 from indexwalk.extract.rules import stamp_of
 from indexwalk.extract.xpaths import xpath_of
+from indexwalk.page import Kind
 from indexwalk.reader import BoardReader
 from slicecore.markup import parse_html
 from tests.indexwalk.engine_markup import BOARDS, POSTS, posted
@@ -197,9 +198,10 @@ def test_what_cssselect_writes_is_recognised(css):
     assert "/parent::*" in xpath_of(css)
 
 
-def test_phpbb2_posts_whose_heading_has_a_row_of_its_own():
+@pytest.mark.parametrize(("before", "after"), [("", ""), ("<div>", "</div>")])
+def test_phpbb2_posts_whose_heading_has_a_row_of_its_own(before, after):
     rows = "".join(
-        f'<tr><td><span class="name"><a name="{n}"></a>ann{n}</span></td>'
+        f'<tr><td>{before}<span class="name"><a name="{n}"></a>ann{n}</span>{after}</td>'
         f'<td><span class="postdetails">Posted: 22 Sep 2007 18:4{n}</span></td></tr>'
         f'<tr><td><span class="postbody">Text {n}<br>_________________<br>Motto</span></td></tr>'
         f'<tr><td><a href="profile.php?mode=viewprofile&u={n}">Profile</a></td></tr>'
@@ -208,6 +210,33 @@ def test_phpbb2_posts_whose_heading_has_a_row_of_its_own():
     page = read("phpbb2", f"<table>{rows}</table>", "https://b.example/viewtopic.php?t=1")
     found = [(post.id, post.author_id, post.body.text) for post in page.posts]
     assert found == [("1", "1", "Text 1"), ("2", "2", "Text 2")]
+
+
+@pytest.mark.parametrize(
+    "control",
+    [
+        '<a href="posting.php?mode=reply&amp;t=7">Reply</a>',
+        '<form action="viewtopic.php?t=7&amp;start=0"><select name="postdays"></select></form>',
+    ],
+)
+def test_a_phpbb2_thread_without_a_heading_is_known_by_its_controls(control):
+    body = (
+        '<a href="viewtopic.php?t=7&amp;postorder=asc&amp;highlight=">Seals</a>'
+        '<table><tr><td><span class="name"><a name="9"></a>ann</span></td><td><span '
+        'class="postdetails">22 Sep 2007 18:40</span><p class="postbody">Text</p></td></tr></table>'
+    )
+    page = read("phpbb2", body + control, "https://b.example/viewtopic.php?p=9")
+    assert (page.id, page.title) == ("7", "Seals")
+
+
+def test_loose_rules_for_posts_make_no_thread_of_a_list_of_forums():
+    rules = {"post": ["div"], "body": ["p"], "date": ["i"]}
+    reader = BoardReader(only="phpbb2", overrides={"post_ids": "board", "thread": rules})
+    forums = "".join(f'<a class="forumlink" href="viewforum.php?f={n}">F{n}</a>' for n in (1, 2))
+    box = "<div><i>22 Sep 2007 18:40</i><p>Three guests are here.</p></div>"
+    pages = (f"<html><body>{body}</body></html>" for body in (forums + box, box))
+    kinds = [reader.read(page, "https://b.example/talk/", None).kind for page in pages]
+    assert kinds == [Kind.ENTRY, Kind.THREAD]
 
 
 @pytest.mark.parametrize(

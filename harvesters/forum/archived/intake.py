@@ -226,8 +226,10 @@ def _begin_walk(board: SavedBoard, own: Page | None, gap: Gap | None) -> Iterato
         kind, own_id = own.kind, own.id or own_id
     if kind == Kind.THREAD:
         yield board.task(ReadThread(url, own_id))
-        if board.doubt() and url == folder_of(url) and not guess_place(url):
-            yield sweep.first_task()  # Unverified rules may have taken the entry page for a thread.
+        engine = board.reader.engine
+        is_unsure = board.doubt() or (board.reader.learnt and not (engine and engine.locate(url)))
+        if is_root(url) or (is_unsure and url == folder_of(url) and not guess_place(url)):
+            yield sweep.first_task()  # Learnt rules may have taken the entry page for a thread.
         return
     if kind == Kind.INDEX:
         if _is_one_forum(board, own, own_id if key or (own and own.id) else None):
