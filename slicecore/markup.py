@@ -1,5 +1,6 @@
 """Parses HTML, and reads and removes its elements."""
 
+import re
 from contextlib import suppress
 from typing import Any, cast
 
@@ -13,6 +14,7 @@ _TEXTS = etree.XPath("//text()[not(parent::script or parent::style)]", smart_str
 _CONTENT_IN_HEAD = etree.XPath(
     "head/*[self::main or self::article or self::section or self::header or self::nav]"
 )
+_END_OF_PAGE = re.compile(rb"</(?:body|html)\s*>", re.IGNORECASE)
 
 
 def parse_html(text: str) -> Element:
@@ -22,7 +24,12 @@ def parse_html(text: str) -> Element:
     parser = etree.HTMLParser(
         encoding="utf-8", huge_tree=True, remove_comments=True, collect_ids=False
     )
-    root = etree.fromstring(text.replace("\0", "\ufffd").encode("utf-8", "replace"), parser)
+    data = text.replace("\0", "\ufffd").encode("utf-8", "replace")
+    root = etree.fromstring(data, parser)
+    if root is not None and root.getnext() is not None:
+        # What follows a stray </html> is put outside the root, whereas a browser reads on.
+        del root
+        root = etree.fromstring(_END_OF_PAGE.sub(b"", data), parser)
     if any("depth" in error.message for error in cast(Any, parser.error_log).filter_from_fatals()):
         raise TooLarge("its tags are nested more than 2,048 deep")
     if root is None:

@@ -272,3 +272,8 @@ def test_a_footer_marked_up_as_a_text_is_no_post():
     footer = """<div id="end"><div class="entry-content"><p>This board is kept by the allotment
 society, which is not answerable for what its members write here.</p></div></div>"""
     assert without_ids(f"<div>{written(REPLY, range(4))}</div>{footer}") == THREAD
+
+
+def test_posts_after_a_stray_end_of_the_page_are_read():
+    body = written(REPLY, range(4)).replace(TEXTS[1], f"{TEXTS[1]}</body></html>")
+    assert without_ids(f"<div>{body}</div>") == THREAD
