@@ -191,7 +191,7 @@ def _post(
     rules = profile.thread
     author_url = document.link(_author_link(profile, element, body))
     edited = rules["edited"].stamp(element)
-    author, meta = _author(rules, element, body), _meta(profile, document, element)
+    author, meta = _author(profile, element, body), _meta(profile, document, element)
     quotes = set(rules["quote"].every(body))
     _clean(profile, document, body)
     return PagePost(
@@ -223,10 +223,10 @@ def _address(
     return None
 
 
-def _author(rules: Section, post: Element, body: Element) -> str | None:
-    """A link in the text can look like a name, so a rule that finds one outside it comes first."""
-    tried = rules["author"].rules
-    if len(tried) > 1:
+def _author(profile: Profile, post: Element, body: Element) -> str | None:
+    """A learnt rule can take a link in the text for a name, so one that looks outside is first."""
+    tried = profile.thread["author"].rules
+    if profile.post_ids and len(tried) > 1:
         tried = sorted(tried, key=lambda rule: rule.is_only_within(body, post))
     return next(filter(None, (rule.value(post) for rule in tried)), None)
 
