@@ -162,13 +162,29 @@ def _spans_two(rules: Section, element: Element) -> bool:
 
 
 def rejoin_text(body: Element, post: Element) -> None:
-    """Take back the text after a `<p>` or `<font>` that was ended at a paragraph or a list."""
-    if body.tag not in ("p", "font") or body is post:
+    """Take back the text after an element that was ended at a paragraph, a list or a quote."""
+    if body is post:
+        return
+    if body.tag == "span":
+        body.extend(_quotes_and_further_parts(body))
+    if body.tag not in ("p", "font"):
         return
     siblings = list(takewhile(_is_written, body.itersiblings()))
     ends = _ENDS_PARAGRAPH if body.tag == "p" else ("p", "blockquote")
     if siblings and siblings[0].tag in ends and not (body.tail or "").strip():
         body.extend(siblings)
+
+
+def _quotes_and_further_parts(body: Element) -> list[Element]:
+    """A template that closes its `<span>` for a quote's box opens another like it afterwards."""
+    parts: list[Element] = []
+    siblings = body.itersiblings()
+    for box, part in zip(siblings, siblings, strict=False):
+        is_alike = part.tag == "span" and body.get("class", "") == part.get("class")
+        if not is_alike or box.tag not in ("table", "div", "blockquote"):
+            break
+        parts += [box, part]
+    return parts
 
 
 def _is_written(element: Element) -> bool:

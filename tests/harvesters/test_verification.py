@@ -39,10 +39,10 @@ RULES = {
 }
 
 
-def read(body, path="/t/7", **thread):
+def read(markup, path="/t/7", **thread):
     learnt = RULES | {"thread": RULES["thread"] | thread}
     reader = BoardReader(engine_name="generic", learnt=learnt)
-    return reader.read(f"<html><body>{body}</body></html>", f"http://shed.example{path}")
+    return reader.read(f"<html><body>{markup}</body></html>", f"http://shed.example{path}")
 
 
 def post(number, kind="post", key=None):
@@ -126,6 +126,13 @@ def test_a_hidden_version_is_no_part_of_the_text_but_a_spoiler_is():
     versions = '<div class="rev hidden">Old</div><div class="rev">New</div>'
     body = post(1).replace("Words number 1", versions + '<div class="spoiler hidden">End</div>')
     assert read(body).posts[0].body.text.split() == ["New", "End"]
+
+
+def test_a_text_that_a_quote_splits_is_read_whole():
+    parts = '<span class="text">Before</span><table><tr><td>Quoted</table><span class="text">After'
+    split = post(1).replace('<div class="text">Words number 1</div>', parts + "</span>")
+    [first] = read(split, body=['.//span[has-class("text")]']).posts
+    assert first.body.text.split() == ["Before", "Quoted", "After"]
 
 
 def test_a_hidden_copy_for_quoting_is_no_part_of_the_text():
