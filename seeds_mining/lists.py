@@ -37,6 +37,7 @@ _BARE = re.compile(
     re.IGNORECASE,
 )
 _OTHER_SCHEME = re.compile(r"(?!https?:)(?:[a-z]{2,12}://|mailto:|javascript:)", re.IGNORECASE)
+_MISTYPED = re.compile(r"(?i)h\w{2,4}[:;]?/|www\b|[\w.-]*\w\.\.\w")
 _SEARCH_ENGINE = re.compile(r"(?:^|\.)(?:google\.[a-z.]{2,6}|duckduckgo\.com)$")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 
@@ -75,6 +76,8 @@ class ListMiner(Miner[SeedListSettings]):
             if not line.urls and gaps < _MOST_GAPS:
                 gaps += 1
                 detail = f"{line.text[:80]!r} is no http or https address"
+                if gaps == _MOST_GAPS:
+                    detail += ". Further such lines are skipped, and not listed"
                 yield Gap(Reason.BAD_INPUT, f"{self._path}, line {line.number}", detail, False)
             if count % _ROWS_A_COMMIT == 0:
                 yield Checkpoint(count)
@@ -141,6 +144,8 @@ def _table_lines(table: Table, column: int) -> Iterator[Line]:
         urls = _addresses(text)
         if urls or _LIKE_AN_ADDRESS.search(text):
             yield Line(number, urls, text)
+        elif len(row) != len(table.header) and any(map(_URL.search, row)):
+            yield Line(number, [], text or table.separator.join(row))  # Its cells have shifted.
 
 
 def text_lines(text: str) -> Iterator[Line]:
@@ -151,7 +156,7 @@ def text_lines(text: str) -> Iterator[Line]:
         if line.startswith("#"):
             continue
         urls = _addresses(html.unescape(line) if is_markup else line)
-        if urls or "://" in line or _OTHER_SCHEME.match(line):
+        if urls or "://" in line or _OTHER_SCHEME.match(line) or _MISTYPED.match(line):
             yield Line(number, urls, line)
 
 

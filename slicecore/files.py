@@ -11,6 +11,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote_from_bytes, unquote_to_bytes
@@ -32,7 +33,13 @@ _COMPRESSIONS = {
 }
 _CORRUPTION = re.compile("checksum|CRC|[Cc]orrupt|Invalid data|while decompressing")
 _ESCAPED = "percent-encoded:"
-_LITTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
+# Other hidden names are read: a Maildir keeps each of its folders under one.
+_LITTER = re.compile(
+    r"__MACOSX|Thumbs\.db|desktop\.ini"
+    r"|\.(_.*|DS_Store|AppleDouble|Spotlight-V100|fseventsd|localized|directory|Trash(es|-\d+)?)"
+    r"|\.(git(attributes|ignore|keep|modules)?|hg|svn|cache|venv|ipynb_checkpoints|snapshots?)"
+    r"|\.(listing|overview|mh_sequences|[#~].*|.*\.(sw[op]|lock))"
+)
 
 # What reading a cut-off or corrupt file raises.
 READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
@@ -53,23 +60,29 @@ def walk(paths: Iterable[Path]) -> Iterator[Path]:
             yield path
 
 
-def folders_linked_outside(paths: list[Path]) -> Iterator[Path]:
-    """Yield the links under `paths` to other folders, whose files `walk` would miss.
+def unread_links(paths: list[Path]) -> Iterator[str]:
+    """Say of each link among or under `paths` that `walk` would miss, how to mend that.
 
-    They are not followed, since a stranger's mirror could link to anything on this machine.
+    Links to folders are not followed, since a stranger's mirror could link to anything.
     """
     tops = [path.resolve() for path in paths if path.is_dir()]
-    for top in tops:
-        for parent, names, _ in os.walk(top):
-            names[:] = [name for name in names if not is_litter(name)]
-            for link in filter(Path.is_symlink, (Path(parent, name) for name in names)):
-                if not any(map(link.resolve().is_relative_to, tops)):
-                    yield link
+    for link in filter(Path.is_symlink, chain(paths, *map(_entries_under, tops))):
+        if not link.exists():
+            yield f"{link} is a link to nothing: put back {link.readlink()}, or remove the link"
+        elif link.is_dir() and not any(map(link.resolve().is_relative_to, tops)):
+            advice = f"add {link.resolve()} to the files, or remove the link"
+            yield f"{link} is a link to a folder that would not be read: {advice}"
+
+
+def _entries_under(top: Path) -> Iterator[Path]:
+    for parent, folders, files in os.walk(top):
+        folders[:] = filterfalse(is_litter, folders)
+        yield from (Path(parent, name) for name in chain(folders, filterfalse(is_litter, files)))
 
 
 def is_litter(name: str) -> bool:
-    """Return whether a file is hidden, or one that an operating system leaves in folders."""
-    return name.startswith(".") or name in _LITTER
+    """Return whether a system, an editor or another tool leaves this name in folders."""
+    return bool(_LITTER.fullmatch(name))
 
 
 def compression_of(path: Path) -> str | None:

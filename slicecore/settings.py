@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from slicecore.files import folders_linked_outside, matching, walk
+from slicecore.files import matching, unread_links, walk
 from slicecore.records import Forum, Meta
 
 T = TypeVar("T")
@@ -49,11 +49,8 @@ def _expand(patterns: list[Path]) -> list[Path]:
         if not hits:
             raise ValueError(f"no file matches {pattern}; paths are relative to the config file")
         found += hits
-    if link := next(folders_linked_outside(found), None):
-        raise ValueError(
-            f"{link} is a link to a folder that would not be read: add {link.resolve()} to files, "
-            "or remove the link"
-        )
+    if problem := next(unread_links(found), None):
+        raise ValueError(problem)
     return list(dict.fromkeys(found))
 
 

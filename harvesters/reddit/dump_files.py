@@ -26,7 +26,9 @@ from slicecore.window import Window
 SUBMISSIONS, COMMENTS = "submissions", "comments"
 _DATED_NAME = re.compile(r"R[SC]_(?:v2_)?(20\d\d)-(\d\d)(?:-(\d\d))?(?!\d)", re.IGNORECASE)
 _ONE_KIND = re.compile(r"^R[SC]_|submissions|comments|posts", re.IGNORECASE)
-_DUMP_NAME = re.compile(r"(\.(zst|zst_blocks|bz2|xz|gz|zip|\w*json\w*)|^R[SC]_[\d-]+)$", re.I)
+_DUMP_NAME = re.compile(
+    r"\.(zst|zst_blocks|bz2|xz|t?gz|zip|7z|tar|rar|\w*json\w*)$|^R[SC]_[\d-]+$", re.IGNORECASE
+)
 _LINES_PROBED = 200
 _DOCUMENT = re.compile(rb'\s*(\[\s*[{\]]|\{\s*"(data|metadata|error)"\s*:)')
 _NOT_SPACE = re.compile(r"\S")

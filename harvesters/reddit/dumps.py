@@ -99,13 +99,12 @@ class RedditDumpReader(DumpReader[RedditSettings]):
         """Return the dumps, and a gap for each file that should be one and is not."""
         files, faults = [], []
         for path in self.settings.paths():
-            if path not in self.settings.files and not looks_like_dump(path):
-                continue
             try:
                 if file := probe(path):
                     files.append(file)
             except Missed as missed:
-                faults.append(missed.gap)
+                if path in self.settings.files or looks_like_dump(path):
+                    faults.append(missed.gap)
         if not files:
             why = f"{faults[0].url}: {faults[0].detail}" if faults else "They are empty"
             raise SourceError(f"{self._label()}: no Reddit dump found. {why}.")

@@ -17,7 +17,7 @@ from slicecore.records import Reason
 POSTS, COMMENTS, USERS = "posts", "comments", "users"
 _TABLE_NAME = re.compile(r"(?<![a-z])(posts|comments|users)(?![a-z])[^/]*\.xml", re.IGNORECASE)
 _OTHER_TABLES = re.compile(r"(badges|posthistory|postlinks|tags|votes)\.(xml|7z)", re.IGNORECASE)
-_DUMP_NAME = re.compile(r"\.(7z|xml)(\.\w+)?$", re.IGNORECASE)
+_DUMP_NAME = re.compile(r"\.(7z|xml|zip|tar|tgz|rar)(\.\w+)?$", re.IGNORECASE)
 _ROOT = re.compile(rb"<(posts|comments|users)[\s>/]", re.IGNORECASE)
 _TABLE_SUFFIX = re.compile(r"(-(posts|comments|users))?\.7z$", re.IGNORECASE)
 
@@ -78,7 +78,10 @@ def _packed_tables(path: Path) -> Iterator[tuple[str, str]]:
 
 def _table_of(path: Path) -> str | None:
     with unpacked(path) as (plain, _):
-        root = _ROOT.search(plain.read(1 << 14).replace(b"\0", b""))  # UTF-16 too.
+        start = plain.read(1 << 14)
+    if start.startswith(b"PK\x03\x04") or start[257:262] == b"ustar":
+        raise _wrong(path, "it is a zip or tar: unpack it, and name the folder")
+    root = _ROOT.search(start.replace(b"\0", b""))  # UTF-16 too.
     return root[1].lower().decode() if root else None
 
 

@@ -1,6 +1,7 @@
 """The user's file of example texts and key words."""
 
 import io
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from pathlib import Path
 from seeds_mining.crawl.words import plain, words_in
 from seeds_mining.tables import SEPARATORS, Table, candidate_tables, cell, read_text
 from slicecore.errors import UsageError
+
+log = logging.getLogger("threadslice")
 
 MOST_BYTES = 20 << 20
 _HOW = (
@@ -42,6 +45,7 @@ def read_examples(path: Path) -> Examples:
         raise UsageError(f"There is no file {path}. It should hold example texts. {_HOW}")
     content = read_text(path, MOST_BYTES, "A few hundred examples will do.")
     examples, label = Examples(), None
+    unlabelled = []
     for own_label, text in _labelled_texts(path, content):
         # A text without a label has that of the one above. Those above the first are a title.
         label = own_label or label
@@ -49,10 +53,15 @@ def read_examples(path: Path) -> Examples:
             examples.keywords += _keywords(text)
         elif label and words_in(text):
             getattr(examples, label).append(text.strip())
+        elif words_in(text):
+            unlabelled.append(text)
     missing = [name for name in ("relevant", "irrelevant") if not getattr(examples, name)]
     if missing:
         lack = " and no ".join(missing)
         raise UsageError(f"{path} has no {lack} example, and both kinds are needed. {_HOW}")
+    if unlabelled:
+        message = "%s: lines above the first label are left out: %d, from %.60r on"
+        log.warning(message, path, len(unlabelled), unlabelled[0])
     return examples
 
 

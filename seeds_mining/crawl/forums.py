@@ -17,7 +17,7 @@ from seeds_mining.detector.features import FORUM_WORD
 from seeds_mining.detector.page import GENERIC, judge
 from slicecore.adapter import LOCAL, Context, Output, Task
 from slicecore.errors import Missed, UsageError
-from slicecore.files import READ_ERRORS
+from slicecore.files import READ_ERRORS, files_digest
 from slicecore.http.live import PRIVATE
 from slicecore.records import Note, Record, Seed
 from slicecore.state import State
@@ -45,6 +45,7 @@ class ForumsGoal(Goal):
     def __init__(self, settings: CrawlSettings, backlinks: Backlinks) -> None:
         super().__init__(settings)
         self._backlinks = backlinks
+        self._graph_digest = files_digest(backlinks.vertices + backlinks.edges)
         self._detector = site.Detector(site.DetectSettings(name=settings.name), ())
 
     def pattern(self, url: str) -> str:
@@ -73,6 +74,10 @@ class ForumsGoal(Goal):
         frontier = Frontier(state)
         if not self._backlinks.edges or frontier.first(HUBS):
             return []
+        if state.get("graph") != self._graph_digest:  # It is new, or has been mended.
+            state.set("graph", self._graph_digest)
+            for _, url in list(state.scan("forum:")):
+                _await_graph(url, state)
         hosts, done = dict(state.scan(_AWAITING)), state.get("looked up", 0)
         if not hosts or (len(hosts) < done / 2 and frontier.first(SITES)):
             return []
@@ -80,13 +85,14 @@ class ForumsGoal(Goal):
             state.set(key, None)
         state.set("looked up", done + len(hosts))
         try:
-            return _hubs(list(self._backlinks.in_graph(list(hosts.values()))))
+            return _hubs(list(self._backlinks.in_graph(list(hosts.values()), state)))
         except READ_ERRORS as error:
             raise UsageError(
                 f"The host graph cannot be read: {error}. If it is damaged, get it again."
             ) from None
 
     def unfinished(self, state: State) -> Iterator[Record]:
+        yield from self._backlinks.gaps(state)
         if not state.get("has backlinks") and not self._backlinks.edges:
             text = "No backlinks were known, so only the start pages' links were tested."
             yield Note("backlinks", f"{text} Give some with --backlinks.")
@@ -131,8 +137,7 @@ class ForumsGoal(Goal):
     def _backlinks_of(self, entry: str, state: State) -> list[CrawlLink]:
         """Return a forum's indexed backlinks, and queue its host for the host graph."""
         if self._backlinks.edges:
-            host = site_of(entry).partition(":")[0]
-            state.set(f"{_AWAITING}{host}", host)
+            _await_graph(entry, state)
         return _hubs(indexed(state, entry))
 
     def _detect(self, link: CrawlLink, ctx: Context) -> Seed:
@@ -213,6 +218,11 @@ def _exit_target(link: CrawlLink) -> CrawlLink:
     values = parse_qsl(urlsplit(link.url).query) if _EXIT.search(link.url) else []
     target = next(filter(None, (page_address(value) for _, value in values)), link.url)
     return replace(link, url=target)
+
+
+def _await_graph(forum: str, state: State) -> None:
+    host = site_of(forum).partition(":")[0]
+    state.set(f"{_AWAITING}{host}", host)
 
 
 def _hubs(backlinks: list[Backlink]) -> list[CrawlLink]:

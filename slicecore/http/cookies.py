@@ -16,6 +16,8 @@ _FIELDS = 7
 # A cookie's line starts with a domain and a flag. Editors and spreadsheets change the separator.
 _START = re.compile(r'"?[^\s",;]+"?\s*?([\t,; ])\s*"?(?:TRUE|FALSE)\b', re.IGNORECASE)
 
+_DOMAIN = re.compile(r'"?(localhost|[\w.-]*\w\.\w+)(:\d+)?"?([\t,; ].*/|\t)')
+
 
 class _Cookie(NamedTuple):
     domain: str
@@ -53,8 +55,10 @@ def _read(path: Path) -> list[_Cookie]:
     for number, line in enumerate(lines, 1):
         line = line.strip().replace(_HTTP_ONLY, "", 1)
         start = _START.match(line)
-        if start is None or line.startswith("#"):
+        if line.startswith("#") or not (start or _DOMAIN.match(line)):
             continue
+        if start is None:
+            raise UsageError(f"{problem}: line {number} lacks TRUE or FALSE after its domain")
         fields = _fields(line, start[1])
         if len(fields) < _FIELDS - 1:  # A cookie's value may be empty.
             raise UsageError(f"{problem}: line {number} lacks some of its seven fields")

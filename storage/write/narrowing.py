@@ -20,7 +20,7 @@ def file_count(settings: SourceSettings) -> dict[str, int]:
     """Return a count to store with the settings, since a folder can lose files unnoticed."""
     if not any(path.is_dir() for path in settings.files):
         return {}
-    return {FILE_COUNT: sum(not path.name.startswith(".") for path in settings.paths())}
+    return {FILE_COUNT: len(settings.paths())}
 
 
 def refuse_narrowing(

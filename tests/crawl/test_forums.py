@@ -7,6 +7,8 @@ from warcio.warcwriter import WARCWriter
 
 import threadslice
 from seeds_mining.crawl.backlinks import Backlink, Backlinks, in_list
+from slicecore.state import State
+from tests.support import gaps_in
 from tests.support.board import SimBoard, generate
 from tests.support.server import Answer, serve
 from tests.support.web import SimWeb, only_loopback
@@ -133,7 +135,8 @@ def test_backlinks_from_a_host_graph(web, db, tmp_path):
     (tmp_path / "v.txt.gz").write_bytes(gzip.compress(b"0\ttest.hub\n1\ttest.one\n2\ttest.x\n"))
     (tmp_path / "e.txt.gz").write_bytes(gzip.compress(b"0\t1\n1\t2\n"))
     graph = Backlinks.of_files(tmp_path.glob("*.gz"))
-    assert list(graph.in_graph(["one.test"])) == [("http://hub.test/", "", "http://one.test/")]
+    links = graph.in_graph(["one.test"], State())
+    assert list(links) == [("http://hub.test/", "", "http://one.test/")]
     with pytest.raises(threadslice.UsageError, match="Add its vertices"):
         crawl(web.of("one"), db=db, backlinks=tmp_path / "e.txt.gz")
     # A graph's hosts have no port, so the server stands in as the proxy.
@@ -141,6 +144,51 @@ def test_backlinks_from_a_host_graph(web, db, tmp_path):
         (config := tmp_path / "config.yaml").write_text(f"proxy: {proxy.url}")
         found = crawl("http://one.test/", db=db, backlinks=tmp_path / "*.gz", config=config)
     assert found == ["http://two.test/"]
+
+
+@pytest.mark.parametrize(
+    ("name", "sound", "damaged", "line"),
+    [
+        ("e", "0\t1", "0\t1x", 2),
+        ("e", "0\t1", "01", 2),
+        ("e", "0\t1", "0\t12\t0", 2),
+        ("v", "0\ttest.hub", "0", 1),
+        ("v", "0\ttest.hub", "#N/A\ttest.hub", 1),
+        ("v", "1\ttest.one", "1test.one", 2),
+    ],
+)
+def test_a_damaged_row_of_a_host_graph_is_a_gap_until_mended(
+    web, db, tmp_path, name, sound, damaged, line
+):
+    files = {"v": "0\ttest.hub\n1\ttest.one\n2\ttest.x\n3\ttest.y\n", "e": "1\t2\n0\t1\n2\t3\n"}
+    for each, text in files.items():
+        (tmp_path / each).write_text(text.replace(sound, damaged))
+    with serve(_as_proxy) as proxy:
+        (config := tmp_path / "config.yaml").write_text(f"proxy: {proxy.url}")
+        flags = {"db": db, "backlinks": [tmp_path / each for each in files], "config": config}
+        assert crawl("http://one.test/", **flags) == []
+        [gap] = gaps_in(db)
+        assert gap["url"] == str(tmp_path / name)
+        assert f"skipped: 1, the first at line {line}." in gap["detail"]
+        (tmp_path / name).write_text(files[name])
+        assert crawl("http://one.test/", **flags) == ["http://two.test/"]
+        assert gaps_in(db) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Source URL,Target URL\n{good}\nhttp://a b/,http://b.test/\nTotal,2\n",
+        "Source URL,Target URL\n{good}\nhttp://a.test/,http://\n,\n",
+        "My links\n{good}\nhttp:/a\n",
+    ],
+)
+def test_a_damaged_row_of_a_list_is_a_gap(web, db, tmp_path, text):
+    path = tmp_path / "list.csv"
+    path.write_text(text.format(good=f"{web.of('hub')},{web.of('one')}"))
+    assert crawl(web.of("one"), db=db, backlinks=path) == [web.of("two")]
+    [gap] = gaps_in(db)
+    assert "skipped: 1, the first at line 3." in gap["detail"]
 
 
 def _as_proxy(asked):

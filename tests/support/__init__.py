@@ -40,6 +40,10 @@ def exported(db):
         return [json.loads(line) for line in out.read_bytes().splitlines()]
 
 
+def gaps_in(db):
+    return [gap for source in threadslice.status(db).sources for gap in source.gap_list]
+
+
 def write_config(folder, *sources, **top):
     path = Path(folder, "config.yaml")
     config = {"delay": 0, **top, "sources": list(sources)}

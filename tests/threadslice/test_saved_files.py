@@ -1,14 +1,22 @@
 """Files as editors and spreadsheets save them give the clean file's result, or name the cause."""
 
+import shutil
+import tarfile
+from pathlib import Path
+
 import pytest
 
 import threadslice
 from seeds_mining.crawl.backlinks import Backlinks, in_list
+from seeds_mining.crawl.examples import read_examples
 from seeds_mining.lists import read_list
 from slicecore.archives.files import captures
-from tests.support import exported, write_config
+from slicecore.http.cookies import read_cookies
+from slicecore.state import State
+from tests.support import exported, gaps_in, write_config
 from threadslice.config.file import read_config
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 IDS = ["clueweb12-0000wb-00-00000", "clueweb12-0000wb-00-00001"]
 URLS = ["http://a.example/x", "http://b.example/?t=1"]
 WITH_COMMAS = ["http://a.example/topic,5.0.html", "http://a.example/topic,6.0.html"]
@@ -104,7 +112,11 @@ def test_a_host_graph_may_be_saved_again(tmp_path, above, row, encoding):
         text = above + "".join(row.format(*each) for each in rows)
         (tmp_path / name).write_bytes(text.encode(encoding))
     graph = Backlinks.of_files(tmp_path.iterdir())
-    assert list(graph.in_graph(["one.test"])) == [("http://hub.test/", "", "http://one.test/")]
+    state = State()
+    assert list(graph.in_graph(["one.test"], state)) == [
+        ("http://hub.test/", "", "http://one.test/")
+    ]
+    assert list(graph.gaps(state)) == []
 
 
 def test_a_numbered_list_of_sites_is_not_taken_for_a_host_graph(saved):
@@ -126,3 +138,85 @@ def test_a_link_to_a_folder_is_never_passed_over_in_silence(tmp_path, db):
     config = write_config(tmp_path, source | {"files": ["here", "away"]})
     threadslice.harvest(config=config, db=db, all_dates=True)
     assert len(exported(db)) == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "sample", "moved_to", "posts"),
+    [
+        ("usenet", "allotments.mbox", ".lists.garden/cur/1", 8),
+        ("usenet", "allotments.mbox", ".garden", 8),
+        ("forum", "board.warc", ".old/board.warc", 67),
+        ("reddit", "reddit", ".old", 40),
+    ],
+)
+def test_hidden_files_are_read_but_litter_is_not(tmp_path, db, kind, sample, moved_to, posts):
+    for name in (".git/config", ".DS_Store", "._a.mbox", ".a.swp", moved_to):
+        (path := tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("litter")
+    path.unlink()
+    (shutil.copytree if kind == "reddit" else shutil.copy)(EXAMPLES / sample, path)
+    [source] = threadslice.harvest(str(tmp_path / "in"), db=db, all_dates=True).sources
+    assert (source.posts, source.state) == (posts, "complete")
+
+
+def test_a_reddit_dump_is_read_whatever_its_name(tmp_path, db):
+    folder = shutil.copytree(EXAMPLES / "reddit", tmp_path / "in")
+    (folder / "example_plots_comments.ndjson").rename(folder / "part2.txt")
+    (folder / "README").write_text("Two dumps.")
+    [source] = threadslice.harvest(str(folder), db=db, all_dates=True).sources
+    assert (source.posts, source.state) == (40, "complete")
+
+
+@pytest.mark.parametrize("kind", ["reddit", "stackexchange"])
+def test_a_tar_among_dumps_is_a_gap(tmp_path, db, kind):
+    folder = shutil.copytree(EXAMPLES / kind, tmp_path / "in")
+    with tarfile.open(folder / "more.tgz", "w:gz") as tar:
+        tar.add(EXAMPLES / kind, "more")
+    threadslice.harvest(str(folder), db=db, all_dates=True)
+    assert [gap["url"] for gap in gaps_in(db)] == [str(folder / "more.tgz")]
+
+
+@pytest.mark.parametrize("pattern", ["", "*.warc"])
+@pytest.mark.parametrize("command", ["harvest", "link", "corpus"])
+def test_a_link_to_nothing_is_refused(tmp_path, db, command, pattern):
+    (folder := tmp_path / "in").mkdir()
+    shutil.copy(EXAMPLES / "board.warc", folder)
+    threadslice.harvest(str(folder), db=db, all_dates=True)
+    (folder / "more.warc").symlink_to(tmp_path / "gone")
+    files = str(folder / pattern)
+    source = {"name": "s", "url": "https://allotment.example/", "files": [files]}
+    config = write_config(tmp_path, source)
+    calls = {
+        "harvest": lambda: threadslice.harvest(config=config, db=db, all_dates=True),
+        "link": lambda: threadslice.link(files, db=db),
+        "corpus": lambda: threadslice.seeds.corpus(files, db=db),
+    }
+    with pytest.raises(threadslice.UsageError, match=r"more\.warc is a link to nothing"):
+        calls[command]()
+
+
+@pytest.mark.parametrize("line", ["b.example\t/\tFALSE\t0\tsid\tx", ".b.example TRU / FALSE 0 s x"])
+def test_a_damaged_cookie_is_refused(saved, line):
+    with pytest.raises(threadslice.UsageError, match="line 3 lacks"):
+        read_cookies(saved(f"cookies.txt\na.example\tTRUE\t/\tFALSE\t0\tsid\tx\n{line}\n"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My boards\na.example\nb..example\n",
+        "My boards\na.example\nhttp:/b.example/\n",
+        "name,url,note\na,a.example,\nb,big,http://b.example/,\n",
+    ],
+)
+def test_a_mistyped_site_is_kept_for_a_gap(saved, text):
+    assert [(line.number, bool(line.urls)) for line in read_list(saved(text))] == [
+        (2, True),
+        (3, False),
+    ]
+
+
+def test_examples_above_the_first_label_are_named(saved, caplog):
+    examples = read_examples(saved("good: Knead it.\nrelevant: Bake it.\nirrelevant: Drive it."))
+    assert examples.relevant == ["bake it."]
+    assert "left out: 1, from 'good: knead it.' on" in caplog.text

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -195,7 +194,7 @@ def _goal(
     backlinks = Backlinks.of_files(path for file in files for path in paths_of(file))
     if not is_new_file(db):
         with Database(db, write=True) as database:
-            backlinks.readers[f"links:{count_links(database)}"] = partial(_own_links, db)
+            backlinks.readers[f"links:{count_links(database)}"] = lambda _: _own_links(db)
     return ForumsGoal(settings, backlinks)
 
 

@@ -13,7 +13,7 @@ from slicecore.archives import files
 from slicecore.archives.capture import Tally, to_stamp
 from slicecore.archives.matching import link_key
 from slicecore.errors import UsageError
-from slicecore.files import matching, walk
+from slicecore.files import matching, unread_links, walk
 from slicecore.http.client import Client
 from slicecore.progress import BYTES, Step
 from slicecore.settings import SourceSettings
@@ -109,6 +109,8 @@ def _local_archives(given: list[str | Path], name: str | None) -> dict[str, list
             raise UsageError(
                 f"There is no {pattern}. Name a file, a folder, wayback or commoncrawl."
             )
+        if problem := next(unread_links(hits), None):
+            raise UsageError(f"{problem}.")
         for hit in hits:
             archives[name or hit.absolute().name] += _archive_files(hit)
     return archives

@@ -8,7 +8,7 @@ from typing import Any
 
 from seeds_mining.corpus import miner as corpora
 from slicecore.errors import UsageError
-from slicecore.files import matching, path_text, walk
+from slicecore.files import matching, path_text, unread_links, walk
 from storage.database import Database, is_url
 from storage.read.links import count_links, link_pages
 from storage.sqlite_file import is_database
@@ -17,7 +17,10 @@ from storage.write.sources import stored_settings
 
 def paths_of(file: str | Path) -> list[Path]:
     """Return the files that a path, a folder or a glob stands for."""
-    if paths := sorted(map(Path.resolve, walk(matching(file)))):
+    hits = matching(file)
+    if problem := next(unread_links(hits), None):
+        raise UsageError(f"{problem}.")
+    if paths := sorted(map(Path.resolve, walk(hits))):
         return paths
     raise UsageError(f"No file matches {file}. Check its spelling.")
 

@@ -43,7 +43,7 @@ def file_tasks(given: list[Path]) -> Iterator[Task]:
         if not path.is_dir():
             yield IndexFile(path_text(path), fingerprint(path)).task()
             continue
-        inside = _files_in(path)
+        inside = list(walk([path]))
         archives = list(filter(is_archive, inside))
         yield from file_tasks(archives)
         if pages := len(inside) - len(archives):
@@ -68,7 +68,7 @@ def _index_files(board: SavedBoard, path: Path, checkpoint: object) -> Iterator[
         raise Missed(Reason.BAD_INPUT, str(path), detail, retry=False)
     done = checkpoint if isinstance(checkpoint, int) else 0
     if path.is_dir():
-        pages = [file for file in _files_in(path) if not is_archive(file)]
+        pages = [file for file in walk([path]) if not is_archive(file)]
         yield from saved.index_pages(pages, path, done)
         yield from unread.packed_pages(pages)
     elif files.format_of(path) in files.HOLD_PAGES:
@@ -262,11 +262,6 @@ def _captured_forums(board: SavedBoard) -> Iterator[Task]:
         if not key.view and not key.is_later_page:
             url = min((capture.url for capture in captures), key=len)
             yield board.task(OpenForum(url, key.id))
-
-
-def _files_in(folder: Path) -> list[Path]:
-    """Hidden files are listed too, because stored keys and checkpoints count them."""
-    return list(walk([folder]))
 
 
 def is_archive(path: Path) -> bool:
