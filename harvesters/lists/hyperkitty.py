@@ -62,7 +62,8 @@ class HyperKitty(ListServer):
         listed = list(self._rows(volume.url))
         ids = {_hash_in(row["url"]): row["message_id"] for row in listed}
         emails = (self._json(f"{_api(volume.list)}email/{each}/") for each in ids)
-        messages = (_as_mbox(each, ids.get(_hash_in(each["parent"]))) for each in emails)
+        name = volume.list.name
+        messages = (_as_mbox(each, name, ids.get(_hash_in(each["parent"]))) for each in emails)
         return BytesIO(b"".join(messages))
 
     def message_url(self, mailing_list: MailingList, message_id: str) -> str:
@@ -123,11 +124,12 @@ def _hash_in(url: str | None) -> str:
     return urlsplit(url or "").path.rstrip("/").rpartition("/")[2]
 
 
-def _as_mbox(fields: dict[str, Any], parent_id: str | None) -> bytes:
+def _as_mbox(fields: dict[str, Any], list_address: str, parent_id: str | None) -> bytes:
     """Rebuild a message from the API's fields, as the export would."""
     address = fields["sender"]["address"].replace(" (a) ", "@")
     headers = {
         "From": f"{fields['sender_name'] or ''} <{address}>",
+        "To": list_address,
         "Subject": fields["subject"],
         "Date": format_datetime(datetime.fromisoformat(fields["date"])),
         "Message-ID": f"<{fields['message_id']}>",

@@ -11,6 +11,7 @@ from harvesters.kit.api import ApiClient
 from harvesters.kit.coverage import start_of_next_month
 from harvesters.lists.adapter import ListAdapter
 from harvesters.lists.server import ListServer, MailingList, Volume, not_understood
+from harvesters.mail.dates import LAST_RESET_YEAR
 from slicecore.window import Window
 
 _LIST = re.compile(r"([\w.+*-]+)@([\w.-]+)")
@@ -40,19 +41,25 @@ class PonyMail(ListServer):
         if "firstYear" not in stats:
             raise not_understood(mailing_list.url, "its statistics do not say when the list began")
         counts = stats.get("active_months")  # Older versions give only the first and last month.
-        month = datetime(stats["firstYear"], stats.get("firstMonth", 1), 1, tzinfo=UTC)
-        last = datetime(stats["lastYear"], stats.get("lastMonth", 12), 1, tzinfo=UTC)
-        while month <= last:
+        for month in _months_spanned(stats) if counts is None else counts:
             # Any other spelling of the date silently means the last 30 days.
-            key = f"{month:%Y-%m}"
-            period = Window(month, start_of_next_month(month))
-            url = urljoin(mailing_list.url, "api/mbox.lua?" + urlencode(names | {"d": key}))
-            if counts is None or counts.get(key):
-                yield Volume(mailing_list, url, period, counts and counts[key])
-            month = period.end
+            url = urljoin(mailing_list.url, "api/mbox.lua?" + urlencode(names | {"d": month}))
+            start = datetime.strptime(month, "%Y-%m").replace(tzinfo=UTC)
+            period = Window(start, start_of_next_month(start))
+            if counts and (start.year <= LAST_RESET_YEAR or start > datetime.now(UTC)):
+                period = Window()  # Wrong clocks put this mail here, so it may be of any date.
+            yield Volume(mailing_list, url, period, counts and counts[month])
 
     def _call(self, page_url: str, endpoint: str, **params: str) -> Any:
         return ApiClient(self.http, urljoin(page_url, "api")).call(endpoint, **params).data
+
+
+def _months_spanned(stats: dict[str, int]) -> Iterator[str]:
+    month = datetime(stats["firstYear"], stats.get("firstMonth", 1), 1, tzinfo=UTC)
+    last = datetime(stats["lastYear"], stats.get("lastMonth", 12), 1, tzinfo=UTC)
+    while month <= last:
+        yield f"{month:%Y-%m}"
+        month = start_of_next_month(month)
 
 
 class PonyMailAdapter(ListAdapter):

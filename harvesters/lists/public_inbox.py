@@ -27,7 +27,7 @@ from slicecore.window import Window
 _HELP = "_/text/help"
 _LISTED = re.compile(r'\* [\d :-]+ - <a\nhref="([^"]+)"')
 _NEXT_PAGE = re.compile(r'href="([^"]+)"\srel=next')
-_NOT_FOUND = 404
+_BAD_QUERY, _NOT_FOUND = 400, 404
 
 
 class PublicInbox(ListServer):
@@ -50,18 +50,18 @@ class PublicInbox(ListServer):
 
     def volumes(self, mailing_list: MailingList) -> list[Volume]:
         """An old index silently gives no whole threads, so the search form is read first."""
-        form = self.http.get(f"{mailing_list.url}?q={_dates(ALL_MAIL)}&l=1")
-        if b"No results found" in form.body:
+        for terms in (_sent_or_received_in, _sent_in):  # An old server cannot search by receipt.
+            form = self.http.get(f"{mailing_list.url}?q={terms(ALL_MAIL)}&l=1")
+            if form.status != _BAD_QUERY:
+                break
+        if form.status == _NOT_FOUND and b"No results found" in form.body:
             return []
         if b"not available" in form.body and b"method=post" not in form.body:
             why = "this inbox has no search index. Get its all.mbox.gz, and give that as `files`"
             raise Missed(Reason.REFUSED, mailing_list.url, why)
-        if b'value="full threads"' not in form.expect_ok().body:
-            return [_search(mailing_list, period, False) for period in self.periods()]
-        periods = [period for period in self.periods() if overlap(period, self.core)]
-        if self.since and (recent := midnight(self.since - ARCHIVING_LAG)) >= self.core.end:
-            periods.append(Window(recent, ALL_MAIL.end))  # It finds new replies to old threads.
-        return [_search(mailing_list, period, True) for period in periods]
+        has_threads = b'value="full threads"' in form.expect_ok().body
+        periods = self._periods_of_threads() if has_threads else self.periods()
+        return [_search(mailing_list, terms(each), each, has_threads) for each in periods]
 
     def download(self, volume: Volume, is_repair: bool) -> IO[bytes]:
         response = self.request_mbox(volume.url, method="POST", data={"z": "mbox.gz"})
@@ -72,19 +72,36 @@ class PublicInbox(ListServer):
     def message_url(self, mailing_list: MailingList, message_id: str) -> str:
         return f"{mailing_list.url}{quote(message_id.strip('<>'), safe='@')}/"
 
+    def _periods_of_threads(self) -> list[Window]:
+        """Return the window's periods. An update adds the time since, for its new replies."""
+        periods = [period for period in self.periods() if overlap(period, self.core)]
+        if self.since and periods:
+            recent = max(midnight(self.since - ARCHIVING_LAG), periods[-1].end)
+            if recent < ALL_MAIL.end:
+                periods.append(Window(recent, ALL_MAIL.end))
+        return periods
+
 
 def _list_at(url: str) -> MailingList:
     url = url.rstrip("/")
     return MailingList(unquote(url.rpartition("/")[2]).lower(), f"{url}/")
 
 
-def _dates(period: Window) -> str:
+def _sent_in(period: Window) -> str:
     """Both ends of a range are included."""
     return f"dt:{period.start:%Y%m%d%H%M%S}..{period.end - timedelta(seconds=1):%Y%m%d%H%M%S}"
 
 
-def _search(mailing_list: MailingList, period: Window, has_whole_threads: bool) -> Volume:
-    url = f"{mailing_list.url}?q={_dates(period)}&x=m" + "&t=1" * has_whole_threads
+def _sent_or_received_in(period: Window) -> str:
+    """The time of receipt finds a message whose sender's clock was wrong."""
+    first, last = int(period.start.timestamp()), int(period.end.timestamp()) - 1
+    return f"{_sent_in(period)}+OR+rt:{first}..{last}"
+
+
+def _search(
+    mailing_list: MailingList, terms: str, period: Window, has_whole_threads: bool
+) -> Volume:
+    url = f"{mailing_list.url}?q={terms}&x=m" + "&t=1" * has_whole_threads
     return Volume(mailing_list, url, period, has_whole_threads=has_whole_threads)
 
 

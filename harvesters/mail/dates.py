@@ -8,11 +8,13 @@ from zoneinfo import ZoneInfo
 
 _STAMPS = ("injection-date", "nntp-posting-date", "x-google-arrivaltime", "received", "envelope")
 _FIRST_YEAR = 1971  # A clock that was never set says 1970.
-_LAST_RESET_YEAR = 1980  # A PC that has lost its time starts again in 1980.
+LAST_RESET_YEAR = 1980  # A PC that has lost its time starts again in 1980.
 _HOURS_IN_DAY = 24  # Offsets pass 14 hours: some mailers wrote +1800 for -0600, a day ahead.
 _LONGEST_DELIVERY = timedelta(days=1.5)
 _LONGEST_IN_OUTBOX = timedelta(days=7)
 _LONGEST_MODERATION = timedelta(days=90)
+_HELD_BY_PIPERMAIL = timedelta(days=1), timedelta(days=365)
+_CTIME = re.compile(r"\w{3} \w{3} +\d\d? \d\d:\d\d:\d\d \d{4}")
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _MONTH = rf"(?P<month>{'|'.join(MONTHS)})[a-z]*\.?"
 _CLOCK = (
@@ -75,12 +77,14 @@ def date_of(headers: Mapping[str, str], received: Sequence[str] = ()) -> HeaderD
     own = read_date(headers.get("date", ""), "date")
     if own and (stamp := _contradicting_relay(own, received)):
         return stamp
-    if own and own.moment.year <= _LAST_RESET_YEAR and "posted" not in headers:
+    if own and own.moment.year <= LAST_RESET_YEAR and "posted" not in headers:
         stamp = date_of({**headers, "date": ""})
         if stamp and stamp.moment - own.moment > _LONGEST_MODERATION:
             return stamp
     if own and own.has_zone:
         return own
+    if own and (sent := _sent_before_moderation(own, headers.get("envelope", ""))):
+        return sent
     # In converted A News and early B News articles, Date is the time of receipt.
     own = read_date(headers.get("posted", ""), "posted") or own
     for name in _STAMPS:
@@ -92,6 +96,16 @@ def date_of(headers: Mapping[str, str], received: Sequence[str] = ()) -> HeaderD
         if stamp.has_zone and abs(stamp.moment - own.moment) < _LONGEST_DELIVERY:
             return stamp
     return own
+
+
+def _sent_before_moderation(own: HeaderDate, envelope: str) -> HeaderDate | None:
+    """Old Pipermail wrote the time of archiving as Date, and the author's date in the envelope.
+
+    An envelope that is years older is a mailer's constant.
+    """
+    sent = read_date(envelope, "envelope") if _CTIME.fullmatch(own.text) else None
+    least, most = _HELD_BY_PIPERMAIL
+    return sent if sent and least < own.moment - sent.moment < most else None
 
 
 def _contradicting_relay(own: HeaderDate, received: Sequence[str]) -> HeaderDate | None:

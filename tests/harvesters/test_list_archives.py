@@ -3,7 +3,10 @@
 import gzip
 import random
 import re
+import sqlite3
 import time
+from contextlib import closing
+from datetime import UTC, datetime
 from functools import partial
 
 import pytest
@@ -65,6 +68,64 @@ def test_an_update_finds_a_new_reply_without_reading_old_volumes(db, simulator):
     assert status.state == "complete", said(status)
     assert texts(exported(db)) == wanted_texts(threads)
     assert not [each.path for each in server.asked if re.search("2012-?(02|Feb)", each.path)]
+
+
+@pytest.mark.parametrize("simulator", INDEX_PAGES)
+def test_an_update_after_the_window_finds_replies_to_its_first_threads(db, simulator):
+    threads = numbered([thread_at(START + day * DAY) for day in (-20, 20)])
+    site = simulator(threads)
+    with serve(site) as server:
+        again = partial(harvest, server.url + site.path, db, start="2012-01")
+        again()
+        with closing(sqlite3.connect(db)) as snapshot, snapshot:
+            snapshot.execute("UPDATE sources SET began_at = ?", [END + 3600])  # Just after it.
+        threads[0].reply(END + 20 * DAY)
+        site.lists["kilns"] = list_servers.mails(numbered(threads))
+        assert again(update=True).state == "complete"
+    assert len(exported(db)) == 3
+
+
+@pytest.mark.parametrize("select", ["started", "posts"])
+@pytest.mark.parametrize("year", [1970, 1980, 2090])
+@pytest.mark.parametrize("simulator", [list_servers.PublicInbox, list_servers.PonyMail])
+def test_mail_filed_under_an_absurd_date_is_found_and_dated(tmp_path, simulator, year, select):
+    site = simulator(numbered([thread_at(START + DAY), thread_at(START + 9 * DAY)]))
+    mails = site.lists["kilns"]
+    mails[1] = mails[1].misdated(datetime(year, 1, 5, tzinfo=UTC))
+    with serve(site) as server:
+        status, posts = harvested(tmp_path, source_at(server.url + site.path), select=select)
+    dates = sorted(post["created_at"][:10] for post in posts)
+    assert (status.state, dates) == ("complete", ["2012-02-02", "2012-02-10"]), said(status)
+
+
+@pytest.mark.parametrize("lacks", ["searches_receipt", "has_thread_ids"])
+def test_an_old_public_inbox_gives_the_slice(tmp_path, lacks):
+    site = list_servers.PublicInbox(THREADS)
+    setattr(site, lacks, False)
+    with serve(site) as server:
+        status, posts = harvested(tmp_path, source_at(server.url + site.path))
+    assert (status.state, texts(posts)) == ("complete", wanted_texts(THREADS)), said(status)
+
+
+def test_pony_mail_has_a_last_month_that_its_own_zone_has_not_reached(tmp_path):
+    site = list_servers.PonyMail(numbered([thread_at(START - 9 * DAY), thread_at(START + 60)]))
+    with serve(site) as server:
+        status, posts = harvested(tmp_path, source_at(server.url + site.path))
+    assert (status.state, len(posts)) == ("complete", 1)
+
+
+def test_senders_that_a_list_rewrote_stay_apart_in_hyperkittys_api(tmp_path):
+    class Rewriting(list_servers.HyperKittyApi):
+        def row(self, mail):
+            sender = {"address": "kilns (a) lists.example"}
+            return super().row(mail) | {"sender": sender, "sender_name": f"{mail.author} via Pots"}
+
+    thread = thread_at(START)
+    thread.reply(START + 9)
+    with serve(site := Rewriting(numbered([thread]))) as server:
+        _, posts = harvested(tmp_path, source_at(server.url + site.path))
+    assert [post["author"] for post in posts] == ["ada", "ben"]
+    assert len({post["author_id"] for post in posts}) == 2
 
 
 def four_years(attributions):

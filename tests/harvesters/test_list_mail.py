@@ -122,6 +122,20 @@ def test_relays_correct_only_a_wrong_clock(date, relays, expected):
 
 
 @pytest.mark.parametrize(
+    ("date", "envelope", "expected"),
+    [
+        ("Sun Jun 10 08:07:57 2012", "Thu Feb  2 14:56:16 2012", "2012-02-02 14:56"),
+        ("Thu Feb  2 14:59:04 2012", "Thu Feb  2 14:56:16 2012", "2012-02-02 14:59"),
+        ("Thu Feb  2 14:59:04 2012", "Mon Sep 17 00:00:00 2001", "2012-02-02 14:59"),
+        ("10 Jun 2012 08:07 +0000", "Thu Feb  2 14:56:16 2012", "2012-06-10 08:07"),
+    ],
+)
+def test_a_post_that_old_pipermail_held_is_dated_when_it_was_sent(date, envelope, expected):
+    message = Message(f"Envelope: {envelope}\n".encode() + mail(at=date))
+    assert f"{message.dated.moment:%F %R}" == expected
+
+
+@pytest.mark.parametrize(
     ("content_type", "body", "text"),
     [
         (

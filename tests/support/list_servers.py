@@ -2,8 +2,10 @@
 
 import gzip
 import json
+import re
 from collections import Counter, defaultdict
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -15,6 +17,8 @@ NOT_FOUND = Answer("No such page", 404)
 
 
 class Mail(NamedTuple):
+    """`at` is its Date, by which archives file it."""
+
     id: str
     at: datetime
     thread: int
@@ -22,6 +26,13 @@ class Mail(NamedTuple):
     author: str
     text: str
     raw: bytes
+    received: datetime | None = None
+
+    def misdated(self, at):
+        """The same mail from a sender whose clock says `at`."""
+        stamp = f"Received: by lists.example; {format_datetime(self.at)}\n"
+        raw = re.sub(rb"Date: .*", f"Date: {format_datetime(at)}".encode(), self.raw)
+        return self._replace(at=at, received=self.at, raw=stamp.encode() + raw)
 
 
 def mails(threads, padding=""):
@@ -151,7 +162,7 @@ class HyperKittyApi(HyperKitty):
 
 
 class PublicInbox(Archive):
-    path, has_thread_ids = "kilns/", True
+    path, has_thread_ids, searches_receipt = "kilns/", True, True
 
     def answer(self, parts, query):
         if parts == [""]:
@@ -160,16 +171,23 @@ class PublicInbox(Archive):
             return f"<title>public-inbox listing</title><pre>{rows}"
         if parts[0] not in self.lists:
             return None
+        if "rt:" in query.get("q", "") and not self.searches_receipt:
+            return Answer("Bad query: Unknown range operation", 400)
         if query.get("x") != "m":
             button = '<input value="full threads"/>' * self.has_thread_ids
-            return f'<a\nhref="_/text/help/">help</a><form method=post>{button}</form>'
-        start, last = query["q"].removeprefix("dt:").split("..")
-        found = self.between(parts[0], start, last, "%Y%m%d%H%M%S")
-        found += [each for each in self.lists[parts[0]] if f"{each.at:%Y%m%d%H%M%S}" == last]
+            form = f"<form method=post>{button}</form>Re: No results found for leeks"
+            return f'<a\nhref="_/text/help/">help</a>{form}'
+        found = [mail for mail in self.lists[parts[0]] if self.matches(mail, query["q"])]
         if self.has_thread_ids and "t" in query:
             threads = {mail.thread for mail in found}
             found = [mail for mail in self.lists[parts[0]] if mail.thread in threads]
         return packed(found[::-1]) if found else Answer("No results found\n", 404)
+
+    def matches(self, mail, search):
+        received = mail.received or mail.at
+        values = {"dt": int(f"{mail.at:%Y%m%d%H%M%S}"), "rt": received.timestamp()}
+        ranges = (re.split(r":|\.\.", each) for each in search.split(" OR "))
+        return any(int(first) <= values[name] <= int(last) for name, first, last in ranges)
 
 
 class PonyMail(Archive):
@@ -186,8 +204,10 @@ class PonyMail(Archive):
             case ["api", "stats.lua"]:
                 dates = [mail.at for mail in self.lists[query["list"]]]
                 months = Counter(f"{at:%Y-%m}" for at in dates)
-                first = {"firstYear": dates[0].year, "firstMonth": dates[0].month}
-                last = {"lastYear": dates[-1].year, "lastMonth": dates[-1].month}
+                # These two are in the server's own zone, and the months are in UTC.
+                oldest, newest = (at - timedelta(hours=8) for at in (min(dates), max(dates)))
+                first = {"firstYear": oldest.year, "firstMonth": oldest.month}
+                last = {"lastYear": newest.year, "lastMonth": newest.month}
                 return as_json(first | last | {"active_months": months})
             case ["api", "mbox.lua"]:
                 held = [m for m in self.lists[query["list"]] if f"{m.at:%Y-%m}" == query["d"]]
