@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
-from urllib.parse import urljoin
+from urllib.parse import urljoin, urlsplit
 
 from harvesters.kit.api import ApiResult
 from harvesters.kit.paged import ListPage, PagedAdapter, Query
@@ -12,12 +12,13 @@ from harvesters.kit.sites import SiteApi, SiteSettings, values_at
 from slicecore.adapter import Context, Output
 from slicecore.body import body_of_html
 from slicecore.errors import Missed
-from slicecore.records import Author, Forum, Gap, Note, Post, Reason, Thread
+from slicecore.records import Author, Forum, Gap, Post, Reason, Thread
 from slicecore.window import BEGINNING, END, Select, iso
 
 Entry = dict[str, Any]
 _PER_PAGE = 150
 _FORUM = "blog"
+_THREAD_FEEDS = ("posts", "pages")
 _FEED_OF_ONE_POST = re.compile(r"/feeds/(\d+)/comments/")
 _PROFILE = re.compile(r"blogger\.com/profile/(\d+)")
 _SHORT_FEED = "the feed has only the first lines of each text: the owner can set it to Full"
@@ -37,25 +38,28 @@ class BloggerAdapter(PagedAdapter[SiteSettings]):
         feeds = values_at(entry_page, "//link[@type='application/atom+xml']/@href")
         if named := _FEED_OF_ONE_POST.search(" ".join(feeds)):
             return root, [Query("one post", [named[1]])]
-        if self.selection.mode == Select.STARTED:
-            return root, [Query("posts")]
-        return root, [Query("posts"), Query("comments")]
+        queries = [Query(name) for name in _THREAD_FEEDS]
+        if self.selection.mode != Select.STARTED:
+            queries.append(Query("comments"))
+        return root, queries
 
     def site_version(self, ctx: Context) -> str:
         params = {"max-results": 1, "orderby": "updated"}
-        paths = ("posts/default", "comments/default")
+        paths = (f"{name}/default" for name in (*_THREAD_FEEDS, "comments"))
         feeds = [self._call(ctx, path, params).data["feed"] for path in paths]
         newest = [entry["updated"]["$t"] for feed in feeds for entry in feed.get("entry", [])]
         return " ".join([*(feed["openSearch$totalResults"]["$t"] for feed in feeds), *newest])
 
-    def notes(self) -> Iterator[Note]:
-        yield Note("pages", "A static page is read only if a comment in the window leads to it.")
+    def recount(self, ctx: Context, query: Query) -> int | None:
+        return _comment_count(self._entry(ctx, query.ids[0]).data["entry"])
 
     def fetch(self, ctx: Context, query: Query, position: int) -> ListPage:
         if query.name in ("one post", "older post"):
             return self._one_post(ctx, query)
         if query.name == "replies":
             comments, page = self._feed(ctx, f"{query.ids[0]}/comments/default", position, {})
+            if query.size and (page.total or 0) < query.size:
+                page.total = None  # The post's own count is then the one to check against.
             for comment in comments:
                 page.outputs += _post_records(comment, query.ids[0], page.url)
             return page
@@ -65,7 +69,7 @@ class BloggerAdapter(PagedAdapter[SiteSettings]):
             "published-max": iso(window.end) if window.end < END else None,
         }
         entries, page = self._feed(ctx, f"{query.name}/default", position, dates)
-        read = self._thread if query.name == "posts" else self._comment_in_window
+        read = self._thread if query.name in _THREAD_FEEDS else self._comment_in_window
         for entry in entries:
             page.outputs += read(ctx, entry, page.url)
         return page
@@ -90,14 +94,17 @@ class BloggerAdapter(PagedAdapter[SiteSettings]):
             page.continue_from(offset)
         return entries, page
 
-    def _one_post(self, ctx: Context, query: Query) -> ListPage:
-        [post_id] = query.ids
+    def _entry(self, ctx: Context, post_id: str) -> ApiResult:
         try:
-            data, response = self._call(ctx, f"posts/default/{post_id}", {})
+            return self._call(ctx, f"posts/default/{post_id}", {})
         except Missed as missed:
             if missed.gap.reason != Reason.NOT_FOUND:
                 raise
-            data, response = self._call(ctx, f"pages/default/{post_id}", {})
+            return self._call(ctx, f"pages/default/{post_id}", {})
+
+    def _one_post(self, ctx: Context, query: Query) -> ListPage:
+        [post_id] = query.ids
+        data, response = self._entry(ctx, post_id)
         outputs = list(self._thread(ctx, data["entry"], response.url, query.name == "one post"))
         return ListPage(response.url, [post_id], outputs)
 
@@ -110,7 +117,7 @@ class BloggerAdapter(PagedAdapter[SiteSettings]):
         yield Forum(_FORUM, url=urljoin(feed_url, "/"))
         yield Thread(post_id, _time(post), post["title"]["$t"], _FORUM, url, meta={"tags": labels})
         yield from _post_records(post, post_id, feed_url)
-        count = int(post["thr$total"]["$t"]) if "thr$total" in post else None
+        count = _comment_count(post)
         # Otherwise the blog's feed of comments has all that is wanted.
         needs_replies = is_named or self.selection.mode != Select.POSTS
         if needs_replies and count != 0:
@@ -133,7 +140,7 @@ def _post_records(entry: Entry, thread_id: str, feed_url: str) -> Iterator[Outpu
     profile = _PROFILE.search(author.get("uri", {}).get("$t", ""))
     if profile:
         yield Author(profile[1], name, author["uri"]["$t"])
-    if "content" not in entry and "summary" in entry:
+    if _is_shortened(entry, url):
         yield Gap(Reason.REFUSED, feed_url, _SHORT_FEED)
     html = (entry.get("content") or entry.get("summary") or {}).get("$t", "")
     properties = [each["name"] for each in entry.get("gd$extendedProperty", [])]
@@ -153,6 +160,17 @@ def _post_records(entry: Entry, thread_id: str, feed_url: str) -> Iterator[Outpu
         edited_at=_time(entry, "updated") if is_edited else None,
         deleted=is_removed,
     )
+
+
+def _is_shortened(entry: Entry, url: str | None) -> bool:
+    """A feed can give summaries, or each text up to its jump break and a link to the rest."""
+    if "content" not in entry:
+        return "summary" in entry
+    return url is not None and f"{urlsplit(url).path}#more" in entry["content"]["$t"]
+
+
+def _comment_count(post: Entry) -> int | None:
+    return int(post["thr$total"]["$t"]) if "thr$total" in post else None
 
 
 def _id(name: str) -> str:

@@ -106,6 +106,10 @@ class HackerNewsAdapter(PagedAdapter[HackerNewsSettings]):
 
     def _lookups(self, ctx: Context, comments: list[Item]) -> Iterator[Output]:
         """Ask for the stories of these comments, unless they have been seen."""
+        for hit in comments:
+            if not hit.get("story_id"):
+                detail = "the index does not say which story this comment is under"
+                yield Gap(Reason.NOT_FOUND, _url(hit["objectID"]), detail)
         ids = sorted({str(hit["story_id"]) for hit in comments if hit.get("story_id")})
         seen = ctx.state.get_many(f"story:{each}" for each in ids)
         ids = [each for each in ids if f"story:{each}" not in seen]
@@ -139,10 +143,10 @@ class HackerNewsAdapter(PagedAdapter[HackerNewsSettings]):
         waiting: list[tuple[Item, str | None]] = [(story, None)]
         while waiting:  # Without recursion, since a tree can be deep.
             item, parent_id = waiting.pop()
-            if parent_id:
-                page.ids.append(str(item["id"]))
             if _time(item):  # Of a dead or deleted comment, only the id and the replies are left.
                 page.outputs.append(_post(item, story_id, parent_id))
+                if parent_id:
+                    page.ids.append(str(item["id"]))
             waiting += [(child, str(item["id"])) for child in item.get("children") or []]
         return page
 

@@ -69,7 +69,11 @@ class NodeBBAdapter(PagedAdapter[SiteSettings]):
     def _category_tasks(self, ctx: Context, categories: list[Fields]) -> Iterator[Output]:
         for category in filter(None, categories):
             category_id = str(category["cid"])
-            if category.get("link") or is_set(category, "disabled") or category_id == _FEDERATED:
+            if is_set(category, "disabled") or category_id == _FEDERATED:
+                continue
+            if category.get("link"):  # Its page only redirects.
+                if category.get("children"):
+                    yield self.task(ctx, Query("sub-categories", [category_id]))
                 continue
             # Both take in the sub-categories.
             count, newest = category.get("totalPostCount"), category.get("teaser") or {}
@@ -123,7 +127,8 @@ class NodeBBAdapter(PagedAdapter[SiteSettings]):
     def _topic_tasks(self, ctx: Context, topics: list[Fields]) -> Iterator[Output]:
         for topic in topics:
             began, last_post = time_of(topic), time_of(topic, "lastposttime")
-            is_wanted = self.selection.may_want(began, max(began, last_post))
+            is_merged = last_post < began  # Its date is then that of the merge, not of its start.
+            is_wanted = self.selection.may_want(None if is_merged else began, max(began, last_post))
             if is_wanted and not is_set(topic, "deleted"):
                 query = Query("posts", [str(topic["tid"])], int(topic["postcount"]), _state(topic))
                 yield self.task(ctx, query)
@@ -135,11 +140,13 @@ class NodeBBAdapter(PagedAdapter[SiteSettings]):
         page = ListPage(
             response.url,
             [str(post["pid"]) for post in posts],
-            [records.thread(root, topic), *records.post_records(root, topic)],
+            list(records.post_records(root, topic)),
             _following(topic, position),
             total=int(topic["postcount"]),
             version=_state(topic),
         )
+        if position == 0:
+            page.outputs.insert(0, records.thread(root, topic))
         times = [time_of(post) for post in posts]
         is_past = bool(times) and times == sorted(times) and times[-1] >= self.selection.horizon
         if page.following is not None and is_past:

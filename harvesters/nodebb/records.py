@@ -35,10 +35,12 @@ def forum(root: str, category: Fields) -> Forum:
 
 
 def thread(root: str, topic: Fields) -> Thread:
+    """A topic that a merge made is dated at the merge, so its first post gives its start."""
+    first = (post for post in topic["posts"] if post and str(post["pid"]) == str(topic["mainPid"]))
     tags = [html.unescape(tag["value"]) for tag in topic.get("tags") or []]
     return Thread(
         str(topic["tid"]),
-        time_of(topic),
+        time_of(next(first, topic)),
         topic.get("titleRaw") or html.unescape(topic["title"]),
         str(topic["cid"]),
         f"{root}/topic/{topic['tid']}",

@@ -25,11 +25,13 @@ from slicecore.window import BEGINNING, END, ZONE_MARGIN, Select
 
 _PER_PAGE = 100
 _LISTED_TYPES = ("posts", "pages")
-_POST_FIELDS = "id,type,date,date_gmt,modified_gmt,link,title,content,author,_links,_embedded"
+_POST_FIELDS = (
+    "id,type,date,date_gmt,modified_gmt,link,title,content,description,author,_links,_embedded"
+)
 _ROUTE_OF_POST = re.compile(r"/([\w-]+)/(\d+)/?$")
-_OTHER_TYPES = (
-    "Posts and pages are read. An attachment or a custom type of post is read only if a comment "
-    "in the window leads to it, with --select active or posts."
+_ATTACHMENTS = (
+    "An attachment is read only if a comment in the window leads to it, with --select active or "
+    "posts."
 )
 
 
@@ -83,28 +85,36 @@ class WordPressAdapter(PagedAdapter[WordPressSettings]):
             if found[1] == "posts":  # The address is that of a single post.
                 ctx.state.set("one post", True)
                 return root, [Query("posts", [found[2]])]
-        queries = [Query(route) for route in _LISTED_TYPES]
+        queries = [Query(route) for route in (*_LISTED_TYPES, "types")]
         if self.selection.mode != Select.STARTED:
             queries.append(Query("comments"))
         return root, queries
 
     def site_version(self, ctx: Context) -> str | None:
         api, parts = WordPressApi(ctx.http, self.api_root(ctx)), []
-        for route in _LISTED_TYPES:
+        for route in (*_LISTED_TYPES, *self._custom_routes(ctx)):
             newest, response = api.call(route, per_page=1, orderby="modified", _fields="modified")
             parts.append((newest, _total(response)))
         _, page = self._comments(ctx, 0, {"per_page": 1})
         return None if page.total is None else repr([*parts, page.ids, page.total])
 
     def notes(self) -> Iterator[Note]:
-        yield Note("types", _OTHER_TYPES)
+        yield Note("types", _ATTACHMENTS)
 
     def fetch(self, ctx: Context, query: Query, position: int) -> ListPage:
         if query.name == "replies":
             return self._replies(ctx, query.ids, position)
         if query.name == "comments":
             return self._comments_in_window(ctx, position)
+        if query.name == "types":
+            routes = self._custom_routes(ctx)
+            return ListPage(self.address, routes, [self.task(ctx, Query(each)) for each in routes])
         return self._posts(ctx, query, position)
+
+    def _custom_routes(self, ctx: Context) -> list[str]:
+        if ctx.state.get("routes") is None:
+            ctx.state.set("routes", WordPressApi(ctx.http, self.api_root(ctx)).custom_routes())
+        return list(ctx.state.get("routes"))
 
     def _dates(self) -> dict[str, str]:
         """The API compares with the blog's local time, so a day more is asked for on each side."""

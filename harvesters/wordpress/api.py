@@ -17,6 +17,7 @@ COMMENT_FIELDS = (
 )
 _LINK_HEADER = re.compile(r'<([^<>]+)>;\s*rel="https://api\.w\.org/"')
 _HOSTED_API = "https://public-api.wordpress.com/"
+_BUILT_IN_TYPE = re.compile(r"post|page|attachment|nav_menu_item|wp_\w+")
 _CLOSED = "the site has closed this part of its REST API: ask its owner for an export file"
 
 
@@ -37,6 +38,25 @@ class WordPressApi(SiteApi):
             reason = Reason.REFUSED if response.status == 404 else Reason.LOGIN
             raise Missed(reason, response.url, f"HTTP {response.status}: {_CLOSED}")
         return super().parse(response)
+
+    def custom_routes(self) -> list[str]:
+        """Return the routes of the custom types of post that are public and take comments."""
+        routes = [
+            described["rest_base"]
+            for name, described in self.call("types").data.items()
+            if not _BUILT_IN_TYPE.fullmatch(name)
+            and described.get("rest_namespace", "wp/v2") == "wp/v2"
+        ]
+        return list(filter(self._takes_comments, routes))
+
+    def _takes_comments(self, route: str) -> bool:
+        try:
+            sample, _ = self.call(route, per_page=1, _fields="comment_status")
+        except Missed as missed:
+            if missed.gap.reason not in (Reason.LOGIN, Reason.REFUSED):
+                raise
+            return False
+        return any("comment_status" in post for post in sample)
 
 
 class CommentsApi(WordPressApi):

@@ -24,6 +24,7 @@ _LAYOUT = XmlLayout(
     lambda element: local_name(element.getparent()) in ("channel", "item"),
 )
 _ALWAYS_THREADS = ("post", "page")
+_ATTACHED = "inherit"  # The status of an attachment.
 _BLOCK_TAG = (
     r"</?(?:p|div|ul|ol|li|h\d|blockquote|table|thead|tbody|tr|td|th|figure|br|hr)\b[^<>]*>"
 )
@@ -90,6 +91,8 @@ class WxrReader(TwoPassReader[_Entry]):
         for item in items:
             entry = item.value
             span, is_post = spans[entry.thread_id], entry.kind == "post"
+            if not self._is_public(entry):
+                continue
             if not self.spans.wants_post(span, time_of(entry.fields), opens=is_post):
                 continue
             fields = entry.fields | {"content": {"rendered": _as_html(entry.fields["typed"])}}
@@ -97,6 +100,11 @@ class WxrReader(TwoPassReader[_Entry]):
                 yield from self._post(fields) if is_post else comment_records(fields)
             except TooLarge as error:
                 yield item.flaw(f"{entry.kind} {fields['id']}: {error}", Reason.TOO_LARGE)
+
+    def _is_public(self, entry: _Entry) -> bool:
+        """An attachment is as public as the post that it belongs to, if it has one."""
+        owner = entry.fields["attached_to"]
+        return not owner or self.spans.of([owner])[owner].opened is not None
 
     def _post(self, fields: Fields) -> Iterator[Output]:
         author = self.state.get(f"author:{fields['login']}", {})
@@ -122,7 +130,7 @@ def _entry(element: Any, has_comments: bool) -> _Entry | None:
         names = {"login": "author_login", "id": "author_id", "name": "author_display_name"}
         return _Entry("author", {ours: texts.get(theirs) for ours, theirs in names.items()})
     item = texts if name == "item" else _texts(element.getparent(), until=element)
-    if item["status"] != "publish" or item.get("post_password"):
+    if item["status"] not in ("publish", _ATTACHED) or item.get("post_password"):
         return None
     if name == "item":
         is_thread = has_comments or item["post_type"] in _ALWAYS_THREADS
@@ -139,6 +147,7 @@ def _post_fields(item: dict[str, str]) -> Fields:
         "title": {"rendered": item.get("title", "")},
         "link": item.get("link", ""),
         "login": item.get("creator"),
+        "attached_to": _owner_of(item),
         "date": item.get("post_date"),
         "date_gmt": item.get("post_date_gmt"),
         "modified_gmt": item.get("post_modified_gmt"),
@@ -150,6 +159,7 @@ def _comment_fields(comment: dict[str, str], item: dict[str, str]) -> Fields:
     return {
         "id": int(comment["comment_id"]),
         "post": int(item["post_id"]),
+        "attached_to": _owner_of(item),
         "parent": int(comment.get("comment_parent") or 0),
         "author": int(comment.get("comment_user_id") or 0),
         "author_name": comment.get("comment_author"),
@@ -158,6 +168,11 @@ def _comment_fields(comment: dict[str, str], item: dict[str, str]) -> Fields:
         "date_gmt": comment.get("comment_date_gmt"),
         "typed": comment.get("comment_content", ""),
     }
+
+
+def _owner_of(item: dict[str, str]) -> str | None:
+    parent = item.get("post_parent", "0")
+    return parent if item["status"] == _ATTACHED and parent != "0" else None
 
 
 def _texts(element: Any, until: Any = None) -> dict[str, str]:

@@ -44,11 +44,12 @@ def _post_records(
     if author_id:
         yield Author(author_id, author)
     created, modified = time_of(item), time_of(item, "modified")
+    content = item.get("content") or item.get("description") or {}  # The second is an attachment's.
     yield Post(
         post_id,
         thread_id,
         created,
-        body=body_of_html(item.get("content", {}).get("rendered", ""), item["link"]),
+        body=body_of_html(content.get("rendered", ""), item["link"]),
         author=author,
         author_id=author_id,
         parent_id=parent_id,

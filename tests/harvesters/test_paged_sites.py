@@ -90,7 +90,7 @@ def test_a_plan_counts_the_slice_and_an_update_reads_only_what_changed(tmp_path,
         first, before = len(server.asked), exported(db)
         assert plan.requests == pytest.approx(first, abs=5)
         assert threadslice.harvest(config=config, update=True).complete
-        assert len(server.asked) - first <= 6
+        assert len(server.asked) - first <= 7
         assert exported(db) == before
         add_reply(threads[0], END + 90 * DAY)
         assert threadslice.harvest(config=config, update=True).complete
@@ -223,6 +223,103 @@ def test_a_short_blogger_feed_is_a_gap(tmp_path):
     with serve(Blogger(discussed(1), text_field="summary")) as server:
         status, _ = harvested(tmp_path, source_at(server, Blogger))
     assert status.state != "complete" and "only the first lines" in said(status)
+
+
+def test_a_blogger_feed_that_stops_at_the_jump_break_is_a_gap(tmp_path):
+    class Jumping(Blogger):
+        def _entry(self, thread, post):
+            entry = super()._entry(thread, post)
+            entry["content"]["$t"] += f'<a href="{entry["link"][0]["href"]}#more">Read more</a>'
+            return entry
+
+    with serve(Jumping(discussed(1, replies=0))) as server:
+        status, _ = harvested(tmp_path, source_at(server, Blogger))
+    assert status.state != "complete" and "only the first lines" in said(status)
+
+
+@pytest.mark.parametrize(("is_deleted", "state"), [(False, "gaps"), (True, "complete")])
+def test_a_blogger_post_is_checked_against_its_own_count(tmp_path, is_deleted, state):
+    counted, emptied = Blogger(discussed(1)), Blogger(discussed(1, replies=0))
+
+    def respond(asked):
+        is_recount = "/posts/default/" in asked.path
+        return (emptied if "comments" in asked.path or (is_recount and is_deleted) else counted)(
+            asked
+        )
+
+    with serve(respond) as server:
+        status, _ = harvested(tmp_path, source_at(server, Blogger))
+    assert status.state == state, said(status)
+
+
+@pytest.mark.parametrize(("site", "kind"), [(Blogger, "pages"), (WordPress, "recipes")])
+def test_a_blog_has_threads_besides_its_posts(tmp_path, db, site, kind):
+    threads = discussed(3)
+    threads[0].forum = threads[1].forum = kind
+    others = [thread_at(START, forum=forum) for forum in ("banners", "orders")]
+    served = site([*threads, *numbered(others, 900)] if site is WordPress else threads)
+    with serve(served) as server:
+        config = config_of(tmp_path, source_at(server, site))
+        assert threadslice.harvest(config=config).complete
+        assert texts(exported(db)) == wanted_texts(threads)
+        [late] = numbered([thread_at(START + DAY, forum=kind)], 30_000_000)
+        served.threads[late.opening.id] = late
+        assert threadslice.harvest(config=config, update=True).complete
+    assert texts(exported(db)) == wanted_texts([*threads, late])
+
+
+def test_an_exported_attachment_is_as_public_as_its_post(tmp_path):
+    public, private, shown, hidden = threads = discussed(4)
+    private.tags = ["private"]
+    shown.forum, shown.parent, hidden.forum, hidden.parent = "media", public, "media", private
+    export = {"type": "wordpress", "files": write_wxr(tmp_path, threads[::-1])}
+    _, posts = harvested(tmp_path, export, all_dates=True)
+    assert texts(posts) == wanted_texts([public, shown])
+
+
+def test_a_topic_made_by_a_merge_begins_with_its_first_post(tmp_path):
+    older, inside = discussed(1, 4, START - 9 * DAY) + discussed(1, 4, START + DAY)
+    older.merged_at, inside.merged_at = START + DAY, END + 9 * DAY
+    with serve(NodeBB(numbered([older, inside]), 3)) as server:
+        for select in ("started", "active"):
+            status, posts = harvested(tmp_path, source_at(server, NodeBB), select=select)
+            assert (status.state, texts(posts)) == ("complete", wanted_texts([inside]))
+
+
+def test_a_category_that_is_a_link_may_have_children(tmp_path):
+    class Linking(NodeBB):
+        def _category(self, cid):
+            link = {"link": "/elsewhere", "children": [{"cid": 2}]} if cid == 1 else {}
+            return super()._category(cid) | link
+
+    with serve(Linking(discussed(2))) as server:
+        status, posts = harvested(tmp_path, source_at(server, NodeBB))
+    assert (status.state, len(posts)) == ("complete", 4)
+
+
+def test_a_dead_comment_does_not_make_up_for_a_missing_one(tmp_path):
+    class Lacking(HackerNews):
+        def _item(self, thread, post):
+            item = super()._item(thread, post)
+            return item | {"children": item["children"][:1]}
+
+    [thread] = discussed(1, replies=2)
+    thread.posts[1].author = "dead"
+    with serve(Lacking([thread])) as server:
+        status, _ = harvested(tmp_path, source_at(server, HackerNews))
+    assert "the site counts 1, and gave 0" in said(status)
+
+
+def test_a_comment_whose_story_is_not_known_is_a_gap(tmp_path):
+    class Unresolved(HackerNews):
+        def _hit(self, thread, post):
+            return super()._hit(thread, post) | {"story_id": None}
+
+    [thread] = discussed(1, replies=0, first=START - DAY)
+    add_reply(thread, START + DAY)
+    with serve(Unresolved([thread])) as server:
+        status, _ = harvested(tmp_path, source_at(server, HackerNews), select="active")
+    assert status.state == "gaps" and "which story" in said(status)
 
 
 def test_polls_and_the_replies_to_a_dead_comment_are_kept(tmp_path):

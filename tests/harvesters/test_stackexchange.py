@@ -9,11 +9,14 @@ import threadslice
 from harvesters.kit import lines as dump_lines
 from harvesters.stackexchange import api as api_route
 from harvesters.stackexchange import api_client
+from harvesters.stackexchange.settings import StackExchangeSettings
 from harvesters.stackexchange.sites import site_in, url_of
+from slicecore.errors import Unavailable
+from slicecore.http.client import Client
 from tests.support import write_config
 from tests.support.one_source import estimated, harvested, said, texts
 from tests.support.plain_threads import START, WINDOW, generate, numbered, thread_at, wanted_texts
-from tests.support.server import serve
+from tests.support.server import Answer, serve
 from tests.support.stackexchange import KEY, LICENCE, StackExchange, write_dump
 from threadslice.config.job import load_job
 
@@ -251,3 +254,13 @@ def test_a_plan_sees_and_obeys_a_request_for_a_pause(tmp_path, monkeypatch):
     _, paused, following, *_ = server.asked
     assert paused.query["filter"] != "total"
     assert following.at - paused.at >= 1
+
+
+@pytest.mark.parametrize("status", [400, 503])
+def test_a_failed_request_is_not_repeated_within_the_minute(status):
+    outage = Answer(json.dumps({"error_id": 503, "error_message": "unavailable"}), status)
+    with serve(lambda _: outage) as server:
+        settings = StackExchangeSettings(name="it", allow_private="127.0.0.1", **live(server))
+        with pytest.raises(Unavailable) as fault:
+            api_client.SiteClient(Client(settings), settings).call_site("questions")
+    assert (len(server.asked), fault.value.wait > 60) == (1, True)

@@ -22,7 +22,7 @@ import threadslice
 from tests.support import exported
 from tests.support.blogs import IP, MAIL, PENDING, stored_bytes
 from tests.support.one_source import config_of, estimated, harvested, said
-from tests.support.plain_threads import START, generate, numbered, wanted_texts
+from tests.support.plain_threads import END, START, generate, numbered, wanted_texts
 
 MAIL_HASH = hashlib.md5(MAIL.encode()).hexdigest()
 PHP = ["php", "-d", "disable_functions=mail,curl_exec,fsockopen,stream_socket_client"]
@@ -38,6 +38,12 @@ require_once ABSPATH . 'wp-settings.php';
 PLUGIN = """<?php
 add_filter('pre_http_request', fn() => new WP_Error('off', 'off'));
 add_filter('pre_wp_mail', '__return_false');
+add_action('init', function () {
+    $parts = ['title', 'editor', 'author', 'comments'];
+    $shown = ['public' => true, 'show_in_rest' => true];
+    register_post_type('recipe', $shown + ['supports' => $parts]);
+    register_post_type('banner', $shown);
+});
 if (get_option('api_closed')) add_filter('rest_authentication_errors',
     fn() => new WP_Error('rest_login_required', 'Log in', ['status' => 401]));
 """
@@ -69,12 +75,16 @@ $wpdb->query('COMMIT');
 
 
 def blog_threads():
-    """More than a page of posts, a page, and a thread with more than a page of comments."""
+    """More than a page of posts, other types, and a thread with more than a page of comments."""
     threads = generate(count=30, crowd=105)
     busy = next(each for each in threads if each.opening.at == START)
     for second in range(230):
         busy.reply(START + 60 + second // 3)
     next(each for each in threads if each.posts[-1].at == START).forum = "page"
+    next(each for each in threads if each.opening.at == END - 1).forum = "recipe"
+    next(
+        each for each in threads if each.posts[-1].at == END - 1 > each.opening.at
+    ).forum = "attachment"
     return numbered(threads)
 
 
@@ -99,12 +109,13 @@ def as_rows(thread):
         {"comment_type": "pingback"},
     ):
         comments.append(comment(thread.opening, comment_content=PENDING, **hidden) | {"parent": 0})
-    kind = "page" if thread.forum == "page" else "post"
+    kind = "post" if thread.forum == "gardens" else thread.forum
     fields = {"post_content": thread.opening.text, "post_type": kind}
     return {"at": thread.opening.at, "fields": fields, "comments": comments}
 
 
 def hidden_rows():
+    yield {"at": START, "fields": {"post_content": PENDING, "post_type": "banner"}, "comments": []}
     for secret in ({"post_password": "x"}, {"post_status": "private"}, {"post_status": "draft"}):
         comment = {"id": 1, "at": START + 9, "parent": 0, "fields": {"comment_content": PENDING}}
         yield {"at": START + 5, "fields": {"post_content": PENDING} | secret, "comments": [comment]}
@@ -167,19 +178,24 @@ def blog(tmp_path_factory):
         yield SimpleNamespace(url=f"{url}/", export=export, php=php)
 
 
+def words(post):
+    """WordPress shows an attachment's link above its text."""
+    return post["text"].removeprefix("Peas & beans\n\n")
+
+
 def essence(posts):
-    keys = ("id", "thread_id", "parent_id", "created_at", "text", "author")
-    return sorted([post[key] for key in keys] for post in posts)
+    keys = ("id", "thread_id", "parent_id", "created_at", "author")
+    return sorted([*(post[key] for key in keys), words(post)] for post in posts)
 
 
 @pytest.mark.parametrize("select", ["started", "active", "posts"])
 def test_the_api_and_the_export_give_the_same_exact_slice(tmp_path, blog, select):
     status, posts = harvested(tmp_path, {"type": "forum", "url": blog.url}, select=select)
     assert status.state == "complete", said(status)
-    assert sorted(post["text"] for post in posts) == wanted_texts(THREADS, select)
+    assert sorted(map(words, posts)) == wanted_texts(THREADS, select)
     times = {post.text: post.at for thread in THREADS for post in thread.posts}
     assert all(
-        datetime.fromisoformat(p["created_at"]).timestamp() == times[p["text"]] for p in posts
+        datetime.fromisoformat(p["created_at"]).timestamp() == times[words(p)] for p in posts
     )
 
     status, saved = harvested(tmp_path, {"type": "wordpress", "files": blog.export}, select=select)

@@ -13,6 +13,8 @@ from tests.support.small_apis import as_json
 
 MAIL, IP, PENDING = "commenter@mail.test", "192.0.2.77", "awaiting moderation"
 LOCAL_OFFSET = -8 * 3600
+# Plug-ins add "recipes", which take comments, "banners", which do not, and the private "orders".
+ROUTES = ("posts", "pages", "media", "recipes", "banners", "orders")
 
 
 def stored_bytes(folder):
@@ -26,7 +28,7 @@ def _naive(seconds):
 
 
 class WordPress:
-    """Follows the REST controllers of version 6.1. A thread's `forum` may be "pages" or "media".
+    """Follows the REST controllers of version 6.1. A thread's `forum` may be one of `ROUTES`.
 
     A thread tagged "protected" has a password. With `leaks`, a plug-in shows private fields.
     """
@@ -43,6 +45,11 @@ class WordPress:
             link = f'<link rel="https://api.w.org/" href="{root}index.php?rest_route=/" />'
             return f'<html><head>{link}</head><body class="home blog"></body></html>'
         route = query["rest_route"].removeprefix("/wp/v2/")
+        if route == "types":
+            used = {"posts", "pages", "media", *map(_route, self.threads.values())}
+            return as_json({_type(each): {"rest_base": each} for each in used})
+        if route == "orders":
+            return Answer('{"code": "rest_forbidden"}', 401)
         named = query.get("post" if route == "comments" else "include")
         ids = map(int, named.split(",")) if named else self.threads
         threads = [self.threads[each] for each in ids if each in self.threads]
@@ -83,7 +90,11 @@ class WordPress:
         if "protected" in thread.tags:
             post["content"] = {"rendered": "", "protected": True}
         author = {"author": 1, "_embedded": {"author": [{"name": thread.opening.author}]}}
-        kind = _route(thread).removesuffix("s")
+        if _route(thread) == "media":
+            post["description"] = post.pop("content")
+        if _route(thread) != "banners":
+            post["comment_status"] = "open"
+        kind = _type(_route(thread))
         return post | author | {"type": kind, "title": {"rendered": "Peas &#038; beans"}}
 
     def _comment(self, root, thread, post):
@@ -100,7 +111,11 @@ class WordPress:
 
 
 def _route(thread):
-    return thread.forum if thread.forum in ("pages", "media") else "posts"
+    return thread.forum if thread.forum in ROUTES else "posts"
+
+
+def _type(route):
+    return "attachment" if route == "media" else route.removesuffix("s")
 
 
 def _elements(prefix, **texts):
@@ -116,7 +131,7 @@ def _dates(post):
 
 
 def write_wxr(folder, threads, blog="https://blog.test"):
-    """A thread tagged "draft" or "private" has that status."""
+    """A thread tagged "draft" or "private" has that status. Media may have a `parent` thread."""
     path = folder / f"{urlsplit(blog).hostname}.xml"
     with path.open("w", encoding="utf-8") as file:
         file.write(
@@ -137,6 +152,8 @@ def write_wxr(folder, threads, blog="https://blog.test"):
 def _item(thread, blog):
     opening = thread.opening
     status = next((tag for tag in thread.tags if tag in ("draft", "private")), "publish")
+    status, kind = "inherit" if thread.forum == "media" else status, _type(_route(thread))
+    parent = thread.parent.opening.id if hasattr(thread, "parent") else 0
     password = "secret" if "protected" in thread.tags else ""
     comments = (
         _elements(
@@ -157,8 +174,8 @@ def _item(thread, blog):
         f"<item>\n<title>Peas &amp; beans</title><link>{blog}/?p={opening.id}</link>"
         f"<dc:creator>ada</dc:creator><content:encoded><![CDATA[{html.escape(opening.text)}]]>"
         "</content:encoded><excerpt:encoded>An excerpt</excerpt:encoded>\n"
-        + _elements("post_", id=opening.id, **_dates(opening), type="post", password=password)
-        + _elements("", status=status)
+        + _elements("post_", id=opening.id, **_dates(opening), type=kind, password=password)
+        + _elements("", status=status, post_parent=parent)
         + "".join(f"<wp:comment>\n{comment}</wp:comment>\n" for comment in comments)
         + "</item>\n"
     )
@@ -175,14 +192,16 @@ class Blogger:
         path, query = urlsplit(asked.path).path, asked.query
         if path == "/":
             return "<html><head><meta content='blogger' name='generator'/></head></html>"
-        if found := re.fullmatch(r"/feeds/posts/default/(\d+)", path):
-            thread = self.threads[int(found[1])]
-            return as_json({"entry": self._entry(thread, thread.opening)})
-        found = re.fullmatch(r"/feeds/(?:(\d+)/)?(posts|comments)/default", path)
+        if found := re.fullmatch(r"/feeds/(posts|pages)/default/(\d+)", path):
+            thread = self.threads[int(found[2])]
+            entry = self._entry(thread, thread.opening)
+            return as_json({"entry": entry}) if _route(thread) == found[1] else Answer("", 404)
+        found = re.fullmatch(r"/feeds/(?:(\d+)/)?(posts|pages|comments)/default", path)
         if not found:
             return Answer("", 404)
         threads = [self.threads[int(found[1])]] if found[1] else self.threads.values()
-        part = slice(1) if found[2] == "posts" else slice(1, None)
+        threads = [each for each in threads if found[2] in ("comments", _route(each))]
+        part = slice(1, None) if found[2] == "comments" else slice(1)
         since, until = (
             datetime.fromisoformat(query.get(f"published-{name}", default)).timestamp()
             for name, default in (("min", "1900-01-01T00:00Z"), ("max", "9000-01-01T00:00Z"))

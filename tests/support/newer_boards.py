@@ -28,6 +28,10 @@ def _last_post(thread):
     return max(post.at for post in thread.posts)
 
 
+def _made_at(thread):
+    return getattr(thread, "merged_at", thread.opening.at)
+
+
 class Flarum:
     """Version 1.8, in the folder `folder`."""
 
@@ -104,10 +108,11 @@ class NodeBB:
     """Category 1 holds 2 and 3, and shows only the first. Threads of the forum "sheds" are in 3.
 
     An `only_order` stands for a version that knows none of the orders that are asked for.
+    A thread with `merged_at` was made at that time, from older posts.
     """
 
     ORDERS = {
-        "recently_created": lambda thread: thread.opening.at,
+        "recently_created": _made_at,
         "recently_replied": _last_post,
         "newest_to_oldest": _last_post,
         "most_posts": lambda thread: len(thread.posts),
@@ -165,7 +170,7 @@ class NodeBB:
             "mainPid": thread.opening.id,
             "pinned": int("pinned" in thread.tags),
             "postcount": len(thread.posts),
-            "timestamp": thread.opening.at * 1000,
+            "timestamp": _made_at(thread) * 1000,
             "lastposttime": _last_post(thread) * 1000,
         }
 

@@ -177,7 +177,8 @@ class HackerNews:
         if post.parent:
             return hit
         story = {"author": post.author, "story_text": html.escape(post.text)}
-        return hit | story | {"num_comments": len(thread.posts) - 1}
+        living = [each for each in thread.posts[1:] if each.author != "dead"]
+        return hit | story | {"num_comments": len(living)}
 
     def _item(self, thread, post):
         children = [self._item(thread, each) for each in thread.posts if each.parent is post]
