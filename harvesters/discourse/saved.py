@@ -18,7 +18,7 @@ from slicecore.records import Author, Forum, Post, Reason, Thread
 from slicecore.urls import absolute
 from slicecore.window import as_utc
 
-_CANONICAL = Rules("link[rel=canonical] @href")
+_OWN_ADDRESSES = Rules("link[rel=canonical] @href"), Rules("meta[property='og:url'] @content")
 # Mirroring tools add the first. The second stands in for the script of a name that HTTrack hashed.
 _ADDED_ENDING = re.compile(r"\.html$|\.php(?=\?)")
 _PRELOADED = Rules(["#data-preloaded @data-preloaded", "script#data-preloaded"])
@@ -41,8 +41,7 @@ _TIME = Rules(["meta[itemprop=datePublished] @content", "time @datetime"])
 def read_page(response: Response) -> SavedThread | None:
     text = response.text()
     page = parse_html(text)
-    url = absolute(response.url, _CANONICAL.value(page)) or response.url
-    site = DiscourseSite.at(_ADDED_ENDING.sub("", url))
+    site = _site_of(page, response.url)
     if topic := _preloaded_topic(page, text):
         return _from_json(site.root, topic)
     if site.topic:
@@ -50,6 +49,13 @@ def read_page(response: Response) -> SavedThread | None:
     if _POSTS.first(page):
         raise Missed(Reason.NOT_UNDERSTOOD, response.url, "it does not name its topic", retry=False)
     return None
+
+
+def _site_of(page: Element, saved_as: str) -> DiscourseSite:
+    """A mirroring tool can point the canonical link at a file whose name lacks the topic's id."""
+    urls = (absolute(saved_as, rules.value(page)) for rules in _OWN_ADDRESSES)
+    sites = [DiscourseSite.at(_ADDED_ENDING.sub("", url)) for url in (*urls, saved_as) if url]
+    return next((site for site in sites if site.topic), sites[0])
 
 
 def _preloaded_topic(page: Element, text: str) -> dict[str, Any] | None:

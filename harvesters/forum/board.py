@@ -218,7 +218,10 @@ class Board(ABC):
         if self.reader.learnt:
             yield Note("engine", _GENERIC_NOTE)
         if verdict and (doubt or not self.reader.is_built_in):
-            yield Check("layout", not doubt, verdict.compared, verdict.agreed, verdict.describe())
+            # Counts that agree would belie a failure that has another cause.
+            is_telling = not doubt or verdict.agreed < verdict.compared
+            expected, found = (verdict.compared, verdict.agreed) if is_telling else (None, None)
+            yield Check("layout", not doubt, expected, found, verdict.describe())
         if doubt and not self.state.get(_DOUBT_TOLD):
             self.state.set(_DOUBT_TOLD, True)
             yield Gap(Reason.CHECK_FAILED, self.settings.url, doubt, retry=False)

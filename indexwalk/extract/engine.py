@@ -21,7 +21,8 @@ _LINKS_OF_AN_UNREAD_LISTING = 8
 class ProfileEngine:
     def __init__(self, profile: Profile, keeps_undated: bool = False) -> None:
         self.profile = profile
-        self._keeps_undated = keeps_undated
+        # A learnt profile has no rule for dates if the board shows none.
+        self._keeps_undated = keeps_undated or not profile.thread["date"]
         self.name = profile.name
         self.options = profile.options
 

@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from indexwalk.dates.reader import DateHabits
@@ -13,7 +13,7 @@ from indexwalk.extract.profile import GENERIC, Profile, entries_of, load_profile
 from indexwalk.extract.rules import Rules
 from indexwalk.learn import addresses, authors, furniture, post_dates, post_ids, surroundings
 from indexwalk.learn.board_signs import is_discussion
-from indexwalk.learn.bodies import PostKind, candidate_layouts, pages_of
+from indexwalk.learn.bodies import PostKind, candidate_layouts, pages_of, undated_layouts
 from indexwalk.learn.fields import SampledPost, sampled_posts
 from indexwalk.learn.loose_text import unwrapped_posts, within_bodies
 from indexwalk.learn.paths import paths_to_all, rule
@@ -148,7 +148,8 @@ class Learner:
             if mended := self._mended():
                 yield mended
         has_layout = False
-        for kinds in islice(candidate_layouts(self._sample), _MOST_CANDIDATES):
+        dated = islice(candidate_layouts(self._sample), _MOST_CANDIDATES)
+        for kinds in chain(dated, undated_layouts(self._sample)):
             has_layout = True
             yield self._from_layout(kinds)
         if not has_layout:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from copy import copy
 from itertools import chain, islice
 from math import sqrt
 from statistics import fmean
@@ -55,6 +56,15 @@ def candidate_layouts(sample: Sample) -> Iterator[list[PostKind]]:
         yield kinds
         if len(kinds) > 1:
             yield kinds[:-1]
+
+
+def undated_layouts(sample: Sample) -> Iterator[list[PostKind]]:
+    """Yield the likeliest way for a board that shows no dates, as some static exports do."""
+    undated = copy(sample)
+    undated.expects_dates = False
+    for kinds in islice(candidate_layouts(undated), 1):
+        if _dated_share(kinds[0].bodies) < 0.5:
+            yield kinds
 
 
 def pages_of(kinds: list[PostKind]) -> list[SamplePage]:
@@ -270,7 +280,8 @@ def _score(sample: Sample, column: Column) -> float:
     if not any(values):
         return 0
     written = sum(map(bool, values)) / len(values)
-    return sum(values) * sqrt(written) * max(_dated_share(column), 0.1) ** 3
+    dated = max(_dated_share(column), 0.1) if sample.expects_dates else 1
+    return sum(values) * sqrt(written) * dated**3
 
 
 def _dated_share(column: Column) -> float:

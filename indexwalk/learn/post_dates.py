@@ -13,6 +13,7 @@ from indexwalk.learn.paths import looseness, paths_within, rule
 from indexwalk.learn.sample import has_date_attribute
 from slicecore.markup import Element, words_of
 
+_FEW_THREADS = 4
 _OTHER_DATE = re.compile(
     r"join|regist|member since|last (?:seen|visit|online|active|login)|anmeld|angemeldet|dabei seit"
     r"|inscri|iscritt|dołącz|rejestr|регистр|注册|登录|edit|modif|updat|bearbeit|geändert|редакт|编辑",
@@ -68,7 +69,7 @@ def _date_score(source: str, posts: list[SampledPost], language: str, is_fallbac
         for post, stamp in stamps.items()
     )
     DateReader(DateHabits(language), posts[0].page.now).read(list(stamps.values()), None, None)
-    if all(stamp.is_of_edit for stamp in stamps.values()):
+    if all(stamp.is_of_edit for stamp in stamps.values()) or _is_of_template(stamps):
         return 0
     labels = [
         text.partition(s.text)[0][-30:] for text, s in zip(texts, stamps.values(), strict=True)
@@ -91,6 +92,13 @@ def _date_score(source: str, posts: list[SampledPost], language: str, is_fallbac
     wordiness += 0.02 * looseness(source, next(iter(stamps)).element)
     score = quality * max(rising, falling) ** 2 * (0.3 + 0.7 * variety) * (1 - wordiness)
     return score * (0.2 if is_other else 1) * (0.9 if has_subject else 1)
+
+
+def _is_of_template(stamps: dict[SampledPost, Stamp]) -> bool:
+    """One date on page after page is that of the saving. "2 years ago" can truly be everyone's."""
+    shown, *others = {stamp.machine or stamp.text for stamp in stamps.values()}
+    titles = {post.page.title for post in stamps}
+    return not others and len(titles) > _FEW_THREADS and bool(re.search(r"\d{4}", shown))
 
 
 def _is_day_in_text(stamp: Stamp, post: SampledPost) -> bool:

@@ -167,6 +167,7 @@ class Sample:
 
     def __init__(self, pages: list[SamplePage], language: str | None = None) -> None:
         self.pages = pages
+        self.expects_dates = True
         declared = (re.match(r"[a-z]{2,3}\b", (p.root.get("lang") or "").lower()) for p in pages)
         self.language = language or next((code[0] for code in declared if code), "en")
 

@@ -69,7 +69,7 @@ thread:
     - './/td[@class="gensmall"]/div[last()]/text()'
   edited: ['.//div[@class="notice"]/text()', './self::table//div[@class="postbody"]/following-sibling::*[@class="gensmall"][a]/text()']
   quote: './/div[@class="quotetitle" or @class="quotecontent"]'
-  furniture: './/div[@class="codebox"]/p | .//dl[@class="codebox"]/dt | .//div[@class="codetitle"] | .//cite/a[@data-post-id]'
+  furniture: './/div[@class="codebox"]/p | .//dl[@class="codebox"]/dt | .//div[@class="codetitle"] | .//cite/a[@data-post-id] | .//div[@class="inline-attachment"]//dd[not(em)]'
 post_meta:
   post_count: ['.//dd[@class="profile-posts"]', '.postprofile dd, span.postdetails ~ (?:Posts|Beiträge|Messages|Mensajes|Сообщения) ?: (\d+)']
   rank: './/dd[@class="profile-rank"]'

@@ -234,6 +234,15 @@ def test_an_older_discourse_view_for_crawlers_is_read_without_its_notices(tmp_pa
     assert not source.gap_list
 
 
+@pytest.mark.parametrize("name", ["5.html", "index.html"])
+def test_a_discourse_page_whose_canonical_link_lost_its_topic_is_read(tmp_path, name):
+    page = discourse_page(5, [1], False).replace(f"{SITE}t/leeks/5", "index.html")
+    own = f"<meta property='og:url' content='{SITE}t/leeks/5'>" * (name == "index.html")
+    write(tmp_path / "m/t/leeks" / name, page.replace("</head>", f"{own}</head>"))
+    source, posts = harvest(tmp_path / "m", url=SITE)
+    assert ([post["id"] for post in posts], source.gap_list) == (["5-1"], [])
+
+
 def test_a_later_discourse_page_under_a_hashed_name_belongs_to_its_topic(tmp_path):
     second = "54658.html?page=2"
     first = discourse_page(5, [1], False) + f"<a rel='next' href='{second}'>More</a>"

@@ -276,6 +276,20 @@ def test_a_guest_who_quotes_a_member_and_attaches_a_file():
     assert page.pager.next_url() == "https://b.example/viewtopic.php?t=7&page=2"
 
 
+def test_the_size_and_views_of_an_inline_file_are_not_the_members_words():
+    page = read(
+        "phpbb3",
+        '<div class="post" id="p1"><p class="author"><strong>Ann</strong> 22 Sep 2007 18:40</p>'
+        '<div class="content">Look<div class="inline-attachment"><dl class="file"><dt><img '
+        'src="download/file.php?id=3"></dt><dd><em>My leeks</em></dd>'
+        "<dd>leeks.jpg (49 KiB) Viewed 13 times</dd></dl></div></div></div>",
+        "https://b.example/viewtopic.php?t=7",
+    )
+    [post] = page.posts
+    assert post.body.text.split() == ["Look", "My", "leeks"]
+    assert post.meta["attachments"] == ["https://b.example/download/file.php?id=3"]
+
+
 def test_a_tooltip_with_the_time_of_an_edit_does_not_date_a_post():
     shown = '<p><span title="Last edit: May 02, 2016, 06:38 PM">May 01, 2015, 08:47 AM</span></p>'
     assert stamp_of(parse_html(shown)).text == "May 01, 2015, 08:47 AM"
