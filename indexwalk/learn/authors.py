@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import islice, pairwise, takewhile
 from statistics import fmean
 
 from indexwalk.dates.shapes import find_date, looks_like_date
@@ -15,6 +15,7 @@ from slicecore.markup import Element, words_of
 
 _LONGEST_LINE = 200
 _LONGEST_NAME = 50
+_FEW_REPLIES = 3
 _TOKEN = re.compile(r"\0|\w+|[^\w\s]")
 _WEEKDAY = re.compile(r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)(?:\w*day)?\W*$")
 _FIRST_TEXT = ")[1]/text()[normalize-space()][1]"
@@ -48,7 +49,7 @@ def _ambiguity(source: str, posts: list[SampledPost]) -> float:
 
 
 def author_rules(posts: list[SampledPost], known: list[str], language: str) -> list[str]:
-    linked = {words_of(anchor) for post in posts for anchor in post.element.iter("a")}
+    linked = {words_of(a) for post in posts for a in post.element.iterfind(".//a[@href]")}
     usual = few_of(posts)
     found = cover(
         posts,
@@ -57,6 +58,7 @@ def author_rules(posts: list[SampledPost], known: list[str], language: str) -> l
         lambda source, left, found: (
             _author_score(source, _unnamed(left, found), linked)
             * _consistency(source, found, left, usual)
+            * _takes_turns(source, left, linked if found else None)
         ),
     )
     if found and not known:
@@ -64,6 +66,25 @@ def author_rules(posts: list[SampledPost], known: list[str], language: str) -> l
         wider = [source for source in found[1:] if _supersedes(source, found[0], posts)]
         found = list(dict.fromkeys([*wider, *found]))
     return found
+
+
+def _takes_turns(source: str, posts: list[SampledPost], among: set[str] | None) -> float:
+    """Names change from post to post. A button's label does not, though two themes may differ.
+
+    Guests can all have one name, so a rule for them is judged only `among` the words of links.
+    """
+    shown = (
+        (post.page, value)
+        for post in posts
+        if (value := post.value(source)) and value not in post.member_names
+        if among is None or value in among
+    )
+    changes = [one != two for one, two in pairwise(shown) if one[0] is two[0]]
+    if len(changes) <= _FEW_REPLIES or _AUTHOR_NAME.search(source):
+        return 1
+    if posts[0].page is posts[-1].page:  # One member may have written a whole page.
+        return 1
+    return min(2 * fmean(changes) + 1 / len(changes), 1)
 
 
 def _unnamed(posts: list[SampledPost], found: list[str]) -> list[SampledPost]:
@@ -120,8 +141,9 @@ def _name_sources(
 
 
 def _may_hold_a_name(element: Element) -> bool:
-    """A member's box can be long, and begin with the bare name."""
-    start = (element.text or "").strip()
+    """A member's box can be long, and begin with the bare name, or an icon and then the name."""
+    icons = takewhile(lambda kid: kid.tag == "img", element)
+    start = "".join(text or "" for text in (element.text, *(icon.tail for icon in icons))).strip()
     is_box = len(element) > 1 and 0 < len(start) <= _LONGEST_NAME
     return is_box or 0 < len(words_of(element)) <= _LONGEST_LINE
 

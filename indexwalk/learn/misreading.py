@@ -26,8 +26,8 @@ def signs_of_misreading(threads: list[Page]) -> list[str]:
         "posts lack text": len(texts) < 0.6 * len(posts),
         "posts lack authors": len(authors) < _MOST * len(posts),
         "all posts have the same text": len(texts) > _MANY_POSTS and len(set(texts)) == 1,
-        "all posts have the same author": (
-            len(discussions) > 2 and len(set(authors)) == 1 and not any(p.author_id for p in posts)
+        "all posts of a thread have the same author": (
+            len(discussions) > 2 and all(map(_has_one_name, discussions))
         ),
         "members' boxes were taken for posts": (
             sum(post.body.text == post.author for post in posts) > len(posts) / 5
@@ -75,6 +75,13 @@ def _has_members_dates(threads: list[Page], posts: list[PagePost]) -> bool:
     pairs = (pair for page in threads for pair in pairwise(_spans(page.posts)))
     goes_back = any(two.latest < one.earliest for one, two in pairs)
     return goes_back and sum(are_constant) > max(_MOST * len(are_constant), 1)
+
+
+def _has_one_name(page: Page) -> bool:
+    """One member's id beside the name shows that it truly is a monologue."""
+    ids = {post.author_id for post in page.posts}
+    is_one_member = len(ids) == 1 and None not in ids
+    return len({post.author for post in page.posts if post.author}) == 1 and not is_one_member
 
 
 def _has_one_time(page: Page) -> bool:

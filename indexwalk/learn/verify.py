@@ -1,6 +1,7 @@
 """Verifies a profile: its threads must hold what its listings say of them."""
 
 import re
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
@@ -10,7 +11,7 @@ from indexwalk.dates.shapes import looks_like_date
 from indexwalk.extract.engine import ProfileEngine
 from indexwalk.extract.loose_text import add_loose_texts
 from indexwalk.extract.posts import rejoin_text
-from indexwalk.extract.profile import Profile
+from indexwalk.extract.profile import GENERIC, Profile
 from indexwalk.extract.records import unnest, with_parts
 from indexwalk.learn.misreading import signs_of_misreading
 from indexwalk.learn.rows import agree
@@ -26,6 +27,7 @@ from slicecore.urls import url_key
 # A saved listing can be older than its threads, and a live one counts posts that are hidden.
 _MOST_AGREE = 0.7
 _PAGES_TO_COMPARE = 20
+_FEWEST_ROWS = 6
 _CLOCK = re.compile(r"\d:\d\d")
 _REPLY_TITLE = re.compile(r"\b(?:re|aw)(?:\^?\[?\d+\]?)? ?:", re.IGNORECASE)
 
@@ -56,7 +58,8 @@ def verify(profile: Profile, read: dict[SamplePage, Page], sample: Sample) -> Ve
     verdict.dated_posts = sum(bool(post.created and post.created.span) for post in posts)
     splits = _splits_threads(read)
     lumps = _lumps_posts([*threads.values()], rows)
-    verdict.misplaces_posts = splits or lumps
+    takes_rows = profile.name == GENERIC and _takes_rows_for_posts(profile, [*threads])
+    verdict.misplaces_posts = splits or lumps or takes_rows
     by_key = {key: row for row in rows for key in (row.id, url_key(row.url))}
     for page, content in threads.items():
         row = next((by_key[key] for key in (*page.keys, content.id) if key in by_key), None)
@@ -77,6 +80,7 @@ def verify(profile: Profile, read: dict[SamplePage, Page], sample: Sample) -> Ve
         ),
         "each post has a page of its own, which is not supported": splits,
         "the posts of a thread cannot be told apart": lumps,
+        "the rows of a listing were taken for posts": takes_rows,
         "too few pages have whole posts": bool(posts) and not verdict.is_usable,
         f"only {verdict.agreed} of {verdict.compared} agree with their listings": (
             verdict.agreed < _MOST_AGREE * verdict.compared
@@ -129,6 +133,24 @@ def _lumps_posts(threads: list[Page], rows: list[Row]) -> bool:
     texts = (post.body.text.split("\n") for page in threads for post in page.posts)
     dated = sum(any(map(looks_like_date, filter(_CLOCK.search, lines[1:]))) for lines in texts)
     return dated > max(len(threads) / 5, 1)
+
+
+def _takes_rows_for_posts(profile: Profile, threads: list[SamplePage]) -> bool:
+    """Return whether nearly every post links to some other page by a title of its own."""
+    are_titled: list[bool] = []
+    for page in threads[:_PAGES_TO_COMPARE]:
+        posts = profile.thread["post"].first(page.root)
+        if len(posts) < _FEWEST_ROWS:
+            continue
+        counts = Counter(link.words for link in page.links)
+        titles = {
+            anchor
+            for anchor, _, words in page.links
+            if counts[words] == 1 and len(words.split()) > 2 and "#" not in anchor.get("href", "")
+            if not looks_like_date(words)
+        }
+        are_titled += (not titles.isdisjoint(post.iter("a")) for post in posts)
+    return sum(are_titled) > _MOST_AGREE * len(are_titled)
 
 
 def _is_missed(profile: Profile, page: SamplePage, content: Page) -> bool:

@@ -37,6 +37,10 @@ thread:
     # A hidden copy of the post, which its button for quoting uses.
     - './/div[contains(@id, "quote")] @style ~ display: ?none'
     - './/*[self::p or self::div or self::span][not(following-sibling::*)] ~ (?i)^\W*(?:last edit(?:ed)?:? (?:by|at|on|\d)|zuletzt bearbeitet|von .{1,60} bearbeitet\]).{0,200}$'
+    # A note of an edit in any language: a last box with a date and a time, all in brackets.
+    - './/*[self::div or self::font or self::span][@id or @style or @color][not(following-sibling::*)] ~ ^\[[^\]]{0,80}\d{4}[^\]]{0,12}\d:\d\d[^\]]{0,40}\]$'
+    # Unseen noise against copying. A spoiler has a name, or a button before it.
+    - './/font[@class="jammer"] | .//span[@style="display:none"][not(* or @id or @class)][string-length() < 60][not(preceding-sibling::*[1][@onclick][not(self::img)])]'
   text_end:
     - './/hr[contains(@class, "sig")]'
     - './/br[following-sibling::node()[1][self::text()][starts-with(normalize-space(), "__________")][string-length(normalize-space()) <= 20]]'

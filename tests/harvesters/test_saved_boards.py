@@ -109,6 +109,14 @@ def test_an_id_that_one_member_got_twice_keeps_both_posts(tmp_path, board):
     assert [post["author"] for post in posts] == ["Ann"] * 12
 
 
+def test_an_id_that_two_pages_of_a_thread_show_keeps_both_posts(tmp_path, board):
+    board.threads[2].times[5] += timedelta(minutes=7)
+    for path, shot in crawl(board).items():
+        write(tmp_path / "m" / (path or "index.html"), shot.body.replace("3005", "3001"))
+    _, posts = harvest(tmp_path / "m", url=SITE)
+    assert len({post["created_at"] for post in posts}) == 12
+
+
 def saved_with_words(tmp_path, board, head, *words):
     """Harvest a thread whose first post begins with these bytes, and return its text and gaps."""
     body = crawl(board)["showthread.php?t=1"].body.replace("<head>", f"<head>{head}").encode()

@@ -231,7 +231,10 @@ def threads(**wrong):
 @pytest.mark.parametrize(
     ("wrong", "sign"),
     [
-        ({"author": lambda *_: "Quote"}, "all posts have the same author"),
+        (
+            {"author": lambda t, _: ("Quote", "Top")[t % 2]},
+            "all posts of a thread have the same author",
+        ),
         ({"text": lambda *_: "Report this post"}, "all posts have the same text"),
         ({"id": lambda *_: "2"}, "different threads have the same id"),
         ({"day": lambda thread, _: thread}, "replies have the date of their opening posts"),

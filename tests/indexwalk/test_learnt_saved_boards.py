@@ -69,3 +69,83 @@ def test_the_day_of_saving_dates_no_post_of_a_board_without_dates(tmp_path, show
     assert {(post["author"], post["text"]) for post in posts} >= (
         written if shows_counts else set()
     )
+
+
+def save_board(site, render, count=6):
+    """Save a board without numbers for its posts, and return each post's author and text."""
+    rows, written = "", set()
+    for n, thing in enumerate(THINGS, 1):
+        said = [
+            (f"{NAMES[at % 3]}{n + at}", TEXTS[at % 3].format("old " * at + thing))
+            for at in range(count)
+        ]
+        posts = "".join(
+            render(n, name, f"2012-03-0{n} 1{at}:1{at}", text)
+            for at, (name, text) in enumerate(said)
+        )
+        save(site / "t" / f"{n}0.html", f"Rusty old {thing}", f"<div>{posts}</div>")
+        rows += (
+            f'<tr><td><a href="t/{n}0.html">Rusty old {thing}</a></td><td class="by">Begun by '
+            f"{said[0][0]}, who wants to know about {thing}</td><td>{count - 1}</td>"
+            f"<td>2012-03-0{n} 1{count - 1}:1{count - 1}</td></tr>"
+        )
+        written.update(said)
+    save(site / "index.html", "Home", f"<table>{rows}</table>")
+    return written
+
+
+def plain_post(_, name, date, text):
+    return f'<div><b>{name}</b><span>{date}</span><div class="text">{text}</div></div>'
+
+
+def test_buttons_that_differ_between_themes_are_no_authors(tmp_path):
+    def render(n, name, date, text):
+        shown = f"<b>{name}</b>" if n % 2 else name
+        return (
+            f'<div><div class="side"><img src="/on.gif">{shown}<div>{"Has a shed. " * 20}</div>'
+            f'</div><span class="tools"><a href="/q">{("Quote", "Small", "Top", "Cite")[n % 4]}</a>'
+            f'</span><p>{date}</p><div class="text">{text}</div></div>'
+        )
+
+    written = save_board(tmp_path / "site", render)
+    (tmp_path / "site/index.html").unlink()  # Its rows would tell the names.
+    _, posts = harvest(tmp_path / "site")
+    assert {(post["author"], post["text"]) for post in posts} == written
+
+
+@pytest.mark.parametrize(
+    "furniture",
+    [
+        '<div id="alert_7">[ Ann tehrirlidi 2012-04-01 14:43 de ]</div>',
+        '<span style="display:none">J]Tq{n}H</span>',
+        '<font class="jammer">8yUV{n}</font>',
+    ],
+)
+def test_edit_notes_in_any_language_and_unseen_noise_are_no_text(tmp_path, furniture):
+    def render(n, name, date, text):
+        return plain_post(n, name, date, text + furniture.format(n=n) * (name == "Ann1"))
+
+    written = save_board(tmp_path / "site", render)
+    _, posts = harvest(tmp_path / "site")
+    assert {(post["author"], post["text"]) for post in posts} == written
+
+
+def test_a_listing_is_not_stored_as_a_thread_where_scripts_write_the_posts(tmp_path):
+    site = tmp_path / "site"
+    save_board(site, lambda _, name, date, text: f"<script>top('{name}', '{date}')</script>{text}")
+    listing = (site / "index.html").read_text()
+    for n in range(1, 5):
+        page = listing.replace("Home", f"Room {'ABCDE'[n]}").replace("Rusty", "Bent" * n)
+        (site / f"room{n}.html").write_text(page.replace("wants", "so " * n + "wants"))
+    source, posts = harvest(site)
+    assert (source.state, posts) == ("gaps", [])
+
+
+def test_a_longer_page_that_passes_for_the_first_does_not_replace_the_opening_post(tmp_path):
+    site = tmp_path / "site"
+    written = save_board(site, plain_post)
+    later = (plain_post(1, f"Dan{n}", f"2012-04-0{n} 15:00", f"Bump {n}") for n in range(1, 9))
+    save(site / "t" / "10" / "9.html", "Rusty old hinges", f"<div>{''.join(later)}</div>")
+    source, posts = harvest(site)
+    assert {(post["author"], post["text"]) for post in posts} >= written
+    assert source.state == "gaps" or len(posts) == len(written) + 8

@@ -32,6 +32,7 @@ from slicecore.records import Forum, Gap, Reason, Thread
 from slicecore.urls import url_key
 
 _MOST_OTHER_VIEWS = 30
+_MINUTES_BETWEEN_ZONES = 15
 _SAME_VISIT_SECONDS = 600
 
 
@@ -222,7 +223,11 @@ def _add_page(
     page, walk, args = fetched.page, progress.walk, progress.args
     _rename_reused_ids(board, page, args.thread)
     known = progress.pages.get(number)
-    if known and (_is_superseded(fetched, known) or not _has_like_ids(progress, page)):
+    if known and (
+        _is_superseded(fetched, known)
+        or not _has_like_ids(progress, page)
+        or _is_another_thread(board, page, args.thread)
+    ):
         yield from _add_further_posts(board, progress, fetched, number)
         return
     progress.distinct_posts += len(_new_posts(board, page, args.thread))
@@ -348,6 +353,9 @@ def _rename_reused_ids(board: SavedBoard, page: Page, thread_id: str) -> None:
             case [thread, checksum, minute] if thread != thread_id:
                 if checksum != _checksum(post) or len({minute, _minute(post)} - {None}) > 1:
                     post.id = f"{post.id}-{thread_id}"
+            case [_, _, int(minute)] if post.id.isdecimal() and (own := _minute(post)) is not None:
+                if (own - minute) % _MINUTES_BETWEEN_ZONES:
+                    post.id = f"{post.id}-{thread_id}-{own}"
 
 
 def _minute(post: PagePost) -> int | None:
