@@ -17,7 +17,9 @@ from slicecore.markup import Element, words_of
 
 _RULE = re.compile(r"(?P<selector>.+?)(?: @(?P<attribute>[\w-]+))?(?: ~ (?P<pattern>.+))?", re.S)
 _TIMED = etree.XPath("descendant-or-self::*[@datetime or @data-time or @data-timestamp][1]")
-_TITLES = etree.XPath("descendant-or-self::*[self::span or self::abbr]/@title")
+_TOOLTIPS = "title data-title data-original-title data-bs-title data-tooltip data-content".split()
+_IS_TOOLTIP = " or ".join(f"name() = '{name}'" for name in _TOOLTIPS)
+_TITLES = etree.XPath(f"descendant-or-self::*[self::span or self::abbr]/@*[{_IS_TOOLTIP}]")
 _TEXTS_AND_TITLES = etree.XPath(f"{_TITLES.path} | .//text()")
 _SHOWN = etree.XPath(".//text()[not(parent::script)]", smart_strings=False)
 _OFFSET = re.compile(r"(Z|[-+]\d\d:?\d\d)$")

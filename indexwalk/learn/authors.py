@@ -17,6 +17,8 @@ _LONGEST_LINE = 200
 _LONGEST_NAME = 50
 _FEW_REPLIES = 3
 _TOKEN = re.compile(r"\0|\w+|[^\w\s]")
+# An opening post and its replies can have different ones.
+_VERB = re.compile(r"\b(?:posted|wrote|asked|replied|responded|answered|commented)\b")
 _WEEKDAY = re.compile(r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)(?:\w*day)?\W*$")
 _FIRST_TEXT = ")[1]/text()[normalize-space()][1]"
 _TEXT_BEFORE = "preceding::text()[normalize-space()][1]"
@@ -50,13 +52,13 @@ def _ambiguity(source: str, posts: list[SampledPost]) -> float:
 
 def author_rules(posts: list[SampledPost], known: list[str], language: str) -> list[str]:
     linked = {words_of(a) for post in posts for a in post.element.iterfind(".//a[@href]")}
-    usual = few_of(posts)
+    usual, ranks = few_of(posts), _linked_ranks(posts)
     found = cover(
         posts,
         known,
         lambda left: _name_sources(left, list(dict.fromkeys([*left, *usual])), language),
         lambda source, left, found: (
-            _author_score(source, _unnamed(left, found), linked)
+            _author_score(source, _unnamed(left, found), linked, ranks)
             * _consistency(source, found, left, usual)
             * _takes_turns(source, left, linked if found else None)
         ),
@@ -66,6 +68,17 @@ def author_rules(posts: list[SampledPost], known: list[str], language: str) -> l
         wider = [source for source in found[1:] if _supersedes(source, found[0], posts)]
         found = list(dict.fromkeys([*wider, *found]))
     return found
+
+
+def _linked_ranks(posts: list[SampledPost]) -> set[str]:
+    """Return common words, such as "Member", that link to several people's profiles on a page."""
+    targets: dict[tuple[SamplePage, str], set[str]] = defaultdict(set)
+    counts = Counter(words for post in posts for words in post.member_names)
+    for post in posts:
+        for words, href in post.member_names.items():
+            targets[post.page, words].add(href.partition("#")[0])
+    shared = {words for (_, words), hrefs in targets.items() if len(hrefs) > 2}
+    return {words for words in shared if counts[words] > len(posts) / 4}
 
 
 def _takes_turns(source: str, posts: list[SampledPost], among: set[str] | None) -> float:
@@ -153,7 +166,7 @@ def _slots(lines: list[str], language: str) -> Iterator[str]:
     lines = [line for line in dict.fromkeys(lines) if len(line) <= _LONGEST_LINE][:30]
     if len(lines) < 2:
         return
-    tokens = [_TOKEN.findall(_without_date(line, language)) for line in lines]
+    tokens = [_TOKEN.findall(_VERB.sub("posted", _without_date(line, language))) for line in lines]
     counts = Counter(token for each in tokens for token in set(each))
     fixed = {token for token, count in counts.items() if count >= 0.85 * len(lines)}
     shortest = min((each for each in tokens if fixed <= set(each)), key=len, default=[])
@@ -181,6 +194,8 @@ def _token_pattern(token: str | None) -> str:
         return "$"
     if token == "\0":
         return r"(?<!\S)(?:\w+,? )??(?:\d+\W{1,2}\w+\W{1,2}\d|[^\W\d]+\.? \d+\w*,? \d|\d+ \w+ ago)"
+    if token == "posted":
+        return _VERB.pattern
     if token.isalnum():
         return rf"\b{token}\b"
     return rf"{re.escape(token)}(?!\S)" if token in "-.|" else re.escape(token)
@@ -193,10 +208,12 @@ def _is_name(value: str, page: SamplePage) -> bool:
     return len(value) <= _LONGEST_NAME and not (is_subject or is_count or is_date)
 
 
-def _author_score(source: str, posts: list[SampledPost], linked: set[str]) -> float:
+def _author_score(
+    source: str, posts: list[SampledPost], linked: set[str], ranks: set[str]
+) -> float:
     """Names differ, are often links, and stand in their thread's row. Labels do none of that."""
     values = {post: value for post in posts if (value := post.value(source))}
-    names = {post: value for post, value in values.items() if _is_name(value, post.page)}
+    names = {p: v for p, v in values.items() if _is_name(v, p.page) and v not in ranks}
     if not names:
         return 0
     distinct = {STATUS_MARK.sub("", name) for name in names.values()}

@@ -21,6 +21,7 @@ _MOST_PLACES = 8
 _MOST_PATHS = 3
 _PAGES_TO_TRY = 6
 _MOST_KINDS = 3
+_MOST_OF_A_PAGE = 100
 _LONG_POST = 1000
 _DATE_REACH = 60
 _HEAD_TEXTS = 5
@@ -276,7 +277,9 @@ def _value(sample: Sample, page: SamplePage, element: Element) -> float:
 
 
 def _score(sample: Sample, column: Column) -> float:
-    values = [_value(sample, page, node) for page, nodes in column.items() for node in nodes]
+    # Otherwise one listing of thousands of rows would outweigh all the threads.
+    counted = ((page, node) for page, nodes in column.items() for node in nodes[:_MOST_OF_A_PAGE])
+    values = [_value(sample, page, node) for page, node in counted]
     if not any(values):
         return 0
     written = sum(map(bool, values)) / len(values)

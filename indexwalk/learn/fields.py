@@ -41,15 +41,19 @@ class SampledPost:
         return islice((e for e in shown if e not in inside), _MOST_ELEMENTS)
 
     @cached_property
-    def frame(self) -> str:
-        """The post's words, apart from its text."""
-        return words_of(self.element).replace(words_of(self.body), " ")
+    def words(self) -> str:
+        return words_of(self.element)
 
     @cached_property
-    def member_names(self) -> set[str]:
-        """The words of the post's links to members' profiles."""
-        links = self.element.iter("a")
-        return {words_of(link) for link in links if MEMBER_LINK.search(link.get("href", ""))}
+    def frame(self) -> str:
+        """The post's words, apart from its text."""
+        return self.words.replace(words_of(self.body), " ")
+
+    @cached_property
+    def member_names(self) -> dict[str, str]:
+        """The words of the post's links to members' profiles, each with its address."""
+        links = ((link, link.get("href", "")) for link in self.element.iter("a"))
+        return {words_of(link): href for link, href in links if MEMBER_LINK.search(href)}
 
     def value(self, source: str) -> str | None:
         return next(rule(source).values(self.element), None)

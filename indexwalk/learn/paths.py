@@ -19,6 +19,8 @@ _FIRST_CLASSED_TAG = re.compile(r"(?<=^\.//)\w+(?=\[has-class)")
 _TELLING_NAME = re.compile(r'"[\w-]*(?:body|content|text|message|msg|title|subject)', re.IGNORECASE)
 _PRESENTATION = ("colspan", "width", "size", "valign", "align", "bgcolor")
 _PLAIN_VALUE = re.compile(r"[\w#%-]+")
+# It stops before the colour, which can take turns or mark an answer.
+_STYLE_OF_A_BOX = re.compile(r"[\w #%:;.,()-]{0,200}?(?:background|border)[\w-]*:")
 _MOST_CLASSES = 3
 _APPLICATION_MARKS = ("data-testid", "data-role", "slot")
 _MOST_STEPS_UP = 4
@@ -63,6 +65,8 @@ def steps(element: Element) -> list[str]:
         return []
     if named := named_steps(element):
         return named
+    if element.tag == "div" and (style := _STYLE_OF_A_BOX.match(element.get("style", ""))):
+        return [f'div[starts-with(@style, "{style[0]}")]']
     styles = ((name, element.get(name) or "") for name in _PRESENTATION)
     tests = "".join(
         f'[@{name}="{value}"]' for name, value in styles if _PLAIN_VALUE.fullmatch(value)

@@ -14,10 +14,15 @@ from indexwalk.learn.sample import has_date_attribute
 from slicecore.markup import Element, words_of
 
 _FEW_THREADS = 4
-_OTHER_DATE = re.compile(
+_DIGIT = re.compile(r"\d")
+_OF_A_MEMBER = (
     r"join|regist|member since|last (?:seen|visit|online|active|login)|anmeld|angemeldet|dabei seit"
-    r"|inscri|iscritt|dołącz|rejestr|регистр|注册|登录|edit|modif|updat|bearbeit|geändert|редакт|编辑",
-    re.IGNORECASE,
+    r"|inscri|iscritt|dołącz|rejestr|регистр|注册|登录"
+)
+_OTHER_DATE = re.compile(rf"(?i){_OF_A_MEMBER}|edit|modif|updat|bearbeit|geändert|редакт|编辑")
+# The label can have an element of its own, and a weekday and a month can follow it.
+_MEMBERS_LABEL = re.compile(
+    rf"(?i)(?:{_OF_A_MEMBER})\w*(?: \w\w| date)? ?[:：] ?(?:[^\W\d]+,? ){{0,2}}$"
 )
 
 
@@ -52,7 +57,10 @@ def date_rules(posts: list[SampledPost], known: list[str], language: str) -> lis
     def score(source: str, left: list[SampledPost], earlier: list[str]) -> float:
         return _date_score(source, left, language, is_fallback=bool(earlier))
 
-    return cover(posts, known, propose, score)
+    found = cover(posts, known, propose, score)
+    # Without any rule, a board that shows no dates has its posts stored undated.
+    is_dated = any(rule(source).stamp(post.element) for post in posts for source in found)
+    return found if is_dated else []
 
 
 def _date_score(source: str, posts: list[SampledPost], language: str, is_fallback: bool) -> float:
@@ -70,6 +78,8 @@ def _date_score(source: str, posts: list[SampledPost], language: str, is_fallbac
     )
     DateReader(DateHabits(language), posts[0].page.now).read(list(stamps.values()), None, None)
     if all(stamp.is_of_edit for stamp in stamps.values()) or _is_of_template(stamps):
+        return 0
+    if fmean(map(_has_members_label, texts, stamps.values(), stamps)) > 0.5:
         return 0
     labels = [
         text.partition(s.text)[0][-30:] for text, s in zip(texts, stamps.values(), strict=True)
@@ -99,6 +109,14 @@ def _is_of_template(stamps: dict[SampledPost, Stamp]) -> bool:
     shown, *others = {stamp.machine or stamp.text for stamp in stamps.values()}
     titles = {post.page.title for post in stamps}
     return not others and len(titles) > _FEW_THREADS and bool(re.search(r"\d{4}", shown))
+
+
+def _has_members_label(text: str, read: Stamp, post: SampledPost) -> bool:
+    """Return whether the date that was read in a text follows a label such as "Joined:"."""
+    first_digit, place = _DIGIT.search(text, max(text.find(read.text), 0)), post.words.find(text)
+    if first_digit is None or place < 0:
+        return False
+    return bool(_MEMBERS_LABEL.search(post.words[: place + first_digit.start()][-50:]))
 
 
 def _is_day_in_text(stamp: Stamp, post: SampledPost) -> bool:

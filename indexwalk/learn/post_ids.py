@@ -54,7 +54,9 @@ def _id_sources(post: SampledPost) -> Iterator[str]:
     links = " ".join(link.get("href", "") for link in post.element.iter("a"))
     for path, element in places:
         for name, value in element.items():
-            if name in ("id", "name", "href") or re.fullmatch(r"data-[\w-]*(?:id|post)", str(name)):
+            if name in ("id", "name", "href") or re.fullmatch(
+                r"data-[\w-]*(?:id|post)|post-?id", str(name)
+            ):
                 patterns = _id_patterns(str(value), links)
                 sources = (f"{path} @{name!s} ~ {pattern}" for pattern in patterns)
                 yield from (source for source in sources if not _OF_ANOTHER.search(source))

@@ -127,7 +127,8 @@ def _lines_with(page: SamplePage, pattern: str, records: str) -> Iterator[Elemen
     written = set(rule(records).elements(page.root))
     label = re.compile(pattern.partition("(.{")[0])
     for text in page.texts:
-        if len(text.words) < 120 and label.search(text.words):
+        is_title = text.link is not None  # A thread can be about time zones.
+        if len(text.words) < 120 and not is_title and label.search(text.words):
             chain = [text.holder, *text.holder.iterancestors()]
             if written.isdisjoint(chain):
                 yield from (line for line in chain[:3] if re.search(pattern, words_of(line)))

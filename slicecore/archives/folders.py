@@ -26,9 +26,9 @@ _FRAGMENT = re.compile(
     re.IGNORECASE,
 )
 _HTTRACK = re.compile(rb"<!-- Mirrored from (\S+) by HTTrack[^>]*?(?:\], ([^>]+ GMT))? -->")
-HASHED_NAME = re.compile(
-    r"([0-9a-f]{4})(?:-\d+)?\.html$"
-)  # HTTrack's, for an address with a query.
+# The names that HTTrack and SiteSucker give to an address with a query.
+HASHED_NAME = re.compile(r"([0-9a-f]{4})(?:-\d+)?\.html$")
+NUMBERED_NAME = re.compile(r"(\.(?:php\d?|aspx?|cgi|pl|jsp|cfm))-\d+\.html(?=$|\?)")
 # The comments of browsers and of SingleFile.
 _BROWSER = re.compile(
     rb"saved (?:(?<=<!-- saved )from url=\(\d+\)|with SingleFile\s+url: )(http\S+)"
@@ -44,7 +44,7 @@ _CANONICAL = re.compile(
 _ADDED_ENDING = re.compile(r"(?:(?<=\.php)|(?<=\.asp)|(?<=\.aspx)|(?<=\.cgi))(\.\d+)?\.html$")
 # What tools write for the `?` that Windows forbids in a file's name.
 _QUESTION_MARK = re.compile(r"(\.\w{2,5})(?:@|%3[Ff]|[？﹖\uf03f]|_(?=\w+=))")
-_SCRIPT_AS_FILE = re.compile(rb"[^?]*\.(?:php\d?|aspx?|cgi|pl)(?:@|%3[Ff]|_\w+=)")
+_SCRIPT_AS_FILE = re.compile(rb"[^?]*\.(?:php\d?|aspx?|cgi|pl)(?:@|%3[Ff]|_\w+=|-\d+\.html\?)")
 # A query's value holds no `=`, so one that seems to has had its `&` replaced.
 _AMPERSAND = re.compile(r"(=[^=]*?)[_@+,](?=[A-Za-z]\w*=)")
 # It starts with a fixed byte, which makes the search several times as fast.
@@ -164,7 +164,7 @@ def with_original_links(
     folder, files = str(path.parent), {}
     for href in set(hrefs):
         name, has_query, _ = html.unescape(href.decode(errors="replace")).partition("?")
-        if name and (keeps_queries or not has_query or HASHED_NAME.search(name)):
+        if name and (keeps_queries or not has_query or is_made_up(name)):
             files[href] = os.path.normpath(os.path.join(folder, unquote(name)))  # noqa: PTH118
     urls = dict(zip(files, url_of(list(files.values())), strict=True))
 
@@ -177,6 +177,11 @@ def with_original_links(
 
     pieces[2::3] = map(restored, hrefs)
     return b"".join(pieces)
+
+
+def is_made_up(file_name: str) -> bool:
+    """Return whether a file's name has a hash or a number in place of its address's query."""
+    return bool(HASHED_NAME.search(file_name) or NUMBERED_NAME.search(file_name))
 
 
 def _without_wayback(body: bytes) -> bytes:
@@ -224,6 +229,7 @@ def as_address(file_name: str) -> str:
     """Undo what tools do to an address to make it a file's name."""
     file_name = file_name.removesuffix(".gz").partition("#")[0]
     name, _, query = _QUESTION_MARK.sub(r"\1?", file_name, count=1).partition("?")
+    name = NUMBERED_NAME.sub(r"\1", name) if query else name
     name = re.sub(r"(^|/)index\.html$", r"\1", _ADDED_ENDING.sub("", name))
     query = unquote(query) if re.search("%2F|%3D", query, re.IGNORECASE) else query
     query = query if re.search("[&;]", query) else _AMPERSAND.sub(r"\1&", query)

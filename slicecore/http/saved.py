@@ -14,8 +14,8 @@ from slicecore.archives.capture import Tally
 from slicecore.archives.folders import content_of, saved_page, with_original_links
 from slicecore.archives.frames import FrameReader, Place
 from slicecore.archives.holdings import Holdings, SavedCapture, saved_capture_of
-from slicecore.archives.httrack import original_names
 from slicecore.archives.records import ArchiveRecord, read_records
+from slicecore.archives.renamed import original_names
 from slicecore.errors import Missed
 from slicecore.files import READ_ERRORS, path_from, path_text
 from slicecore.http.messages import Response

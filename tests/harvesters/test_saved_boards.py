@@ -79,6 +79,22 @@ def test_numbered_files_without_addresses_or_listings(tmp_path, board):
     assert [gap["url"] for gap in source.gap_list] == [SITE]
 
 
+def test_files_numbered_after_their_script_get_their_addresses_from_links(tmp_path, board):
+    shots = crawl(board)
+    names = {path: f"{path.partition('?')[0]}-{n}.html" for n, path in enumerate(shots) if path}
+
+    def relinked(found):
+        path = re.sub(r"s=\w{32}&", "", html.unescape(found[1]))
+        return f'href="{names[path]}?{path.partition("?")[2]}"' if path in names else found[0]
+
+    for path, shot in shots.items():
+        body = re.sub(r'href="([^"]+)"', relinked, shot.body)
+        write(tmp_path / "m" / names.get(path, "index.html"), body)
+    source, posts = harvest(tmp_path / "m", url=SITE)
+    assert sorted(post["thread_id"] for post in posts) == list("112222333333")
+    assert not [gap for gap in source.gap_list if "showthread" in gap["url"]]
+
+
 def test_a_post_that_only_an_earlier_capture_holds_is_kept(tmp_path, board):
     shots = crawl(board)
     earlier = shots["showthread.php?t=1"]

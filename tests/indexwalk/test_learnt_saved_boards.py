@@ -113,6 +113,20 @@ def test_buttons_that_differ_between_themes_are_no_authors(tmp_path):
     assert {(post["author"], post["text"]) for post in posts} == written
 
 
+def test_a_rank_that_links_to_the_profile_is_no_name(tmp_path):
+    def render(n, name, date, text):
+        shown = f'<a href="http://{name}.example/">{name}</a>' if name[0] != "A" else name
+        return (
+            f'<div><div class="author"><b>{shown}</b> <i><a href="/profile/{name}">Member</a></i>'
+            f'</div><p>{date}</p><div class="text">{text}</div></div>'
+        )
+
+    written = save_board(tmp_path / "site", render)
+    (tmp_path / "site/index.html").unlink()
+    _, posts = harvest(tmp_path / "site")
+    assert {(post["author"], post["text"]) for post in posts} == written
+
+
 @pytest.mark.parametrize(
     "furniture",
     [
@@ -149,3 +163,54 @@ def test_a_longer_page_that_passes_for_the_first_does_not_replace_the_opening_po
     source, posts = harvest(site)
     assert {(post["author"], post["text"]) for post in posts} >= written
     assert source.state == "gaps" or len(posts) == len(written) + 8
+
+
+def test_boxes_known_by_their_style_with_a_byline_that_changes_its_verb(tmp_path):
+    def render(_, name, date, text):
+        verb, colour = ("posted", "blue") if "10:10" in date else ("replied", "green")
+        byline = f"<h2>{name} {verb} on {date}</h2>"
+        return f'<div style="padding:3px;background:{colour}">{byline}{text}</div><div>*</div>'
+
+    written = save_board(tmp_path / "site", render, count=4)
+    _, posts = harvest(tmp_path / "site")
+    assert {(post["author"], post["text"]) for post in posts} == written
+
+
+def test_a_title_about_time_zones_does_not_give_the_boards_zone(tmp_path):
+    save_board(tmp_path / "site", plain_post)
+    index = tmp_path / "site/index.html"
+    asked = '<p><a href="t/99.html">All times are GMT +5, why?</a></p></body>'
+    index.write_text(index.read_text().replace("</body>", asked))
+    _, posts = harvest(tmp_path / "site")
+    assert min(post["created_at"] for post in posts) == "2012-03-01T10:10:00Z"
+
+
+@pytest.mark.parametrize("tooltip", ["title", "data-content", "data-original-title"])
+def test_a_tooltip_dates_a_post_that_shows_only_its_age(tmp_path, tooltip):
+    def render(n, name, date, text):
+        return plain_post(n, name, f'<span {tooltip}="{date}">over 9 years ago</span>', text)
+
+    save_board(tmp_path / "site", render)
+    _, posts = harvest(tmp_path / "site")
+    assert min(post["created_at"] for post in posts) == "2012-03-01T10:10:00Z"
+
+
+@pytest.mark.parametrize("form", ["<p><b>Joined:</b> Thu {}</p>", "<b>Registered on:</b><p>{}</p>"])
+def test_the_date_of_joining_dates_no_post(tmp_path, form):
+    def render(_, name, date, text):
+        byline = f'<b class="user">{name}</b>{form.format(date)}'
+        return f'<div>{byline}<div class="text">{text}</div></div>'
+
+    written = save_board(tmp_path / "site", render)
+    source, posts = harvest(tmp_path / "site")
+    assert {(post["author"], post["text"]) for post in posts} == written
+    assert (source.state, {post["created_at"] for post in posts}) == ("gaps", {None})
+
+
+def test_a_byline_that_begins_with_the_date_of_joining_still_dates_its_post(tmp_path):
+    def render(n, name, date, text):
+        return plain_post(n, name, f"Joined: Mar {len(name)}, 2001 Posted: {date}", text)
+
+    save_board(tmp_path / "site", render)
+    _, posts = harvest(tmp_path / "site")
+    assert min(post["created_at"] for post in posts) == "2012-03-01T10:10:00Z"
