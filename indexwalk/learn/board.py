@@ -224,10 +224,9 @@ class Learner:
             if post.is_first and (row := rows.get(post.page)):
                 post.row = words_of(row.element).replace(row.link.words, "", 1)
         language = self._sample.language
-        return {
-            "author": authors.author_rules(posts, known["author"], language),
-            "date": post_dates.date_rules(posts, known["date"], language),
-        }
+        author = authors.author_rules(posts, known["author"], language)
+        date = post_dates.date_rules(posts, known["date"], language, author)
+        return {"author": author, "date": date}
 
     def _with_listing(
         self, entries: Entries, threads: list[SamplePage], listing: Listing | None

@@ -1,7 +1,8 @@
 """Chooses the rules for a post's date, by how dates behave down a column of posts."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import fmean
 
@@ -49,12 +50,16 @@ def date_sources(
     ]
 
 
-def date_rules(posts: list[SampledPost], known: list[str], language: str) -> list[str]:
+def date_rules(
+    posts: list[SampledPost], known: list[str], language: str, author: Sequence[str] = ()
+) -> list[str]:
     def propose(left: list[SampledPost]) -> list[str]:
         tops = [(post.element, post.around_body()) for post in left]
         return date_sources(tops, [post.element for post in left])
 
     def score(source: str, left: list[SampledPost], earlier: list[str]) -> float:
+        if author and _is_fixed_for_each_member(source, left, author[0]):
+            return 0
         return _date_score(source, left, language, is_fallback=bool(earlier))
 
     found = cover(posts, known, propose, score)
@@ -109,6 +114,18 @@ def _is_of_template(stamps: dict[SampledPost, Stamp]) -> bool:
     shown, *others = {stamp.machine or stamp.text for stamp in stamps.values()}
     titles = {post.page.title for post in stamps}
     return not others and len(titles) > _FEW_THREADS and bool(re.search(r"\d{4}", shown))
+
+
+def _is_fixed_for_each_member(source: str, posts: list[SampledPost], author: str) -> bool:
+    """A member's own date, in any language, is the same in every thread, and nobody else's."""
+    by_name: dict[str, dict[str, str]] = defaultdict(dict)
+    distinct = {words_of(post.body): post for post in posts}  # A thread can be saved in two views.
+    for post in distinct.values():
+        if (name := post.value(author)) and (stamp := rule(source).stamp(post.element)):
+            by_name[name][post.page.title] = stamp.machine or stamp.text
+    regulars = [set(dates.values()) for dates in by_name.values() if len(dates) > 1]
+    fixed = {date for dates in regulars if len(dates) == 1 for date in dates}
+    return len(fixed) > max(0.7 * len(regulars), 2)
 
 
 def _has_members_label(text: str, read: Stamp, post: SampledPost) -> bool:

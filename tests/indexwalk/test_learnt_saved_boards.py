@@ -214,3 +214,14 @@ def test_a_byline_that_begins_with_the_date_of_joining_still_dates_its_post(tmp_
     save_board(tmp_path / "site", render)
     _, posts = harvest(tmp_path / "site")
     assert min(post["created_at"] for post in posts) == "2012-03-01T10:10:00Z"
+
+
+def test_a_date_that_each_member_has_in_every_thread_dates_no_post(tmp_path):
+    def render(n, name, _, text):
+        joined = f"Liittynyt 2001-0{len(name.rstrip('0123456789'))}-09 14:30"
+        return plain_post(n, name.rstrip("0123456789"), joined, text)
+
+    written = save_board(tmp_path / "site", render)
+    source, posts = harvest(tmp_path / "site")
+    assert (source.state, len(posts)) == ("gaps", len(written))
+    assert {post["created_at"] for post in posts} == {None}
