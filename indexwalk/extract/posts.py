@@ -242,9 +242,18 @@ def _address(
 def _author(profile: Profile, post: Element, body: Element) -> str | None:
     """A learnt rule can take a link in the text for a name, so one that looks outside is first."""
     tried = profile.thread["author"].rules
+    if profile.post_ids and tried and any(map(_is_erased_name, tried[0].elements(post)[:1])):
+        return None  # The rule's next match would be the member's rank.
     if profile.post_ids and len(tried) > 1:
         tried = sorted(tried, key=lambda rule: rule.is_only_within(body, post))
     return next(filter(None, (rule.value(post) for rule in tried)), None)
+
+
+def _is_erased_name(element: Element) -> bool:
+    """A deleted member can leave a link with nothing between its bold tags."""
+    link = element.getparent()
+    is_bold = element.tag in ("b", "strong") and not len(element)
+    return is_bold and link is not None and link.tag == "a" and not words_of(link)
 
 
 def _author_link(profile: Profile, element: Element, body: Element) -> str | None:

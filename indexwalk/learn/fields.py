@@ -45,9 +45,13 @@ class SampledPost:
         return words_of(self.element)
 
     @cached_property
+    def text(self) -> str:
+        return words_of(self.body)
+
+    @cached_property
     def frame(self) -> str:
         """The post's words, apart from its text."""
-        return self.words.replace(words_of(self.body), " ")
+        return self.words.replace(self.text, " ")
 
     @cached_property
     def member_names(self) -> dict[str, str]:

@@ -119,7 +119,7 @@ def _is_of_template(stamps: dict[SampledPost, Stamp]) -> bool:
 def _is_fixed_for_each_member(source: str, posts: list[SampledPost], author: str) -> bool:
     """A member's own date, in any language, is the same in every thread, and nobody else's."""
     by_name: dict[str, dict[str, str]] = defaultdict(dict)
-    distinct = {words_of(post.body): post for post in posts}  # A thread can be saved in two views.
+    distinct = {post.text: post for post in posts}  # A thread can be saved in two views.
     for post in distinct.values():
         if (name := post.value(author)) and (stamp := rule(source).stamp(post.element)):
             by_name[name][post.page.title] = stamp.machine or stamp.text
@@ -137,12 +137,12 @@ def _has_members_label(text: str, read: Stamp, post: SampledPost) -> bool:
 
 
 def _is_day_in_text(stamp: Stamp, post: SampledPost) -> bool:
-    return stamp.precision == "day" and stamp.text in words_of(post.body)
+    return stamp.precision == "day" and stamp.text in post.text
 
 
 def _is_mentioned(stamp: Stamp, source: str, post: SampledPost) -> bool:
     """Return whether the date comes from the member's text, most of which the rule takes in."""
-    shown, text = post.value(source) or "", words_of(post.body)
+    shown, text = post.value(source) or "", post.text
     return 2 * len(shown) > len(text) and stamp.text in text
 
 

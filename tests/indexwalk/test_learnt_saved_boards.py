@@ -3,7 +3,7 @@
 import pytest
 
 import threadslice
-from tests.support import exported
+from tests.support import exported, write_config
 
 THINGS = ["hinges", "kettles", "gutters", "ladders", "barrows", "lanterns", "shutters", "trellises"]
 NAMES = ["Ann", "Boris", "Cora"]
@@ -225,3 +225,19 @@ def test_a_date_that_each_member_has_in_every_thread_dates_no_post(tmp_path):
     source, posts = harvest(tmp_path / "site")
     assert (source.state, len(posts)) == ("gaps", len(written))
     assert {post["created_at"] for post in posts} == {None}
+
+
+def test_a_deleted_member_is_not_named_after_the_rank(tmp_path):
+    site = tmp_path / "site"
+
+    def render(_, name, date, text):
+        side = f'<a href="/user/{name}"><b>{name.replace("Cora3", "")}</b></a><p><b>Member</b></p>'
+        return f'<div><div class="side">{side}</div><p>{date}</p><div>{text}</div></div>'
+
+    written = save_board(site, render)
+    rules = {"thread": {"author": './/div[@class="side"]//b'}}  # As a sample without one can give.
+    source = {"name": "s", "url": "http://shed.example/", "files": [str(site)], "rules": rules}
+    status = threadslice.harvest(config=write_config(tmp_path, source), all_dates=True)
+    assert {(post["author"], post["text"]) for post in exported(status.db)} == {
+        (None if name == "Cora3" else name, text) for name, text in written
+    }
