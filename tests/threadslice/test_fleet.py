@@ -189,29 +189,31 @@ def test_a_worker_that_registers_again_is_not_taken_for_its_silent_self(postgres
         assert [worker.state for worker in fleet.worker_statuses(database)] == ["idle"]
 
 
-def test_the_delay_is_kept_across_hand_overs(postgres_url):
+def test_the_delay_is_kept_from_job_to_job(postgres_url):
+    """Either worker may win each job, and one may win them all."""
     db, board = postgres_url, SimBoard(generate(15))
     with serve(watch := Overlaps(board, 0.01)) as server, workers(db, job=0.5) as start:
-        threadslice.submit(server.url, db=db, delay=0.6, **WINDOW)
+        threadslice.submit(server.url, db=db, delay=1.5, **WINDOW)
         started = [start(name, "--until-idle") for name in "ab"]
-        assert [process.wait(90) for process in started] == [0, 0]
-    assert {path.name[0] for path in checked_warcs(db)} == {"a", "b"}
-    assert min(two.at - one.at for one, two in pairwise(server.asked)) > 0.45
+        assert [process.wait(120) for process in started] == [0, 0]
+    assert checked_warcs(db)
+    assert min(two.at - one.at for one, two in pairwise(server.asked)) > 1
     assert (watch.count, ids(db)) == (0, sorted(board.wanted()))
 
 
-def test_the_delay_is_kept_after_a_worker_dies_before_its_first_commit(postgres_url):
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_the_delay_is_kept_by_the_successor_of_a_worker_that_asked_once(postgres_url, ending):
     def respond(asked):
-        first.kill()
+        first.send_signal(ending)
         return Answer("", 404)
 
     with serve(respond) as server, workers(postgres_url, stalled=2) as start:
-        threadslice.submit(server.url, db=postgres_url, delay=7, **WINDOW)
+        threadslice.submit(server.url, db=postgres_url, delay=9, **WINDOW)
         first = start("first")
         first.wait(90)
         start("second")
         wait_until(lambda: len(server.asked) > 1)
-    assert server.asked[1].at - server.asked[0].at >= 7
+    assert server.asked[1].at - server.asked[0].at > 8  # The first is under way for a moment.
 
 
 def test_a_pinned_worker_is_not_held_up_by_another_source_of_its_host(postgres_url, tmp_path):
