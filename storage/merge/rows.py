@@ -14,6 +14,7 @@ from storage import schema
 from storage.database import Database
 from storage.scratch import SortedFile
 from storage.statements import CHARACTERS_AT_ONCE, chunks, post_length, replacing_upsert
+from storage.write.post_dates import more_exact
 from storage.write.posts import unlink
 
 Row = dict[str, Any]
@@ -58,6 +59,7 @@ def later_post(one: Row, other: Row) -> Row:
     """Join two posts: take the later capture's words, and `deleted` from the one seen last."""
     words = max(one, other, key=_words_rank)
     seen = max(one, other, key=lambda post: (post["last_seen_at"] or BEGINNING, post["deleted"]))
+    words = words | (more_exact(one, other) or {})
     return words | {"deleted": seen["deleted"], "last_seen_at": seen["last_seen_at"]}
 
 

@@ -14,6 +14,7 @@ from storage.prepared import Prepared
 from storage.quotations import body_of_post, stored_quotes
 from storage.schema import all_posts, all_threads, links
 from storage.statements import BulkStatement, chunks, is_among, replacing_upsert, upsert
+from storage.write.post_dates import DATE_COLUMNS, Date, more_exact
 from storage.write.word_index import mark_changed
 
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -34,17 +35,15 @@ _version = sa.select(
     _post.last_seen_at,
     _post.unconfirmed,
     is_blank(_post).label("blank"),
+    *_post[DATE_COLUMNS],
 ).where(_post.source == _source)
 unlink = links.delete().where(
     _link.source == _source,
     _link.thread_id == sa.bindparam("of_thread"),
     _link.post_id == sa.bindparam("of_post"),
 )
-_backdate = (
-    all_posts.update()
-    .where(_post.source == _source, _post.id == sa.bindparam("of_post"))
-    .values(captured_at=sa.bindparam("captured"), last_seen_at=sa.bindparam("seen"))
-)
+_update = all_posts.update().where(_post.source == _source, _post.id == sa.bindparam("of_post"))
+_backdate = _update.values(captured_at=sa.bindparam("captured"), last_seen_at=sa.bindparam("seen"))
 
 
 class PostWriter:
@@ -88,6 +87,9 @@ class PostWriter:
             connection.execute(unlink, replaced)
         self._links.run(connection, new_links)
         self._posts.run(connection, rows)
+        if dates := _exact_dates(posts, known):
+            exact = [{"of_source": source, "of_post": key, **date} for key, date in dates.items()]
+            connection.execute(_update, exact)
 
     def match_openings(self, connection: sa.Connection, source: str, thread_ids: set[str]) -> None:
         """Apply `--match` to opening posts with their titles, which may be stored separately."""
@@ -157,6 +159,22 @@ def _winner(name: str, old: Any, new: Any) -> Any:
         is_later = sa.func.coalesce(new.captured_at >= old.captured_at, sa.true())
         wins = sa.case((is_blank(new) == is_blank(old), is_later), else_=is_blank(old))
     return sa.case((wins, new[name]), else_=old[name])
+
+
+def _exact_dates(posts: list[Post], known: dict[str, Any]) -> dict[str, Date]:
+    """Return the date to keep, by id, for each post that has versions of unequal precision."""
+    versions = dict(known)
+    dates: dict[str, Date] = {}
+    for post in posts:
+        if (other := versions.setdefault(post.id, post)) is not post:
+            key = storable(post.id)
+            if date := more_exact(dates.get(key) or _date_of(other), _date_of(post)):
+                dates[key] = date | {"date_text": date["date_text"] and storable(date["date_text"])}
+    return dates
+
+
+def _date_of(post: Any) -> Date:
+    return {name: getattr(post, name) for name in DATE_COLUMNS}
 
 
 def _is_misdated(post: Post, old: Any) -> bool:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+import threadslice
 from slicecore.errors import ThreadsliceError
 from slicecore.records import Post, Thread
 from slicecore.window import Selection
@@ -73,6 +74,40 @@ def test_the_later_capture_wins_but_a_deletion_keeps_the_words(any_db, order):
     [post] = store(any_db, *(versions[at] for at in order))
     assert (post["text"], post["deleted"]) == ("new", True)
     assert [link["url"] for link in post["links"]] == ["http://new.example/"]
+
+
+def shown(day, text, at, precision):
+    captured = DAY + timedelta(day)
+    fields = {"date_text": text, "date_precision": precision, "captured_at": captured}
+    return Post("p", "t", at, f"words of day {day}", **fields)
+
+
+EXACT = shown(1, "Yesterday, 10:32", DAY + timedelta(hours=10, minutes=32), "minute")
+AGEING = [EXACT, shown(4, "3 days ago", DAY + timedelta(1), "day"), shown(900, "2 y", None, "year")]
+
+
+@pytest.mark.parametrize("order", [AGEING, AGEING[::-1], [*AGEING[1:], EXACT]])
+@pytest.mark.parametrize("way", ["one by one", "together", "merged"])
+def test_a_date_shown_ever_more_vaguely_stays_exact(any_db, tmp_path, order, way):
+    if way == "merged":
+        parts = [tmp_path / f"{number}.db" for number in range(3)]
+        for part, version in zip(parts, order, strict=True):
+            store(part, [version])
+        threadslice.merge(*parts, db=any_db)
+        [post] = exported(any_db)
+    else:
+        [post] = store(any_db, *([order] if way == "together" else ([each] for each in order)))
+    assert (post["created_at"], post["date_precision"]) == ("2012-03-01T10:32:00Z", "minute")
+    assert post["text"] == "words of day 900"
+
+
+@pytest.mark.parametrize(
+    "corrected",
+    [shown(2, "5 May 2011", DAY - timedelta(301), "day"), shown(2, EXACT.date_text, None, "day")],
+)
+def test_a_corrected_reading_replaces_a_more_exact_date(any_db, corrected):
+    [post] = store(any_db, [EXACT], [corrected])
+    assert post["created_at"] == (corrected.created_at and "2011-05-05T00:00:00Z")
 
 
 @pytest.mark.parametrize("arrange", [True, False])
