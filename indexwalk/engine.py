@@ -1,5 +1,6 @@
 """What the walk needs of a way to read boards."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -9,6 +10,8 @@ from slicecore.markup import Element, parse_html
 from slicecore.urls import absolute, without_session
 
 _LONGEST_BASE = 500  # Every link of the page repeats it.
+# The sources of a static site, as for Jekyll or Hugo, begin with settings that no reader sees.
+_FRONT_MATTER = re.compile(r"---\r?\n(?:.*\n){0,50}?---\r?\n")
 
 
 @dataclass
@@ -24,7 +27,8 @@ class Document:
 
     @cached_property
     def root(self) -> Element:
-        return parse_html(self.text)
+        settings = _FRONT_MATTER.match(self.text)
+        return parse_html(self.text[settings.end() :] if settings else self.text)
 
     @cached_property
     def base(self) -> str:

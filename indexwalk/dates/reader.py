@@ -186,7 +186,7 @@ class DateReader:
         if shape is None:
             stamp.problem = _UNKNOWN_SHAPE
             return
-        stamp.is_of_edit = shape.is_of_edit
+        stamp.is_of_edit |= shape.is_of_edit
         # Yesterday and the day before are calendar days. Anything else is a time elapsed.
         if shape.ago and (shape.ago[1] != "day" or shape.ago[0] > 2):
             self._resolve_elapsed(stamp, shape, *shape.ago)

@@ -214,6 +214,11 @@ def _ranked(match: re.Match[str], shape: Shape, kind: _Kind, shown: str, languag
     return _Found(shape, *match.span(), end, _Rank(label, stands_out, kind))
 
 
+def announces_edit(before: str) -> bool:
+    """Return whether the words before a date say that it is the date of an edit."""
+    return _label(before) == _Label.EDIT
+
+
 def _label(before: str) -> _Label:
     if not before:
         return _Label.NONE

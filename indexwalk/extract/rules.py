@@ -10,6 +10,7 @@ from typing import Any
 
 from lxml import etree
 
+from indexwalk.dates.shapes import announces_edit
 from indexwalk.dates.stamp import Stamp
 from indexwalk.extract.xpaths import xpath_of
 from slicecore.lazy import cached_property
@@ -17,6 +18,10 @@ from slicecore.markup import Element, words_of
 
 _RULE = re.compile(r"(?P<selector>.+?)(?: @(?P<attribute>[\w-]+))?(?: ~ (?P<pattern>.+))?", re.S)
 _TIMED = etree.XPath("descendant-or-self::*[@datetime or @data-time or @data-timestamp][1]")
+_TIME_NAME = re.compile(r"time|date|utc|unix|epoch|stamp|created|posted|^data-ts$")
+_OTHER_TIME_NAME = re.compile(r"edit|modif|updat|last|join|id$")
+_MACHINE_TIME = re.compile(r"[89]\d{8}(?:\d{3})?|[12]\d{9}(?:\d{3})?|\d{4}-\d\d-\d\dT\d\d:\d\d\S*")
+_WORDS_BEFORE = etree.XPath("normalize-space(preceding-sibling::node()[normalize-space()][1])")
 _TOOLTIPS = "title data-title data-original-title data-bs-title data-tooltip data-content".split()
 _IS_TOOLTIP = " or ".join(f"name() = '{name}'" for name in _TOOLTIPS)
 _TITLES = etree.XPath(f"descendant-or-self::*[self::span or self::abbr]/@*[{_IS_TOOLTIP}]")
@@ -174,7 +179,9 @@ def stamp_of(element: Element) -> Stamp | None:
         attributes = timed[0].attrib
         iso = attributes.get("datetime", "")
         epoch = attributes.get("data-time") or attributes.get("data-timestamp")
-        return Stamp(words_of(timed[0]), iso if _OFFSET.search(iso) else epoch or iso)
+        return _machine_stamp(timed[0], iso if _OFFSET.search(iso) else epoch or iso)
+    if (machine := machine_time(element)) and not _FULL_DATE.search(words_of(element)):
+        return _machine_stamp(element, machine)
     titles: Any = _TITLES(element)
     full = [title for title in titles if _FULL_DATE.search(title) and not _OF_AN_EDIT.search(title)]
     parts: Any = element.itertext()
@@ -183,6 +190,20 @@ def stamp_of(element: Element) -> Stamp | None:
         parts = (part for part in mixed if not part.is_attribute or part == full[0])
     text = " ".join(" ".join(parts).split())
     return Stamp(text) if text else None
+
+
+def machine_time(element: Element) -> str | None:
+    """Return a time that an attribute of any name holds, for a script to show."""
+    attributes: Any = element.items()
+    for name, value in attributes:
+        is_named = _TIME_NAME.search(name) and not _OTHER_TIME_NAME.search(name)
+        if is_named and _MACHINE_TIME.fullmatch(value):
+            return str(value)
+    return None
+
+
+def _machine_stamp(element: Element, machine: str) -> Stamp:
+    return Stamp(words_of(element), machine, is_of_edit=announces_edit(str(_WORDS_BEFORE(element))))
 
 
 def _is_link_in(text: Element, hit: Element | str) -> bool:

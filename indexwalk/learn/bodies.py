@@ -153,7 +153,8 @@ def _is_byline(page: SamplePage, element: Element) -> bool:
 def _is_heading(kind: PostKind) -> bool:
     """A thread's subject differs on every page too, but it is short, and a title or undated."""
     firsts = {page: nodes[0] for page, nodes in kind.bodies.items()}
-    if any(len(words_of(node)) > 2 * _LONGEST_BYLINE for node in firsts.values()):
+    shown = (page.texts[slice(*page.span(node))] for page, node in firsts.items())
+    if any(sum(len(text.words) for text in texts) > 2 * _LONGEST_BYLINE for texts in shown):
         return False
     are_titles = [
         node.find("h1") is not None or page.repeats_title(words_of(node))

@@ -96,9 +96,15 @@ def _has_value(post: SampledPost, sources: list[str]) -> bool:
 
 
 def sampled_posts(
-    rules: dict[str, list[str]], pages: list[SamplePage], bodies: str | None = None
+    rules: dict[str, list[str]],
+    pages: list[SamplePage],
+    bodies: str | None = None,
+    most: int = MOST_POSTS,
 ) -> list[SampledPost]:
-    """Return the pages' posts. `bodies` selects their texts from the root."""
+    """Return the pages' first posts, and up to `most` if the pages are few.
+
+    `bodies` selects their texts from the root.
+    """
     posts = []
     within = Rules(rules.get("body"))
     for page in pages:
@@ -106,7 +112,7 @@ def sampled_posts(
         texts = set(Rules(bodies).first(root))
         elements = with_parts(Rules(rules["post"]).first(root), Rules(rules.get("post_parts")))
         unnest(elements)
-        for element in elements[:_MOST_POSTS_OF_A_PAGE]:
+        for element in elements[: max(_MOST_POSTS_OF_A_PAGE, most // len(pages))]:
             if found := [e for e in element.iter() if e in texts] or within.first(element):
                 posts.append(SampledPost(page, element, found[0], element is elements[0]))
     return posts

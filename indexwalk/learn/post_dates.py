@@ -87,7 +87,8 @@ def _date_score(source: str, posts: list[SampledPost], language: str, is_fallbac
     if fmean(map(_has_members_label, texts, stamps.values(), stamps)) > 0.5:
         return 0
     labels = [
-        text.partition(s.text)[0][-30:] for text, s in zip(texts, stamps.values(), strict=True)
+        text.partition(stamp.text)[0][-30:] if stamp.text else ""
+        for text, stamp in zip(texts, stamps.values(), strict=True)
     ]
     is_other = fmean(bool(_OTHER_DATE.search(label)) for label in labels) > 0.5
     is_other |= bool(_OTHER_DATE.search(source.rpartition("/")[2]))

@@ -11,6 +11,7 @@ from lxml import etree
 
 from indexwalk.dates.shapes import looks_like_date
 from indexwalk.engine import Document
+from indexwalk.extract.rules import machine_time
 from slicecore.lazy import cached_property
 from slicecore.markup import Element, words_of
 from slicecore.urls import site_of, url_key
@@ -44,7 +45,7 @@ class SampleLink(NamedTuple):
 
 
 def has_date_attribute(element: Element) -> bool:
-    is_timed = any(element.get(name) for name in _TIME_ATTRIBUTES)
+    is_timed = any(element.get(name) for name in _TIME_ATTRIBUTES) or bool(machine_time(element))
     return is_timed or (element.tag != "a" and looks_like_date(element.get("title") or ""))
 
 

@@ -20,7 +20,7 @@ from indexwalk.learn.board_signs import (
     is_of_a_board,
     signs_of_a_board,
 )
-from indexwalk.learn.fields import SampledPost, sampled_posts
+from indexwalk.learn.fields import MOST_EXAMPLES, SampledPost, sampled_posts
 from indexwalk.learn.nodes import MEMBER_LINK
 from indexwalk.learn.posts import post_rules
 from indexwalk.learn.sample import Sample, SamplePage
@@ -108,7 +108,7 @@ def _thread_entries(sample: Sample, least_score: float) -> Entries | None:
     rules = proposed.rules | {"title": surroundings.title_rules({}, [page])}
     if "furniture" in rules:
         rules["furniture"] += load_profile(GENERIC).thread.sources["furniture"]
-    posts = sampled_posts(rules, [page])
+    posts = sampled_posts(rules, [page], most=MOST_EXAMPLES)
     if proposed.score < _SURE_WITH_ONE_SIGN and least_score and _are_rows(page, posts, rules):
         return None
     # A guest's name can be bare words in a line, which only comparing lines can find.

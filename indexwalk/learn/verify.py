@@ -59,7 +59,6 @@ def verify(profile: Profile, read: dict[SamplePage, Page], sample: Sample) -> Ve
     splits = _splits_threads(read)
     lumps = _lumps_posts([*threads.values()], rows)
     takes_rows = profile.name == GENERIC and _takes_rows_for_posts(profile, [*threads])
-    verdict.misplaces_posts = splits or lumps or takes_rows
     by_key = {key: row for row in rows for key in (row.id, url_key(row.url))}
     for page, content in threads.items():
         row = next((by_key[key] for key in (*page.keys, content.id) if key in by_key), None)
@@ -67,6 +66,9 @@ def verify(profile: Profile, read: dict[SamplePage, Page], sample: Sample) -> Ve
         verdict.compared += agrees is not None
         verdict.agreed += bool(agrees)
     addressed = [page for page, content in read.items() if _is_missed(profile, page, content)]
+    # Rules that fit one page, and none of the others that are addressed alike, fit the listing.
+    takes_rows |= len(threads) == 1 < len(addressed) and not verdict.agreed
+    verdict.misplaces_posts = splits or lumps or takes_rows
     unread = sum(bool(content.unread) and not page.is_cut for page, content in threads.items())
     shortfalls = {
         "no post was found": not posts,

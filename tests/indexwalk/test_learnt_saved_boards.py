@@ -1,5 +1,7 @@
 """Learning small saved boards: their addresses, and what is no date of a post."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 import threadslice
@@ -241,3 +243,64 @@ def test_a_deleted_member_is_not_named_after_the_rank(tmp_path):
     assert {(post["author"], post["text"]) for post in exported(status.db)} == {
         (None if name == "Cora3" else name, text) for name, text in written
     }
+
+
+def epoch(date):
+    return int(datetime.fromisoformat(date).replace(tzinfo=UTC).timestamp())
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        lambda date: f'<time datetime="{date.replace(" ", "T")}Z"></time>',
+        lambda date: f'<span utcms="{epoch(date)}000"></span>',
+        lambda date: f'<span data-created="{epoch(date)}">9 years ago</span>',
+    ],
+)
+def test_a_time_that_is_left_to_a_script_dates_its_post_unless_it_is_an_edits(tmp_path, shown):
+    def render(_, name, date, text):
+        label = "<i>edited </i>" * (date == "2012-03-02 13:13")
+        return f'<div><b>{name}</b><p>{label}{shown(date)}</p><div class="text">{text}</div></div>'
+
+    written = save_board(tmp_path / "site", render)
+    source, posts = harvest(tmp_path / "site")
+    assert {(post["author"], post["text"]) for post in posts} == written
+    dates = {f"2012-03-0{n}T1{at}:1{at}:00Z" for n in range(1, 9) for at in range(6)}
+    assert {post["created_at"] for post in posts} == dates - {"2012-03-02T13:13:00Z"} | {None}
+    assert source.gaps_by_reason == {"unreadable date": 1}
+
+
+def test_the_settings_above_a_static_sites_sources_are_nobodys_words(tmp_path):
+    written = save_board(tmp_path / "site", plain_post)
+    for page, thing in zip(sorted(tmp_path.glob("site/t/*")), THINGS, strict=True):
+        settings = f"---\nlayout: topic\ndescription: An old thread of our board, on {thing}\n---\n"
+        page.write_text(settings + page.read_text().partition("<body>")[2])
+    source, posts = harvest(tmp_path / "site")
+    assert source.state == "complete"
+    assert {(post["author"], post["text"]) for post in posts} == written
+
+
+def test_a_single_long_thread_has_its_menu_left_out_and_its_guests_named(tmp_path):
+    pages = "".join(f"<option>{first}-{first + 99}</option>" for first in range(1, 9000, 100))
+    menu = '<a href="http://host.example/">Back to the list of all our boards</a>'
+    said = [(f"{NAMES[at % 3]}{at}", TEXTS[at % 3].format("old " * at)) for at in range(40)]
+    posts = "".join(
+        f"<dt>{at + 1}: <{tag}><b>{name}</b></{tag.split()[0]}> 2012/03/01 10:{at + 10}</dt><dd>{text}</dd>"
+        for at, (name, text) in enumerate(said)
+        for tag in ["font" if at % 15 == 14 else 'a href="mailto:sage"']
+    )
+    body = f'<div class="menu">{menu} | <select>{pages}</select></div><dl>{posts}</dl>'
+    save(tmp_path / "site/thread/10.html", "Hinges", body)
+    _, posts = harvest(tmp_path / "site")
+    assert [post["author"] for post in posts] == [name for name, _ in said]
+
+
+def test_a_page_of_writing_without_dates_is_named_if_the_layout_is_in_doubt(tmp_path):
+    save_board(tmp_path / "site", lambda n, name, _, text: plain_post(n, name, "", text))
+    lines = "".join(
+        f"<p>{name}: {'nobody has yet said this about sheds, ' * 4}</p>" for name in NAMES
+    )
+    save(tmp_path / "site/old-talk.html", "Old talk", lines)
+    source, posts = harvest(tmp_path / "site")
+    unread = [gap["url"] for gap in source.gap_list if gap["reason"] == "page not understood"]
+    assert (len(posts), unread) == (48, ["http://shed.example/old-talk.html"])
