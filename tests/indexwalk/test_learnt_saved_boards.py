@@ -285,7 +285,8 @@ def test_a_single_long_thread_has_its_menu_left_out_and_its_guests_named(tmp_pat
     menu = '<a href="http://host.example/">Back to the list of all our boards</a>'
     said = [(f"{NAMES[at % 3]}{at}", TEXTS[at % 3].format("old " * at)) for at in range(40)]
     posts = "".join(
-        f"<dt>{at + 1}: <{tag}><b>{name}</b></{tag.split()[0]}> 2012/03/01 10:{at + 10}</dt><dd>{text}</dd>"
+        f"<dt>{at + 1}: <{tag}><b>{name}</b></{tag.split()[0]}> "
+        f"2012/03/01 10:{at + 10}</dt><dd>{text}</dd>"
         for at, (name, text) in enumerate(said)
         for tag in ["font" if at % 15 == 14 else 'a href="mailto:sage"']
     )

@@ -58,7 +58,7 @@ class Audit:
             suspects = self._suspects(document, page)
         except TooLarge:
             return is_inside
-        if not suspects and is_inside and self._board.doubt():
+        if not suspects and is_inside and page.kind == Kind.OTHER and self._board.doubt():
             return self._has_undated_prose(document)
         if not suspects or is_discussion(page.url):
             return bool(suspects)
@@ -110,12 +110,19 @@ class Audit:
         ]
 
     def _has_undated_prose(self, document: Document) -> bool:
-        """Where the layout is in doubt, posts may show no date, or none that can be found."""
-        if any(map(self._held.has, chain(*self._columns(document)))):
+        """Where the layout is in doubt, posts may show no date, or none that can be found.
+
+        A single line is more often the board's motto, or an error.
+        """
+        links, columns = (
+            PageLinks(self._board, document, self._forum_names),
+            self._columns(document),
+        )
+        if any(map(links.are_rows, columns)) or any(map(self._held.has, chain(*columns))):
             return False
         lines = (line for line in lines_of(document.root) if line.text not in self._furniture)
         prose = [line for line in lines if len(letters_of(line.own)) >= _LETTERS_OF_PROSE]
-        return bool(prose) and not self._held.has(Passage(prose[0], "", [], False, after=prose))
+        return len(prose) > 1 and not self._held.has(Passage(prose[0], "", [], False, after=prose))
 
     def _where_posts_stand(self, columns: list[list[Passage]]) -> list[Passage]:
         """On a copy of a thread, the posts that are held show where any further ones must be.
