@@ -6,6 +6,8 @@ from hashlib import sha256
 from itertools import takewhile
 from typing import Any
 
+from lxml import etree
+
 from indexwalk.dates.shapes import looks_like_date
 from indexwalk.dates.stamp import Stamp
 from indexwalk.engine import Document
@@ -34,6 +36,7 @@ _ANCHOR_PREFIX = re.compile(r"#\D*$")
 _HIDDEN_VERSION = Rule(
     './div[has-class("hidden")][../div/@class = substring-before(@class, " hidden")]'
 )
+_TEXTS_BELOW: Any = etree.XPath("br[1]/following-sibling::node()/descendant-or-self::text()")
 _COUNTS = ("post_count", "likes", "reputation")
 
 
@@ -246,7 +249,17 @@ def _author(profile: Profile, post: Element, body: Element) -> str | None:
         return None  # The rule's next match would be the member's rank.
     if profile.post_ids and len(tried) > 1:
         tried = sorted(tried, key=lambda rule: rule.is_only_within(body, post))
-    return next(filter(None, (rule.value(post) for rule in tried)), None)
+    for rule in tried:
+        if name := rule.value(post):
+            return _first_line(name, rule.elements(post)) if profile.post_ids else name
+    return None
+
+
+def _first_line(name: str, found: list[Element]) -> str:
+    """A guest's box can have a rank under the name, where a member's has only a link."""
+    if not found or not (below := _TEXTS_BELOW(found[0])) or words_of(found[0]) != name:
+        return name
+    return name.removesuffix(" ".join("".join(below).split())).strip() or name
 
 
 def _is_erased_name(element: Element) -> bool:

@@ -16,6 +16,7 @@ from indexwalk.learn.board_signs import is_discussion
 from indexwalk.learn.bodies import PostKind, candidate_layouts, pages_of, undated_layouts
 from indexwalk.learn.fields import SampledPost, sampled_posts
 from indexwalk.learn.loose_text import unwrapped_posts, within_bodies
+from indexwalk.learn.misreading import TAKES_HEADING
 from indexwalk.learn.paths import paths_to_all, rule
 from indexwalk.learn.records import column_of
 from indexwalk.learn.rows import (
@@ -84,7 +85,8 @@ class Learner:
             log.debug("Tried %s for posts: %s", entries.get("thread", {}).get("post"), verdict)
             if results and verdict.invents_posts(beside=results[0].verdict):
                 continue
-            if any(verdict.lacks_posts(beside=each.verdict) for each in results):
+            rivals = (each.verdict for each in results if TAKES_HEADING not in each.verdict.faults)
+            if any(verdict.lacks_posts(beside=rival) for rival in rivals):
                 verdict.faults.append("other rules find many more posts")
             results.append(Learnt(self._name, entries, verdict, dates.order))
             # Without a fault, only evidence can be lacking, and other rules would not bring any.

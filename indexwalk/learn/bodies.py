@@ -121,8 +121,10 @@ def _further_kind(sample: Sample, rater: BodyRater, kinds: list[PostKind]) -> Po
         if len(column) == 1 and not any(taken[page] for page in column):
             continue  # One page that is unlike all others is more often a notice than a thread.
         kind = PostKind(path, *records_around(path, column, taken), column, score)
-        if is_opening and not _has_own_dates(kind) and (replies := _beyond_byline(column, taken)):
-            kind = PostKind(path, *records_around(path, column, replies), column, score)
+        if not _has_own_dates(kind):
+            replies = _beyond_byline(column, taken)
+            if replies if is_opening else _stand_apart(column, kinds):
+                kind = PostKind(path, *records_around(path, column, replies), column, score)
         if is_opening and _is_heading(kind):
             continue
         if is_opening or (_are_replies(kind, sample) and rater.likelihood(column) > _LIKELY):
@@ -130,18 +132,33 @@ def _further_kind(sample: Sample, rater: BodyRater, kinds: list[PostKind]) -> Po
     return None
 
 
-def _beyond_byline(openings: Column, taken: Column) -> Column:
-    """Return the posts outside the box that an opening post shares with its date.
+def _beyond_byline(texts: Column, taken: Column) -> Column:
+    """Return the posts outside the boxes that these texts share with their dates.
 
-    Those inside it are comments, as on a question.
+    Those inside one are comments, as on a question or an answer.
     """
     outside = {}
-    for page, (body, *_) in openings.items():
-        dated = (e for e in body.iterancestors() if _any_between(page.date_marks, *page.span(e)))
-        box = next(dated, page.root)
-        if posts := [post for post in taken[page] if box not in post.iterancestors()]:
+    for page, bodies in texts.items():
+        boxes = {_dated_box(page, body) for body in bodies}
+        if posts := [post for post in taken[page] if boxes.isdisjoint(post.iterancestors())]:
             outside[page] = posts
     return outside
+
+
+def _dated_box(page: SamplePage, body: Element) -> Element:
+    dated = (e for e in body.iterancestors() if _any_between(page.date_marks, *page.span(e)))
+    return next(dated, page.root)
+
+
+def _stand_apart(texts: Column, kinds: list[PostKind]) -> bool:
+    """Return whether no known post is around these texts, as one is around a signature."""
+    posts = column_of(" | ".join(kind.post for kind in kinds), list(texts))
+    return all(
+        set(posts.get(page, ())).isdisjoint(
+            above for body in bodies for above in body.iterancestors()
+        )
+        for page, bodies in texts.items()
+    )
 
 
 def _is_byline(page: SamplePage, element: Element) -> bool:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from indexwalk.dates.stamp import Span
 from indexwalk.page import Page, PagePost
 
+TAKES_HEADING = "the heading of a thread was taken for a post"
 _TWO_YEARS = 2 * 365 * 86400
 _NEARLY_ALL = 0.95
 _MOST = 0.8
@@ -39,9 +40,7 @@ def signs_of_misreading(threads: list[Page]) -> list[str]:
         "replies have the date of their opening posts": (
             sum(map(_has_one_time, discussions)) > max(_MOST * len(discussions), 1)
         ),
-        "the heading of a thread was taken for a post": (
-            sum(map(_repeats_first_byline, threads)) > max(len(threads) / 2, 2)
-        ),
+        TAKES_HEADING: sum(map(_repeats_first_byline, threads)) > max(len(threads) / 2, 2),
         "no time is after 12:59, so a word for the afternoon may be unknown": (
             _lacks_afternoons(posts)
         ),

@@ -305,3 +305,50 @@ def test_a_page_of_writing_without_dates_is_named_if_the_layout_is_in_doubt(tmp_
     source, posts = harvest(tmp_path / "site")
     unread = [gap["url"] for gap in source.gap_list if gap["reason"] == "page not understood"]
     assert (len(posts), unread) == (48, ["http://shed.example/old-talk.html"])
+
+
+def test_the_rank_under_a_guests_name_is_no_part_of_it(tmp_path):
+    def render(_, name, date, text):
+        member, guest = f'<a href="/u/{name}">{name}</a>', "<b>Anonymous</b><br>Not registered"
+        who = guest if name[0] == "B" else member
+        return f'<div><font>{who}</font><p>{date}</p><div class="text">{text}</div></div>'
+
+    written = save_board(tmp_path / "site", render)
+    _, posts = harvest(tmp_path / "site")
+    assert {(post["author"], post["text"]) for post in posts} == {
+        ("Anonymous" if name[0] == "B" else name, text) for name, text in written
+    }
+
+
+def test_answers_are_read_although_the_comments_inside_them_hold_more_writing(tmp_path):
+    def render(n, name, date, text):
+        byline = f"<div><b>{name}</b> <i>{date}</i></div>"
+        if date.endswith("0"):
+            return f'<table><tr><td><div class="question">{text}</div>{byline}</table>'
+        comments = "".join(
+            f'<div class="comment"><div class="said">{name} is wrong about {THINGS[n - 1]}, '
+            f"{'and I shall say why, ' * at}at length.</div>"
+            f"<b>Dora{n}{at}</b> <i>{date}:0{at}</i></div>"
+            for at in range(3, 7)
+        )
+        return f'<div class="answer"><div class="answer-body">{text}</div>{byline}{comments}</div>'
+
+    written = save_board(tmp_path / "site", render, count=3)
+    (tmp_path / "site/index.html").unlink()
+    _, posts = harvest(tmp_path / "site")
+    assert {(post["author"], post["text"]) for post in posts} > written
+    assert len(posts) == 8 * (3 + 2 * 4)
+
+
+def test_a_heading_with_the_first_posts_byline_is_no_post(tmp_path):
+    def render(n, name, date, text):
+        about = f"What shall I do about the {THINGS[n - 1]} that I was left in 199{n}? " * 3
+        heading = f'<div class="about"><b>{name}</b><span>{date}</span><p>{about}</p></div>'
+        return (
+            heading * date.endswith("0") + f"<article>{plain_post(n, name, date, text)}</article>"
+        )
+
+    written = save_board(tmp_path / "site", render, count=3)
+    (tmp_path / "site/index.html").unlink()
+    _, posts = harvest(tmp_path / "site")
+    assert {(post["author"], post["text"]) for post in posts} == written
