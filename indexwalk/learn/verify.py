@@ -19,7 +19,7 @@ from indexwalk.learn.sample import Sample, SamplePage
 from indexwalk.learn.trees import replies_in_trees
 from indexwalk.learn.verdict import Verdict
 from indexwalk.page import Kind, Page, Row
-from indexwalk.urls.places import is_other_view
+from indexwalk.urls.places import is_other_view, role_by_words
 from slicecore.limits import TooLarge
 from slicecore.markup import words_of
 from slicecore.urls import url_key
@@ -138,7 +138,10 @@ def _lumps_posts(threads: list[Page], rows: list[Row]) -> bool:
 
 
 def _takes_rows_for_posts(profile: Profile, threads: list[SamplePage]) -> bool:
-    """Return whether nearly every post links to some other page by a title of its own."""
+    """Return whether nearly every post links to some other page by a title of its own.
+
+    "Find all posts by Ann" is none.
+    """
     are_titled: list[bool] = []
     for page in threads[:_PAGES_TO_COMPARE]:
         posts = profile.thread["post"].first(page.root)
@@ -147,9 +150,9 @@ def _takes_rows_for_posts(profile: Profile, threads: list[SamplePage]) -> bool:
         counts = Counter(link.words for link in page.links)
         titles = {
             anchor
-            for anchor, _, words in page.links
+            for anchor, url, words in page.links
             if counts[words] == 1 and len(words.split()) > 2 and "#" not in anchor.get("href", "")
-            if not looks_like_date(words)
+            if not looks_like_date(words) and role_by_words(url) not in (Kind.OTHER, Kind.PROFILE)
         }
         are_titled += (not titles.isdisjoint(post.iter("a")) for post in posts)
     return sum(are_titled) > _MOST_AGREE * len(are_titled)

@@ -208,3 +208,12 @@ def test_a_post_without_a_date_does_not_get_one_from_its_text(line):
     page = SamplePage(thread("abcd", ["", *POSTED[1:]], f"<p><em>{line}</em></p>"), URL, NOW)
     posts = sampled_posts({"post": [".post"], "body": [".text"]}, [page])
     assert date_rules(posts, [".date"], "en") == [".date"]
+
+
+def test_a_button_is_no_author_where_another_rule_finds_one():
+    html = thread("abcd", POSTED).replace(
+        '<div class="text">', '<a href="#">More</a><div class="text">'
+    )
+    rules = {"thread": {"post": ".post", "body": ".text", "author": ["./a", ".head a"]}}
+    posts = BoardReader(only="generic", overrides=rules).read(html, URL, NOW).posts
+    assert [post.author for post in posts] == ["Ann", "Bert", "Cleo", "Dirk"]

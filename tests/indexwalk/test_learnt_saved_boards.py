@@ -352,3 +352,14 @@ def test_a_heading_with_the_first_posts_byline_is_no_post(tmp_path):
     (tmp_path / "site/index.html").unlink()
     _, posts = harvest(tmp_path / "site")
     assert {(post["author"], post["text"]) for post in posts} == written
+
+
+def test_menus_that_name_the_author_do_not_make_a_thread_a_listing(tmp_path):
+    def render(_, name, date, text):
+        menu = f'<p><a href="/search.php?do=finduser&u={name}">Find all posts by {name}</a></p>'
+        return f'<div><b>{name}</b><span>{date}</span>{menu}<div class="text">{text}</div></div>'
+
+    written = save_board(tmp_path / "site", render)
+    source, posts = harvest(tmp_path / "site")
+    assert source.state == "complete"
+    assert {(post["author"], post["text"]) for post in posts} == written
