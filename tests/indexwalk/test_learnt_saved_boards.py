@@ -363,3 +363,12 @@ def test_menus_that_name_the_author_do_not_make_a_thread_a_listing(tmp_path):
     source, posts = harvest(tmp_path / "site")
     assert source.state == "complete"
     assert {(post["author"], post["text"]) for post in posts} == written
+
+
+def test_a_theme_that_defeats_a_sites_own_reader_is_learnt(tmp_path):
+    written = save_board(tmp_path / "site", plain_post)
+    for page in tmp_path.glob("site/**/*.html"):
+        generator = '<head><meta name="generator" content="Discourse 1.0">'
+        page.write_text(page.read_text().replace("<head>", generator))
+    _, posts = harvest(tmp_path / "site")
+    assert {(post["author"], post["text"]) for post in posts} == written

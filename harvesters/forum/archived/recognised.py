@@ -24,6 +24,7 @@ _THREAD = "saved thread:"
 _CHECK = "posts in thread"
 _MOST_SAMPLES = 12
 _PER_COMMIT = 50
+_READ_ERRORS = (Missed, TooLarge, KeyError, TypeError, ValueError)
 _REST_NOT_SAVED = "Its other pages were not saved."
 
 
@@ -47,9 +48,19 @@ def page_reader(board: SavedBoard, root: str) -> str | None:
             site = recognise(board.archive.response(capture))
         except Missed:
             continue
-        if site and PROBES[site.type].page_reader:
-            return PROBES[site.type].page_reader
+        if site and (reader := PROBES[site.type].page_reader):
+            return None if _is_defeated(board, root, reader) else reader
     return None
+
+
+def _is_defeated(board: SavedBoard, root: str, reader: str) -> bool:
+    """A theme or an old version may give the reader nothing. Such a site's profile is learnt."""
+    threads = (capture for capture in _captures(board, root) if is_discussion(capture.url))
+    sample, read_page = list(islice(threads, _MOST_SAMPLES)), resolve_name(reader)
+    try:
+        return bool(sample) and not any(read_page(board.archive.response(each)) for each in sample)
+    except _READ_ERRORS:
+        return False
 
 
 def read_all(board: SavedBoard, root: str, reader: str, done: int) -> Iterator[Output]:
@@ -63,7 +74,7 @@ def read_all(board: SavedBoard, root: str, reader: str, done: int) -> Iterator[O
                 board.ledger.note(capture, [r for r in saved.records if isinstance(r, Post)])
             elif recognise(response) and not is_discussion(capture.url):  # Such as a listing.
                 board.ledger.note(capture)
-        except (Missed, TooLarge, KeyError, TypeError, ValueError) as error:
+        except _READ_ERRORS as error:
             board.ledger.note(capture)
             yield _gap_for(error, capture.url)
         if count % _PER_COMMIT == 0:
