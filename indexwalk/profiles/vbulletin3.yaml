@@ -28,7 +28,10 @@ page:
   pager: .pagenav
   current_page: 'td.alt2 strong'
   clock: './/div[@class="smallfont"][@align="center"][span[@class="time"]]/span[@class="time"]'
-  zone: './/div[@class="smallfont"][@align="center"][span[@class="time"]]'
+  zone:
+    - './/div[@class="smallfont"][@align="center"][span[@class="time"]]'
+    # A theme may give the line other markup.
+    - './/*[span][starts-with(normalize-space(text()), "All times are GMT")][not(ancestor::*[starts-with(@id, "post")])]'
   login: './/div[@class="panel"]//input[@name="vb_login_password"]'
   error: ['td.panelsurround div.panel', './/title[contains(., "Database Error") or contains(., "Database error")]']
 listing:

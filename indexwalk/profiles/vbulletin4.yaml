@@ -12,7 +12,10 @@ page:
   pager: ['form.pagination', '.threadpagenav, .pagination_top, .pagination_bottom']
   current_page: .selected
   clock: '#footer_time .time'
-  zone: '#footer_time'
+  zone:
+    - '#footer_time'
+    # A theme may give the line other markup.
+    - './/*[span][starts-with(normalize-space(text()), "All times are GMT")][not(ancestor::*[starts-with(@id, "post")])]'
   login: '.standard_error input[name=vb_login_password]'
   error: ['.standard_error', './/title[contains(., "Database Error") or contains(., "Database error")]']
 listing:

@@ -1,6 +1,7 @@
 """Each engine's rules: on real pages, on whole small boards, and on their known traps."""
 
 import json
+import re
 import runpy
 from datetime import UTC, datetime
 
@@ -17,6 +18,7 @@ from indexwalk.reader import BoardReader
 from slicecore.markup import parse_html
 from tests.indexwalk.engine_markup import BOARDS, POSTS, posted
 from tests.support import exported
+from tests.support.board import SimBoard, generate
 from tests.support.server import serve
 
 
@@ -293,3 +295,19 @@ def test_the_size_and_views_of_an_inline_file_are_not_the_members_words():
 def test_a_tooltip_with_the_time_of_an_edit_does_not_date_a_post():
     shown = '<p><span title="Last edit: May 02, 2016, 06:38 PM">May 01, 2015, 08:47 AM</span></p>'
     assert stamp_of(parse_html(shown)).text == "May 01, 2015, 08:47 AM"
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_the_zone_is_read_from_a_restyled_footer_and_not_from_a_post(version, db):
+    board = SimBoard(generate(10), version=version, hours_east=-4)
+
+    def restyled(asked):
+        answer = board(asked)
+        html = getattr(answer, "body", answer)
+        html = re.sub(r'class="smallfont" align="center"|id="footer_time"', 'class="own"', html)
+        said = "All times are GMT +9, <span>I think</span>"
+        return re.sub(r'id="post_message_\d+"[^>]*>', rf"\g<0>{said}", html)
+
+    with serve(restyled) as server:
+        [source] = threadslice.harvest(server.url, db=db, delay=0, all_dates=True).sources
+    assert "The time zone, UTC-04:00, was read from the board's footer." in source.notes
