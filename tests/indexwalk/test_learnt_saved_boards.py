@@ -372,3 +372,15 @@ def test_a_theme_that_defeats_a_sites_own_reader_is_learnt(tmp_path):
         page.write_text(page.read_text().replace("<head>", generator))
     _, posts = harvest(tmp_path / "site")
     assert {(post["author"], post["text"]) for post in posts} == written
+
+
+def test_a_view_from_the_middle_of_a_thread_does_not_replace_its_opening_post(tmp_path):
+    written = save_board(tmp_path / "site", plain_post)
+    later = (
+        plain_post(1, "Ann1", f"2012-03-09 10:2{at}", TEXTS[at % 3].format(f"hinges, size {at},"))
+        for at in range(1, 9)
+    )
+    save(tmp_path / "site/t/10/7.html", "Rusty old hinges", f"<div>{''.join(later)}</div>")
+    source, posts = harvest(tmp_path / "site")
+    assert {(post["author"], post["text"]) for post in posts} >= written
+    assert {gap["url"] for gap in source.gap_list} == {"http://shed.example/t/10/7.html"}

@@ -276,11 +276,19 @@ def _add_further_posts(
 
 
 def _is_another_thread(board: SavedBoard, page: Page, thread_id: str) -> bool:
-    """Where posts have no numbers, only the opening post's author shows that two ids clash."""
+    """Where posts have no numbers, only the opening post's byline shows that two ids clash."""
     if not page.posts or page.posts[0].id != f"t{thread_id}" or page.pager.number > 1:
         return False
-    known = board.state.get(POST_READ + page.posts[0].id)
-    return isinstance(known, list) and known[1] != _checksum(page.posts[0])
+    opening = page.posts[0]
+    match board.state.get(POST_READ + opening.id):
+        case [_, checksum, *minute]:
+            return bool(checksum != _checksum(opening)) or _is_of_another_time(opening, *minute)
+    return False
+
+
+def _is_of_another_time(post: PagePost, minute: int | None = None) -> bool:
+    own = _minute(post)
+    return own is not None and minute is not None and (own - minute) % _MINUTES_BETWEEN_ZONES != 0
 
 
 def _has_like_ids(progress: ThreadProgress, page: Page) -> bool:
@@ -353,9 +361,8 @@ def _rename_reused_ids(board: SavedBoard, page: Page, thread_id: str) -> None:
             case [thread, checksum, minute] if thread != thread_id:
                 if checksum != _checksum(post) or len({minute, _minute(post)} - {None}) > 1:
                     post.id = f"{post.id}-{thread_id}"
-            case [_, _, int(minute)] if post.id.isdecimal() and (own := _minute(post)) is not None:
-                if (own - minute) % _MINUTES_BETWEEN_ZONES:
-                    post.id = f"{post.id}-{thread_id}-{own}"
+            case [_, _, minute] if post.id.isdecimal() and _is_of_another_time(post, minute):
+                post.id = f"{post.id}-{thread_id}-{_minute(post)}"
 
 
 def _minute(post: PagePost) -> int | None:
