@@ -19,10 +19,13 @@ Date = dict[str, Any]
 def more_exact(one: Date, other: Date) -> Date | None:
     """Return the date that says all that the other does and more, if either does.
 
-    Dates that disagree, or that read the same text differently, come from a corrected setting.
+    Any other difference may come from a corrected rule or setting: in how one capture or one text
+    is read, in whether a post shows a date at all, or in the day.
     """
     vague, exact = sorted((one, other), key=_fineness)
-    if _fineness(vague) == _fineness(exact) or vague["date_text"] == exact["date_text"]:
+    if _fineness(vague) == _fineness(exact) or vague["date_text"] in (None, exact["date_text"]):
+        return None
+    if one.get("capture_id") and one["capture_id"] == other.get("capture_id"):
         return None
     if (day := vague["created_at"]) and abs(as_utc(day) - as_utc(exact["created_at"])) > _SAME_DAY:
         return None

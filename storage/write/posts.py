@@ -35,6 +35,7 @@ _version = sa.select(
     _post.last_seen_at,
     _post.unconfirmed,
     is_blank(_post).label("blank"),
+    _post.capture_id,
     *_post[DATE_COLUMNS],
 ).where(_post.source == _source)
 unlink = links.delete().where(
@@ -174,7 +175,7 @@ def _exact_dates(posts: list[Post], known: dict[str, Any]) -> dict[str, Date]:
 
 
 def _date_of(post: Any) -> Date:
-    return {name: getattr(post, name) for name in DATE_COLUMNS}
+    return {name: getattr(post, name) for name in ("capture_id", *DATE_COLUMNS)}
 
 
 def _is_misdated(post: Post, old: Any) -> bool:

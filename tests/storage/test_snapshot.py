@@ -79,7 +79,7 @@ def test_the_later_capture_wins_but_a_deletion_keeps_the_words(any_db, order):
 def shown(day, text, at, precision):
     captured = DAY + timedelta(day)
     fields = {"date_text": text, "date_precision": precision, "captured_at": captured}
-    return Post("p", "t", at, f"words of day {day}", **fields)
+    return Post("p", "t", at, f"words of day {day}", capture_id=str(day), **fields)
 
 
 EXACT = shown(1, "Yesterday, 10:32", DAY + timedelta(hours=10, minutes=32), "minute")
@@ -103,7 +103,12 @@ def test_a_date_shown_ever_more_vaguely_stays_exact(any_db, tmp_path, order, way
 
 @pytest.mark.parametrize(
     "corrected",
-    [shown(2, "5 May 2011", DAY - timedelta(301), "day"), shown(2, EXACT.date_text, None, "day")],
+    [
+        shown(2, "5 May 2011", DAY - timedelta(301), "day"),
+        shown(2, EXACT.date_text, None, "day"),
+        shown(2, None, None, "day"),
+        shown(1, "2 years ago", None, "year"),
+    ],
 )
 def test_a_corrected_reading_replaces_a_more_exact_date(any_db, corrected):
     [post] = store(any_db, [EXACT], [corrected])
