@@ -244,21 +244,21 @@ def _address(
 
 def _author(profile: Profile, post: Element, body: Element) -> str | None:
     """A learnt rule can take a button or a link in the text for a name, so others come first."""
-    tried = profile.thread["author"].rules
-    if profile.post_ids and tried and any(map(_is_erased_name, tried[0].elements(post)[:1])):
-        return None  # The rule's next match would be the member's rank.
-    if profile.post_ids and len(tried) > 1:
-        tried = sorted(
-            tried, key=lambda rule: rule.is_only_within(body, post) or _finds_a_button(rule, post)
-        )
-    for rule in tried:
-        if name := rule.value(post):
-            return _first_line(name, rule.elements(post)) if profile.post_ids else name
-    return None
-
-
-def _finds_a_button(rule: Rule, post: Element) -> bool:
-    return any(element.get("href") == "#" for element in rule.elements(post)[:1])
+    rules = profile.thread["author"]
+    if not profile.post_ids:
+        return rules.value(post)
+    doubtful = None
+    for rule in rules.rules:
+        found = rule.elements(post)[:1]
+        if rule is rules.rules[0] and any(map(_is_erased_name, found)):
+            return None  # The rule's next match would be the member's rank.
+        if value := rule.value(post):
+            name = _first_line(value, found)
+            is_button = any(element.get("href") == "#" for element in found)
+            if not (is_button or rule.is_only_within(body, post)):
+                return name
+            doubtful = doubtful or name
+    return doubtful
 
 
 def _first_line(name: str, found: list[Element]) -> str:

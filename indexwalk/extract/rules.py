@@ -193,11 +193,11 @@ def stamp_of(element: Element) -> Stamp | None:
 
 
 def machine_time(element: Element) -> str | None:
-    """Return a time that an attribute of any name holds, for a script to show."""
+    """Return a time that an attribute such as `data-created` holds, for a script to show."""
     attributes: Any = element.items()
     for name, value in attributes:
-        is_named = _TIME_NAME.search(name) and not _OTHER_TIME_NAME.search(name)
-        if is_named and _MACHINE_TIME.fullmatch(value):
+        is_time = _MACHINE_TIME.fullmatch(value) and _TIME_NAME.search(name)
+        if is_time and not _OTHER_TIME_NAME.search(name):
             return str(value)
     return None
 

@@ -55,11 +55,13 @@ class Audit:
             return False
         try:
             document = Document(text, response.url)
-            suspects = self._suspects(document, page)
+            links = PageLinks(self._board, document, self._forum_names)
+            columns = self._columns(document)
+            suspects = self._suspects(page, links, columns)
         except TooLarge:
             return is_inside
         if not suspects and is_inside and page.kind == Kind.OTHER and self._board.doubt():
-            return self._has_undated_prose(document)
+            return self._has_undated_prose(document, links, columns)
         if not suspects or is_discussion(page.url):
             return bool(suspects)
         is_other_writing = not is_inside or is_article(document) or _ARTICLE.search(text)
@@ -91,11 +93,11 @@ class Audit:
         start, end = selection.window.start - _LEEWAY, selection.horizon + _LEEWAY
         return not times or any(start <= as_utc(time) < end for time in times)
 
-    def _suspects(self, document: Document, page: Page) -> list[Passage]:
+    def _suspects(
+        self, page: Page, links: PageLinks, columns: list[list[Passage]]
+    ) -> list[Passage]:
         """Return the passages that may be posts, and are none that is held."""
-        links = PageLinks(self._board, document, self._forum_names)
-        columns, is_thread = self._columns(document), is_discussion(page.url)
-        passages = list(chain(*columns))
+        passages, is_thread = list(chain(*columns)), is_discussion(page.url)
         if page.kind == Kind.ENTRY and (is_root(page.url) or links.list_forums(passages)):
             return []
         columns = [column for column in columns if not links.are_rows(column)]
@@ -109,15 +111,13 @@ class Audit:
             and not links.is_row(passage, page.rows)
         ]
 
-    def _has_undated_prose(self, document: Document) -> bool:
+    def _has_undated_prose(
+        self, document: Document, links: PageLinks, columns: list[list[Passage]]
+    ) -> bool:
         """Where the layout is in doubt, posts may show no date, or none that can be found.
 
         A single line is more often the board's motto, or an error.
         """
-        links, columns = (
-            PageLinks(self._board, document, self._forum_names),
-            self._columns(document),
-        )
         if any(map(links.are_rows, columns)) or any(map(self._held.has, chain(*columns))):
             return False
         lines = (line for line in lines_of(document.root) if line.text not in self._furniture)
