@@ -309,6 +309,12 @@ def test_seeds_are_submitted_and_not_trusted(postgres_url):
 def test_a_running_fleet_takes_a_wider_window_and_a_refresh(postgres_url):
     db, board = postgres_url, SimBoard(generate(100))
     narrow = {"start": "2012-03", "end": "2012-04"}
+
+    def has_ended():
+        """`exported` compares several queries, so no worker may commit meanwhile."""
+        unended = "SELECT 1 FROM submissions WHERE requests_per_minute IS NOT NULL"
+        return threadslice.status(db).complete and not rows(db, unended)
+
     with serve(Overlaps(board, 0.02)) as server, workers(db) as start:
         process = start("early")
         threadslice.submit(server.url, db=db, delay=0, **narrow)
@@ -316,15 +322,15 @@ def test_a_running_fleet_takes_a_wider_window_and_a_refresh(postgres_url):
         threadslice.submit(server.url, db=db, delay=0, **WINDOW)
         with pytest.raises(ThreadsliceError, match="submitted to workers"):
             threadslice.harvest(server.url, db=db, delay=0, **WINDOW)
-        wait_until(lambda: threadslice.status(db).complete)
+        wait_until(has_ended)
         assert ids(db) == sorted(board.wanted())
         gone = next(t for t in board.threads if str(t.post_id(0)) in board.wanted())
         board.threads.remove(gone)
         board.changed()
         time.sleep(1)  # Captures are dated to the second.
         threadslice.submit(server.url, db=db, delay=0, refresh=True, **WINDOW)
-        deleted = wait_until(lambda: {p["thread_id"] for p in exported(db) if p["deleted"]})
-        assert deleted == {str(gone.id)}
+        wait_until(lambda: rows(db, "SELECT 1 FROM all_posts WHERE deleted") and has_ended())
+        assert {post["thread_id"] for post in exported(db) if post["deleted"]} == {str(gone.id)}
         process.terminate()
         assert process.wait(30) == 130
     assert threadslice.status(db).workers == []
