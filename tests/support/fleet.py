@@ -8,8 +8,9 @@ from contextlib import contextmanager
 
 from warcio.archiveiterator import ArchiveIterator
 
+import threadslice
 from storage.database import Database
-from storage.schema import captures
+from storage.schema import captures, submissions
 from storage.warc import files as warc_files
 
 _MAIN = """
@@ -47,6 +48,13 @@ def wait_until(condition, seconds=90):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
     return result
+
+
+def has_ended(db):
+    """`exported` compares several queries, so a test must wait for the workers' last commit."""
+    unended = submissions.select().where(submissions.c.requests_per_minute.is_not(None))
+    with Database(db) as database:
+        return threadslice.status(db).complete and not database.rows(unended)
 
 
 class Overlaps:

@@ -10,7 +10,7 @@ from slicecore.adapter import LOCAL, Adapter, Task
 from slicecore.records import Check, Gap, Post, Thread
 from tests.support import exported, write_config
 from tests.support.board import WINDOW, SimBoard, SimThread
-from tests.support.fleet import wait_until, workers
+from tests.support.fleet import has_ended, wait_until, workers
 from tests.support.server import serve
 from threadslice.cli.summary import exit_status, summary
 from threadslice.config import adapters
@@ -190,7 +190,7 @@ def test_workers_check_and_update_as_harvest_does(postgres_url, db):
         for update in (False, True):
             alone = threadslice.harvest(server.url, db=db, delay=0, update=update, **WINDOW)
             threadslice.submit(server.url, db=postgres_url, delay=0, update=update, **WINDOW)
-            wait_until(lambda: threadslice.status(postgres_url).complete)
+            wait_until(lambda: has_ended(postgres_url))
             assert threadslice.status(postgres_url).sources[0].checks == alone.sources[0].checks
             assert {post["id"] for post in exported(postgres_url)} == board.wanted()
             board.threads.append(SimThread(len(board.threads) + 1, 2, [START + 1999 * HOUR]))

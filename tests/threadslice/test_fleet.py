@@ -24,7 +24,7 @@ from storage.queue import fleet
 from storage.write.seeds import write_seeds
 from tests.support import ROOT, cli, exported, write_config
 from tests.support.board import START, WINDOW, SimBoard, generate
-from tests.support.fleet import Overlaps, checked_warcs, wait_until, workers
+from tests.support.fleet import Overlaps, checked_warcs, has_ended, wait_until, workers
 from tests.support.postgres import PASSWORD
 from tests.support.server import Answer, serve
 from threadslice.fleet.engine import install
@@ -309,12 +309,6 @@ def test_seeds_are_submitted_and_not_trusted(postgres_url):
 def test_a_running_fleet_takes_a_wider_window_and_a_refresh(postgres_url):
     db, board = postgres_url, SimBoard(generate(100))
     narrow = {"start": "2012-03", "end": "2012-04"}
-
-    def has_ended():
-        """`exported` compares several queries, so no worker may commit meanwhile."""
-        unended = "SELECT 1 FROM submissions WHERE requests_per_minute IS NOT NULL"
-        return threadslice.status(db).complete and not rows(db, unended)
-
     with serve(Overlaps(board, 0.02)) as server, workers(db) as start:
         process = start("early")
         threadslice.submit(server.url, db=db, delay=0, **narrow)
@@ -322,14 +316,14 @@ def test_a_running_fleet_takes_a_wider_window_and_a_refresh(postgres_url):
         threadslice.submit(server.url, db=db, delay=0, **WINDOW)
         with pytest.raises(ThreadsliceError, match="submitted to workers"):
             threadslice.harvest(server.url, db=db, delay=0, **WINDOW)
-        wait_until(has_ended)
+        wait_until(lambda: has_ended(db))
         assert ids(db) == sorted(board.wanted())
         gone = next(t for t in board.threads if str(t.post_id(0)) in board.wanted())
         board.threads.remove(gone)
         board.changed()
         time.sleep(1)  # Captures are dated to the second.
         threadslice.submit(server.url, db=db, delay=0, refresh=True, **WINDOW)
-        wait_until(lambda: rows(db, "SELECT 1 FROM all_posts WHERE deleted") and has_ended())
+        wait_until(lambda: rows(db, "SELECT 1 FROM all_posts WHERE deleted") and has_ended(db))
         assert {post["thread_id"] for post in exported(db) if post["deleted"]} == {str(gone.id)}
         process.terminate()
         assert process.wait(30) == 130
